@@ -1,0 +1,49 @@
+//! The choice of device for one job.
+
+use std::time::Duration;
+
+use crate::cpu::Cpu;
+use crate::gpu::Gpu;
+use crate::{Context, Device, DeviceKind, Result, Run};
+
+/// Starting CUDA and compiling a kernel take about this long, so shorter jobs stay on the CPU.
+const GPU_START_SECONDS: f64 = 0.6;
+
+/// A device that is ready for work.
+#[derive(Clone)]
+pub enum Backend {
+    /// The plain algorithm.
+    Reference,
+    /// Threads and vector units.
+    Cpu(Cpu),
+    /// A CUDA device.
+    Gpu(Gpu),
+}
+
+impl Backend {
+    /// The device that `context` asks for. [`Device::Auto`] starts on the CPU.
+    pub fn of(context: &Context) -> Result<Self> {
+        Ok(match context.device {
+            Device::Reference => Self::Reference,
+            Device::Auto | Device::Cpu => Self::Cpu(Cpu::of(context)?),
+            Device::Gpu(_) => Self::Gpu(Gpu::of(context)?),
+        })
+    }
+
+    /// The GPU that [`Device::Auto`] should move to, given what the CPU would still need.
+    pub fn faster_gpu(context: &Context, cpu_seconds: f64) -> Option<Gpu> {
+        let worthwhile = context.device == Device::Auto && cpu_seconds > GPU_START_SECONDS;
+        worthwhile.then(|| Gpu::of(context).ok()).flatten()
+    }
+
+    /// The record of doing `work` units here in the time `elapsed`.
+    pub fn run(&self, elapsed: Duration, work: f64) -> Run {
+        let (device, hardware) = match self {
+            Self::Reference => (DeviceKind::Reference, "plain reference".into()),
+            Self::Cpu(cpu) => (DeviceKind::Cpu, cpu.to_string()),
+            Self::Gpu(gpu) => (DeviceKind::Gpu, gpu.info().name.clone()),
+        };
+        let seconds = elapsed.as_secs_f64();
+        Run { device, hardware, seconds, rate: if seconds > 0.0 { work / seconds } else { 0.0 } }
+    }
+}

@@ -1,0 +1,59 @@
+//! Arrays in GPU memory.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use cudarc::driver::CudaSlice;
+
+use super::{Gpu, driver_error};
+use crate::{Result, memory};
+
+/// An array of `T` in GPU memory.
+pub struct Buffer<T> {
+    pub(super) bytes: CudaSlice<u8>,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// `len` zeros.
+    pub fn zeroed(gpu: &Gpu, len: usize) -> Result<Self> {
+        // The driver refuses to allocate nothing.
+        let size = len.max(1) * size_of::<T>();
+        let bytes = gpu.stream().alloc_zeros(size).map_err(driver_error)?;
+        Ok(Self { bytes, element: PhantomData })
+    }
+
+    /// A copy of `values`.
+    pub fn from_slice(gpu: &Gpu, values: &[T]) -> Result<Self> {
+        let mut buffer = Self::zeroed(gpu, values.len())?;
+        buffer.write(values)?;
+        Ok(buffer)
+    }
+
+    /// Sets every element to zero.
+    pub fn clear(&mut self) -> Result<()> {
+        self.bytes.stream().clone().memset_zeros(&mut self.bytes).map_err(driver_error)
+    }
+
+    /// Overwrites the first elements.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        let stream = self.bytes.stream().clone();
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        stream.memcpy_htod(bytes, &mut self.bytes).map_err(driver_error)
+    }
+
+    /// Waits for the kernels launched so far, and copies out the first elements.
+    pub fn read_into(&self, values: &mut [T]) -> Result<()> {
+        let stream = self.bytes.stream();
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
+        stream.memcpy_dtoh(&self.bytes.slice(..bytes.len()), bytes).map_err(driver_error)?;
+        stream.synchronize().map_err(driver_error)
+    }
+
+    /// [`Self::read_into`] a new vector of `len` elements.
+    pub fn read(&self, len: usize) -> Result<Vec<T>> {
+        let mut values = memory::zeroed(len)?;
+        self.read_into(&mut values)?;
+        Ok(values)
+    }
+}

@@ -1,0 +1,114 @@
+//! Launching compiled kernels.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+use cudarc::driver::{
+    CudaFunction, CudaModule, CudaStream, LaunchArgs, LaunchConfig, PushKernelArg,
+};
+
+use super::{Buffer, driver_error};
+use crate::Result;
+
+/// The kernels of one [`super::Source`], loaded on a GPU.
+#[derive(Clone)]
+pub struct Module {
+    module: Arc<CudaModule>,
+    stream: Arc<CudaStream>,
+    multiprocessors: u32,
+}
+
+impl Module {
+    pub(super) fn new(
+        module: Arc<CudaModule>,
+        stream: Arc<CudaStream>,
+        multiprocessors: u32,
+    ) -> Self {
+        Self { module, stream, multiprocessors }
+    }
+
+    /// The `extern "C"` kernel `name`. Its `__launch_bounds__` give the size of its blocks.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let function = self.module.load_function(name).map_err(driver_error)?;
+        let block_size = function
+            .get_attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+            .map_err(driver_error)?;
+        let per_multiprocessor = function
+            .occupancy_max_active_blocks_per_multiprocessor(block_size as u32, 0, None)
+            .map_err(driver_error)?;
+        Ok(Kernel {
+            function,
+            stream: self.stream.clone(),
+            block_size: block_size as u32,
+            resident_blocks: per_multiprocessor * self.multiprocessors,
+        })
+    }
+}
+
+/// One kernel, ready to launch.
+pub struct Kernel {
+    function: CudaFunction,
+    stream: Arc<CudaStream>,
+    block_size: u32,
+    resident_blocks: u32,
+}
+
+impl Kernel {
+    /// The number of threads that the GPU runs at once.
+    pub fn resident_threads(&self) -> u64 {
+        u64::from(self.resident_blocks) * u64::from(self.block_size)
+    }
+
+    /// The number of blocks that hold `threads` threads.
+    pub fn blocks_for(&self, threads: u64) -> u32 {
+        threads.div_ceil(self.block_size.into()).clamp(1, i32::MAX as u64) as u32
+    }
+
+    /// As [`Self::blocks_for`], but no more than run at once, for a kernel that loops over its work.
+    pub fn resident_blocks_for(&self, threads: u64) -> u32 {
+        self.blocks_for(threads).min(self.resident_blocks)
+    }
+
+    /// Queues the kernel, without waiting for it.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must match the kernel's parameters in order and type, and each buffer must be
+    /// as long as the kernel takes it to be.
+    pub unsafe fn launch(&self, blocks: u32, arguments: &[&dyn Argument]) -> Result<()> {
+        let mut launch = self.stream.launch_builder(&self.function);
+        for argument in arguments {
+            argument.push(&mut launch);
+        }
+        let config = LaunchConfig {
+            grid_dim: (blocks, 1, 1),
+            block_dim: (self.block_size, 1, 1),
+            shared_mem_bytes: 0,
+        };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { launch.launch(config) }.map(drop).map_err(driver_error)
+    }
+}
+
+/// A value that a kernel can take: a number, or a buffer as a pointer.
+pub trait Argument {
+    /// Appends the value to a launch's arguments.
+    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>);
+}
+
+impl<T> Argument for Buffer<T> {
+    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
+        launch.arg(&self.bytes);
+    }
+}
+
+macro_rules! numeric_arguments {
+    ($($number:ty),*) => {$(
+        impl Argument for $number {
+            fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
+                launch.arg(self);
+            }
+        }
+    )*};
+}
+numeric_arguments!(u32, u64, f64);

@@ -1,0 +1,24 @@
+//! What statemill's engines share: devices, random streams, batching and the reading of text.
+//!
+//! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
+
+mod context;
+mod error;
+mod report;
+
+pub mod backend;
+pub mod counting;
+pub mod cpu;
+pub mod gpu;
+pub mod memory;
+pub mod monitor;
+pub mod number;
+pub mod random;
+pub mod simd;
+#[cfg(feature = "testing")]
+pub mod testing;
+pub mod text;
+
+pub use context::{Context, Device, Progress};
+pub use error::{Error, ErrorKind, Result};
+pub use report::{DeviceKind, Report, Run};

@@ -1,0 +1,48 @@
+//! An answer, kept apart from the circumstances in which it was computed.
+
+use serde::Serialize;
+
+/// What a job returns.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report<T> {
+    /// The part that is the same on every device.
+    #[serde(flatten)]
+    pub answer: T,
+    /// The part that may differ between two runs.
+    pub run: Run,
+}
+
+impl<T> Report<T> {
+    /// Joins an answer to the run that produced it.
+    pub fn new(answer: T, run: Run) -> Self {
+        Self { answer, run }
+    }
+}
+
+/// The kind of device that a job ran on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The CPU's cores and vector units.
+    Cpu,
+    /// A CUDA device.
+    Gpu,
+    /// The plain algorithm on one core.
+    Reference,
+}
+
+/// Where a job ran and how long it took.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The kind of device that finished the job.
+    pub device: DeviceKind,
+    /// The GPU's name, or the CPU's thread count and instruction set.
+    pub hardware: String,
+    /// The time spent computing, without start-up and compilation.
+    pub seconds: f64,
+    /// The work done per second: cell updates, steps, automata or inputs.
+    pub rate: f64,
+}

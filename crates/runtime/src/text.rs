@@ -1,0 +1,209 @@
+//! Users' text: reading it as a stream with its place, and quoting it in messages.
+
+use std::fmt::{self, Display};
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{Error, Result};
+
+/// How far [`Text::lookahead`] sees.
+pub const LOOKAHEAD: usize = 1 << 16;
+
+/// A user's text for a message: in backticks, cut short, with control characters spelled out.
+pub fn quote(text: &str) -> String {
+    const LONGEST: usize = 80;
+    let mut quoted = String::from("`");
+    for c in text.chars().take(LONGEST) {
+        if c.is_control() { quoted.extend(c.escape_default()) } else { quoted.push(c) }
+    }
+    quoted + if text.chars().nth(LONGEST).is_some() { "...`" } else { "`" }
+}
+
+/// A line and column, both from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The line.
+    pub line: u64,
+    /// The byte within the line.
+    pub column: u64,
+}
+
+impl Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.line, self.column)
+    }
+}
+
+/// A named stream of text without a byte order mark, in which every line ends in `\n` alone.
+pub struct Text<'a> {
+    name: String,
+    source: Box<dyn Read + 'a>,
+    buffer: Vec<u8>,
+    next: usize,
+    ended: bool,
+    after_return: bool,
+    position: Position,
+}
+
+impl<'a> Text<'a> {
+    /// Reads `source`, which messages call `name`.
+    pub fn new(name: &str, source: impl Read + 'a) -> Self {
+        Self {
+            name: name.to_owned(),
+            source: Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(source)),
+            buffer: Vec::new(),
+            next: 0,
+            ended: false,
+            after_return: false,
+            position: Position { line: 1, column: 1 },
+        }
+    }
+
+    /// What messages call the text.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The place of the next byte.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// The next byte, which stays unread.
+    #[inline]
+    pub fn peek(&mut self) -> Result<Option<u8>> {
+        match self.buffer.get(self.next) {
+            Some(&byte) => Ok(Some(byte)),
+            None => Ok(self.lookahead()?.first().copied()),
+        }
+    }
+
+    /// Moves past the byte that [`Self::peek`] returned.
+    #[inline]
+    pub fn advance(&mut self) {
+        if self.buffer[self.next] == b'\n' {
+            self.position = Position { line: self.position.line + 1, column: 0 };
+        }
+        self.position.column += 1;
+        self.next += 1;
+    }
+
+    /// Moves past the bytes for which `skipped` holds, and returns the next one, unread.
+    #[inline]
+    pub fn skip_while(&mut self, skipped: impl Fn(u8) -> bool) -> Result<Option<u8>> {
+        loop {
+            match self.peek()? {
+                Some(byte) if skipped(byte) => self.advance(),
+                other => return Ok(other),
+            }
+        }
+    }
+
+    /// Moves to the start of the next line. A NUL byte means that this is no text at all.
+    pub fn skip_line(&mut self) -> Result<()> {
+        match self.skip_while(|byte| byte != b'\n' && byte != 0)? {
+            Some(0) => return Err(self.error_at(self.position, "this is not a text file")),
+            Some(_) => self.advance(),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Reads the decimal digits that come next.
+    #[inline]
+    pub fn whole_number(&mut self) -> Result<u64> {
+        let start = self.position;
+        let mut number = 0u64;
+        while let Some(digit @ b'0'..=b'9') = self.peek()? {
+            number = number
+                .checked_mul(10)
+                .and_then(|tens| tens.checked_add((digit - b'0').into()))
+                .ok_or_else(|| {
+                    self.error_at(start, format!("`{number}...` is too large a number"))
+                })?;
+            self.advance();
+        }
+        Ok(number)
+    }
+
+    /// At least the next [`LOOKAHEAD`] bytes, or all that are left. They stay unread.
+    pub fn lookahead(&mut self) -> Result<&[u8]> {
+        while !self.ended && self.buffer.len() - self.next < LOOKAHEAD {
+            self.read_more().map_err(|error| Error::from(error).at(&self.name))?;
+        }
+        Ok(&self.buffer[self.next..])
+    }
+
+    /// The rest of this line, as far as the lookahead goes. It stays unread.
+    pub fn rest_of_line(&mut self) -> Result<String> {
+        let line = self.lookahead()?.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        Ok(String::from_utf8_lossy(line).into_owned())
+    }
+
+    /// An input error at `position` in this text.
+    pub fn error_at(&self, position: Position, message: impl Display) -> Error {
+        Error::input(message).at(format_args!("{}:{position}", self.name))
+    }
+
+    fn read_more(&mut self) -> io::Result<()> {
+        self.buffer.drain(..std::mem::take(&mut self.next));
+        let mut chunk = Vec::with_capacity(LOOKAHEAD);
+        self.ended =
+            self.source.by_ref().take(LOOKAHEAD as u64).read_to_end(&mut chunk)? < LOOKAHEAD;
+        chunk.retain_mut(|byte| {
+            let ends_a_pair = self.after_return && *byte == b'\n';
+            self.after_return = *byte == b'\r';
+            if self.after_return {
+                *byte = b'\n';
+            }
+            !ends_a_pair
+        });
+        self.buffer.append(&mut chunk);
+        Ok(())
+    }
+}
+
+/// Hands the rest of the text to another parser, which then keeps track of the place.
+impl Read for Text<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.lookahead().map_err(io::Error::other)?.read(out)?;
+        self.next += count;
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_all(bytes: &[u8]) -> String {
+        io::read_to_string(Text::new("t", bytes)).unwrap()
+    }
+
+    #[test]
+    fn line_ends_and_byte_order_marks_disappear() {
+        assert_eq!(read_all(b"\xef\xbb\xbfa\r\nb\rc\n\r\n"), "a\nb\nc\n\n");
+        assert_eq!(read_all(b"\xff\xfea\0\r\0\n\0"), "a\n");
+    }
+
+    #[test]
+    fn a_line_end_may_straddle_two_reads() {
+        let line = "x".repeat(LOOKAHEAD - 1);
+        assert_eq!(read_all(format!("{line}\r\ny").as_bytes()), format!("{line}\ny"));
+    }
+
+    #[test]
+    fn errors_name_the_place() {
+        let mut text = Text::new("t", &b"title\r  99999999999999999999999"[..]);
+        text.skip_line().unwrap();
+        text.skip_while(|byte| byte == b' ').unwrap();
+        assert!(text.whole_number().unwrap_err().to_string().starts_with("t:2:3: "));
+    }
+
+    #[test]
+    fn quoted_text_cannot_steer_a_terminal() {
+        assert_eq!(quote("é\x1b[2J\n"), "`é\\u{1b}[2J\\n`");
+        assert_eq!(quote(&"a".repeat(500)).len(), 85);
+    }
+}

@@ -1,0 +1,67 @@
+//! The driver of counting jobs, on a job that lists its indices.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use statemill_runtime::counting::{Counter, CountingJob};
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::Gpu;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Device, ErrorKind, Result, on_every_device};
+
+struct Indices;
+
+impl CountingJob for Indices {
+    type Tally = Vec<u64>;
+    type OnGpu = ();
+    const UNIT: &'static str = "indices";
+    const SMALLEST_PIECE: u64 = 7;
+
+    fn count_plainly(&self, range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
+        Ok(range.collect())
+    }
+
+    fn count_on_cpu(&self, _: &Cpu, range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
+        Ok(range.collect())
+    }
+
+    fn prepare_gpu(&self, _: &Gpu) -> Result<((), u64)> {
+        Ok(((), 100))
+    }
+
+    fn count_on_gpu(&self, (): &mut (), range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
+        Ok(range.collect())
+    }
+}
+
+fn every_index_is_counted_once_and_in_order(context: &Context) {
+    for range in [0..0, 0..1, 3..11, 5..100_003, u64::MAX - 9999..u64::MAX] {
+        let counted = Counter::new(context, &Indices, None).unwrap().count(range.clone()).unwrap();
+        assert_eq!(counted, range.collect::<Vec<_>>());
+    }
+}
+
+on_every_device!(every_index_is_counted_once_and_in_order);
+
+#[test]
+fn progress_rises_to_the_total() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let log = seen.clone();
+    let context = Context::new().with_progress(move |now| log.lock().unwrap().push(now.done));
+    Counter::new(&context, &Indices, Some(5000)).unwrap().count(0..5000).unwrap();
+    let seen = seen.lock().unwrap();
+    assert!(seen.len() > 1 && seen.is_sorted());
+    assert_eq!(seen.last(), Some(&5000));
+}
+
+#[test]
+fn cancelling_stops_the_job() {
+    let flag = Arc::new(AtomicBool::new(false));
+    let context = Context::new()
+        .with_device(Device::Cpu)
+        .with_cancel_flag(flag.clone())
+        .with_progress(move |_| flag.store(true, Ordering::Relaxed));
+    let error = Counter::new(&context, &Indices, None).unwrap().count(0..5000).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Interrupted);
+}
