@@ -1,0 +1,3 @@
+//! The files that chains are read from.
+
+pub mod edge_list;

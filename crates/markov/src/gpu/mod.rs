@@ -1,0 +1,158 @@
+//! Launching `walk.cu`.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use statemill_runtime::Result;
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
+use statemill_runtime::monitor::Monitor;
+
+use crate::tally::{Moments, TrialTally};
+use crate::walk_table::{FIRST_LIVE_CURSOR, OFFSET_SHIFT, Slot, VISIT_FLAG, WalkTable};
+
+/// The sizes that a table in shared memory is rounded up to, so that few kernels serve all chains.
+const SHARED_SLOT_COUNTS: [usize; 2] = [1024, 4000];
+/// The blocks of steps that a lane takes in one launch: 50 ms from shared memory, and ten times
+/// fewer from a table whose every step may miss the cache.
+const BLOCKS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 12];
+
+/// `Walker` in `walk.cu`. Only the kernel looks inside.
+type Walker = [u64; 4];
+
+/// `Moments` in `tally.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RawMoments {
+    count: u64,
+    sum: u64,
+    squares: [u64; 2],
+    min: u64,
+    max: u64,
+}
+
+/// `Tally` in `tally.cuh`, followed by the rest of `Totals` in `walk.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Totals {
+    hit_steps: RawMoments,
+    visits: RawMoments,
+    censored: u64,
+    total_steps: u64,
+    first_not_missed: u64,
+    ended: u64,
+    tickets: u64,
+}
+
+pub struct Walkers {
+    kernel: Kernel,
+    slots: Buffer<Slot>,
+    threshold_tails: Buffer<u64>,
+    walkers: Buffer<Walker>,
+    totals: Buffer<Totals>,
+    slot_count: u32,
+    start: u32,
+    max_steps: u64,
+    seed: u64,
+    blocks_per_launch: u32,
+}
+
+fn source(shared_slots: usize, counts_visits: bool) -> Source {
+    Source::new("walk.cu", include_str!("walk.cu"))
+        .header("tally.cuh", include_str!("tally.cuh"))
+        .constant("u32 SHARED_SLOTS", shared_slots)
+        .constant("bool COUNTS_VISITS", counts_visits)
+        .constant("u32 VISIT_FLAG", VISIT_FLAG)
+        .constant("u32 OFFSET_SHIFT", OFFSET_SHIFT)
+        .constant("u32 FIRST_LIVE_CURSOR", FIRST_LIVE_CURSOR)
+}
+
+impl Walkers {
+    pub fn new(gpu: &Gpu, table: &WalkTable, seed: u64) -> Result<Self> {
+        let shared_slots = SHARED_SLOT_COUNTS.into_iter().find(|&count| count >= table.slots.len());
+        let kernel =
+            gpu.load(&source(shared_slots.unwrap_or(0), table.counts_visits))?.kernel("walk")?;
+        Ok(Self {
+            slots: Buffer::from_slice(gpu, &table.slots)?,
+            threshold_tails: Buffer::from_slice(gpu, &table.threshold_tails)?,
+            walkers: Buffer::zeroed(gpu, kernel.resident_threads() as usize)?,
+            totals: Buffer::zeroed(gpu, 1)?,
+            kernel,
+            slot_count: table.slots.len() as u32,
+            start: table.start,
+            max_steps: table.max_steps,
+            seed,
+            blocks_per_launch: BLOCKS_PER_LAUNCH[usize::from(shared_slots.is_none())],
+        })
+    }
+
+    /// The number of trials that run at once.
+    pub fn lanes(&self) -> u64 {
+        self.kernel.resident_threads()
+    }
+
+    pub fn walk(&mut self, trials: Range<u64>, monitor: Monitor) -> Result<TrialTally> {
+        let count = trials.end - trials.start;
+        let none = RawMoments { min: u64::MAX, ..Zeroable::zeroed() };
+        let mut totals = Totals {
+            hit_steps: none,
+            visits: none,
+            first_not_missed: u64::MAX,
+            ..Zeroable::zeroed()
+        };
+        self.totals.write(&[totals])?;
+        self.walkers.clear()?;
+        // Walkers keep their place between launches, so no trial is too long for Ctrl-C.
+        while totals.ended < count {
+            monitor.check()?;
+            // SAFETY: the arguments follow `walk`, and there is a walker for each resident thread.
+            unsafe {
+                self.kernel.launch(
+                    self.kernel.resident_blocks_for(count),
+                    &[
+                        &self.slots,
+                        &self.threshold_tails,
+                        &self.slot_count,
+                        &self.start,
+                        &self.max_steps,
+                        &self.seed,
+                        &trials.start,
+                        &count,
+                        &self.blocks_per_launch,
+                        &self.walkers,
+                        &self.totals,
+                    ],
+                )
+            }?;
+            totals = self.totals.read(1)?[0];
+        }
+        Ok(TrialTally {
+            hit_steps: totals.hit_steps.into(),
+            visits: totals.visits.into(),
+            censored: totals.censored,
+            total_steps: totals.total_steps.into(),
+            first_not_missed: totals.first_not_missed,
+        })
+    }
+}
+
+impl From<RawMoments> for Moments {
+    fn from(RawMoments { count, sum, squares: [low, high], min, max }: RawMoments) -> Self {
+        Self { count, sum: sum.into(), squares: u128::from(high) << 64 | u128::from(low), min, max }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_runtime::testing::assert_compiles;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_every_kind_of_walk() {
+        for shared_slots in SHARED_SLOT_COUNTS.into_iter().chain([0]) {
+            assert_compiles(&source(shared_slots, false));
+            assert_compiles(&source(shared_slots, true));
+        }
+    }
+}
