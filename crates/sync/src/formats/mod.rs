@@ -1,0 +1,3 @@
+//! The files that automata are read from.
+
+pub mod table;

@@ -1,0 +1,104 @@
+//! Searches on every device, against the reference and against known lengths.
+
+use proptest::prelude::*;
+use statemill_runtime::testing::{for_all, reference};
+use statemill_runtime::{Context, on_every_device};
+use statemill_sync::{Automaton, Sample, sample, solve};
+
+fn cerny(states: u32) -> Automaton {
+    let row = |state: u32| [(state + 1) % states, if state + 1 == states { 0 } else { state }];
+    Automaton::new(2, (0..states).flat_map(row).collect()).unwrap()
+}
+
+fn random_automata() -> impl Strategy<Value = Automaton> {
+    let targets = |states: u32| prop::collection::vec(0..states, 2 * states as usize);
+    (1..=16u32).prop_flat_map(targets).prop_map(|targets| Automaton::new(2, targets).unwrap())
+}
+
+/// Two permutations, with or without one target changed: these have the large searches.
+fn slow_automata() -> impl Strategy<Value = Automaton> {
+    let permutation = |states: u32| Just((0..states).collect::<Vec<_>>()).prop_shuffle();
+    (2..=14u32)
+        .prop_flat_map(move |states| (permutation(states), permutation(states), 0..states))
+        .prop_map(|(first, mut second, changed)| {
+            second[0] = changed;
+            Automaton::new(2, first.into_iter().zip(second).flat_map(<[u32; 2]>::from).collect())
+                .unwrap()
+        })
+}
+
+fn words_match_the_reference(context: &Context) {
+    let automata = prop_oneof![8 => random_automata(), 1 => slow_automata()];
+    for_all(6, prop::collection::vec(automata, 0..1500), |automata| {
+        assert_eq!(
+            solve(context, &automata).unwrap().answer,
+            solve(&reference(), &automata).unwrap().answer
+        );
+    });
+}
+
+fn cerny_automata_need_the_square(context: &Context) {
+    for (solution, states) in
+        solve(context, &(1..=16).map(cerny).collect::<Vec<_>>()).unwrap().answer.iter().zip(1..)
+    {
+        let round = std::iter::once(1).chain(std::iter::repeat_n(0, states - 1));
+        assert_eq!(solution.word, Some(round.cycle().take((states - 1) * (states - 1)).collect()));
+    }
+}
+
+fn a_long_list_keeps_its_order(context: &Context) {
+    let job = Sample::new(5, 70_001, 3);
+    let automata: Vec<_> = (0..job.count).map(|index| job.automaton(index).unwrap()).collect();
+    assert_eq!(
+        solve(context, &automata).unwrap().answer,
+        solve(&reference(), &automata).unwrap().answer
+    );
+}
+
+fn samples_match_the_reference(context: &Context) {
+    for states in 1..=16 {
+        for count in [0, 1, 33, 5003] {
+            let job = Sample::new(states, count, u64::MAX - states as u64);
+            let answer = sample(context, &job).unwrap().answer;
+            assert_eq!(answer, sample(&reference(), &job).unwrap().answer);
+            assert_eq!(answer.total, count);
+        }
+    }
+}
+
+on_every_device!(
+    words_match_the_reference,
+    cerny_automata_need_the_square,
+    a_long_list_keeps_its_order,
+    samples_match_the_reference,
+);
+
+#[test]
+fn a_sample_follows_the_census_of_three_states() {
+    let all = (0..729).map(|code: u32| {
+        Automaton::new(2, (0..6).map(|place| code / 3u32.pow(place) % 3).collect())
+    });
+    let solutions =
+        solve(&Context::new(), &all.collect::<Result<Vec<_>, _>>().unwrap()).unwrap().answer;
+    let drawn = sample(&Context::new(), &Sample::new(3, 729_000, 1)).unwrap().answer;
+    for (length, exact) in
+        [(None, 180), (Some(1), 153), (Some(2), 324), (Some(3), 48), (Some(4), 24)]
+    {
+        assert_eq!(solutions.iter().filter(|solution| solution.length == length).count(), exact);
+        let count = length.map_or(drawn.non_synchronizing, |length| drawn.histogram[&length]);
+        let expected = 1000.0 * exact as f64;
+        assert!((count as f64 - expected).abs() < 5.0 * expected.sqrt(), "{length:?}: {count}");
+    }
+}
+
+#[test]
+fn every_target_of_a_large_automaton_is_uniform() {
+    let job = Sample::new(13, 13_000, 1);
+    let mut counts = [[[0; 13]; 2]; 13];
+    for automaton in (0..job.count).map(|index| job.automaton(index).unwrap()) {
+        for (state, letter) in (0..26).map(|place| (place / 2, place % 2)) {
+            counts[state][letter][automaton.target(state, letter)] += 1;
+        }
+    }
+    assert!(counts.as_flattened().as_flattened().iter().all(|count| (850..1150).contains(count)));
+}
