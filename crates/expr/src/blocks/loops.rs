@@ -1,0 +1,148 @@
+//! The loop for each operator and type.
+
+use bytemuck::Pod;
+
+use super::lane::{Cast, IntegerLane, Lane};
+use super::{Block, Step};
+use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
+use crate::tree::{Arithmetic, Comparison, Operator};
+use crate::value::Type;
+
+/// Evaluates `$body` with `$lane` naming the Rust type that stands for `$ty`.
+macro_rules! with_lane {
+    ($ty:expr, $lane:ident => $body:expr) => {
+        with_lane!($ty, $lane => $body, I32 i32, U32 u32, I64 i64, U64 u64, F32 f32, F64 f64)
+    };
+    ($ty:expr, $lane:ident => $body:expr, $($variant:ident $rust:ty),*) => {
+        match $ty {
+            $(Type::$variant => {
+                type $lane = $rust;
+                $body
+            })*
+        }
+    };
+}
+
+/// The two operands of a step, the second of which may be a constant.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    left: &'a Block,
+    right: &'a Block,
+    constant: Option<u64>,
+}
+
+#[inline(always)]
+pub(super) fn run<'a>(
+    step: &Step,
+    first: u32,
+    operand: impl Fn(usize) -> &'a Block,
+    out: &mut Block,
+) {
+    let pair = || Pair { left: operand(0), right: operand(1), constant: step.constant };
+    let is_wide = step.ty.width() == 64;
+    match step.operator {
+        Operator::Input => {
+            for (offset, input) in out.lanes_mut::<u32>().iter_mut().enumerate() {
+                *input = first.wrapping_add(offset as u32);
+            }
+        }
+        Operator::Arithmetic(operation) => match step.ty {
+            Type::I32 => integer_arithmetic::<i32>(operation, pair(), out),
+            Type::U32 => integer_arithmetic::<u32>(operation, pair(), out),
+            Type::I64 => integer_arithmetic::<i64>(operation, pair(), out),
+            Type::U64 => integer_arithmetic::<u64>(operation, pair(), out),
+            Type::F32 => arithmetic::<f32>(operation, pair(), out),
+            Type::F64 => arithmetic::<f64>(operation, pair(), out),
+        },
+        Operator::Compare(comparison) => {
+            with_lane!(step.operand_type, T => compare::<T>(comparison, pair(), out))
+        }
+        Operator::Convert => with_lane!(step.operand_type, From => {
+            with_lane!(step.ty, To => map(operand(0), out, <From as Cast<To>>::cast))
+        }),
+        Operator::Select if is_wide => select::<u64>(operand(0), operand(1), operand(2), out),
+        Operator::Select => select::<u32>(operand(0), operand(1), operand(2), out),
+        Operator::Negate if is_wide => map(operand(0), out, |value: f64| -value),
+        Operator::Negate => map(operand(0), out, |value: f32| -value),
+        Operator::FromBits if is_wide => map(operand(0), out, f64::from_bits),
+        Operator::FromBits => map(operand(0), out, f32::from_bits),
+        Operator::ToBits if is_wide => {
+            map(
+                operand(0),
+                out,
+                |value: f64| if value.is_nan() { DOUBLE_NAN } else { value.to_bits() },
+            );
+        }
+        Operator::ToBits => {
+            map(
+                operand(0),
+                out,
+                |value: f32| if value.is_nan() { FLOAT_NAN } else { value.to_bits() },
+            );
+        }
+        Operator::Constant(_) => unreachable!("constants are not steps"),
+    }
+}
+
+#[inline(always)]
+fn arithmetic<T: Lane>(operation: Arithmetic, pair: Pair, out: &mut Block) {
+    match operation {
+        Arithmetic::Add => combine(pair, out, T::add),
+        Arithmetic::Subtract => combine(pair, out, T::subtract),
+        Arithmetic::Multiply => combine(pair, out, T::multiply),
+        Arithmetic::Divide => combine(pair, out, T::divide),
+        _ => unreachable!("{operation:?} takes integers"),
+    }
+}
+
+#[inline(always)]
+fn integer_arithmetic<T: IntegerLane>(operation: Arithmetic, pair: Pair, out: &mut Block) {
+    match operation {
+        Arithmetic::Remainder => combine(pair, out, T::remainder),
+        Arithmetic::And => combine(pair, out, T::and),
+        Arithmetic::Or => combine(pair, out, T::or),
+        Arithmetic::Xor => combine(pair, out, T::xor),
+        Arithmetic::ShiftLeft => combine(pair, out, T::shift_left),
+        Arithmetic::ShiftRight => combine(pair, out, T::shift_right),
+        _ => arithmetic::<T>(operation, pair, out),
+    }
+}
+
+#[inline(always)]
+fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: &mut Block) {
+    match comparison {
+        Comparison::Equal => combine(pair, out, |a: T, b| i32::from(a == b)),
+        Comparison::NotEqual => combine(pair, out, |a: T, b| i32::from(a != b)),
+        Comparison::Less => combine(pair, out, |a: T, b| i32::from(a < b)),
+        Comparison::LessOrEqual => combine(pair, out, |a: T, b| i32::from(a <= b)),
+    }
+}
+
+#[inline(always)]
+fn select<T: Pod>(conditions: &Block, then: &Block, otherwise: &Block, out: &mut Block) {
+    let choices = then.lanes::<T>().iter().zip(otherwise.lanes::<T>());
+    for ((out, &condition), (&then, &otherwise)) in
+        out.lanes_mut().iter_mut().zip(conditions.lanes::<i32>()).zip(choices)
+    {
+        *out = if condition != 0 { then } else { otherwise };
+    }
+}
+
+#[inline(always)]
+fn map<From: Pod, To: Pod>(values: &Block, out: &mut Block, function: impl Fn(From) -> To) {
+    for (out, &value) in out.lanes_mut().iter_mut().zip(values.lanes()) {
+        *out = function(value);
+    }
+}
+
+#[inline(always)]
+fn combine<T: Lane, To: Pod>(pair: Pair, out: &mut Block, function: impl Fn(T, T) -> To) {
+    if let Some(right) = pair.constant.map(T::from_bits) {
+        return map(pair.left, out, |left| function(left, right));
+    }
+    for ((out, &left), &right) in
+        out.lanes_mut().iter_mut().zip(pair.left.lanes()).zip(pair.right.lanes())
+    {
+        *out = function(left, right);
+    }
+}

@@ -1,0 +1,41 @@
+//! Expressions in the notation of C.
+
+mod literal;
+mod parser;
+mod token;
+mod typing;
+
+use std::str::FromStr;
+
+use statemill_runtime::{Error, Result};
+
+use crate::Expression;
+
+/// The most bytes of text.
+const MAX_LENGTH: usize = 100_000;
+/// The most levels of parentheses, casts, signs and `?:` inside one another.
+const MAX_NESTING: usize = 256;
+/// The most distinct operations and constants.
+const MAX_NODES: usize = 4000;
+
+impl FromStr for Expression {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.len() > MAX_LENGTH {
+            return Err(Error::input(format!("the expression is longer than {MAX_LENGTH} bytes")));
+        }
+        parser::parse(text)
+    }
+}
+
+/// An error at byte `offset` of `text`, with the text around it and a caret underneath.
+fn error_at(text: &str, offset: usize, message: impl std::fmt::Display) -> Error {
+    const CONTEXT: usize = 40;
+    let column = text[..offset].chars().count();
+    let shown = text.chars().skip(column.saturating_sub(CONTEXT)).take(2 * CONTEXT);
+    let excerpt: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let indent = " ".repeat(column.min(CONTEXT));
+    Error::input(format!("{message}\n    {excerpt}\n    {indent}^"))
+        .at(format_args!("expression, column {}", column + 1))
+}

@@ -1,0 +1,99 @@
+//! What each operator means, including the cases that C leaves undefined.
+
+use std::cmp::Ordering;
+
+use crate::tree::{Arithmetic, Comparison, Node, Operator};
+use crate::value::{Type, Value};
+
+/// The bits of every `float` NaN that is computed.
+pub const FLOAT_NAN: u32 = 0x7fc0_0000;
+/// The bits of every `double` NaN that is computed.
+pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
+
+/// The value of `node`, given its operands' values and the input.
+pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, x: u32) -> Value {
+    let ty = node.ty;
+    match node.operator {
+        Operator::Input => ty.value(x.into()),
+        Operator::Constant(bits) => ty.value(bits),
+        Operator::Arithmetic(operation) if ty.is_float() => {
+            rounded(ty, float_arithmetic(operation, operand(0).to_f64(), operand(1).to_f64()))
+        }
+        Operator::Arithmetic(operation) => {
+            ty.value(integer_arithmetic(operation, operand(0).integer(), operand(1).integer(), ty)
+                as u64)
+        }
+        Operator::Compare(comparison) => {
+            ty.value(compare(comparison, operand(0), operand(1)).into())
+        }
+        Operator::Select => operand(if operand(0).bits != 0 { 1 } else { 2 }),
+        Operator::Negate => ty.value(operand(0).bits ^ ty.sign_bit()),
+        Operator::Convert => convert(operand(0), ty),
+        Operator::FromBits => ty.value(operand(0).bits),
+        Operator::ToBits => ty.value(rounded(operand(0).ty, operand(0).to_f64()).bits),
+    }
+}
+
+/// A double has over twice a float's digits, so rounding to it first changes no float result.
+fn float_arithmetic(operation: Arithmetic, a: f64, b: f64) -> f64 {
+    match operation {
+        Arithmetic::Add => a + b,
+        Arithmetic::Subtract => a - b,
+        Arithmetic::Multiply => a * b,
+        Arithmetic::Divide => a / b,
+        _ => unreachable!("{operation:?} takes integers"),
+    }
+}
+
+/// The exact result, which the caller wraps to the type.
+fn integer_arithmetic(operation: Arithmetic, a: i128, b: i128, ty: Type) -> i128 {
+    let shift = b.rem_euclid(ty.width().into());
+    match operation {
+        Arithmetic::Add => a + b,
+        Arithmetic::Subtract => a - b,
+        Arithmetic::Multiply => a.wrapping_mul(b),
+        Arithmetic::Divide => a.checked_div(b).unwrap_or(-1),
+        Arithmetic::Remainder => a.checked_rem(b).unwrap_or(a),
+        Arithmetic::And => a & b,
+        Arithmetic::Or => a | b,
+        Arithmetic::Xor => a ^ b,
+        Arithmetic::ShiftLeft => a << shift,
+        Arithmetic::ShiftRight => a >> shift,
+    }
+}
+
+fn compare(comparison: Comparison, a: Value, b: Value) -> bool {
+    let order = if a.ty.is_float() {
+        a.to_f64().partial_cmp(&b.to_f64())
+    } else {
+        Some(a.integer().cmp(&b.integer()))
+    };
+    match comparison {
+        Comparison::Equal => order == Some(Ordering::Equal),
+        Comparison::NotEqual => order != Some(Ordering::Equal),
+        Comparison::Less => order == Some(Ordering::Less),
+        Comparison::LessOrEqual => order.is_some_and(Ordering::is_le),
+    }
+}
+
+fn convert(value: Value, to: Type) -> Value {
+    match (value.ty.is_float(), to) {
+        (false, Type::F32) => Value::float(value.integer() as f32),
+        (_, Type::F32 | Type::F64) => rounded(to, value.to_f64()),
+        (false, _) => to.value(value.integer() as u64),
+        (true, _) => {
+            let least = if to.is_signed_integer() { -i128::from(to.sign_bit()) } else { 0 };
+            let greatest = least + (1 << to.width()) - 1;
+            to.value((value.to_f64() as i128).clamp(least, greatest) as u64)
+        }
+    }
+}
+
+fn rounded(ty: Type, number: f64) -> Value {
+    match (ty, number.is_nan()) {
+        (Type::F32, true) => ty.value(FLOAT_NAN.into()),
+        (Type::F32, false) => Value::float(number as f32),
+        (_, true) => ty.value(DOUBLE_NAN),
+        (_, false) => Value::double(number),
+    }
+}
