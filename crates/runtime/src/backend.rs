@@ -44,6 +44,12 @@ impl Backend {
             Self::Gpu(gpu) => (DeviceKind::Gpu, gpu.info().name.clone()),
         };
         let seconds = elapsed.as_secs_f64();
-        Run { device, hardware, seconds, rate: if seconds > 0.0 { work / seconds } else { 0.0 } }
+        Run {
+            device,
+            hardware,
+            method: None,
+            seconds,
+            rate: if seconds > 0.0 { work / seconds } else { 0.0 },
+        }
     }
 }

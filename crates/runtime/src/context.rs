@@ -52,9 +52,9 @@ impl FromStr for Device {
 #[non_exhaustive]
 pub struct Progress {
     /// The units of work that are finished.
-    pub done: u64,
+    pub done: u128,
     /// The units of work in all, if that is known.
-    pub total: Option<u64>,
+    pub total: Option<u128>,
     /// What is being counted, in the plural: "trials", "generations".
     pub unit: &'static str,
 }

@@ -112,7 +112,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             self.elapsed += elapsed;
             self.counted += size;
             next += size;
-            monitor.report(self.counted, self.total, J::UNIT);
+            monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
         }
         Ok(tally)
     }

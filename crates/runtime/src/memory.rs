@@ -3,10 +3,12 @@
 use bytemuck::Zeroable;
 use bytesize::ByteSize;
 
+use crate::number::parse_count;
+use crate::text::quote;
 use crate::{Error, Result};
 
-/// Asking the system takes longer than a small job does.
-const ALWAYS_AVAILABLE: u128 = 32 << 20;
+/// These bytes are taken for granted: asking the system takes longer than a small job does.
+pub const ALWAYS_AVAILABLE: u128 = 32 << 20;
 
 /// The bytes of main memory that this process can still take, container limits included.
 pub fn available() -> u64 {
@@ -45,6 +47,13 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
         let bytes = describe(len as u128 * size_of::<T>() as u128);
         Error::input(format!("the job needs {bytes} more memory than this process is allowed"))
     })
+}
+
+/// Reads a number of bytes: `512MiB`, `8G` or `1e9`.
+pub fn parse_bytes(text: &str) -> Result<u64> {
+    parse_count(text).ok().or(text.trim().parse().ok().map(|ByteSize(bytes)| bytes)).ok_or_else(
+        || Error::input(format!("{} is not an amount of memory like 512MiB or 8G", quote(text))),
+    )
 }
 
 /// A number of bytes as people read it.

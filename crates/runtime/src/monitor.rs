@@ -22,7 +22,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// Tells the listener, if there is one, how far the job has come.
-    pub fn report(self, done: u64, total: Option<u64>, unit: &'static str) {
+    pub fn report(self, done: u128, total: Option<u128>, unit: &'static str) {
         if let Some(listener) = &self.0.progress {
             listener(Progress { done, total, unit });
         }

@@ -31,30 +31,31 @@ pub fn parse_probability(text: &str) -> Result<f64> {
 const ROUNDING: f64 = 1e-12;
 
 /// Reads a whole number: `1000000`, `1_000_000`, `1e6`, `2.5e9`, `2^20` or `0xff`.
-pub fn parse_count(text: &str) -> Result<u64> {
+pub fn parse_count<T: TryFrom<u128>>(text: &str) -> Result<T> {
     let digits = text.trim().replace('_', "").to_ascii_lowercase();
     let value = if let Some(hex) = digits.strip_prefix("0x") {
-        u64::from_str_radix(hex, 16).ok()
+        u128::from_str_radix(hex, 16).ok()
     } else if let Some((base, power)) = digits.split_once('^') {
-        base.parse::<u64>().ok().zip(power.parse().ok()).and_then(|(b, p)| b.checked_pow(p))
+        base.parse::<u128>().ok().zip(power.parse().ok()).and_then(|(b, p)| b.checked_pow(p))
     } else if let Some((mantissa, power)) = digits.split_once('e') {
         times_power_of_ten(mantissa, power)
     } else {
         digits.parse().ok()
     };
-    value.ok_or_else(|| {
+    value.and_then(|value| value.try_into().ok()).ok_or_else(|| {
         Error::input(format!(
-            "{} is not a whole number from 0 to 2^64-1, written like 1000, 1e9 or 2^30",
-            quote(text)
+            "{} is not a whole number below 2^{}, written like 1000, 1e9 or 2^30",
+            quote(text),
+            8 * size_of::<T>()
         ))
     })
 }
 
-fn times_power_of_ten(mantissa: &str, power: &str) -> Option<u64> {
+fn times_power_of_ten(mantissa: &str, power: &str) -> Option<u128> {
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let fraction = fraction.trim_end_matches('0');
     let zeros = power.parse::<u32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
-    format!("{whole}{fraction}").parse::<u64>().ok()?.checked_mul(10u64.checked_pow(zeros)?)
+    format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(10u128.checked_pow(zeros)?)
 }
 
 #[cfg(test)]
@@ -77,11 +78,11 @@ mod tests {
     #[test]
     fn counts_in_every_spelling() {
         for text in ["1024", "1_024", "2^10", "1.024e3", "1.0240E+3", "0x400"] {
-            assert_eq!(parse_count(text).unwrap(), 1024, "{text}");
+            assert_eq!(parse_count::<u64>(text).unwrap(), 1024, "{text}");
         }
-        assert_eq!(parse_count("18446744073709551615").unwrap(), u64::MAX);
+        assert_eq!(parse_count::<u64>("18446744073709551615").unwrap(), u64::MAX);
         for text in ["", "-1", "1.5", "1.25e1", "2^64", "2e19", "1e-3", "e3"] {
-            assert!(parse_count(text).is_err(), "{text}");
+            assert!(parse_count::<u64>(text).is_err(), "{text}");
         }
     }
 }

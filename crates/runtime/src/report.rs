@@ -41,6 +41,9 @@ pub struct Run {
     pub device: DeviceKind,
     /// The GPU's name, or the CPU's thread count and instruction set.
     pub hardware: String,
+    /// The algorithm that finished the job, where an engine has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<&'static str>,
     /// The time spent computing, without start-up and compilation.
     pub seconds: f64,
     /// The work done per second: cell updates, steps, automata or inputs.

@@ -129,10 +129,24 @@ pub fn gate<const TABLE: i32, S: Simd>(simd: S, a: S::u64s, b: S::u64s, c: S::u6
         let result: u64x8<_> = result.simd_into(avx512);
         return S::u64s::from_slice(simd, result.as_slice());
     }
-    let mut result = S::u64s::splat(simd, 0);
-    for row in (0..8).filter(|row| TABLE >> row & 1 == 1) {
-        let literal = |input: S::u64s, weight: i32| if row & weight == 0 { !input } else { input };
-        result |= literal(a, 4) & literal(b, 2) & literal(c, 1);
-    }
-    result
+    let (when_clear, when_set) = (TABLE & 15, TABLE >> 4);
+    let difference = two_input_gate(simd, when_clear ^ when_set, b, c);
+    two_input_gate(simd, when_clear, b, c) ^ (a & difference)
+}
+
+/// Bit `2b + c` of `table`, which must be a constant for this to be quick.
+#[inline(always)]
+fn two_input_gate<S: Simd>(simd: S, table: i32, b: S::u64s, c: S::u64s) -> S::u64s {
+    let (is_inverted, table) = (table & 1 == 1, if table & 1 == 1 { 15 - table } else { table });
+    let result = match table {
+        0b0000 => S::u64s::splat(simd, 0),
+        0b0010 => !b & c,
+        0b0100 => b & !c,
+        0b0110 => b ^ c,
+        0b1000 => b & c,
+        0b1010 => c,
+        0b1100 => b,
+        _ => b | c,
+    };
+    if is_inverted { !result } else { result }
 }

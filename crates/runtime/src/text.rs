@@ -112,9 +112,9 @@ impl<'a> Text<'a> {
 
     /// Reads the decimal digits that come next.
     #[inline]
-    pub fn whole_number(&mut self) -> Result<u64> {
+    pub fn whole_number(&mut self) -> Result<u128> {
         let start = self.position;
-        let mut number = 0u64;
+        let mut number = 0u128;
         while let Some(digit @ b'0'..=b'9') = self.peek()? {
             number = number
                 .checked_mul(10)
@@ -195,7 +195,7 @@ mod tests {
 
     #[test]
     fn errors_name_the_place() {
-        let mut text = Text::new("t", &b"title\r  99999999999999999999999"[..]);
+        let mut text = Text::new("t", &b"title\r  9999999999999999999999999999999999999999"[..]);
         text.skip_line().unwrap();
         text.skip_while(|byte| byte == b' ').unwrap();
         assert!(text.whole_number().unwrap_err().to_string().starts_with("t:2:3: "));

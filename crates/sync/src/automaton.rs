@@ -23,12 +23,12 @@ impl Automaton {
     /// It must have two letters and from 1 to 16 states.
     pub fn new(letters: usize, targets: Vec<u32>) -> Result<Self> {
         let states = targets.len().checked_div(letters).unwrap_or(0);
-        check_size(letters as u64, states as u64)?;
+        check_size(letters as u128, states as u128)?;
         if states * letters != targets.len() {
             let count = targets.len();
             return Err(Error::input(format!("{count} targets do not make rows of {letters}")));
         }
-        targets.iter().try_for_each(|&target| check_target(target.into(), states as u64))?;
+        targets.iter().try_for_each(|&target| check_target(target.into(), states as u128))?;
         Ok(Self { letters, targets })
     }
 
@@ -52,13 +52,13 @@ impl Automaton {
     }
 }
 
-pub(crate) fn check_size(letters: u64, states: u64) -> Result<()> {
-    if letters != LETTERS as u64 {
+pub(crate) fn check_size(letters: u128, states: u128) -> Result<()> {
+    if letters != LETTERS as u128 {
         return Err(Error::input(format!(
             "an automaton must have {LETTERS} letters, not {letters}"
         )));
     }
-    if !(1..=MAX_STATES as u64).contains(&states) {
+    if !(1..=MAX_STATES as u128).contains(&states) {
         return Err(Error::input(format!(
             "an automaton must have 1 to {MAX_STATES} states, not {states}"
         )));
@@ -66,7 +66,7 @@ pub(crate) fn check_size(letters: u64, states: u64) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn check_target(target: u64, states: u64) -> Result<()> {
+pub(crate) fn check_target(target: u128, states: u128) -> Result<()> {
     if target < states {
         return Ok(());
     }

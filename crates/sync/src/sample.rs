@@ -38,7 +38,7 @@ impl Sample {
 
     /// The automaton numbered `index`, from 0.
     pub fn automaton(&self, index: u64) -> Result<Automaton> {
-        check_size(LETTERS as u64, self.states as u64)?;
+        check_size(LETTERS as u128, self.states as u128)?;
         Ok(Packed::random(self.states, self.seed, index).into())
     }
 }
@@ -65,7 +65,7 @@ pub struct Histogram {
 
 /// Draws the automata of `job` on the device, and counts their shortest reset lengths.
 pub fn sample(context: &Context, job: &Sample) -> Result<Report<Histogram>> {
-    check_size(LETTERS as u64, job.states as u64)?;
+    check_size(LETTERS as u128, job.states as u128)?;
     let drawn = Drawn(*job);
     let mut counter = Counter::new(context, &drawn, Some(job.count))?;
     let counts = counter.count(0..job.count)?;

@@ -99,7 +99,7 @@ impl Walkers {
             first_not_missed: u64::MAX,
             ..Zeroable::zeroed()
         };
-        self.totals.write(&[totals])?;
+        self.totals.write_at(0, &[totals])?;
         self.walkers.clear()?;
         // Walkers keep their place between launches, so no trial is too long for Ctrl-C.
         while totals.ended < count {

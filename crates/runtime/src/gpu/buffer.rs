@@ -26,7 +26,7 @@ impl<T: Pod> Buffer<T> {
     /// A copy of `values`.
     pub fn from_slice(gpu: &Gpu, values: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(gpu, values.len())?;
-        buffer.write(values)?;
+        buffer.write_at(0, values)?;
         Ok(buffer)
     }
 
@@ -35,25 +35,30 @@ impl<T: Pod> Buffer<T> {
         self.bytes.stream().clone().memset_zeros(&mut self.bytes).map_err(driver_error)
     }
 
-    /// Overwrites the first elements.
-    pub fn write(&mut self, values: &[T]) -> Result<()> {
+    /// Overwrites the elements from `first` on.
+    pub fn write_at(&mut self, first: usize, values: &[T]) -> Result<()> {
         let stream = self.bytes.stream().clone();
         let bytes: &[u8] = bytemuck::cast_slice(values);
-        stream.memcpy_htod(bytes, &mut self.bytes).map_err(driver_error)
+        stream
+            .memcpy_htod(bytes, &mut self.bytes.slice_mut(first * size_of::<T>()..))
+            .map_err(driver_error)
     }
 
-    /// Waits for the kernels launched so far, and copies out the first elements.
-    pub fn read_into(&self, values: &mut [T]) -> Result<()> {
+    /// Waits for the kernels launched so far, and copies out the elements from `first` on.
+    pub fn read_at(&self, first: usize, values: &mut [T]) -> Result<()> {
         let stream = self.bytes.stream();
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
-        stream.memcpy_dtoh(&self.bytes.slice(..bytes.len()), bytes).map_err(driver_error)?;
+        let start = first * size_of::<T>();
+        stream
+            .memcpy_dtoh(&self.bytes.slice(start..start + bytes.len()), bytes)
+            .map_err(driver_error)?;
         stream.synchronize().map_err(driver_error)
     }
 
-    /// [`Self::read_into`] a new vector of `len` elements.
+    /// The first `len` elements, once the kernels launched so far have ended.
     pub fn read(&self, len: usize) -> Result<Vec<T>> {
         let mut values = memory::zeroed(len)?;
-        self.read_into(&mut values)?;
+        self.read_at(0, &mut values)?;
         Ok(values)
     }
 }

@@ -67,7 +67,7 @@ impl Sweeper {
                 &[&inputs.start, &inputs.end, &bins, &low, &high, &self.totals],
             )
         }?;
-        self.totals.read_into(&mut self.words)?;
+        self.totals.read_at(0, &mut self.words)?;
 
         let (marks, rest) = self.words.split_at(MARK_WORDS);
         let (extremes, bins) = rest.split_at(EXTREME_WORDS * self.blocks as usize);

@@ -80,7 +80,7 @@ impl<'a> TableReader<'a> {
     }
 
     #[inline]
-    fn number(&mut self) -> Result<Option<(Position, u64)>> {
+    fn number(&mut self) -> Result<Option<(Position, u128)>> {
         loop {
             let next = self.text.skip_while(|byte| is_separator(byte) || byte == b'\n')?;
             let position = self.text.position();

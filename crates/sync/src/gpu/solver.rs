@@ -61,7 +61,7 @@ impl Solver {
         let mut words = Vec::with_capacity(automata.len());
         for part in automata.chunks(Self::AUTOMATA_PER_LAUNCH) {
             monitor.check()?;
-            self.automata.write(part)?;
+            self.automata.write_at(0, part)?;
             let Self { kernel, automata, far_queues, origins, answers, .. } = &*self;
             let count = part.len() as u32;
             // SAFETY: the arguments follow `solve`, each warp has its scratch, and there are as

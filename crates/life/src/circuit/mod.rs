@@ -1,0 +1,130 @@
+//! A rule as three-input gates that work on a whole word of cells at once.
+//!
+//! A gate may read any node at a neighbouring cell. That is how sums are shared: a column's sum is
+//! one node, and the cells on either side read it too.
+
+mod compile;
+pub mod program;
+mod search;
+mod totals;
+
+use indexmap::IndexSet;
+
+/// A node's value at the cell `dx` to the right of and `dy` below the one being computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wire {
+    pub node: usize,
+    pub dx: i32,
+    pub dy: i32,
+}
+
+impl Wire {
+    fn at(self, dx: i32, dy: i32) -> Self {
+        Self { node: self.node, dx: self.dx + dx, dy: self.dy + dy }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// One bit of the cells' states.
+    Plane(usize),
+    /// Set in odd generations.
+    Parity,
+    /// Bit `4a + 2b + c` of the table.
+    Gate(u8, [Wire; 3]),
+}
+
+impl Node {
+    pub fn inputs(&self) -> &[Wire] {
+        if let Self::Gate(_, inputs) = self { inputs } else { &[] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Circuit {
+    /// A gate's inputs come before it.
+    pub nodes: Vec<Node>,
+    /// For each plane, its next value.
+    pub outputs: Vec<Wire>,
+    /// How far a cell sees.
+    pub range: u32,
+    /// Whether this is Conway's Life, which the CPU has compiled in.
+    pub is_conway: bool,
+}
+
+impl Circuit {
+    pub fn planes(&self) -> usize {
+        self.outputs.len()
+    }
+
+    pub fn gates(&self) -> usize {
+        self.nodes.iter().filter(|node| matches!(node, Node::Gate(..))).count()
+    }
+}
+
+/// The table of the gate that computes `function`.
+pub fn table(function: impl Fn(bool, bool, bool) -> bool) -> u8 {
+    (0..8).map(|row| u8::from(function(row & 4 != 0, row & 2 != 0, row & 1 != 0)) << row).sum()
+}
+
+/// The low bit of the sum of three bits.
+pub const SUM: u8 = 0x96;
+/// The high bit of the sum of three bits.
+pub const CARRY: u8 = 0xe8;
+
+/// Life in eight gates, a circuit that binary-banter published. Two gates add up each line of three
+/// cells, and two add one side's low bit to the cell's neighbours in its own line. These four finish.
+pub mod conway {
+    /// Of the other side's low bit, that sum's low bit and the cell: an odd count, or 2 and alive.
+    pub const MAY_LIVE: u8 = 0x3e;
+    /// Of that gate, the cell and that sum's carry: whether the low bits made a pair.
+    pub const PAIRED: u8 = 0xa4;
+    /// Of that gate and both sides' high bits: exactly one is set.
+    pub const EXACTLY_ONE: u8 = 0x16;
+    /// Of the three gates above.
+    pub const LIVES: u8 = 0xa8;
+}
+
+/// Gives a repeated gate a single node.
+#[derive(Clone, Default)]
+struct Builder(IndexSet<Node>);
+
+impl Builder {
+    fn add(&mut self, node: Node) -> Wire {
+        Wire { node: self.0.insert_full(node).0, dx: 0, dy: 0 }
+    }
+
+    fn gate(&mut self, table: u8, inputs: [Wire; 3]) -> Wire {
+        self.add(Node::Gate(table, inputs))
+    }
+
+    fn logic(&mut self, inputs: [Wire; 3], function: impl Fn(bool, bool, bool) -> bool) -> Wire {
+        self.gate(table(function), inputs)
+    }
+
+    /// Whether each node is needed for `outputs`.
+    fn needed(&self, outputs: &[Wire]) -> Vec<bool> {
+        let mut needed = vec![false; self.0.len()];
+        outputs.iter().for_each(|wire| needed[wire.node] = true);
+        for (id, node) in self.0.iter().enumerate().rev() {
+            if needed[id] {
+                node.inputs().iter().for_each(|wire| needed[wire.node] = true);
+            }
+        }
+        needed
+    }
+
+    /// The nodes that `outputs` need, and the outputs in their new numbers.
+    fn finish(self, mut outputs: Vec<Wire>) -> (Vec<Node>, Vec<Wire>) {
+        let (needed, mut new_ids, mut nodes) = (self.needed(&outputs), Vec::new(), Vec::new());
+        for (mut node, needed) in self.0.into_iter().zip(needed) {
+            new_ids.push(nodes.len());
+            if let Node::Gate(_, inputs) = &mut node {
+                inputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
+            }
+            nodes.extend(needed.then_some(node));
+        }
+        outputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
+        (nodes, outputs)
+    }
+}

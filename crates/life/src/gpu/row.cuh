@@ -1,0 +1,59 @@
+// A lane's share of one row of one plane, and the gates that work on it.
+#pragma once
+#include "config.cuh"
+
+constexpr u32 LANE_CELLS = 32 * WORDS;
+
+// Bit j of word i is cell WORDS * j + i. So a cell's neighbour is the same bit of the next word,
+// and only the outer words need a shift and the next lane's help.
+struct alignas(WORDS < 4 ? 4 * WORDS : 16) Row {
+    u32 words[WORDS];
+};
+
+__device__ inline Row filled_row(u32 word) {
+    Row row;
+#pragma unroll
+    for (u32 i = 0; i < WORDS; i++)
+        row.words[i] = word;
+    return row;
+}
+
+// Each cell becomes bit 4a + 2b + c of TABLE.
+template <u32 TABLE>
+__device__ inline Row gate(const Row& a, const Row& b, const Row& c) {
+    Row result;
+#pragma unroll
+    for (u32 i = 0; i < WORDS; i++)
+        asm("lop3.b32 %0, %1, %2, %3, %4;"
+            : "=r"(result.words[i])
+            : "r"(a.words[i]), "r"(b.words[i]), "r"(c.words[i]), "n"(TABLE));
+    return result;
+}
+
+// Powers of two that the compiler cannot see, so that it multiplies and does not shift.
+struct Multipliers {
+    u32 two, half;
+};
+
+// Each cell becomes the one DX to its right. The warp's first and last lanes get some nonsense.
+template <i32 DX>
+__device__ inline Row shifted(const Row& row, const Multipliers& by) {
+    Row result;
+#pragma unroll
+    for (i32 i = 0; i < i32(WORDS); i++) {
+        const i32 bits = (i + DX + i32(LANE_CELLS)) / i32(WORDS) - 32;
+        const u32 own = row.words[i + DX - bits * i32(WORDS)];
+        if (FMA_SHIFTS && bits == 1)
+            result.words[i] =
+                __umulhi(own, by.half) + __shfl_down_sync(ALL_LANES, own * by.half, 1);
+        else if (FMA_SHIFTS && bits == -1)
+            result.words[i] = own * by.two + __shfl_up_sync(ALL_LANES, __umulhi(own, by.two), 1);
+        else if (bits > 0)
+            result.words[i] = __funnelshift_r(own, __shfl_down_sync(ALL_LANES, own, 1), bits);
+        else if (bits < 0)
+            result.words[i] = __funnelshift_l(__shfl_up_sync(ALL_LANES, own, 1), own, -bits);
+        else
+            result.words[i] = own;
+    }
+    return result;
+}

@@ -1,0 +1,163 @@
+//! HashLife (Gosper, Physica D 10, 1984): equal squares have equal futures, so work each out once.
+
+mod convert;
+mod future;
+mod store;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use statemill_runtime::Error;
+use statemill_runtime::cpu::Cpu;
+
+use self::future::Step;
+use self::store::{LEAF_LEVEL, Store};
+use crate::cells::quadtree::{Id, Level, Quadtree, facing_the_centre, inner_quarters};
+use crate::cells::{self, Cells};
+use crate::cpu::SquareStepper;
+use crate::world::World;
+
+/// The root's grandchildren are always branches.
+const LOWEST_ROOT: Level = LEAF_LEVEL + 2;
+
+/// Why a step was abandoned. The cells are as they were before it.
+pub enum Halt {
+    /// Even one generation does not fit the memory.
+    Full,
+    /// The time is up. What has been learnt is kept.
+    Late,
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub struct HashLife {
+    store: Store,
+    stepper: SquareStepper,
+    root: Id,
+    level: Level,
+    /// The longest step to try. It doubles as the run goes on, so that there is always a recent
+    /// generation to report, and halves when memory is short.
+    longest_step: u128,
+    /// The generations taken so far. Steps of 1, 1, 2, 4, ... each start at a multiple of their length.
+    taken: u128,
+    /// Whether nothing has been stepped since the store was last collected.
+    is_fresh: bool,
+    /// The cells while the store cannot hold them.
+    evicted: Option<Arc<Quadtree>>,
+}
+
+impl HashLife {
+    pub fn new(world: &World, cpu: Cpu, cells: &Cells) -> Result<Self, Halt> {
+        let mut tree = cells.to_tree(|| world.monitor().check())?;
+        while tree.level < LOWEST_ROOT {
+            Arc::make_mut(&mut tree).grow();
+        }
+        let (store, root) = convert::import(&tree, world)?;
+        let stepper = SquareStepper::new(cpu, &world.circuit)?;
+        Ok(Self {
+            store,
+            stepper,
+            root,
+            level: tree.level,
+            longest_step: 1,
+            taken: 0,
+            is_fresh: true,
+            evicted: None,
+        })
+    }
+
+    pub fn cells(&self) -> Cells {
+        let export = || Arc::new(convert::export(&self.store, self.root, self.level));
+        cells::Store::Tree(self.evicted.clone().unwrap_or_else(export)).into()
+    }
+
+    /// Takes `generation` one step towards `target`, or only frees memory for that step.
+    pub fn advance(
+        &mut self,
+        world: &World,
+        generation: &mut u128,
+        target: u128,
+        allowed_seconds: f64,
+    ) -> Result<(), Halt> {
+        if let Some(tree) = &self.evicted {
+            (self.store, self.root) = convert::import(tree, world)?;
+            (self.evicted, self.is_fresh) = (None, true);
+        }
+        let is_odd = *generation % 2 == 1 && world.rule.dynamics.alternates();
+        let log_step =
+            if is_odd { 0 } else { (target - *generation).min(self.longest_step).ilog2() };
+        let bytes_before = self.store.bytes();
+        match self.step(world, log_step, is_odd, allowed_seconds) {
+            Ok(()) => {
+                *generation += 1 << log_step;
+                (self.taken, self.is_fresh) = (self.taken + (1 << log_step), false);
+                let has_room = world.allows(4 * (self.store.bytes() - bytes_before));
+                if has_room && self.longest_step == 1 << log_step && self.taken > self.longest_step
+                {
+                    self.longest_step *= 2;
+                }
+                Ok(())
+            }
+            Err(Halt::Full) if !self.is_fresh || log_step > 0 => {
+                if self.is_fresh {
+                    self.longest_step = 1 << (log_step - 1);
+                }
+                self.collect_garbage(world);
+                Ok(())
+            }
+            halt => halt,
+        }
+    }
+
+    /// Frees every square. Those of the present cells come back before the next step.
+    fn collect_garbage(&mut self, world: &World) {
+        self.evicted = Some(Arc::new(convert::export(&self.store, self.root, self.level)));
+        self.store = Store::new(world.circuit.planes());
+    }
+
+    fn step(
+        &mut self,
+        world: &World,
+        log_step: u32,
+        is_odd: bool,
+        allowed_seconds: f64,
+    ) -> Result<(), Halt> {
+        if allowed_seconds <= 0.0 {
+            return Err(Halt::Late);
+        }
+        self.store.reserve(0, world)?;
+        while self.level > LOWEST_ROOT
+            && let Some(inner) = inner_quarters(
+                self.store.children(self.root).map(|quarter| self.store.children(quarter)),
+            )
+        {
+            (self.root, self.level) = (self.store.join(inner), self.level - 1);
+        }
+        // The cells must not outrun the centre half, which is all that a future covers.
+        let (mut root, mut level) = (self.root, self.level);
+        while level < (self.level + 2).max(log_step + 3) {
+            let quarters = self.store.children(root);
+            let children = [0, 1, 2, 3]
+                .map(|quarter| self.store.join(facing_the_centre(quarter, quarters[quarter])));
+            (root, level) = (self.store.join(children), level + 1);
+        }
+        let Self { store, stepper, .. } = self;
+        let mut step = Step {
+            store,
+            stepper,
+            world,
+            log_step,
+            is_odd,
+            start: Instant::now(),
+            allowed_seconds,
+            futures: 0,
+        };
+        (self.root, self.level) = (step.future(root, level)?, level - 1);
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! Pictures of cells: their states from close by, and their density from afar.
+
+mod tally;
+mod view;
+
+use std::io::Write;
+use std::time::Duration;
+
+use statemill_runtime::{Error, Result};
+
+use self::tally::Tally;
+pub use self::view::View;
+use crate::cells::Cells;
+
+const BACKGROUND: [u8; 3] = [13, 17, 23];
+const ALIVE: [u8; 3] = [240, 246, 252];
+/// Colour scales are cut short at their dark end, so that a lone cell still shows.
+const DARKEST: f64 = 0.25;
+
+/// The pixels of a [`View`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture {
+    size: [u16; 2],
+    /// Places in the palette, row by row. 0 is empty.
+    pixels: Vec<u8>,
+    palette: Vec<[u8; 3]>,
+}
+
+impl Picture {
+    pub(crate) fn new(cells: &Cells, states: usize, view: View) -> Self {
+        let (values, shows_states) = (Tally::new(cells, view).values, view.shrinking() == 0);
+        let block_cells = 4f64.powi(view.shrinking() as i32);
+        let shade = |value: f64| match shows_states || value == 0.0 {
+            true => value as u8,
+            // The root spreads out the low densities, where most patterns are.
+            false => 1 + (254.0 * (value / block_cells).sqrt()) as u8,
+        };
+        let [width, height] = view.size().map(usize::from);
+        let block_of = |pixel: usize| {
+            (pixel / width >> view.magnifying()) * view.blocks()[0]
+                + (pixel % width >> view.magnifying())
+        };
+        let pixels = (0..width * height).map(|pixel| shade(values[block_of(pixel)])).collect();
+        let along = |scale: colorous::Gradient, share: f64| {
+            scale.eval_continuous(DARKEST + (1.0 - DARKEST) * share).into_array()
+        };
+        let palette = if shows_states {
+            let dying = (2..states).map(|state| {
+                along(colorous::PLASMA, 0.8 * (states - state) as f64 / (states - 2) as f64)
+            });
+            [BACKGROUND, ALIVE].into_iter().chain(dying).collect()
+        } else {
+            [BACKGROUND]
+                .into_iter()
+                .chain((0..255).map(|shade| along(colorous::VIRIDIS, f64::from(shade) / 254.0)))
+                .collect()
+        };
+        Self { size: view.size(), pixels, palette }
+    }
+
+    /// The width and height in pixels.
+    pub fn size(&self) -> [u16; 2] {
+        self.size
+    }
+
+    /// The red, green and blue of a pixel, unless it is outside the picture or shows no live cell.
+    pub fn colour(&self, x: u16, y: u16) -> Option<[u8; 3]> {
+        let is_inside = x < self.size[0] && y < self.size[1];
+        let shade = if is_inside {
+            self.pixels[usize::from(y) * usize::from(self.size[0]) + usize::from(x)]
+        } else {
+            0
+        };
+        (shade != 0).then(|| self.palette[usize::from(shade)])
+    }
+
+    /// Writes the picture as a PNG file.
+    pub fn write_png(&self, target: impl Write) -> Result<()> {
+        let mut encoder = png::Encoder::new(target, self.size[0].into(), self.size[1].into());
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_palette(self.palette.as_flattened());
+        let mut writer = encoder.write_header().map_err(Error::system)?;
+        writer.write_image_data(&self.pixels).and_then(|()| writer.finish()).map_err(Error::system)
+    }
+}
+
+/// A looping GIF file that is being written.
+pub struct Animation<W: Write> {
+    /// Until the first picture gives the size and the palette.
+    target: Option<W>,
+    encoder: Option<gif::Encoder<W>>,
+    centiseconds: u16,
+}
+
+impl<W: Write> Animation<W> {
+    /// Shows each picture for `delay`, or for 20 ms, below which browsers slow down.
+    pub fn new(target: W, delay: Duration) -> Self {
+        Self {
+            target: Some(target),
+            encoder: None,
+            centiseconds: (delay.as_millis() / 10).clamp(2, u16::MAX.into()) as u16,
+        }
+    }
+
+    /// Adds a picture at the end. All of them must have the same view.
+    pub fn push(&mut self, picture: &Picture) -> Result<()> {
+        let [width, height] = picture.size;
+        if let Some(target) = self.target.take() {
+            let encoder = gif::Encoder::new(target, width, height, picture.palette.as_flattened())
+                .map_err(Error::system)?;
+            self.encoder
+                .insert(encoder)
+                .set_repeat(gif::Repeat::Infinite)
+                .map_err(Error::system)?;
+        }
+        let frame = gif::Frame {
+            width,
+            height,
+            delay: self.centiseconds,
+            buffer: picture.pixels[..].into(),
+            ..gif::Frame::default()
+        };
+        self.encoder.as_mut().ok_or_else(no_pictures)?.write_frame(&frame).map_err(Error::system)
+    }
+
+    /// Ends the file.
+    pub fn finish(self) -> Result<()> {
+        self.encoder.ok_or_else(no_pictures)?.into_inner().map(drop).map_err(Error::system)
+    }
+}
+
+fn no_pictures() -> Error {
+    Error::input("the animation has no pictures")
+}

@@ -1,0 +1,151 @@
+//! The one description of a rule, from which every engine works.
+
+use std::ops::RangeInclusive;
+
+/// The weight of each cell of a 3x3 block in a [`Table`]'s index, row by row, as in MAP rules.
+pub const fn weight(dx: i32, dy: i32) -> usize {
+    256 >> (3 * (dy + 1) + dx + 1)
+}
+
+pub const CENTRE: usize = weight(0, 0);
+pub const MOORE: usize = 511 - CENTRE;
+pub const HEXAGONAL: usize = MOORE - weight(1, -1) - weight(-1, 1);
+pub const VON_NEUMANN: usize = HEXAGONAL - weight(-1, -1) - weight(1, 1);
+
+/// An answer for each 3x3 block of cells that count or do not.
+pub type Table = [bool; 512];
+
+/// A cell's next state is a function of its state and of the answers to a few tests.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dynamics {
+    pub states: usize,
+    pub tests: Vec<Test>,
+    /// Indexed by the state, shifted up, with the answer to test `n` in bit `n`.
+    transitions: Vec<u8>,
+}
+
+/// A question about the cells near a cell, the cell itself included.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Test {
+    /// The states that count.
+    pub counted: Vec<u8>,
+    pub condition: Condition,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// A table for the even generations and one for the odd ones.
+    Block(Box<[Table; 2]>),
+    /// Whether the number of cells that count is in some range.
+    Total {
+        /// For each distance to the side, how far the neighbourhood reaches up and down there.
+        reaches: Vec<u32>,
+        /// The ranges for when the cell itself does not count, and for when it does.
+        accepted: [Vec<RangeInclusive<u32>>; 2],
+    },
+}
+
+impl Condition {
+    pub fn block(answer: impl Fn(usize) -> bool) -> Self {
+        Self::Block(Box::new([std::array::from_fn(answer); 2]))
+    }
+
+    /// Birth and survival by the number of the eight neighbours.
+    pub fn totalistic(birth: &[u32], survival: &[u32]) -> Self {
+        Self::block(|block| {
+            (if block & CENTRE == 0 { birth } else { survival })
+                .contains(&(block & MOORE).count_ones())
+        })
+    }
+}
+
+impl Dynamics {
+    pub fn new(states: usize, tests: Vec<Test>, next: impl Fn(usize, usize) -> usize) -> Self {
+        let answers = 1 << tests.len();
+        let transitions = (0..states * answers)
+            .map(|index| next(index / answers, index % answers) as u8)
+            .collect();
+        Self { states, tests, transitions }
+    }
+
+    /// State 1 is alive. A cell that fails to survive goes through the higher states to 0.
+    pub fn generations(states: usize, condition: Condition) -> Self {
+        let next = |state, lives| {
+            if state <= 1 && lives == 1 {
+                1
+            } else if state == 0 {
+                0
+            } else {
+                (state + 1) % states
+            }
+        };
+        Self::new(states, vec![Test { counted: vec![1], condition }], next)
+    }
+
+    pub fn conway() -> Self {
+        Self::generations(2, Condition::totalistic(&[3], &[2, 3]))
+    }
+
+    pub fn next(&self, state: usize, answers: usize) -> u8 {
+        self.transitions[state << self.tests.len() | answers]
+    }
+
+    /// The number of bits in a state.
+    pub fn planes(&self) -> usize {
+        (self.states - 1).ilog2() as usize + 1
+    }
+
+    /// How far a cell sees.
+    pub fn range(&self) -> u32 {
+        let range = |test: &Test| match &test.condition {
+            Condition::Block(_) => 1,
+            Condition::Total { reaches, .. } => reaches.len() as u32 - 1,
+        };
+        self.tests.iter().map(range).max().unwrap_or(1)
+    }
+
+    /// Whether odd generations follow another rule than even ones.
+    pub fn alternates(&self) -> bool {
+        self.tables().any(|[even, odd]| even != odd)
+    }
+
+    /// Whether cells are born in empty space.
+    pub fn fills_the_void(&self) -> bool {
+        self.tests.iter().any(|test| match &test.condition {
+            Condition::Block(tables) => tables[0][0] || tables[1][0],
+            Condition::Total { accepted, .. } => accepted[0].iter().any(|range| range.contains(&0)),
+        })
+    }
+
+    /// Whether the rule is the same after the rotation or reflection `map`.
+    pub fn is_invariant_under(&self, map: impl Fn(i32, i32) -> (i32, i32)) -> bool {
+        self.tables()
+            .flatten()
+            .all(|table| (0..512).all(|block| table[block] == table[map_block(block, &map)]))
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &[Table; 2]> {
+        self.tests.iter().filter_map(|test| match &test.condition {
+            Condition::Block(tables) => Some(&**tables),
+            Condition::Total { .. } => None,
+        })
+    }
+}
+
+/// The places of a 3x3 block, row by row.
+pub fn block_offsets() -> impl Iterator<Item = (i32, i32)> + Clone {
+    (0..9).map(|place| (place % 3 - 1, place / 3 - 1))
+}
+
+/// `block` after the rotation or reflection `map`.
+pub fn map_block(block: usize, map: impl Fn(i32, i32) -> (i32, i32)) -> usize {
+    let members = block_offsets().filter(|&(dx, dy)| block & weight(dx, dy) != 0);
+    members.map(|(dx, dy)| map(dx, dy)).map(|(dx, dy)| weight(dx, dy)).sum()
+}
+
+/// One of the eight rotations and reflections of the square, numbered from 0, applied to a point.
+pub fn orient<T: std::ops::Neg<Output = T>>(orientation: u8, x: T, y: T) -> (T, T) {
+    let (x, y) =
+        (if orientation & 1 == 0 { x } else { -x }, if orientation & 2 == 0 { y } else { -y });
+    if orientation & 4 == 0 { (x, y) } else { (y, x) }
+}

@@ -1,0 +1,100 @@
+//! All of a job that stays fixed while it runs, with its flags and its file reconciled.
+
+use std::sync::OnceLock;
+
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Error, Result, memory};
+
+use crate::circuit::Circuit;
+use crate::job::{Edges, Job, Start};
+use crate::rule::Rule;
+use crate::topology::{Surface, Topology};
+
+pub struct World {
+    pub context: Context,
+    /// It names the topology.
+    pub rule: Rule,
+    pub topology: Topology,
+    pub circuit: Circuit,
+    max_memory: OnceLock<u64>,
+}
+
+impl World {
+    pub fn new(context: &Context, job: &Job) -> Result<Self> {
+        let header =
+            if let Start::Pattern(pattern) = &job.start { Some(&pattern.header) } else { None };
+        let mut rule = match (&job.rule, header) {
+            (Some(rule), _) => rule.clone(),
+            (None, Some(header)) => header.rule.clone()?.unwrap_or_default(),
+            (None, None) => Rule::default(),
+        };
+        let declared = match (rule.topology, header) {
+            (None, Some(header)) => header.topology.clone()?,
+            (own, _) => own,
+        };
+        let topology = resolve(declared.unwrap_or(Topology::UNBOUNDED), job)?;
+        rule.topology = Some(topology);
+        check_fit(&rule, topology)?;
+        let max_memory = job
+            .max_memory
+            .or(topology.is_finite().then_some(u64::MAX))
+            .map_or_else(OnceLock::new, OnceLock::from);
+        Ok(Self {
+            context: context.clone(),
+            circuit: Circuit::new(&rule.dynamics),
+            rule,
+            topology,
+            max_memory,
+        })
+    }
+
+    pub fn monitor(&self) -> Monitor<'_> {
+        Monitor::of(&self.context)
+    }
+
+    /// Whether the cells may take `bytes`.
+    pub fn allows(&self, bytes: u128) -> bool {
+        (self.max_memory.get().is_none() && bytes <= memory::ALWAYS_AVAILABLE)
+            || bytes <= self.max_memory().into()
+    }
+
+    pub fn max_memory(&self) -> u64 {
+        *self.max_memory.get_or_init(|| memory::available() / 2)
+    }
+}
+
+fn resolve(declared: Topology, job: &Job) -> Result<Topology> {
+    if job.size.is_some_and(|size| size.contains(&0)) {
+        return Err(Error::input("a size must be at least 1x1"));
+    }
+    let size = job.size.unwrap_or(declared.size);
+    let topology = match job.edges {
+        None => Topology { size, ..declared },
+        Some(Edges::Unbounded) => Topology::UNBOUNDED,
+        Some(_) if size == [0; 2] => {
+            return Err(Error::input("a grid with edges needs a size")
+                .with_help("add one, as in --size 256x256"));
+        }
+        Some(Edges::Dead) => Topology { size, surface: Surface::Plane },
+        Some(Edges::Wrap) => Topology { size, surface: Surface::TORUS },
+    };
+    let checked = topology
+        .checked()
+        .map_err(|why| Error::input(format!("cannot use a {}x{} grid: {why}", size[0], size[1])))?;
+    Ok(if checked.is_limited() { checked } else { Topology::UNBOUNDED })
+}
+
+fn check_fit(rule: &Rule, topology: Topology) -> Result<()> {
+    let range = u64::from(rule.dynamics.range());
+    let is_narrow = topology.size.iter().any(|&side| side != 0 && side < 2 * range);
+    let why = if rule.dynamics.fills_the_void() && !topology.is_finite() {
+        "cells are born in empty space, so it needs a bounded grid"
+    } else if range > 1 && ![Surface::Plane, Surface::TORUS].contains(&topology.surface) {
+        "a range above 1 is only defined on a plane or on a torus without a shift"
+    } else if range > 1 && topology.surface == Surface::TORUS && is_narrow {
+        "each side of a torus must be at least twice the range"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("cannot run the rule `{rule}`: {why}")))
+}

@@ -1,0 +1,149 @@
+//! Pattern files as people save them, and as we write them.
+
+mod common;
+
+use std::io::Write;
+
+use common::{GLIDER, outcome, pattern, soup, written};
+use proptest::prelude::*;
+use proptest::sample::select;
+use statemill_life::{Format, Job, Pattern, Universe};
+use statemill_runtime::ErrorKind;
+use statemill_runtime::testing::{for_all, reference};
+
+fn refusal(bytes: &[u8]) -> String {
+    let error = Pattern::read("in", bytes)
+        .and_then(|pattern| Universe::new(&reference(), &Job::new(pattern, 0)).map(drop))
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Input, "{error}");
+    error.to_string()
+}
+
+fn gzipped(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
+}
+
+#[test]
+fn a_glider_in_every_spelling() {
+    let clean = written(&pattern(GLIDER), Format::Rle);
+    assert_eq!(clean, "#CXRLE Pos=0,0 Gen=0\nx = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n");
+    for text in [
+        "#N Glider\r\n\r\nx = 3, y = 3, rule = B3/S23\r\nbob$\r\n2bo$3o!\r\nFound in 1969: bo$",
+        "\u{feff}Glider!\n1969\nX=3;Y=3;RULE=b3s23\nBO$2BO$3O!",
+        "x = 0, y = 0, rule = Life\n.A$2.A$\n#C the last row\n3\nA!",
+        "#r 23/3\n#R -1 -1\nb o $ 2b o $ 3x",
+        "!Name: Glider\n.O\n..O\nOOO\n",
+        "The glider\r.o.\r..o\rooo",
+        "#Life 1.05\n#D Glider\n#N\n#P 0 2\n***\n#P 1 0\n*\n.*\n",
+        "#Life 1.06\n0 2\n1 0\n\n2,1\n1\t2\n2 2\n2 2\n",
+        "[M2] (golly 4.2)\n#R B3/S23\n$$$$$$$.*$\n..*$***$\n4 0 1 0 2\n",
+        "[M2]\n1 0 0 0 1\n2 0 0 1 0\n3 0 0 2 0\n1 0 0 1 1\n1 1 0 1 0\n2 4 5 0 0\n3 6 0 0 0\n4 0 3 0 7\n",
+    ] {
+        assert_eq!(written(&pattern(text), Format::Rle), clean, "{text}");
+        assert_eq!(written(&Pattern::read("in", &gzipped(text)[..]).unwrap(), Format::Rle), clean);
+    }
+}
+
+#[test]
+fn what_is_written_reads_back_whole() {
+    let rules = select(vec!["B3/S23:P70,9", "B03/S23:K30*,20", "2/2/256:T40,30", "B2/S:T1,1"]);
+    for_all(30, (rules, 0..40u128, any::<u64>()), |(rule, generations, seed)| {
+        let rle = outcome(&reference(), &soup(rule, 0.3, seed, generations));
+        let formats = [Format::Rle, Format::Macrocell, Format::Plaintext];
+        for &format in &formats[..if rule.starts_with('B') { 3 } else { 2 }] {
+            assert_eq!(
+                written(&pattern(&written(&pattern(&rle), format)), Format::Rle),
+                rle,
+                "{format:?}"
+            );
+        }
+        assert!(rle.lines().all(|line| line.len() <= 70));
+    });
+}
+
+#[test]
+fn far_cells_and_old_age_survive() {
+    let rle = "#CXRLE Pos=-100000000000000000000,7 Gen=36893488147419103232\nx = 20000000002, y = 5000000001, rule = B3/S23\no20000000000bo5000000000$o!\n";
+    assert_eq!(written(&pattern(&written(&pattern(rle), Format::Macrocell)), Format::Rle), rle);
+    assert!(
+        pattern(rle)
+            .write(Format::Plaintext, Vec::new())
+            .unwrap_err()
+            .to_string()
+            .contains("too many")
+    );
+}
+
+#[test]
+fn patterns_are_placed_as_golly_places_them() {
+    for (header, corner) in [
+        ("x = 3, y = 3", "-1,-1"),
+        ("x = 8, y = 5", "-4,-2"),
+        ("x = 0, y = 0", "-5,-3"),
+        ("#CXRLE Pos=2,1\nx = 3, y = 3", "2,1"),
+    ] {
+        let job = Job::new(pattern(&format!("{header}, rule = B3/S23:T10,7\n{GLIDER}")), 0);
+        assert!(
+            outcome(&reference(), &job).starts_with(&format!("#CXRLE Pos={corner} ")),
+            "{header}"
+        );
+    }
+}
+
+#[test]
+fn a_flag_replaces_a_rule_that_we_lack() {
+    let mut job = Job::new(pattern("x = 3, y = 1, rule = Langtons-Loops:T5,5\n3o!"), 1);
+    job.rule = Some("B3/S23".parse().unwrap());
+    assert!(outcome(&reference(), &job).ends_with("B3/S23:T5,5\no$o$o!\n"));
+}
+
+#[test]
+fn doubtful_files_get_a_warning() {
+    assert!(pattern("x = 3, y = 3\nbo$2bo$").warnings()[0].contains("cut short"));
+    assert!(pattern("The glider\n.O\n..O\nOOO").warnings()[0].starts_with("in:1:1: `The glider`"));
+    assert!(pattern(GLIDER).warnings().is_empty());
+}
+
+#[test]
+fn bad_files_are_refused_with_the_place() {
+    for (text, expected) in [
+        ("", "in: there is no pattern"),
+        ("hello\nworld\n", "in:1:1: `hello`"),
+        ("\0\0\0", "not a text file"),
+        ("#MCell 4.20\n#L A", "MCell"),
+        (
+            "#C\nx = 1, y = 1, rule = Langtons-Loops\no!",
+            "in:2: cannot run the rule `Langtons-Loops`",
+        ),
+        ("x = 1, y = 1, rule = B3/S23:Q4\no!", "in:1: cannot use the grid `Q4`"),
+        ("x = three\no!", "in:1:1: `x = three` is not a header"),
+        ("x = 3, y = 1\n2o?o!", "in:2:3: expected a cell"),
+        ("x = 3, y = 1\n99999999999o!", "in:2:1: a run of 99999999999"),
+        ("x = 3, y = 1\no9999999999999999999999999999999999999999999$o!", "in:2:2: the run"),
+        ("x = 1, y = 1, rule = 2/2/256\nyP!", "in:2:1: `yP` is past"),
+        ("x = 2, y = 1, rule = B3/S23\nAB!", "in: a cell is in state 2"),
+        ("x = 9, y = 1, rule = B3/S23:P8,8\n9o!", "in: the pattern is 9x1, larger"),
+        ("#CXRLE Pos=3,0\nx = 2, y = 1, rule = B3/S23:P8,8\n2o!", "does not lie within"),
+        ("#CXRLE Pos=1\nx = 1, y = 1\no!", "in:1:1: `1` is not a position"),
+        (".O\n.Z", "in:2:2: expected"),
+        ("#Life 1.06\n0 0\n1 one", "in:3:1: expected two"),
+        ("[M2]\n*$\n4 1 7 0 0", "in:3:1: in `4 1 7 0 0`, square 7 has not"),
+        ("[M2]\n*$\n5 1 0 0 0", "square 1 is of level 3, not 4"),
+        ("[M2]\n*********$", "at most 8x8"),
+        ("[M2]\n999 0 0 0 0", "the level must be"),
+    ] {
+        assert!(
+            refusal(text.as_bytes()).contains(expected),
+            "{text}: {}",
+            refusal(text.as_bytes())
+        );
+    }
+}
+
+#[test]
+fn a_gzip_cut_anywhere_is_refused() {
+    let whole = gzipped(GLIDER);
+    (1..whole.len())
+        .for_each(|len| assert!(refusal(&whole[..len]).starts_with("in: the gzip data"), "{len}"));
+}

@@ -1,0 +1,146 @@
+//! HashLife against the dense engine, and the moves between them.
+
+mod common;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use common::{ACORN, GLIDER, R_PENTOMINO, outcome, pattern, soup, written};
+use proptest::prelude::*;
+use proptest::sample::select;
+use statemill_life::{Edges, Engine, Format, Job, Stop, Universe, run};
+use statemill_runtime::simd::InstructionSet;
+use statemill_runtime::testing::for_all;
+use statemill_runtime::{Context, Device, ErrorKind};
+
+fn cpu() -> Context {
+    Context::new().with_device(Device::Cpu)
+}
+
+fn with_engine(job: &Job, engine: Engine) -> Job {
+    let mut job = job.clone();
+    job.engine = engine;
+    job
+}
+
+#[test]
+fn all_engines_give_the_same_cells() {
+    let rules = select(vec![
+        "B3/S23",
+        "B36/S23",
+        "B03/S23",
+        "B3/S2-i34q",
+        "/2/3",
+        "345/2/40",
+        "B2/S34H",
+        "LifeHistory",
+        "R1,C0,M1,S3..4,B3..3,NM",
+    ]);
+    let sets = select(InstructionSet::available());
+    for_all(
+        60,
+        (rules, sets, 0..4u128, 0..150u128, any::<u64>()),
+        |(rule, set, age, generations, seed)| {
+            let mut start = soup(rule, 0.4, seed, age);
+            (start.size, start.edges) = (Some([21, 13]), Some(Edges::Unbounded));
+            let (job, context) = (
+                Job::new(pattern(&outcome(&cpu(), &start)), generations),
+                cpu().with_instruction_set(set),
+            );
+            let [dense, hashlife, auto] = [Engine::Dense, Engine::HashLife, Engine::Auto]
+                .map(|engine| outcome(&context, &with_engine(&job, engine)));
+            assert!(dense == hashlife && dense == auto);
+        },
+    );
+}
+
+#[test]
+fn methuselahs_end_as_the_literature_says() {
+    for (cells, generations, population) in
+        [(R_PENTOMINO, 1103, 116), (ACORN, 5206, 633), (ACORN, 1 << 40, 633)]
+    {
+        let summary = run(&cpu(), &Job::new(pattern(cells), generations)).unwrap().answer;
+        assert_eq!(summary.population.to_u128(), Some(population));
+    }
+}
+
+#[test]
+fn a_glider_goes_further_than_64_bits() {
+    let bounds =
+        run(&cpu(), &Job::new(pattern(GLIDER), 1 << 100)).unwrap().answer.bounding_box.unwrap();
+    assert_eq!((bounds.x, bounds.y, bounds.width), (1 << 98, 1 << 98, 3));
+}
+
+#[test]
+fn a_population_goes_past_128_bits() {
+    // Under the parity rule one cell grows into a fractal that nearly fills its square.
+    let mut job = Job::new(pattern("o!"), (1 << 90) - 1);
+    job.rule = Some("B13/S024V".parse().unwrap());
+    let summary = run(&cpu(), &job).unwrap().answer;
+    assert_eq!(summary.population.to_u128(), None);
+    assert!(
+        serde_json::to_string(&summary)
+            .unwrap()
+            .contains(&format!("\"population\":{},", summary.population))
+    );
+}
+
+#[test]
+fn garbage_collection_does_not_change_the_answer() {
+    let mut job = with_engine(&Job::new(pattern(ACORN), 6000), Engine::HashLife);
+    let with_room = outcome(&cpu(), &job);
+    job.max_memory = Some(100_000);
+    assert_eq!(outcome(&cpu(), &job), with_room);
+}
+
+#[test]
+fn running_out_of_memory_stops_at_a_whole_generation() {
+    for engine in [Engine::Dense, Engine::HashLife, Engine::Auto] {
+        let mut job = with_engine(&soup("B2/S", 0.3, 1, 1 << 40), engine);
+        (job.size, job.edges, job.max_memory) =
+            (Some([20, 20]), Some(Edges::Unbounded), Some(30_000));
+        let stopped = run(&cpu(), &job).unwrap().answer;
+        assert_eq!(stopped.stopped, Some(Stop::MaxMemory));
+        assert!(stopped.generations > 20);
+        (job.generations, job.max_memory) = (stopped.generations, None);
+        assert_eq!(run(&cpu(), &job).unwrap().answer.population, stopped.population);
+    }
+}
+
+#[test]
+fn an_interrupted_run_can_be_saved_and_finished() {
+    for engine in [Engine::Dense, Engine::HashLife] {
+        let flag = Arc::new(AtomicBool::new(false));
+        let context = cpu()
+            .with_cancel_flag(flag.clone())
+            .with_progress(move |progress| flag.store(progress.done > 20, Ordering::Relaxed));
+        let job = with_engine(&Job::new(pattern(ACORN), 3000), engine);
+        let mut universe = Universe::new(&context, &job).unwrap();
+        assert_eq!(universe.advance(3000).unwrap_err().kind(), ErrorKind::Interrupted);
+        let saved = pattern(&written(&universe.pattern().unwrap(), Format::Macrocell));
+        assert_eq!(
+            outcome(&cpu(), &Job::new(saved, 3000 - universe.generation())),
+            outcome(&cpu(), &job)
+        );
+    }
+}
+
+#[test]
+fn pictures_do_not_depend_on_the_engine() {
+    let job = Job::new(pattern(ACORN), 700);
+    let [mut dense, mut hashlife] = [Engine::Dense, Engine::HashLife]
+        .map(|engine| Universe::new(&cpu(), &with_engine(&job, engine)).unwrap());
+    dense.advance(700).and_then(|()| hashlife.advance(700)).unwrap();
+    let summary = dense.summary().unwrap().answer;
+    let whole = dense.view_of(summary.bounding_box.unwrap(), [600, 600]);
+    for zoom in -2..14 {
+        let view = whole.with_zoom(zoom).panned([-7, 3]);
+        assert_eq!(dense.picture(view).unwrap(), hashlife.picture(view).unwrap(), "zoom {zoom}");
+    }
+    let (picture, [width, height]) = (dense.picture(whole).unwrap(), whole.size());
+    let lit = (0..height)
+        .flat_map(|y| (0..width).map(move |x| (x, y)))
+        .filter(|&(x, y)| picture.colour(x, y).is_some())
+        .count();
+    assert_eq!(summary.population.to_u128(), Some(lit as u128 >> (-2 * whole.zoom())));
+}

@@ -1,0 +1,122 @@
+//! Spellings of rules, and what patterns turn out to be under them.
+
+mod common;
+
+use common::{GLIDER, R_PENTOMINO, outcome, pattern, soup};
+use statemill_life::{Identity, Job, Kind, Rule, identify};
+use statemill_runtime::Context;
+use statemill_runtime::testing::reference;
+
+#[test]
+fn rules_take_gollys_spelling() {
+    for (usual, spellings) in [
+        (
+            "B3/S23",
+            &[
+                "b3s23",
+                "23/3",
+                "S23/B3",
+                "b3_s32",
+                "Life",
+                "B3 / S23",
+                "B3cekainyqjr/S23",
+                "23/3/2",
+            ][..],
+        ),
+        ("/2/3", &["B2/S/C3", "b2/s/3", "g3b2s"]),
+        ("B3/S2-i34q", &["b3/s2acekn34q"]),
+        ("B2/S34H", &["34/2h"]),
+        ("R5,C0,M1,S34..58,B34..45,NM", &["r5,c2,m1,s34..58,b34..45,nm", "5,34,45,34,58"]),
+        ("B3/S23:T30,30", &["life:t30", "B3/S23:T30+30,30"]),
+        ("B3/S23:K30,20*", &["B3/S23:K30,20"]),
+        ("WireWorld", &["wireworld:P0,0"]),
+    ] {
+        spellings
+            .iter()
+            .for_each(|text| assert_eq!(text.parse::<Rule>().unwrap().to_string(), usual));
+    }
+}
+
+#[test]
+fn impossible_rules_are_refused_by_name() {
+    for text in [
+        "B9/S",
+        "B3/S2x9",
+        "B5/S2V",
+        "23",
+        "B3/B3",
+        "2/2/257",
+        "B0/S2/C3",
+        "MAPabc",
+        "W31",
+        "R501,C0,M1,S1..2,B1..2,NM",
+        "R2,C0,M1,S1..26,B1..2,NM",
+        "Codd",
+        "é",
+    ] {
+        assert!(text.parse::<Rule>().unwrap_err().to_string().contains(text), "{text}");
+    }
+}
+
+#[test]
+fn life_as_a_map_and_as_a_total_is_life() {
+    let cells = |rule: &str| {
+        outcome(&reference(), &soup(&format!("{rule}:T30,30"), 0.4, 1, 20))
+            .splitn(3, '\n')
+            .last()
+            .map(str::to_owned)
+    };
+    let map =
+        "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICAAIAAaIDogIAAgACAAIAAAAAAAA";
+    assert_eq!([cells(map), cells("R1,C0,M0,S2..3,B3..3,NM")], [cells("B3/S23"), cells("B3/S23")]);
+}
+
+fn identity(text: &str, generations: u128) -> Identity {
+    identify(&Context::new(), &Job::new(pattern(text), generations)).unwrap().answer
+}
+
+#[test]
+fn objects_get_their_catagolue_names() {
+    for (cells, kind, period, displacement, code) in [
+        ("2o$2o!", Kind::StillLife, 1, [0, 0], "xs4_33"),
+        ("2o$obo$2bo$2b2o!", Kind::StillLife, 1, [0, 0], "xs7_178c"),
+        ("3o!", Kind::Oscillator, 2, [0, 0], "xp2_7"),
+        ("2bo4bo$2ob4ob2o$2bo4bo!", Kind::Oscillator, 15, [0, 0], "xp15_4r4z4r4"),
+        (
+            "9bo$7bobo$6bobo$2o3bo2bo11b2o$2o4bobo11b2o$7bobo$9bo!",
+            Kind::Oscillator,
+            30,
+            [0, 0],
+            "xp30_w33z8kqrqk8zzzw33",
+        ),
+        (GLIDER, Kind::Spaceship, 4, [1, 1], "xq4_153"),
+        ("bo2bo$o$o3bo$4o!", Kind::Spaceship, 4, [-2, 0], "xq4_6frc"),
+    ] {
+        let found = identity(cells, 100);
+        assert_eq!(
+            (found.kind, found.period, found.displacement, found.settles_after),
+            (kind, Some(period), Some(displacement), Some(0))
+        );
+        assert_eq!(found.apgcode.unwrap(), code);
+    }
+}
+
+#[test]
+fn what_settles_says_when() {
+    let (block, diehard) = (identity("2o$o!", 100), identity("6bo$2o$bo3b3o!", 1000));
+    assert_eq!((block.apgcode.as_deref(), block.settles_after), (Some("xs4_33"), Some(1)));
+    assert_eq!((diehard.kind, diehard.settles_after), (Kind::Empty, Some(130)));
+}
+
+#[test]
+fn what_never_repeats_is_unknown() {
+    let found = identity(R_PENTOMINO, 1500);
+    assert_eq!((found.kind, found.period, found.generations), (Kind::Unknown, None, 1500));
+}
+
+#[test]
+fn a_glider_is_no_spaceship_between_walls() {
+    let on =
+        |grid: &str| identity(&format!("x = 3, y = 3, rule = B3/S23:{grid}\n{GLIDER}"), 200).kind;
+    assert_eq!([on("T12,12"), on("P12,12")], [Kind::Spaceship, Kind::StillLife]);
+}

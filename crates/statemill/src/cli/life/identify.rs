@@ -1,0 +1,56 @@
+//! `statemill life identify`.
+
+use clap::Args;
+
+use super::{Start, parse_generations};
+use crate::Result;
+use crate::cli::session::{Describe, Session};
+use crate::cli::words::{Facts, count, counted};
+use crate::life::{Identity, Kind, identify};
+
+#[derive(Args)]
+pub struct Identify {
+    #[command(flatten)]
+    start: Start,
+    /// How many generations to search
+    #[arg(long, short, value_name = "N", alias = "max-generations", default_value = "4096", value_parser = parse_generations)]
+    generations: u128,
+}
+
+impl Identify {
+    pub fn run(self, session: &Session) -> Result<()> {
+        session.report(&identify(&session.context, &self.start.job(session, self.generations)?)?)
+    }
+}
+
+impl Describe for Identity {
+    const WORK: &'static str = "cell updates";
+
+    fn describe(&self) -> Facts {
+        let searched = counted(self.generations, "generation");
+        let kind = match self.kind {
+            Kind::Empty => "empty".into(),
+            Kind::StillLife => "still life".into(),
+            Kind::Oscillator => "oscillator".into(),
+            Kind::Spaceship => "spaceship".into(),
+            _ if self.stopped.is_some() => {
+                format!("unknown after {searched}; --max-memory lets it grow further")
+            }
+            _ => format!("unknown after {searched}; --generations searches further"),
+        };
+        let settles = self.settles_after.filter(|&generations| generations > 0);
+        Facts::default()
+            .with("kind", kind)
+            .maybe("settles after", settles.map(|generations| counted(generations, "generation")))
+            .maybe("period", self.period.map(count))
+            .maybe(
+                "displacement",
+                self.displacement
+                    .filter(|&moved| moved != [0; 2])
+                    .map(|[x, y]| format!("({x}, {y})")),
+            )
+            .maybe("population", self.population.as_ref().map(count))
+            .maybe("apgcode", self.apgcode.as_ref())
+            .with("rule", &self.rule)
+    }
+}

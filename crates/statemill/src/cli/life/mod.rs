@@ -1,0 +1,122 @@
+//! `statemill life`.
+
+mod animation;
+mod identify;
+mod run;
+mod screen;
+mod watch;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::files;
+use super::session::{Describe, Session};
+use super::values::{Seed, parse_count, parse_probability, parse_size};
+use super::words::{Facts, count};
+use crate::life::{Edges, Engine, Job, Pattern, Summary, Universe};
+use crate::{Error, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a pattern or a random grid, and report or save what it becomes
+    Run(run::Run),
+    /// Animate a pattern or a random grid in the terminal
+    Watch(watch::Watch),
+    /// Tell a still life, an oscillator or a spaceship, with its period and apgcode
+    Identify(identify::Identify),
+}
+
+impl Command {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Run(command) => command.run(session),
+            Self::Watch(command) => command.run(session),
+            Self::Identify(command) => command.run(session),
+        }
+    }
+}
+
+/// The flags that make a job.
+#[derive(Args)]
+struct Start {
+    /// An RLE, macrocell, plaintext, Life 1.05 or 1.06 file, gzipped or not; - for standard input
+    #[arg(required_unless_present = "random", conflicts_with = "random")]
+    file: Option<PathBuf>,
+    /// Start from random cells, each alive with this probability
+    #[arg(long, value_name = "DENSITY", value_parser = parse_probability, allow_negative_numbers = true)]
+    random: Option<f64>,
+    #[command(flatten)]
+    seed: Seed,
+    /// The rule, perhaps with Golly's suffix for a grid [default: the file's, or B3/S23]
+    #[arg(long)]
+    rule: Option<String>,
+    /// The grid's width and height [default: the rule's, or unbounded]
+    #[arg(long, value_name = "WxH", value_parser = parse_size::<u64>)]
+    size: Option<[u64; 2]>,
+    /// What lies beyond the grid: dead, wrap or unbounded [default: the rule's, or dead]
+    #[arg(long)]
+    edges: Option<Edges>,
+    /// The algorithm: auto, dense or hashlife
+    #[arg(long, default_value = "auto")]
+    engine: Engine,
+    /// Stop when the cells need more memory than this, such as 512MiB or 8G
+    #[arg(long, value_name = "BYTES", value_parser = statemill_runtime::memory::parse_bytes)]
+    max_memory: Option<u64>,
+}
+
+impl Start {
+    fn job(&self, session: &Session, generations: u128) -> Result<Job> {
+        let rule = self.rule.as_deref().map(str::parse).transpose()?;
+        let mut job = match &self.file {
+            Some(path) => {
+                let (name, source) = files::open(path)?;
+                let pattern = Pattern::read(&name, source)?;
+                session.warn(pattern.warnings());
+                Job::new(pattern, generations)
+            }
+            None => {
+                Job::random(self.random.unwrap_or_default(), self.seed.or_random()?, generations)
+            }
+        };
+        (job.rule, job.size, job.edges, job.engine, job.max_memory) =
+            (rule, self.size, self.edges, self.engine, self.max_memory);
+        Ok(job)
+    }
+}
+
+fn parse_generations(text: &str) -> Result<u128> {
+    parse_count(text)
+}
+
+/// Fails if `universe` has run out of memory.
+fn check_memory(universe: &Universe) -> Result<()> {
+    let Some(_) = universe.stopped() else { return Ok(()) };
+    Err(Error::system(format!(
+        "stopped at generation {}: the pattern has outgrown the memory that it may take",
+        universe.generation()
+    ))
+    .with_help("--max-memory sets the limit"))
+}
+
+impl Describe for Summary {
+    const WORK: &'static str = "cell updates";
+
+    fn describe(&self) -> Facts {
+        let bounds = self.bounding_box.map(|bounds| {
+            format!(
+                "{} x {} at ({}, {})",
+                count(bounds.width),
+                count(bounds.height),
+                bounds.x,
+                bounds.y
+            )
+        });
+        Facts::default()
+            .with("rule", &self.rule)
+            .with("generation", count(self.generation))
+            .with("population", count(&self.population))
+            .maybe("bounding box", bounds)
+            .maybe("seed", self.seed)
+    }
+}

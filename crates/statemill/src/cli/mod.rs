@@ -1,0 +1,101 @@
+//! The command line. It is public only so that other front ends can start it.
+
+mod bench;
+mod devices;
+mod files;
+mod life;
+mod markov;
+mod plot;
+mod session;
+mod signals;
+mod sweep;
+mod sync;
+mod tour;
+mod values;
+mod words;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use clap::{Parser, Subcommand};
+
+use self::session::{Session, Settings};
+use crate::{ErrorKind, Result};
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the device or the system failed, 130 interrupted.";
+
+/// Brute-force answers about finite-state systems, with the same bits on a GPU and on a CPU.
+#[derive(Parser)]
+#[command(name = "statemill", bin_name = "statemill", version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Cellular automata: run, watch and identify patterns
+    #[command(subcommand)]
+    Life(life::Command),
+    /// Markov chains: how likely is a state, and how long does it take?
+    #[command(subcommand)]
+    Markov(markov::Command),
+    /// Synchronizing automata: which word sends every state to the same one?
+    #[command(subcommand)]
+    Sync(sync::Command),
+    /// Sweeps: what does a function do on all 2^32 inputs?
+    #[command(subcommand)]
+    Sweep(sweep::Command),
+    /// Run one job of each kind
+    Tour,
+    /// Time the reference, the CPU and the GPU on the same work, and check that they agree
+    Bench(bench::Bench),
+    /// List the devices, and say how to get those that are missing
+    Devices,
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Passed,
+    Failed,
+}
+
+/// Runs the command that `arguments` spell, the program's name first. Returns its exit code.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, settings } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => return error.print().map_or(3, |()| error.exit_code() as u8),
+    };
+    match Session::start(settings).and_then(|session| command.run(&session)) {
+        Ok(Verdict::Passed) => 0,
+        Ok(Verdict::Failed) => 1,
+        Err(error) => {
+            let help = error.help().map(|help| format!("help: {help}\n")).unwrap_or_default();
+            // There is nowhere left to report a failure to write this.
+            write!(std::io::stderr(), "error: {error}\n{help}").ok();
+            match error.kind() {
+                ErrorKind::Input => 2,
+                ErrorKind::Interrupted => signals::EXIT_CODE,
+                _ => 3,
+            }
+        }
+    }
+}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<Verdict> {
+        match self {
+            Self::Life(command) => command.run(session)?,
+            Self::Markov(command) => command.run(session)?,
+            Self::Sync(command) => command.run(session)?,
+            Self::Sweep(command) => command.run(session)?,
+            Self::Tour => tour::run(session)?,
+            Self::Bench(bench) => return bench.run(session),
+            Self::Devices => devices::run(session)?,
+        }
+        Ok(Verdict::Passed)
+    }
+}

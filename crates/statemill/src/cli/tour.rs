@@ -1,0 +1,96 @@
+//! `statemill tour`: one job of each kind, with the command that repeats it.
+
+use serde::Serialize;
+
+use super::session::{Describe, Session};
+use super::words::{Facts, describe_run};
+use crate::{Report, Result, life, markov, sweep, sync};
+
+const SEED: u64 = 1;
+
+#[derive(Serialize)]
+struct Stop<'a, T> {
+    command: &'a str,
+    #[serde(flatten)]
+    report: &'a Report<T>,
+}
+
+pub fn run(session: &Session) -> Result<()> {
+    let context = &session.context;
+
+    let race = markov::Race::new(markov::Question::nokotan(), SEED);
+    let report = markov::race(context, &markov::Chain::nokotan(), &race)?;
+    show(
+        session,
+        "How many tries until a random singer gets through the song?",
+        "markov race nokotan --seed 1",
+        &report,
+    )?;
+
+    for (question, density, name, size, edges, generations) in [
+        (
+            "What is left of 268 million random cells after ten generations of Life?",
+            0.5,
+            "0.5",
+            [16364, 16364],
+            "dead",
+            10,
+        ),
+        (
+            "And of a small torus after a thousand? `life watch` animates it.",
+            1.0 / 3.0,
+            "1/3",
+            [512, 128],
+            "wrap",
+            1000,
+        ),
+    ] {
+        let mut job = life::Job::random(density, SEED, generations);
+        (job.size, job.edges) = (Some(size), Some(edges.parse()?));
+        let command = format!(
+            "life run --random {name} --size {}x{} --edges {edges} --generations {generations} --seed 1",
+            size[0], size[1]
+        );
+        show(session, question, &command, &life::run(context, &job)?)?;
+    }
+
+    let (name, table) =
+        ("examples/cerny-16.txt", include_str!("../../../../examples/cerny-16.txt"));
+    let automata: Vec<_> = sync::TableReader::new(name, table.as_bytes()).collect::<Result<_>>()?;
+    let Report { mut answer, run, .. } = sync::solve(context, &automata)?;
+    let question = "What is the shortest word that resets Černý's automaton with 16 states?";
+    show(session, question, &format!("sync solve {name}"), &Report::new(answer.remove(0), run))?;
+
+    let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.expression());
+    let question = "Can PyTorch's uniform sampler return 1.0, on any of its 2^32 inputs?";
+    show(
+        session,
+        question,
+        "sweep histogram --preset pytorch-cpu",
+        &sweep::histogram(context, &job)?,
+    )
+}
+
+fn show<T: Serialize + Describe>(
+    session: &Session,
+    question: &str,
+    command: &str,
+    report: &Report<T>,
+) -> Result<()> {
+    session.emit(&Stop { command, report }, || {
+        let facts =
+            report.answer.describe().with("time", describe_run(&report.run, T::WORK)).to_string();
+        format!(
+            "{question}\n$ statemill {command}\n{}\n",
+            facts.lines().map(|line| format!("    {line}\n")).collect::<String>()
+        )
+    })
+}
+
+impl Describe for sync::Solution {
+    const WORK: &'static str = "automata";
+
+    fn describe(&self) -> Facts {
+        Facts::under(super::sync::solve::describe(self))
+    }
+}

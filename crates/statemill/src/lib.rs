@@ -1,0 +1,26 @@
+//! Brute-force answers about finite-state systems, with the same bits on a GPU and on a CPU.
+//!
+//! Each engine is a module. A job is a plain value, a [`Context`] says where it runs, and a
+//! [`Report`] holds its answer.
+//!
+//! ```
+//! use statemill::{Context, life};
+//!
+//! let acorn = life::Pattern::read("acorn", "bo$3bo$2o2b3o!".as_bytes())?;
+//! let report = life::run(&Context::new(), &life::Job::new(acorn, 1 << 40))?;
+//! assert_eq!(report.answer.population.to_u128(), Some(633));
+//! # Ok::<(), statemill::Error>(())
+//! ```
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use statemill_runtime::simd::InstructionSet;
+pub use statemill_runtime::{
+    Context, Device, DeviceKind, Error, ErrorKind, Progress, Report, Result, Run,
+};
+#[doc(inline)]
+pub use {
+    statemill_life as life, statemill_markov as markov, statemill_sweep as sweep,
+    statemill_sync as sync,
+};
