@@ -82,18 +82,21 @@ pub fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
 }
 
 /// Panics unless NVRTC compiles `source` for Turing and for Hopper.
+///
+/// If `STATEMILL_KEEP_KERNELS` names a folder, the files and Hopper's machine code stay there.
 pub fn assert_compiles(source: &Source) {
     let compiler = Compiler::find().unwrap_or_else(|error| panic!("{error}"));
-    for capability in [(7, 5), (9, 0)] {
+    let [_, cubin] = [(7, 5), (9, 0)].map(|capability| {
         let cubin = compiler.compile(source, capability).unwrap_or_else(|error| panic!("{error}"));
         assert!(cubin.starts_with(b"\x7fELF"));
-        if let Some(folder) = std::env::var_os("STATEMILL_KEEP_CUBINS") {
-            let (name, _) = source.files().next().expect("a source has a main file");
-            let prefix = format!("{name}.sm_{}{}.", capability.0, capability.1);
-            let mut builder = tempfile::Builder::new();
-            let file =
-                builder.prefix(&prefix).suffix(".cubin").disable_cleanup(true).tempfile_in(folder);
-            std::fs::write(file.unwrap().path(), cubin).unwrap();
+        cubin
+    });
+    if let Some(parent) = std::env::var_os("STATEMILL_KEEP_KERNELS") {
+        let (name, _) = source.files().next().expect("a source has a main file");
+        let folder = tempfile::TempDir::with_prefix_in(format!("{name}."), parent).unwrap().keep();
+        let files = source.files().map(|(name, text)| (name, text.as_bytes()));
+        for (name, bytes) in files.chain([("sm_90.cubin", &cubin[..])]) {
+            std::fs::write(folder.join(name), bytes).unwrap();
         }
     }
 }

@@ -141,7 +141,7 @@ fn raw_window(window: Window) -> RawWindow {
 
 impl Stepper for GpuStepper {
     fn pass(&mut self, at_most: u64, is_odd: bool, monitor: Monitor) -> Result<u64> {
-        let generations = at_most.min(self.depth());
+        let generations = if at_most >= self.depth() { self.depth() } else { 1 };
         self.set_interleaved(true)?;
         match &self.method {
             // SAFETY: the window and the buffers were made for the plan.

@@ -6,7 +6,7 @@ constexpr u32 LANE_CELLS = 32 * WORDS;
 
 // Bit j of word i is cell WORDS * j + i. So a cell's neighbour is the same bit of the next word,
 // and only the outer words need a shift and the next lane's help.
-struct alignas(WORDS < 4 ? 4 * WORDS : 16) Row {
+struct Row {
     u32 words[WORDS];
 };
 
@@ -30,25 +30,15 @@ __device__ inline Row gate(const Row& a, const Row& b, const Row& c) {
     return result;
 }
 
-// Powers of two that the compiler cannot see, so that it multiplies and does not shift.
-struct Multipliers {
-    u32 two, half;
-};
-
 // Each cell becomes the one DX to its right. The warp's first and last lanes get some nonsense.
 template <i32 DX>
-__device__ inline Row shifted(const Row& row, const Multipliers& by) {
+__device__ inline Row shifted(const Row& row) {
     Row result;
 #pragma unroll
     for (i32 i = 0; i < i32(WORDS); i++) {
         const i32 bits = (i + DX + i32(LANE_CELLS)) / i32(WORDS) - 32;
         const u32 own = row.words[i + DX - bits * i32(WORDS)];
-        if (FMA_SHIFTS && bits == 1)
-            result.words[i] =
-                __umulhi(own, by.half) + __shfl_down_sync(ALL_LANES, own * by.half, 1);
-        else if (FMA_SHIFTS && bits == -1)
-            result.words[i] = own * by.two + __shfl_up_sync(ALL_LANES, __umulhi(own, by.two), 1);
-        else if (bits > 0)
+        if (bits > 0)
             result.words[i] = __funnelshift_r(own, __shfl_down_sync(ALL_LANES, own, 1), bits);
         else if (bits < 0)
             result.words[i] = __funnelshift_l(__shfl_up_sync(ALL_LANES, own, 1), own, -bits);

@@ -53,12 +53,14 @@ impl<'a> Stage<'a> {
     /// `struct Stage`. Its `advance` replaces a row by an earlier row's next generation, and its
     /// `prime` only takes the row in.
     pub fn to_cuda(&self) -> String {
-        let fields: String =
-            self.kept_values().map(|(id, age)| format!("    Row v{id}_{age};\n")).collect();
+        let fields: String = self
+            .kept_values()
+            .map(|(id, age)| format!("    Row v{id}_{age} = filled_row(0);\n"))
+            .collect();
         let method = |name: &str, has_output: bool| {
             let body = self.statements(has_output).join("\n        ");
             format!(
-                "    __device__ void {name}(Row (&planes)[PLANES], u32 is_odd, const Multipliers& by) {{\n        {body}\n    }}\n"
+                "    __device__ void {name}(Row (&planes)[PLANES], u32 is_odd) {{\n        {body}\n    }}\n"
             )
         };
         format!(
@@ -85,7 +87,7 @@ impl<'a> Stage<'a> {
             let name =
                 format!("{value}_{}{}", if wire.dx < 0 { "left" } else { "right" }, wire.dx.abs());
             if shifted.insert(name.clone()) {
-                statements.push(format!("const Row {name} = shifted<{}>({value}, by);", wire.dx));
+                statements.push(format!("const Row {name} = shifted<{}>({value});", wire.dx));
             }
             name
         };

@@ -13,9 +13,14 @@ const KEPT_REGISTERS: u32 = 128;
 /// The gates in the unrolled loop. More would not stay in the instruction cache.
 const LOOP_GATES: u32 = 2400;
 /// Beyond this the margins cost more than the saved memory traffic is worth.
-const MAX_DEPTH: u32 = 8;
-/// Row numbers are 32-bit in the kernel.
+const MAX_DEPTH: u32 = 7;
+/// A row is asked for this far ahead. Registers for one row ahead do not hide the memory's latency.
+const PREFETCH_ROWS: u32 = 4;
+/// The kernel numbers rows, and the bytes within one, with 32 bits.
 const MAX_ROWS: u64 = 1 << 30;
+const MAX_COLUMNS: u64 = 1 << 23;
+/// So many lanes' words are stored side by side, which fills whole sectors of the cache.
+const GROUP_COLUMNS: u64 = 4;
 /// The outer lanes of a warp only supply their neighbours.
 const OWNING_LANES: u64 = WARP_SIZE as u64 - 2;
 
@@ -49,19 +54,22 @@ impl Plan {
             ];
             limits.into_iter().fold(MAX_DEPTH, u32::min)
         };
-        let words = knob("LK").or([(8, MAX_DEPTH), (4, 1), (2, 1)]
+        let words = knob("LK").or([(8, 6), (4, 1), (2, 1)]
             .into_iter()
             .find(|&(words, depth)| deepest(words) >= depth)
             .map(|p| p.0))?;
         let depth = if window.tiles_the_plane() { knob("LT").unwrap_or(deepest(words)) } else { 1 };
         let plan = Self { window, range, words, depth, unroll };
         let is_compact = u128::from(plan.plane_words()) * 32 <= (2 * window.cells()).max(1 << 30);
-        (plan.rows() <= MAX_ROWS && is_compact).then_some(plan)
+        (plan.rows() <= MAX_ROWS && plan.columns() <= MAX_COLUMNS && is_compact).then_some(plan)
     }
 
     /// The 32-bit words in a stored plane.
     pub fn plane_words(self) -> u64 {
-        self.columns().saturating_mul(self.rows()).saturating_mul(self.words.into())
+        self.columns()
+            .next_multiple_of(GROUP_COLUMNS)
+            .saturating_mul(self.rows())
+            .saturating_mul(self.words.into())
     }
 
     fn margin(self) -> u64 {
@@ -94,24 +102,27 @@ impl Plan {
 
     pub fn source(self, circuit: &Circuit) -> Source {
         source("stream.cu", include_str!("stream.cu"))
+            .header("layout.cuh", include_str!("layout.cuh"))
+            .header("reorder.cuh", include_str!("reorder.cuh"))
             .header("row.cuh", include_str!("row.cuh"))
             .header("stage.cuh", Stage::new(circuit).to_cuda())
             .constant("u32 PLANES", circuit.planes())
             .constant("u32 RANGE", self.range)
             .constant("u32 WORDS", self.words)
+            .constant("u32 GROUP_COLUMNS", GROUP_COLUMNS)
             .constant("u32 DEPTH", self.depth)
-            .constant("u32 UNROLL", self.unroll)
+            .constant("u32 UNROLL", knob("LU").unwrap_or(self.unroll))
+            .constant("u32 PREFETCH_ROWS", knob("LP").unwrap_or(PREFETCH_ROWS))
             .constant("u32 WALL_WORDS", self.wall_words())
             .constant("bool END_WALLS", self.window.walls[1])
             .constant("i64 SPARE_ROWS", self.spare_rows())
-            .constant("bool FMA_SHIFTS", knob("LF").unwrap_or(0))
-            .constant("u32 MIN_BLOCKS", knob("LB").unwrap_or(8))
     }
 }
 
 pub struct Streamer {
     pub plan: Plan,
     stream: Kernel,
+    stream_once: Kernel,
     interleave: Kernel,
     deinterleave: Kernel,
     fill_margins: Kernel,
@@ -130,6 +141,7 @@ impl Streamer {
         Ok(Self {
             plan,
             stream,
+            stream_once: module.kernel("stream_once")?,
             interleave: module.kernel("interleave")?,
             deinterleave: module.kernel("deinterleave")?,
             fill_margins: module.kernel("fill_margins")?,
@@ -154,14 +166,14 @@ impl Streamer {
         let kernel = if back { &self.deinterleave } else { &self.interleave };
         let blocks = kernel.blocks_for(self.plan.columns() * self.plan.rows());
         // SAFETY: the arguments follow both kernels, and the caller vouches for the sizes.
-        unsafe { kernel.launch(blocks, &[window, plain, stored, &self.columns, &self.rows]) }
+        unsafe { kernel.launch(blocks, &[window, plain, stored, &self.columns]) }
     }
 
     /// Takes `depth` generations from `source` to `target`.
     ///
     /// # Safety
     ///
-    /// As for [`Self::reorder`], and `depth` must be from 1 to the plan's.
+    /// As for [`Self::reorder`], and `depth` must be 1 or the plan's.
     pub unsafe fn pass(
         &self,
         window: &Buffer<RawWindow>,
@@ -181,23 +193,13 @@ impl Streamer {
             }?;
         }
         let warps = (u64::from(rows.div_ceil(*band_rows)) * plan.columns()).div_ceil(OWNING_LANES);
-        let blocks = self.stream.blocks_for(warps * u64::from(WARP_SIZE));
+        let kernel = if depth == plan.depth { &self.stream } else { &self.stream_once };
+        let blocks = kernel.blocks_for(warps * u64::from(WARP_SIZE));
         // SAFETY: the arguments follow `stream`, and the caller vouches for the sizes.
         unsafe {
-            self.stream.launch(
+            kernel.launch(
                 blocks,
-                &[
-                    source,
-                    target,
-                    columns,
-                    rows,
-                    &width,
-                    band_rows,
-                    &depth,
-                    &u32::from(is_odd),
-                    &2u32,
-                    &(1u32 << 31),
-                ],
+                &[source, target, columns, rows, &width, band_rows, &u32::from(is_odd)],
             )
         }
     }

@@ -50,7 +50,7 @@ struct Window {
         if (!seams[axis].twisted)
             own += crossings * shift;
         else if (crossings % 2 != 0)
-            own = shift - 1 - own;
+            own = -1 - shift - own;
         return own - copies_away(axis, own) * size[axis];
     }
 };

@@ -110,7 +110,7 @@ impl Window {
             let moved = match (seam.twisted, crossings % 2) {
                 (false, _) => point[axis] + crossings * seam.shift,
                 (true, 0) => point[axis],
-                (true, _) => seam.shift - 1 - point[axis],
+                (true, _) => -1 - seam.shift - point[axis],
             };
             moved.rem_euclid(size[axis]) as u64
         }))

@@ -34,11 +34,10 @@ impl Topology {
                 for (seam, side) in
                     seams.iter_mut().zip(self.size).filter(|(seam, _)| seam.shift != 0)
                 {
-                    seam.shift = if seam.twisted {
-                        i64::from(side % 2 == 0)
-                    } else {
-                        seam.shift % side as i64
-                    };
+                    seam.shift %= side as i64;
+                    if seam.twisted {
+                        seam.shift = i64::from(seam.shift != 0 && side % 2 == 0);
+                    }
                 }
             }
             _ => {}

@@ -153,8 +153,8 @@ impl Engines {
                 self.release()?;
             }
             Err(Halt::Late) => {
-                let bounds = self.census()?.bounds;
-                self.inform_referee(world, bounds);
+                let cells = self.cells()?;
+                self.inform_referee(world, &cells, cells.bounds());
                 if self.referee.gives_up_on_hashlife(target - self.generation) {
                     self.release()?;
                 }
@@ -175,7 +175,7 @@ impl Engines {
             self.generation = target;
             return Ok(None);
         }
-        self.inform_referee(world, bounds);
+        self.inform_referee(world, cells, bounds);
         let start = Instant::now();
         if self.referee.prefers_hashlife(target - self.generation) {
             match HashLife::new(world, Cpu::of(&world.context)?, cells) {
@@ -207,11 +207,11 @@ impl Engines {
         Ok(None)
     }
 
-    fn inform_referee(&mut self, world: &World, bounds: Option<BoundingBox>) {
+    fn inform_referee(&mut self, world: &World, cells: &Cells, bounds: Option<BoundingBox>) {
         let frame = Frame::around(world, bounds);
         let seconds = cpu_seconds_per_generation(world, frame, &self.backend);
-        self.referee.learn_of_window(
-            frame,
+        self.referee.learn_of(
+            cells,
             if world.allows(frame.bytes(world)) { seconds } else { f64::INFINITY },
         );
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use statemill_runtime::backend::Backend;
 
+use crate::cells::{Cells, Store};
 use crate::dense::Frame;
 use crate::job::Engine;
 use crate::world::World;
@@ -14,8 +15,8 @@ use crate::world::World;
 const SHARE_TO_GAMBLE: f64 = 0.125;
 /// A shorter attempt would end before HashLife had learnt anything.
 const SHORTEST_ATTEMPT_SECONDS: f64 = 2e-4;
-/// Building the quadtree of a dense window takes about this long.
-const TREE_SECONDS_PER_CELL: f64 = 4e-9;
+/// Building a quadtree takes about this long for each live cell.
+const TREE_SECONDS_PER_CELL: f64 = 2e-8;
 /// A core's rate in cells times gates, between those of AVX2 and AVX-512.
 const GATES_PER_SECOND: f64 = 4e11;
 /// A thread is only busy with at least this many cells.
@@ -60,9 +61,11 @@ impl Referee {
     }
 
     /// Learns what the dense engine would need now: infinite time if the window is too large.
-    pub fn learn_of_window(&mut self, frame: Frame, seconds_per_generation: f64) {
+    pub fn learn_of(&mut self, cells: &Cells, seconds_per_generation: f64) {
         self.dense_seconds_per_generation = seconds_per_generation.min(f32::MAX.into());
-        self.tree_seconds = frame.window.cells() as f64 * TREE_SECONDS_PER_CELL;
+        let is_tree = matches!(cells.store, Store::Tree(_));
+        self.tree_seconds =
+            if is_tree { 0.0 } else { cells.population().to_f64() * TREE_SECONDS_PER_CELL };
     }
 
     pub fn dense_took(&mut self, generations: u128, elapsed: Duration) {

@@ -10,9 +10,7 @@ use crate::binning::Binning;
 use crate::census::{Census, Extreme, Mark, Marked};
 
 /// The consecutive inputs that a thread takes at once.
-fn run_length() -> u64 {
-    std::env::var("RL").map_or(128, |v| v.parse().unwrap())
-}
+const RUN_LENGTH: u64 = 128;
 /// The instructions in the unrolled loop. More would overflow the instruction cache.
 const UNROLLED_INSTRUCTIONS: u64 = 1024;
 /// The instructions in a first launch: a few milliseconds on an H100, a tenth of a second on a laptop.
@@ -35,10 +33,10 @@ pub struct Sweeper {
 }
 
 fn source(function: &Expression, binning: Binning) -> Source {
-    let unroll = (UNROLLED_INSTRUCTIONS / cuda::cost(function).max(1)).clamp(1, run_length());
+    let unroll = (UNROLLED_INSTRUCTIONS / cuda::cost(function).max(1)).clamp(1, RUN_LENGTH);
     let shared_bins = SHARED_BIN_COUNTS.into_iter().find(|&count| count >= binning.bins);
     cuda::add_function(Source::new("histogram.cu", include_str!("histogram.cu")), function)
-        .constant("u32 RUN_LENGTH", run_length())
+        .constant("u32 RUN_LENGTH", RUN_LENGTH)
         .constant("u32 UNROLL", 1 << unroll.ilog2())
         .constant("u32 SHARED_BINS", shared_bins.unwrap_or(0))
         .constant("bool SCALES_FLOATS", binning.float_scale(Type::of(function)).is_some())

@@ -4,7 +4,7 @@
 #include "warp_search.cuh"
 
 // Starting a search stalls the rest of the warp, so lanes wait until this many can start together.
-constexpr u32 LANES_TO_RESTART = RESTART;
+constexpr u32 LANES_TO_RESTART = 12;
 // Lengths below this are counted in shared memory first.
 constexpr u32 COMMON_LENGTHS = 32;
 

@@ -11,15 +11,8 @@ use crate::lengths::{COUNTS, LengthCounts};
 /// The list of deferred automata has room for a whole launch.
 const AUTOMATA_PER_LAUNCH: u64 = 1 << 25;
 
-fn knob(name: &str) -> Option<usize> {
-    std::env::var(name).ok().map(|v| v.parse().unwrap())
-}
-
 /// The entries in a lane's queue, or none where a lane's visited sets would take too much memory.
 fn lane_queue(states: usize) -> Option<usize> {
-    if let Some(q) = knob("LQ") {
-        return (q > 0).then_some(q);
-    }
     match states {
         ..=8 => Some(32),
         9..=12 => Some(64),
@@ -31,7 +24,6 @@ fn source(states: usize) -> Source {
     super::source("sample.cu", include_str!("sample.cu"), states)
         .constant("bool BY_LANES", lane_queue(states).is_some())
         .constant("u32 LANE_QUEUE", lane_queue(states).unwrap_or(1))
-        .constant("u32 RESTART", knob("RS").unwrap_or(8))
 }
 
 pub struct Sampler {
