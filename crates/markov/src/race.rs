@@ -72,7 +72,7 @@ pub fn race(context: &Context, chain: &Chain, job: &Race) -> Result<Report<RaceR
     course.on_arrival[course.start as usize].get_or_insert(Ending::Miss);
     let reachable = course.at_start != Some(Ending::Miss);
     let work = Trials::new(course, job.seed)?;
-    let mut counter = Counter::new(context, &work, job.max_runs)?;
+    let mut counter = Counter::new(context, &work, None)?;
 
     let mut result = RaceResult {
         runs: None,

@@ -105,6 +105,11 @@ impl Context {
         Self { cancel: flag, ..self }
     }
 
+    /// The device that jobs are to run on.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     /// Calls `listener` as a job advances, a few times a second.
     #[must_use]
     pub fn with_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {

@@ -34,6 +34,12 @@ impl<T: Send> Tally for Vec<T> {
     }
 }
 
+/// Adds `more` to `counts`, place by place. Either may lack the zeros at its end.
+pub fn add_counts<T: Copy + Default + std::ops::AddAssign>(counts: &mut Vec<T>, more: &[T]) {
+    counts.resize(counts.len().max(more.len()), T::default());
+    counts.iter_mut().zip(more).for_each(|(count, &more)| *count += more);
+}
+
 /// A job whose result for an index depends on nothing but that index.
 pub trait CountingJob: Sync {
     /// The result for a range.
@@ -44,6 +50,11 @@ pub trait CountingJob: Sync {
     const UNIT: &'static str;
     /// The fewest indices worth handing to a thread.
     const SMALLEST_PIECE: u64;
+
+    /// Whether `auto` may move the job to a GPU.
+    fn suits_any_device(&self) -> bool {
+        true
+    }
 
     /// Counts `range` by the plain algorithm.
     fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally>;
@@ -85,7 +96,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             total,
             backend: Backend::of(context)?,
             on_gpu: None,
-            may_move: true,
+            may_move: job.suits_any_device(),
             pace: Pace::new(J::SMALLEST_PIECE),
             counted: 0,
             elapsed: Duration::ZERO,
@@ -97,24 +108,28 @@ impl<'a, J: CountingJob> Counter<'a, J> {
     }
 
     /// The result for `range`.
-    pub fn count(&mut self, range: Range<u64>) -> Result<J::Tally> {
-        let monitor = Monitor::of(self.context);
+    pub fn count(&mut self, mut range: Range<u64>) -> Result<J::Tally> {
         let mut tally = J::Tally::default();
-        let mut next = range.start;
-        while next < range.end {
-            monitor.check()?;
-            self.move_if_faster(range.end - next);
-            let size = self.pace.batch().min(range.end - next);
-            let start = Instant::now();
-            tally.merge(self.count_batch(next..next + size, monitor)?);
-            let elapsed = start.elapsed();
-            self.pace.record(size, elapsed);
-            self.elapsed += elapsed;
-            self.counted += size;
-            next += size;
-            monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
+        while !range.is_empty() {
+            range.start = self.count_some(range.clone(), &mut tally)?;
         }
         Ok(tally)
+    }
+
+    /// Adds a batch from the start of `range` to `tally`, or nothing if it fails. Returns its end.
+    pub fn count_some(&mut self, range: Range<u64>, tally: &mut J::Tally) -> Result<u64> {
+        let monitor = Monitor::of(self.context);
+        monitor.check()?;
+        let left = range.end - range.start;
+        self.move_if_faster(self.total.map_or(left, |total| total.saturating_sub(self.counted)));
+        let (size, start) = (self.pace.batch().min(left), Instant::now());
+        tally.merge(self.count_batch(range.start..range.start + size, monitor)?);
+        let elapsed = start.elapsed();
+        self.pace.record(size, elapsed);
+        self.elapsed += elapsed;
+        self.counted += size;
+        monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
+        Ok(range.start + size)
     }
 
     /// The record of everything counted so far, which came to `work` units.

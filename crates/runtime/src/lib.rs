@@ -9,12 +9,15 @@ mod report;
 pub mod backend;
 pub mod counting;
 pub mod cpu;
+pub mod exact_sum;
 pub mod gpu;
 pub mod memory;
 pub mod monitor;
 pub mod number;
+pub mod parts;
 pub mod random;
 pub mod simd;
+pub mod stored;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;

@@ -1,5 +1,8 @@
 //! Refusing what does not fit before it is allocated.
 
+use std::fmt::Display;
+use std::sync::OnceLock;
+
 use bytemuck::Zeroable;
 use bytesize::ByteSize;
 
@@ -18,7 +21,42 @@ pub fn available() -> u64 {
     // A container's page cache counts as used but can be reclaimed, so go by resident memory.
     let in_container =
         system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
-    system.available_memory().min(in_container.unwrap_or(u64::MAX))
+    [in_container, address_space()].into_iter().flatten().fold(system.available_memory(), u64::min)
+}
+
+/// What `ulimit -v` leaves for data. Threads and the allocator reserve much that they never use.
+fn address_space() -> Option<u64> {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::As).current.map(|limit| limit / 4 * 3);
+    #[cfg(not(unix))]
+    None
+}
+
+/// The memory that a job of unknown size may grow to.
+#[derive(Clone, Debug, Default)]
+pub struct Limit(OnceLock<u64>);
+
+impl Limit {
+    /// `bytes`, or else half of what is available when the job first grows large.
+    pub fn new(bytes: Option<u64>) -> Self {
+        Self(bytes.map(OnceLock::from).unwrap_or_default())
+    }
+
+    /// The limit.
+    pub fn bytes(&self) -> u64 {
+        *self.0.get_or_init(|| available() / 2)
+    }
+
+    /// Whether the job may take `bytes`.
+    pub fn allows(&self, bytes: u128) -> bool {
+        (self.0.get().is_none() && bytes <= ALWAYS_AVAILABLE) || bytes <= self.bytes().into()
+    }
+
+    /// The error for a job that has outgrown the limit with what it has `reached`.
+    pub fn refusal(&self, reached: impl Display) -> Error {
+        Error::input(format!("{reached}, which outgrows the memory limit of {}", describe(self.bytes().into())))
+            .with_help("--max-memory sets the limit")
+    }
 }
 
 /// Fails unless main memory has room for `what`, which takes `bytes`.

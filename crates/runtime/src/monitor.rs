@@ -1,7 +1,7 @@
 //! What keeps a long job responsive: cancellation, progress, and batches of bounded duration.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Context, Error, Progress, Result};
 
@@ -57,6 +57,32 @@ impl Pace {
         let growth = (Self::BATCH_SECONDS / elapsed.as_secs_f64()).min(Self::MAX_GROWTH);
         let multiples = (size as f64 * growth) as u64 / self.smallest;
         self.batch = multiples.max(1) * self.smallest;
+    }
+}
+
+/// Says when to save a checkpoint: every second, unless that would take over 5% of the time.
+pub struct SaveTimer {
+    due: Instant,
+}
+
+impl SaveTimer {
+    const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+    const WAIT_PER_SAVE: u32 = 20;
+
+    /// A timer for a checkpoint that was just saved.
+    #[expect(clippy::new_without_default, reason = "it reads the clock")]
+    pub fn new() -> Self {
+        Self { due: Instant::now() + Self::SHORTEST_WAIT }
+    }
+
+    /// Calls `save` if it is time to, or if `is_last`.
+    pub fn run_if_due(&mut self, is_last: bool, save: impl FnOnce() -> Result<()>) -> Result<()> {
+        let start = Instant::now();
+        if is_last || start >= self.due {
+            save()?;
+            self.due = Instant::now() + Self::SHORTEST_WAIT.max(Self::WAIT_PER_SAVE * start.elapsed());
+        }
+        Ok(())
     }
 }
 

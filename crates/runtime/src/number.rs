@@ -1,5 +1,7 @@
 //! Numbers as people write them.
 
+use serde::{Serialize, Serializer};
+
 use crate::text::quote;
 use crate::{Error, Result};
 
@@ -56,6 +58,11 @@ fn times_power_of_ten(mantissa: &str, power: &str) -> Option<u128> {
     let fraction = fraction.trim_end_matches('0');
     let zeros = power.parse::<u32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
     format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(10u128.checked_pow(zeros)?)
+}
+
+/// Writes a number as JSON can hold it: `"inf"`, `"-inf"` and `"NaN"` are strings.
+pub fn serialize_real<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if value.is_finite() { value.serialize(serializer) } else { serializer.collect_str(value) }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! An answer, kept apart from the circumstances in which it was computed.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a job returns.
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,7 @@ impl<T> Report<T> {
 }
 
 /// The kind of device that a job ran on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -34,7 +34,7 @@ pub enum DeviceKind {
 }
 
 /// Where a job ran and how long it took.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Run {
     /// The kind of device that finished the job.
@@ -42,7 +42,7 @@ pub struct Run {
     /// The GPU's name, or the CPU's thread count and instruction set.
     pub hardware: String,
     /// The algorithm that finished the job, where an engine has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub method: Option<&'static str>,
     /// The time spent computing, without start-up and compilation.
     pub seconds: f64,

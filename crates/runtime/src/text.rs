@@ -20,6 +20,20 @@ pub fn quote(text: &str) -> String {
     quoted + if text.chars().nth(LONGEST).is_some() { "...`" } else { "`" }
 }
 
+/// The first few of `names`, quoted, for a message.
+pub fn list(names: impl ExactSizeIterator<Item: AsRef<str>>) -> String {
+    const SHOWN: usize = 8;
+    let hidden = names.len().saturating_sub(SHOWN);
+    let shown = names.take(SHOWN).map(|name| quote(name.as_ref())).collect::<Vec<_>>().join(", ");
+    if hidden == 0 { shown } else { format!("{shown} and {hidden} more") }
+}
+
+/// A user's text as a string in Graphviz's DOT.
+pub fn quote_for_dot(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{}\"", escaped.replace('\n', "\\n"))
+}
+
 /// A line and column, both from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
@@ -27,6 +41,15 @@ pub struct Position {
     pub line: u64,
     /// The byte within the line.
     pub column: u64,
+}
+
+impl Position {
+    /// The place of byte `offset` in `text`.
+    pub fn in_text(text: &str, offset: usize) -> Self {
+        let mut lines = text.as_bytes()[..offset].rsplit(|&byte| byte == b'\n');
+        let column = lines.next().map_or(0, <[u8]>::len) as u64 + 1;
+        Self { line: lines.count() as u64 + 1, column }
+    }
 }
 
 impl Display for Position {
@@ -139,6 +162,16 @@ impl<'a> Text<'a> {
     pub fn rest_of_line(&mut self) -> Result<String> {
         let line = self.lookahead()?.split(|&byte| byte == b'\n').next().unwrap_or_default();
         Ok(String::from_utf8_lossy(line).into_owned())
+    }
+
+    /// All the rest of the text, which is refused if it is longer than `limit` bytes.
+    pub fn read_to_string(&mut self, limit: usize) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+        if bytes.len() > limit {
+            return Err(Error::input(format!("it is longer than the limit of {} MiB", limit >> 20)).at(&self.name));
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// An input error at `position` in this text.

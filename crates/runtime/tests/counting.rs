@@ -1,39 +1,13 @@
-//! The driver of counting jobs, on a job that lists its indices.
+//! The driver of counting jobs.
 
-use std::ops::Range;
+mod common;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use statemill_runtime::counting::{Counter, CountingJob};
-use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::Gpu;
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Device, ErrorKind, Result, on_every_device};
-
-struct Indices;
-
-impl CountingJob for Indices {
-    type Tally = Vec<u64>;
-    type OnGpu = ();
-    const UNIT: &'static str = "indices";
-    const SMALLEST_PIECE: u64 = 7;
-
-    fn count_plainly(&self, range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
-        Ok(range.collect())
-    }
-
-    fn count_on_cpu(&self, _: &Cpu, range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
-        Ok(range.collect())
-    }
-
-    fn prepare_gpu(&self, _: &Gpu) -> Result<((), u64)> {
-        Ok(((), 100))
-    }
-
-    fn count_on_gpu(&self, (): &mut (), range: Range<u64>, _: Monitor) -> Result<Vec<u64>> {
-        Ok(range.collect())
-    }
-}
+use common::Indices;
+use statemill_runtime::counting::Counter;
+use statemill_runtime::{Context, Device, ErrorKind, on_every_device};
 
 fn every_index_is_counted_once_and_in_order(context: &Context) {
     for range in [0..0, 0..1, 3..11, 5..100_003, u64::MAX - 9999..u64::MAX] {

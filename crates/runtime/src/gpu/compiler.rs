@@ -29,7 +29,7 @@ impl Compiler {
     }
 
     fn load() -> Result<Self> {
-        toolkit_folders().any(|folder| preload_from(folder).is_some());
+        toolkits().flat_map(|root| [root.join("lib64"), root.join("lib")]).find_map(preload_from);
         // SAFETY: this only opens NVRTC. cudarc would panic on any other call without it.
         if !unsafe { sys::is_culib_present() } {
             return Err(Error::system("NVRTC, CUDA's run-time compiler, was not found")
@@ -62,8 +62,9 @@ impl Compiler {
         let (names, texts): (Vec<_>, Vec<_>) =
             source.files().map(|(name, text)| (c_string(name), c_string(text))).unzip();
         let program = Program::new(&names, &texts).map_err(compiler_error)?;
+        let options = [&Self::options(capability)[..], &source.options].concat();
         // SAFETY: the program is live.
-        if let Err(error) = unsafe { nvrtc::compile_program(program.0, &Self::options(capability)) }
+        if let Err(error) = unsafe { nvrtc::compile_program(program.0, &options) }
         {
             return Err(Error::system(format!(
                 "NVRTC {} cannot compile {:?} for this GPU ({:?}):\n{}",
@@ -81,9 +82,17 @@ fn compiler_error(error: NvrtcError) -> Error {
     Error::system(format!("NVRTC failed: {:?}", error.0))
 }
 
-fn toolkit_folders() -> impl Iterator<Item = PathBuf> {
+static BUNDLED_TOOLKIT: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names a toolkit folder that came with the program, to be tried before the system's.
+pub fn bundle_toolkit(folder: PathBuf) {
+    BUNDLED_TOOLKIT.get_or_init(|| folder);
+}
+
+/// The folders that may hold a CUDA toolkit, best first.
+pub fn toolkits() -> impl Iterator<Item = PathBuf> {
     let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    named.chain(["/usr/local/cuda".into()]).flat_map(|root| [root.join("lib64"), root.join("lib")])
+    named.chain(BUNDLED_TOOLKIT.get().cloned()).chain(["/usr/local/cuda".into()])
 }
 
 /// Opens NVRTC by its full path and keeps it open, so that cudarc then finds it by name.

@@ -126,7 +126,7 @@ impl Gpu {
     fn cubin(&self, source: &Source) -> Result<Vec<u8>> {
         let capability = self.info().compute_capability;
         let compile = || self.0.compiler.compile(source, capability);
-        let Some(directory) = cache_directory() else { return compile() };
+        let Some(directory) = cache_directory().filter(|_| source.options.is_empty()) else { return compile() };
         let settings = self.0.compiler.version() + &Compiler::options(capability).concat();
         let files = source.files().flat_map(|(name, text)| [name, text]);
         cache::fetch(&directory, files.chain([settings.as_str()]), compile)

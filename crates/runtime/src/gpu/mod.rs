@@ -9,7 +9,7 @@ mod source;
 
 pub use buffer::Buffer;
 pub use cache::cache_directory;
-pub use compiler::Compiler;
+pub use compiler::{Compiler, bundle_toolkit, toolkits};
 pub use device::{Gpu, GpuInfo, list};
 pub use kernel::{Argument, Kernel, Module};
 pub use source::Source;
