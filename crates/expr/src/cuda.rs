@@ -3,27 +3,25 @@
 use statemill_runtime::gpu::Source;
 
 use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
-use crate::tree::{Arithmetic, Comparison, Expression, Node, Operator};
+use crate::tree::{Arithmetic, Comparison, Expression, Node, Operator, Unary};
 use crate::value::Type;
 
-/// Gives `source` a header `"function.cuh"` with `Output evaluate(u32 x)`.
-pub fn add_function(source: Source, expression: &Expression) -> Source {
+/// Gives `source` the header `"operators.cuh"`, which [`definitions`] need.
+pub fn add_operators(source: Source) -> Source {
+    source
+        .constant("u32 FLOAT_NAN", format_args!("{FLOAT_NAN:#x}"))
+        .constant("u64 DOUBLE_NAN", format_args!("{DOUBLE_NAN:#x}"))
+        .header("operators.cuh", include_str!("operators.cuh"))
+}
+
+/// The statements of a function of `u32 x` that returns the value of `expression`.
+pub fn definitions(expression: &Expression) -> String {
     let statements: String = (expression.nodes.iter().enumerate())
         .map(|(id, node)| {
             format!("    const {} v{id} = {};\n", type_name(node.ty), operation(node))
         })
         .collect();
-    let function = format!(
-        "#pragma once\n#include \"operators.cuh\"\nusing Output = {};\n\
-         __device__ inline Output evaluate(u32 x) {{\n{statements}    return v{};\n}}\n",
-        type_name(Type::of(expression)),
-        expression.nodes.len() - 1,
-    );
-    source
-        .constant("u32 FLOAT_NAN", format_args!("{FLOAT_NAN:#x}"))
-        .constant("u64 DOUBLE_NAN", format_args!("{DOUBLE_NAN:#x}"))
-        .header("operators.cuh", include_str!("operators.cuh"))
-        .header("function.cuh", function)
+    format!("{statements}    return v{};\n", expression.outputs[0])
 }
 
 /// Roughly how many instructions one evaluation takes.
@@ -33,12 +31,14 @@ pub fn cost(expression: &Expression) -> u64 {
         Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder) => {
             20 * u64::from(node.ty.width() / 32).pow(2)
         }
+        Operator::Call(_) | Operator::Unary(Unary::SquareRoot) => u64::from(node.ty.width()),
         _ => u64::from(node.ty.width() / 32),
     };
     expression.nodes.iter().map(cost).sum()
 }
 
-fn type_name(ty: Type) -> &'static str {
+/// What kernels call `ty`.
+pub fn type_name(ty: Type) -> &'static str {
     ["i32", "u32", "i64", "u64", "float", "double"][ty as usize]
 }
 
@@ -46,6 +46,7 @@ fn operation(node: &Node) -> String {
     let ty = type_name(node.ty);
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
+        Operator::Column(_) => unreachable!("kernels only take the input"),
         Operator::Input => return "x".into(),
         Operator::Constant(bits) => return format!("from_bits<{ty}>({bits:#x}u)"),
         Operator::Select => return format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
@@ -64,6 +65,19 @@ fn operation(node: &Node) -> String {
         Operator::Arithmetic(Arithmetic::ShiftLeft) => "shift_left",
         Operator::Arithmetic(Arithmetic::ShiftRight) => "shift_right",
         Operator::Negate => "-",
+        // C++ picks the version for floats by the type of the operands.
+        Operator::Unary(Unary::SquareRoot) => "sqrt",
+        Operator::Unary(Unary::Floor) => "floor",
+        Operator::Unary(Unary::Ceiling) => "ceil",
+        Operator::Unary(Unary::Truncate) => "trunc",
+        Operator::Unary(Unary::Round) => "round",
+        Operator::Unary(Unary::RoundToEven) => "rint",
+        Operator::Unary(Unary::PopulationCount) => "population_count",
+        Operator::Unary(Unary::LeadingZeros) => "leading_zeros",
+        Operator::Unary(Unary::TrailingZeros) => "trailing_zeros",
+        Operator::MultiplyAdd => "fma",
+        Operator::Call(routine) if node.ty == Type::F64 || routine.is_intrinsic() => routine.name,
+        Operator::Call(routine) => &format!("{}f", routine.name),
         Operator::Convert => &format!("convert<{ty}>"),
         Operator::FromBits => &format!("from_bits<{ty}>"),
         Operator::ToBits => "canonical_bits",

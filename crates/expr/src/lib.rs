@@ -3,11 +3,13 @@
 //! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
 
 pub mod blocks;
-mod c;
+pub mod c;
 pub mod cuda;
+pub mod library;
 mod reference;
-mod tree;
+pub mod tree;
 mod value;
 
+pub use library::Maths;
 pub use tree::Expression;
 pub use value::{Type, Value};

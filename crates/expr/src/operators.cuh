@@ -84,6 +84,21 @@ __device__ inline T shift_right(T a, T count) {
     return a >> (count & (8 * sizeof(T) - 1));
 }
 
+template <class T>
+__device__ inline T population_count(T a) {
+    return sizeof(T) == 4 ? __popc(a) : __popcll(a);
+}
+
+template <class T>
+__device__ inline T leading_zeros(T a) {
+    return sizeof(T) == 4 ? __clz(a) : __clzll(a);
+}
+
+template <class T>
+__device__ inline T trailing_zeros(T a) {
+    return population_count(~a & (a - 1));
+}
+
 // The hardware saturates too, but the compiler may assume that a plain cast never has to.
 template <class To, class From>
 __device__ inline To convert(From value) {

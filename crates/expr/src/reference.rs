@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::tree::{Arithmetic, Comparison, Node, Operator};
+use crate::tree::{Arithmetic, Comparison, Node, Operator, Unary};
 use crate::value::{Type, Value};
 
 /// The bits of every `float` NaN that is computed.
@@ -10,11 +10,12 @@ pub const FLOAT_NAN: u32 = 0x7fc0_0000;
 /// The bits of every `double` NaN that is computed.
 pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
 
-/// The value of `node`, given its operands' values and the input.
-pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, x: u32) -> Value {
+/// The value of `node`, given its operands' values and the bits of the columns.
+pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, columns: &[u64]) -> Value {
     let ty = node.ty;
     match node.operator {
-        Operator::Input => ty.value(x.into()),
+        Operator::Input => ty.value(columns[0]),
+        Operator::Column(column) => ty.value(columns[column]),
         Operator::Constant(bits) => ty.value(bits),
         Operator::Arithmetic(operation) if ty.is_float() => {
             rounded(ty, float_arithmetic(operation, operand(0).to_f64(), operand(1).to_f64()))
@@ -28,9 +29,42 @@ pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, x: u32) -> Value {
         }
         Operator::Select => operand(if operand(0).bits != 0 { 1 } else { 2 }),
         Operator::Negate => ty.value(operand(0).bits ^ ty.sign_bit()),
+        Operator::Unary(function) => unary(function, operand(0)),
+        Operator::MultiplyAdd => {
+            let [a, b, c] = [0, 1, 2].map(|place| operand(place).to_f64());
+            let in_floats = || (a as f32).mul_add(b as f32, c as f32).into();
+            rounded(ty, if ty == Type::F32 { in_floats() } else { a.mul_add(b, c) })
+        }
+        Operator::Call(routine) => {
+            let (of_floats, of_doubles) =
+                routine.on_cpu.expect("only a GPU is given CUDA's functions");
+            let (a, b) = (operand(0), operand(routine.arity - 1));
+            // Going through a double would quieten a signalling NaN, which `powf` can tell.
+            let in_floats =
+                || of_floats(f32::from_bits(a.bits as u32), f32::from_bits(b.bits as u32)).into();
+            rounded(
+                ty,
+                if ty == Type::F32 { in_floats() } else { of_doubles(a.to_f64(), b.to_f64()) },
+            )
+        }
         Operator::Convert => convert(operand(0), ty),
         Operator::FromBits => ty.value(operand(0).bits),
         Operator::ToBits => ty.value(rounded(operand(0).ty, operand(0).to_f64()).bits),
+    }
+}
+
+fn unary(function: Unary, value: Value) -> Value {
+    let (ty, number) = (value.ty, value.to_f64());
+    match function {
+        Unary::SquareRoot => rounded(ty, number.sqrt()),
+        Unary::Floor => rounded(ty, number.floor()),
+        Unary::Ceiling => rounded(ty, number.ceil()),
+        Unary::Truncate => rounded(ty, number.trunc()),
+        Unary::Round => rounded(ty, number.round()),
+        Unary::RoundToEven => rounded(ty, number.round_ties_even()),
+        Unary::PopulationCount => ty.value(value.bits.count_ones().into()),
+        Unary::LeadingZeros => ty.value((value.bits.leading_zeros() + ty.width() - 64).into()),
+        Unary::TrailingZeros => ty.value(value.bits.trailing_zeros().min(ty.width()).into()),
     }
 }
 

@@ -1,17 +1,20 @@
 //! Expressions as lists of typed operations, and the builder that simplifies them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
+use crate::library::{Maths, Routine};
 use crate::reference;
 use crate::value::{Type, Value};
 
 /// A node's place in its list. Operands always come before their users.
-pub(crate) type Id = usize;
+pub type Id = usize;
 
+/// C's binary operators on numbers. `reference.rs` defines the cases that C does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Arithmetic {
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Arithmetic {
     Add,
     Subtract,
     Multiply,
@@ -24,17 +27,39 @@ pub(crate) enum Arithmetic {
     ShiftRight,
 }
 
+/// Only `NotEqual` holds for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Comparison {
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Comparison {
     Equal,
     NotEqual,
     Less,
     LessOrEqual,
 }
 
+/// The exact functions of one number. The counts take unsigned integers, and the rest floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operator {
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Unary {
+    SquareRoot,
+    Floor,
+    Ceiling,
+    Truncate,
+    Round,
+    RoundToEven,
+    PopulationCount,
+    LeadingZeros,
+    TrailingZeros,
+}
+
+/// What a node does with its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    /// The function's argument, `x`.
     Input,
+    /// One of several arguments, by its number.
+    Column(usize),
+    /// The value with these bits.
     Constant(u64),
     /// Two operands of the node's type.
     Arithmetic(Arithmetic),
@@ -44,6 +69,12 @@ pub(crate) enum Operator {
     Select,
     /// Flips the sign of a floating-point number.
     Negate,
+    /// One operand of the node's type.
+    Unary(Unary),
+    /// The product of two floating-point numbers plus a third, rounded once.
+    MultiplyAdd,
+    /// A library's function of operands of the node's type.
+    Call(&'static Routine),
     /// C's conversion to the node's type.
     Convert,
     /// The floating-point number with the bits of an integer.
@@ -59,77 +90,121 @@ pub(crate) struct Node {
     pub ty: Type,
 }
 
-/// A function of the 32-bit input `x`. Parse one from its text in C.
+/// Some outputs, and the nodes that they need.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expression {
-    /// Each is needed for the result, which is the last.
     pub(crate) nodes: Vec<Node>,
+    pub(crate) outputs: Vec<Id>,
 }
 
 impl Expression {
-    /// The value for the input `x`.
-    pub fn evaluate(&self, x: u32) -> Value {
+    /// The outputs, given the bits of each column. The input counts as column 0.
+    pub fn evaluate_all(&self, columns: &[u64]) -> impl Iterator<Item = Value> + use<'_> {
         let mut values: Vec<Value> = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
-            values.push(reference::apply(node, |operand| values[node.operands[operand]], x));
+            values.push(reference::apply(node, |operand| values[node.operands[operand]], columns));
         }
-        values[values.len() - 1]
+        self.outputs.iter().map(move |&id| values[id])
     }
-}
 
-impl Type {
-    /// The type of `expression`'s values.
-    pub fn of(expression: &Expression) -> Self {
-        expression.nodes[expression.nodes.len() - 1].ty
+    /// The first output for the input with the bits `x`.
+    pub fn evaluate(&self, x: impl Into<u64>) -> Value {
+        self.evaluate_all(&[x.into()]).next().expect("there is an output")
+    }
+
+    /// The type of the first output.
+    pub fn ty(&self) -> Type {
+        self.nodes[self.outputs[0]].ty
+    }
+
+    /// The least reliable maths that the expression uses, with the name of a function that does.
+    pub fn maths(&self) -> (Maths, &'static str) {
+        let of_node = |node: &Node| match node.operator {
+            Operator::Call(routine) => (routine.maths, routine.name),
+            _ => (Maths::Exact, ""),
+        };
+        self.nodes.iter().map(of_node).fold((Maths::Exact, ""), Ord::max)
     }
 }
 
 /// Folds constants, and gives a repeated subexpression a single node.
-#[derive(Default)]
-pub(crate) struct Builder {
+#[derive(Clone, Debug, Default)]
+pub struct Builder {
     nodes: IndexSet<Node>,
     bits_of: HashMap<Id, Id>,
 }
 
 impl Builder {
-    pub fn len(&self) -> usize {
+    /// The number of nodes so far.
+    pub fn size(&self) -> usize {
         self.nodes.len()
     }
 
+    /// The type of a node's values.
     pub fn type_of(&self, id: Id) -> Type {
         self.nodes[id].ty
     }
 
+    /// The node that is always `value`.
     pub fn constant(&mut self, value: Value) -> Id {
-        self.nodes
-            .insert_full(Node {
-                operator: Operator::Constant(value.bits),
-                operands: vec![],
-                ty: value.ty,
-            })
-            .0
+        self.add(Operator::Constant(value.bits), &[], value.ty)
     }
 
+    /// The node for `operator`, whose operands must have the types that it takes.
     pub fn add(&mut self, operator: Operator, operands: &[Id], ty: Type) -> Id {
         let node = Node { operator, operands: operands.to_vec(), ty };
         let constants: Option<Vec<Value>> = operands.iter().map(|&id| self.value_of(id)).collect();
+        // What the device's own maths makes of a constant is for the device to say.
+        let is_exact =
+            !matches!(operator, Operator::Call(routine) if routine.maths != Maths::Exact);
         match constants {
-            Some(values) if operator != Operator::Input => {
-                self.constant(reference::apply(&node, |operand| values[operand], 0))
+            Some(values) if is_exact && !values.is_empty() => {
+                self.constant(reference::apply(&node, |operand| values[operand], &[]))
             }
             _ => self.nodes.insert_full(node).0,
         }
     }
 
-    fn value_of(&self, id: Id) -> Option<Value> {
+    /// A node's value, if it is a constant.
+    pub fn value_of(&self, id: Id) -> Option<Value> {
         let Node { operator: Operator::Constant(bits), ty, .. } = self.nodes[id] else {
             return None;
         };
         Some(ty.value(bits))
     }
 
+    /// C's conversion to `ty`.
     pub fn convert(&mut self, id: Id, ty: Type) -> Id {
         if self.type_of(id) == ty { id } else { self.add(Operator::Convert, &[id], ty) }
+    }
+
+    /// C's `?:`.
+    pub fn conditional(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
+        let ty = self.type_of(then).max(self.type_of(otherwise));
+        let is_int = self.type_of(condition) == Type::I32;
+        let condition = if is_int {
+            condition
+        } else {
+            self.compare_with_zero(Comparison::NotEqual, condition)
+        };
+        let operands = [condition, self.convert(then, ty), self.convert(otherwise, ty)];
+        match self.value_of(condition) {
+            Some(known) => operands[if known.bits != 0 { 1 } else { 2 }],
+            None => self.add(Operator::Select, &operands, ty),
+        }
+    }
+
+    /// Compares in the operands' common type.
+    pub fn compare(&mut self, comparison: Comparison, left: Id, right: Id) -> Id {
+        let ty = self.type_of(left).max(self.type_of(right));
+        let operands = [self.convert(left, ty), self.convert(right, ty)];
+        self.add(Operator::Compare(comparison), &operands, Type::I32)
+    }
+
+    /// Compares with a zero on the right.
+    pub fn compare_with_zero(&mut self, comparison: Comparison, operand: Id) -> Id {
+        let zero = self.constant(Type::I32.value(0));
+        self.compare(comparison, operand, zero)
     }
 
     /// Both operands are converted to `ty` first.
@@ -142,11 +217,15 @@ impl Builder {
         {
             operands.reverse();
         }
+        let is_zero = !ty.is_float() && self.value_of(operands[1]) == Some(ty.value(0));
+        if is_zero && matches!(operation, Add | Subtract | Or | Xor | ShiftLeft | ShiftRight) {
+            return operands[0];
+        }
         self.add(Operator::Arithmetic(operation), &operands, ty)
     }
 
     /// The bits of a floating-point node. A NaN that was only moved or negated keeps its own.
-    pub fn bits(&mut self, id: Id) -> Id {
+    pub(crate) fn bits(&mut self, id: Id) -> Id {
         if let Some(&bits) = self.bits_of.get(&id) {
             return bits;
         }
@@ -169,23 +248,22 @@ impl Builder {
         bits
     }
 
-    /// The expression for `result`, without the nodes that it does not need.
-    pub fn finish(self, result: Id) -> Expression {
-        let mut needed = vec![false; result + 1];
-        needed[result] = true;
-        for id in (0..=result).rev() {
-            if needed[id] {
-                self.nodes[id].operands.iter().for_each(|&operand| needed[operand] = true);
+    /// The expression for `outputs`, without the nodes that they do not need.
+    pub fn finish(&self, outputs: &[Id]) -> Expression {
+        let (mut needed, mut pending) = (HashSet::new(), outputs.to_vec());
+        while let Some(id) = pending.pop() {
+            if needed.insert(id) {
+                pending.extend(&self.nodes[id].operands);
             }
         }
-        let (mut new_ids, mut nodes) = (Vec::new(), Vec::new());
-        for (mut node, needed) in self.nodes.into_iter().zip(needed) {
-            new_ids.push(nodes.len());
-            if needed {
-                node.operands.iter_mut().for_each(|operand| *operand = new_ids[*operand]);
-                nodes.push(node);
-            }
-        }
-        Expression { nodes }
+        let mut kept = Vec::from_iter(needed);
+        kept.sort_unstable();
+        let renumber = |ids: &[Id]| {
+            ids.iter().map(|id| kept.partition_point(|earlier| earlier < id)).collect()
+        };
+        let nodes = kept
+            .iter()
+            .map(|&id| Node { operands: renumber(&self.nodes[id].operands), ..self.nodes[id] });
+        Expression { nodes: nodes.collect(), outputs: renumber(outputs) }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
 
 /// The type of a value, in the order of C's usual arithmetic conversions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Type {
     /// `int32_t`.
     I32,
@@ -42,7 +45,8 @@ impl Type {
         ["int32_t", "uint32_t", "int64_t", "uint64_t", "float", "double"][self as usize]
     }
 
-    pub(crate) fn sign_bit(self) -> u64 {
+    /// The highest bit.
+    pub fn sign_bit(self) -> u64 {
         1 << (self.width() - 1)
     }
 
@@ -96,6 +100,18 @@ impl Value {
             Type::I64 => self.bits as i64 as f64,
             Type::U32 | Type::U64 => self.bits as f64,
         }
+    }
+
+    /// The same value, but every NaN as the one that computations give.
+    #[doc(hidden)]
+    pub fn with_canonical_nan(self) -> Self {
+        let nan = if self.ty == Type::F32 { FLOAT_NAN.into() } else { DOUBLE_NAN };
+        if self.to_f64().is_nan() { self.ty.value(nan) } else { self }
+    }
+
+    /// The bit pattern in hexadecimal, with as many digits as the type has.
+    pub fn to_hex(self) -> String {
+        format!("0x{:01$x}", self.bits, self.ty.width() as usize / 4)
     }
 
     /// The value of an integer.

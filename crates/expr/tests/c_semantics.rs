@@ -85,7 +85,7 @@ fn errors_point_at_the_column() {
         ("x + frob(x)", "column 5: there is no function `frob`\n    x + frob(x)\n        ^"),
         ("x); } void k() { (0", "column 2: expected an operator, not `)`"),
         ("1.5f & x", "column 6: `&` takes integers, not a float"),
-        ("(half)x", "column 2: `half` is no known value or type"),
+        ("(quad)x", "column 2: `quad` is no known value or type"),
         ("x +", "expected a value, not the end"),
         ("x ? 1", "expected `:`"),
         ("--x", "not `--`"),

@@ -1,12 +1,11 @@
 //! Random expressions on every device, against the plain evaluator.
 
-use fearless_simd::Simd;
 use proptest::prelude::*;
-use statemill_expr::blocks::{Evaluator, LANES};
-use statemill_expr::{Expression, Type, cuda};
+use statemill_expr::blocks::{LANES, Program};
+use statemill_expr::{Expression, cuda};
 use statemill_runtime::backend::Backend;
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::{Buffer, Source};
-use statemill_runtime::simd::SimdTask;
 use statemill_runtime::testing::{assert_compiles, for_all};
 use statemill_runtime::{Context, on_every_device};
 
@@ -26,24 +25,20 @@ const KERNEL: &str = r#"
     }"#;
 
 fn source(expression: &Expression) -> Source {
-    cuda::add_function(Source::new("fill.cu", KERNEL), expression)
+    let body = cuda::definitions(expression);
+    let function =
+        format!("#include \"operators.cuh\"\n__device__ auto evaluate(u32 x) {{\n{body}}}");
+    cuda::add_operators(Source::new("fill.cu", KERNEL)).header("function.cuh", function)
 }
 
-struct OneBlock<'a>(&'a Expression, u32);
-
-impl SimdTask for OneBlock<'_> {
-    type Output = Vec<u64>;
-
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) -> Vec<u64> {
-        let mut evaluator = Evaluator::new(self.0);
-        // The second block shows whether the first one disturbed anything.
-        evaluator.evaluate(12345);
-        let block = evaluator.evaluate(self.1);
-        match Type::of(self.0).width() {
-            32 => block.lanes::<u32>().iter().map(|&bits| bits.into()).collect(),
-            _ => block.lanes().to_vec(),
-        }
+fn one_block(cpu: &Cpu, expression: &Expression, first: u32) -> Vec<u64> {
+    let (program, mut scratch) = (Program::new(expression), Vec::new());
+    // The second block shows whether the first one disturbed anything.
+    program.evaluate(cpu, &mut scratch, 12345);
+    let block = program.evaluate(cpu, &mut scratch, first);
+    match expression.ty().width() {
+        32 => block.lanes::<u32>().iter().map(|&bits| bits.into()).collect(),
+        _ => block.lanes().to_vec(),
     }
 }
 
@@ -51,7 +46,7 @@ fn check(context: &Context, text: &str) {
     let expression: Expression = text.parse().unwrap();
     for first in FIRST_INPUTS {
         let values = match Backend::of(context).unwrap() {
-            Backend::Cpu(cpu) => cpu.vectorized(OneBlock(&expression, first)),
+            Backend::Cpu(cpu) => one_block(&cpu, &expression, first),
             Backend::Gpu(gpu) => {
                 let kernel = gpu.load(&source(&expression)).unwrap().kernel("fill").unwrap();
                 let out = Buffer::<u64>::zeroed(&gpu, LANES).unwrap();
@@ -63,7 +58,7 @@ fn check(context: &Context, text: &str) {
         };
         for (offset, bits) in (0..).zip(values) {
             let x = first.wrapping_add(offset);
-            let (found, expected) = (Type::of(&expression).value(bits), expression.evaluate(x));
+            let (found, expected) = (expression.ty().value(bits), expression.evaluate(x));
             let both_nan = found.to_f64().is_nan() && expected.to_f64().is_nan();
             assert!(found == expected || both_nan, "{text} at {x:#x}: {found}, not {expected}");
         }
@@ -86,6 +81,19 @@ fn every_operator() -> impl Iterator<Item = String> {
         terms.fold("0ull".into(), |sum, term| {
             format!("({sum}) * 31 + (uint64_t)({term}) + as_uint({term})")
         })
+    })
+}
+
+/// One expression for each width that mixes the results of all its exact functions.
+fn every_exact_function() -> impl Iterator<Item = String> {
+    [("f", "as_uint", "x"), ("", "as_uint64", "(uint64_t)x << x % 40")].into_iter().map(|(f, bits, integer)| {
+        let unary = "sqrt floor ceil trunc round rint fabs".split(' ').flat_map(|name| [format!("{name}{f}(a)"), format!("{name}{f}(c)")]);
+        let binary = "fmin fmax copysign fmod remainder nextafter fdim".split(' ').map(|name| format!("{name}{f}(a, b)"));
+        let counts = ["popcount", "clz", "ctz"].map(|name| format!("{name}({integer})"));
+        let others = [format!("fma{f}(a, b, c)"), format!("ldexp{f}(b, 9 * c)"), "f16(b)".into(), "bf16(b)".into()];
+        let terms = unary.chain(binary).chain(counts).chain(others).map(|term| format!("sum = sum * 31 + {bits}(({term}) * 1);"));
+        let start = "a = as_float(x); b = as_float(x * 0x9e3779b9u); c = (int16_t)x / 4.0f; sum = 0ull;";
+        format!("{start} {} sum", terms.collect::<String>())
     })
 }
 
@@ -120,7 +128,7 @@ fn expressions() -> impl Strategy<Value = String> {
 }
 
 fn every_operator_matches_the_reference(context: &Context) {
-    every_operator().for_each(|text| check(context, &text));
+    every_operator().chain(every_exact_function()).for_each(|text| check(context, &text));
     check(context, "as_float(x) * 1.1f + 0.3f");
     check(context, "as_float(x) * 1.1 - as_float(x)");
 }
@@ -134,5 +142,17 @@ on_every_device!(every_operator_matches_the_reference, random_expressions_match_
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_operator() {
-    every_operator().for_each(|text| assert_compiles(&source(&text.parse().unwrap())));
+    let library = "exp exp2 expm1 cbrt log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh \
+                   acosh atanh erf erfc tgamma lgamma exp10 rsqrt rcbrt sinpi cospi erfinv erfcinv normcdf normcdfinv";
+    let intrinsics = "__expf __exp10f __logf __log2f __log10f __sinf __cosf __tanf __frsqrt_rn";
+    let names = library
+        .split(' ')
+        .flat_map(|name| [name.into(), format!("{name}f")])
+        .chain(intrinsics.split(' ').map(String::from));
+    let calls = names.map(|name| format!("{name}(x) + ")).collect::<String>()
+        + "__powf(__fdividef(x, 3), powf(hypot(x, 1), atan2f(x, 2)))";
+    every_operator()
+        .chain(every_exact_function())
+        .chain([calls])
+        .for_each(|text| assert_compiles(&source(&text.parse().unwrap())));
 }

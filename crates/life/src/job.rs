@@ -30,6 +30,7 @@ pub struct Job {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a job has one")]
 pub(crate) enum Start {
     Pattern(Pattern),
     Random { density: f64, seed: u64 },

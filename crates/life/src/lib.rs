@@ -26,4 +26,6 @@ pub use job::{Edges, Engine, Job};
 pub use pattern::Pattern;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
+#[doc(hidden)]
+pub use universe::Checkpoint;
 pub use universe::{Stop, Summary, Universe, run};

@@ -1,13 +1,15 @@
 //! Cells with what a file says about them: their rule, generation and place.
 
 use std::io::{Read, Write};
+use std::sync::Arc;
 
-use statemill_runtime::{Error, Result};
+use statemill_runtime::{Error, Result, memory};
 
-use crate::cells::{BoundingBox, Cells, Population};
+use crate::cells::{BoundingBox, Cells, Population, Run, RunList, Store};
 use crate::formats::{self, Format};
 use crate::rule::Rule;
 use crate::topology::Topology;
+use crate::world::World;
 
 /// The contents of a pattern file, or a universe at one moment.
 #[derive(Clone, Debug)]
@@ -52,6 +54,67 @@ impl Pattern {
     /// The contents decide the format. Messages call the file `name`.
     pub fn read(name: &str, source: impl Read) -> Result<Self> {
         formats::read(name, source)
+    }
+
+    /// The cells whose `states` are listed row by row, `width` in each. On a grid they go in the middle.
+    pub fn from_states(width: usize, states: &[u8]) -> Result<Self> {
+        if width == 0 || !states.len().is_multiple_of(width) {
+            return Err(Error::input(format!(
+                "{} cells do not make rows of {width}",
+                states.len()
+            )));
+        }
+        let mut runs = RunList::default();
+        for (y, row) in (0..).zip(states.chunks(width)) {
+            let mut x = 0;
+            for same in row.chunk_by(u8::eq) {
+                if same[0] != 0 {
+                    runs.push(Run { x, y, len: same.len() as u64, state: same[0] })?;
+                }
+                x += same.len() as i128;
+            }
+        }
+        let size = [width, states.len() / width].map(|side| side as u128);
+        Ok(Self {
+            cells: Store::Runs(Arc::new(runs)).into(),
+            header: Header { size, ..Header::new("the cells") },
+        })
+    }
+
+    /// `cells` where they are, in `world`.
+    pub(crate) fn placed(cells: Cells, world: &World, generation: u128) -> Self {
+        let (rule, topology) = (Ok(Some(world.rule.clone())), Ok(Some(world.topology)));
+        Self {
+            cells,
+            header: Header {
+                rule,
+                topology,
+                generation,
+                corner: Some([0; 2]),
+                ..Header::new("the pattern")
+            },
+        }
+    }
+
+    /// The state of each cell of `area`, row by row.
+    pub fn states(&self, area: BoundingBox) -> Result<Vec<u8>> {
+        let BoundingBox { x, y, width, height } = area;
+        memory::require(
+            &format!("an array of {width}x{height} cells"),
+            width.saturating_mul(height),
+        )?;
+        let mut states = memory::zeroed((width * height) as usize)?;
+        self.cells.for_each_run(|run| {
+            let [start, end] = [run.x, run.x + i128::from(run.len)]
+                .map(|edge| (edge - x).clamp(0, width as i128) as usize);
+            if let Ok(row) = u128::try_from(run.y - y)
+                && row < height
+            {
+                states[(row * width) as usize..][start..end].fill(run.state);
+            }
+            Ok(())
+        })?;
+        Ok(states)
     }
 
     /// Writes the cells with their position, generation and rule.

@@ -5,11 +5,33 @@ use std::ops::Range;
 
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::random::Stream;
 
-use crate::alias::{self, DRAW_BITS, STEPS_PER_BLOCK, TAIL_BITS};
-use crate::course::{Course, Ending};
-use crate::tally::TrialTally;
+use crate::chain::State;
+use crate::simulation::alias::{self, Column};
+use crate::simulation::course::{Course, Ending};
+use crate::simulation::tally::{Trial, TrialTally};
+
+pub struct Walker<'a> {
+    course: &'a Course<'a>,
+    seed: u64,
+    tables: HashMap<State, Vec<Column>>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(course: &'a Course, seed: u64) -> Self {
+        Self { course, seed, tables: HashMap::new() }
+    }
+
+    /// Where step number `step` of `trial` leads from `state`.
+    pub fn step(&mut self, state: State, trial: u64, step: u64) -> State {
+        let Course { chain, draws, .. } = *self.course;
+        let columns =
+            self.tables.entry(state).or_insert_with(|| alias::columns(&chain.matrix, state, draws));
+        let draw = draws.whole(self.seed, trial, step);
+        let column = columns[(draw >> (draws.bits() - columns.len().ilog2())) as usize];
+        column.successors[usize::from(draw >= column.threshold)]
+    }
+}
 
 pub fn walk(
     course: &Course,
@@ -17,29 +39,22 @@ pub fn walk(
     trials: Range<u64>,
     monitor: Monitor,
 ) -> Result<TrialTally> {
-    let mut tally = TrialTally::default();
-    let mut tables = HashMap::new();
-    for trial in trials {
-        let (mut state, mut ending) = (course.start, course.at_start);
-        let (mut steps, mut visits) = (0, course.visits(state));
+    let (mut tally, mut walker) = (TrialTally::default(), Walker::new(course, seed));
+    for number in trials {
+        let (mut state, mut ending) = (course.route.start, course.at_start);
+        let (mut steps, mut visits, mut reward) = (0, course.visits(state), 0.0);
         while ending.is_none() && steps < course.max_steps {
             monitor.check()?;
-            let columns =
-                tables.entry(state).or_insert_with(|| alias::columns(course.chain.row(state)));
-            let draw = draw(seed, trial, steps);
-            let column = columns[(draw >> (DRAW_BITS - columns.len().ilog2())) as usize];
-            state = column.successors[usize::from(draw >= column.threshold)];
+            reward += course.reward(state);
+            state = walker.step(state, number, steps);
             steps += 1;
             visits += course.visits(state);
             ending = course.on_arrival[state as usize];
         }
-        tally.add(trial, ending.unwrap_or(Ending::Censored), steps, visits);
+        tally.add(
+            Trial { number, ending: ending.unwrap_or(Ending::Censored), steps, visits, reward },
+            course.bins_steps,
+        );
     }
     Ok(tally)
-}
-
-fn draw(seed: u64, trial: u64, step: u64) -> u128 {
-    let block = Stream::Steps.block(seed, trial, step / STEPS_PER_BLOCK as u64);
-    let leading = block[step as usize % STEPS_PER_BLOCK];
-    u128::from(leading) << TAIL_BITS | u128::from(alias::draw_tail(seed, trial, step))
 }

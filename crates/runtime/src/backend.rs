@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
-use crate::{Context, Device, DeviceKind, Result, Run};
+use crate::{Context, Device, DeviceKind, Error, Result, Run};
 
 /// Starting CUDA and compiling a kernel take about this long, so shorter jobs stay on the CPU.
 const GPU_START_SECONDS: f64 = 0.6;
@@ -28,6 +28,26 @@ impl Backend {
             Device::Auto | Device::Cpu => Self::Cpu(Cpu::of(context)?),
             Device::Gpu(_) => Self::Gpu(Gpu::of(context)?),
         })
+    }
+
+    /// The CPU, for `what` no other device can do. It is an error if `context` asks for a GPU.
+    pub fn without_gpu(context: &Context, what: &str) -> Result<Self> {
+        if let Device::Gpu(_) = context.device {
+            return Err(
+                Error::input(format!("{what} only runs on the CPU")).with_help("use --device auto")
+            );
+        }
+        Cpu::of(context).map(Self::Cpu)
+    }
+
+    /// The GPU, for `what` no other device can do. It is an error if `context` asks for the CPU.
+    pub fn only_gpu(context: &Context, what: &str) -> Result<Gpu> {
+        if matches!(context.device, Device::Cpu | Device::Reference) {
+            return Err(
+                Error::input(format!("{what} only runs on a GPU")).with_help("use --device gpu")
+            );
+        }
+        Gpu::of(context).map_err(|error| error.at(format_args!("{what} only runs on a GPU")))
     }
 
     /// The GPU that [`Device::Auto`] should move to, given what the CPU would still need.

@@ -27,6 +27,13 @@ pub enum Device {
     Reference,
 }
 
+impl Device {
+    /// The GPU that a job on this device would use, if it used one.
+    pub(crate) fn gpu_number(self) -> usize {
+        if let Self::Gpu(number) = self { number } else { 0 }
+    }
+}
+
 impl FromStr for Device {
     type Err = Error;
 
@@ -84,7 +91,9 @@ impl Context {
     /// Runs jobs on `device`.
     #[must_use]
     pub fn with_device(self, device: Device) -> Self {
-        Self { device, gpu: Arc::default(), ..self }
+        let gpu =
+            if device.gpu_number() == self.device.gpu_number() { self.gpu } else { Arc::default() };
+        Self { device, gpu, ..self }
     }
 
     /// Uses this many CPU threads.

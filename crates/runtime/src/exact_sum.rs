@@ -35,7 +35,8 @@ impl ExactSum {
             self.carry();
         }
         self.terms_since_carry += 1;
-        let (exponent, fraction) = ((term.to_bits() >> 52) as u32 & 0x7ff, term.to_bits() << 12 >> 12);
+        let (exponent, fraction) =
+            ((term.to_bits() >> 52) as u32 & 0x7ff, term.to_bits() << 12 >> 12);
         let place = exponent.max(1) - 1;
         let shifted = u128::from(fraction | u64::from(exponent > 0) << 52) << (place % DIGIT_BITS);
         let sign = if term < 0.0 { -1 } else { 1 };
@@ -61,7 +62,10 @@ impl ExactSum {
         let digits = Self::from_digits(&self.digits).digits;
         let top = digits.iter().rposition(|&digit| digit != 0).unwrap_or(0);
         let lowest = top.saturating_sub(3);
-        let leading = digits[lowest..=top].iter().rev().fold(0.0, |sum, &digit| sum * 2f64.powi(32) + digit as f64);
+        let leading = digits[lowest..=top]
+            .iter()
+            .rev()
+            .fold(0.0, |sum, &digit| sum * 2f64.powi(32) + digit as f64);
         let power = LOWEST_POWER + (lowest as u32 * DIGIT_BITS) as i32;
         // In two halves, since the power of two may be out of a double's range.
         leading / count as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2)

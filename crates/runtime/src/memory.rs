@@ -27,7 +27,9 @@ pub fn available() -> u64 {
 /// What `ulimit -v` leaves for data. Threads and the allocator reserve much that they never use.
 fn address_space() -> Option<u64> {
     #[cfg(unix)]
-    return rustix::process::getrlimit(rustix::process::Resource::As).current.map(|limit| limit / 4 * 3);
+    return rustix::process::getrlimit(rustix::process::Resource::As)
+        .current
+        .map(|limit| limit / 4 * 3);
     #[cfg(not(unix))]
     None
 }
@@ -54,8 +56,11 @@ impl Limit {
 
     /// The error for a job that has outgrown the limit with what it has `reached`.
     pub fn refusal(&self, reached: impl Display) -> Error {
-        Error::input(format!("{reached}, which outgrows the memory limit of {}", describe(self.bytes().into())))
-            .with_help("--max-memory sets the limit")
+        Error::input(format!(
+            "{reached}, which outgrows the memory limit of {}",
+            describe(self.bytes().into())
+        ))
+        .with_help("--max-memory sets the limit")
     }
 }
 

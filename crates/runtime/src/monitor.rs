@@ -80,7 +80,8 @@ impl SaveTimer {
         let start = Instant::now();
         if is_last || start >= self.due {
             save()?;
-            self.due = Instant::now() + Self::SHORTEST_WAIT.max(Self::WAIT_PER_SAVE * start.elapsed());
+            self.due =
+                Instant::now() + Self::SHORTEST_WAIT.max(Self::WAIT_PER_SAVE * start.elapsed());
         }
         Ok(())
     }

@@ -54,7 +54,8 @@ impl Shard {
 
     fn of(self, all: Range<u64>) -> Range<u64> {
         let size = u128::from(all.end - all.start);
-        let edge = |shards: u64| all.start + (size * u128::from(shards) / u128::from(self.count)) as u64;
+        let edge =
+            |shards: u64| all.start + (size * u128::from(shards) / u128::from(self.count)) as u64;
         edge(self.number - 1)..edge(self.number)
     }
 }
@@ -85,23 +86,6 @@ pub struct Share {
     pub checkpoint: Option<PathBuf>,
 }
 
-impl Share {
-    /// The seed of the job in the checkpoint, if there is one.
-    pub fn stored_seed(&self) -> Option<u64> {
-        #[derive(Deserialize)]
-        struct Contents {
-            job: Job,
-        }
-        #[derive(Deserialize)]
-        struct Job {
-            seed: u64,
-        }
-        let bytes = stored::read_checkpoint(self.checkpoint.as_ref()?).ok()??;
-        let envelope = Envelope::parse(bytes.split(|&byte| byte == b'\n').next()?).ok()?;
-        Some(envelope.open::<Contents>(envelope.kind()).ok()?.job.seed)
-    }
-}
-
 /// The tally of a shard, as far as it has been counted.
 #[derive(Serialize, Deserialize)]
 pub struct Part<P: Plan> {
@@ -119,7 +103,12 @@ pub struct Part<P: Plan> {
 
 impl<P: Plan> Part<P> {
     /// Counts the `share` of `plan` by `job`.
-    pub fn count<J: CountingJob<Tally = P::Tally>>(context: &Context, plan: P, job: &J, share: &Share) -> Result<Self> {
+    pub fn count<J: CountingJob<Tally = P::Tally>>(
+        context: &Context,
+        plan: P,
+        job: &J,
+        share: &Share,
+    ) -> Result<Self> {
         let shard = share.shard.unwrap_or(Shard::WHOLE);
         let (indices, tally) = (shard.of(plan.indices()), P::Tally::default());
         let is_adaptive = plan.next_stop(indices.start, &tally).is_some();
@@ -130,7 +119,14 @@ impl<P: Plan> Part<P> {
         let reached = stored.as_ref().map_or(indices.start, |part| part.reached);
         let total = (!is_adaptive).then_some(indices.end.saturating_sub(reached));
         let mut counter = Counter::new(context, job, total)?;
-        let mut part = stored.unwrap_or(Self { job: plan, shard, reached, is_finished: false, tally, run: counter.run(0.0) });
+        let mut part = stored.unwrap_or(Self {
+            job: plan,
+            shard,
+            reached,
+            is_finished: false,
+            tally,
+            run: counter.run(0.0),
+        });
         let (earlier_seconds, mut timer) = (part.run.seconds, SaveTimer::new());
         // A checkpoint that cannot be written should fail now, not after an hour.
         part.save(share)?;
@@ -138,14 +134,19 @@ impl<P: Plan> Part<P> {
             let outcome = part.advance(&mut counter, indices.end);
             part.run = counter.run(0.0);
             part.run.seconds += earlier_seconds;
-            let is_interrupted = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted);
+            let is_interrupted =
+                outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted);
             timer.run_if_due(part.is_finished || is_interrupted, || part.save(share))?;
             outcome?;
         }
         Ok(part)
     }
 
-    fn advance<J: CountingJob<Tally = P::Tally>>(&mut self, counter: &mut Counter<J>, end: u64) -> Result<()> {
+    fn advance<J: CountingJob<Tally = P::Tally>>(
+        &mut self,
+        counter: &mut Counter<J>,
+        end: u64,
+    ) -> Result<()> {
         let stop = self.job.next_stop(self.reached, &self.tally).map_or(end, |stop| stop.min(end));
         self.is_finished = self.reached >= stop;
         if !self.is_finished {
@@ -161,9 +162,10 @@ impl<P: Plan> Part<P> {
             stored::require_same_job(&part.job, plan)?;
             stored::require_same_job(&part.shard, &shard).map(|()| part)
         };
-        stored::read_checkpoint(path)?.map(open).transpose().map_err(|error| {
-            error.at(path.display()).with_help("name another checkpoint, or remove that one")
-        })
+        stored::read_checkpoint(path)?
+            .map(open)
+            .transpose()
+            .map_err(|error| stored::unusable(error, path))
     }
 
     fn save(&self, share: &Share) -> Result<()> {
@@ -189,19 +191,31 @@ impl<P: Plan> Part<P> {
         let mut parts = stored.iter().map(open).collect::<Result<Vec<_>>>()?;
         let (first_name, first) = &parts[0];
         for (name, part) in &parts {
-            part.require_fit(first).map_err(|error| error.at(format_args!("{name}, beside {first_name}")))?;
+            part.require_fit(first)
+                .map_err(|error| error.at(format_args!("{name}, beside {first_name}")))?;
         }
         let count = first.shard.count;
         parts.sort_by_key(|(_, part)| part.shard.number);
-        if let Some([(name, part), (other, _)]) = parts.array_windows().find(|[a, b]| a.1.shard == b.1.shard) {
+        if let Some([(name, part), (other, _)]) =
+            parts.array_windows().find(|[a, b]| a.1.shard == b.1.shard)
+        {
             let number = part.shard.number;
-            return Err(Error::input(format!("shard {number}/{count} is repeated: {name} and {other}")));
+            return Err(Error::input(format!(
+                "shard {number}/{count} is repeated: {name} and {other}"
+            )));
         }
-        let is_missing = |number: &u64| parts.binary_search_by_key(number, |part| part.1.shard.number).is_err();
-        let missing: Vec<_> = (1..=count).filter(is_missing).take(20).map(|number| format!("{number}/{count}")).collect();
+        let is_missing =
+            |number: &u64| parts.binary_search_by_key(number, |part| part.1.shard.number).is_err();
+        let missing: Vec<_> = (1..=count)
+            .filter(is_missing)
+            .take(20)
+            .map(|number| format!("{number}/{count}"))
+            .collect();
         if !missing.is_empty() {
             let (found, missing) = (parts.len(), missing.join(", "));
-            return Err(Error::input(format!("only {found} of {count} shards are here; missing: {missing}")));
+            return Err(Error::input(format!(
+                "only {found} of {count} shards are here; missing: {missing}"
+            )));
         }
         let merged = parts.into_iter().map(|(_, part)| part).reduce(|mut whole, later| {
             whole.tally.merge(later.tally);
@@ -215,7 +229,10 @@ impl<P: Plan> Part<P> {
         let Shard { number, count } = self.shard;
         stored::require_same_job(&self.job, &other.job)?;
         if count != other.shard.count {
-            return Err(Error::input(format!("it is one of {count} shards, not of {}", other.shard.count)));
+            return Err(Error::input(format!(
+                "it is one of {count} shards, not of {}",
+                other.shard.count
+            )));
         }
         if !self.is_finished {
             return Err(Error::input(format!("shard {number}/{count} is not finished")));

@@ -1,6 +1,6 @@
 //! What statemill stores for itself: one line of JSON with a kind, a version and a checksum.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -51,7 +51,10 @@ impl Envelope {
     /// The contents, which must be the work of the command `kind`.
     pub fn open<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
         if self.statemill != kind {
-            return Err(another_job(&format!("it is from {}, not `{kind}`", quote(&self.statemill))));
+            return Err(another_job(&format!(
+                "it is from {}, not `{kind}`",
+                quote(&self.statemill)
+            )));
         }
         serde_json::from_str(self.contents.get()).map_err(|_| damaged())
     }
@@ -65,6 +68,11 @@ impl Envelope {
 /// The error for a stored file that cannot be trusted.
 pub fn damaged() -> Error {
     Error::input("it is damaged, or is no part or checkpoint of statemill's")
+}
+
+/// `error`, as the reason why the checkpoint at `path` is of no use.
+pub fn unusable(error: Error, path: &Path) -> Error {
+    error.at(path.display()).with_help("name another checkpoint, or remove that one")
 }
 
 fn another_job(difference: &str) -> Error {
@@ -99,6 +107,21 @@ pub fn read_checkpoint(path: &Path) -> Result<Option<Vec<u8>>> {
         return Err(Error::input("a checkpoint must be a plain file").at(path.display()));
     }
     std::fs::read(path).map(Some).map_err(|error| Error::from(error).at(path.display()))
+}
+
+/// The seed of the job in the checkpoint at `path`, if there is one.
+pub fn seed_in(path: &Path) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Contents {
+        job: Job,
+    }
+    #[derive(Deserialize)]
+    struct Job {
+        seed: u64,
+    }
+    let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
+    let envelope = Envelope::parse(&BufReader::new(file).split(b'\n').next()?.ok()?).ok()?;
+    Some(envelope.open::<Contents>(envelope.kind()).ok()?.job.seed)
 }
 
 /// Replaces the checkpoint at `path` by `pieces`, whole or not at all.

@@ -169,7 +169,11 @@ impl<'a> Text<'a> {
         let mut bytes = Vec::new();
         self.take(limit as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() > limit {
-            return Err(Error::input(format!("it is longer than the limit of {} MiB", limit >> 20)).at(&self.name));
+            return Err(Error::input(format!(
+                "it is longer than the limit of {} MiB",
+                limit >> 20
+            ))
+            .at(&self.name));
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
@@ -184,6 +188,10 @@ impl<'a> Text<'a> {
         let mut chunk = Vec::with_capacity(LOOKAHEAD);
         self.ended =
             self.source.by_ref().take(LOOKAHEAD as u64).read_to_end(&mut chunk)? < LOOKAHEAD;
+        if !self.after_return && !chunk.contains(&b'\r') {
+            self.buffer.append(&mut chunk);
+            return Ok(());
+        }
         chunk.retain_mut(|byte| {
             let ends_a_pair = self.after_return && *byte == b'\n';
             self.after_return = *byte == b'\r';
@@ -200,7 +208,8 @@ impl<'a> Text<'a> {
 /// Hands the rest of the text to another parser, which then keeps track of the place.
 impl Read for Text<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.lookahead().map_err(io::Error::other)?.read(out)?;
+        self.peek().map_err(io::Error::other)?;
+        let count = (&self.buffer[self.next..]).read(out)?;
         self.next += count;
         Ok(count)
     }

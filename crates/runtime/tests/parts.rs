@@ -38,7 +38,8 @@ impl Plan for Listing {
 fn merged(shards: &[(&str, u64)]) -> Result<Vec<u64>> {
     let stored = shards.iter().map(|&(shard, end)| {
         let share = Share { shard: Some(shard.parse().unwrap()), checkpoint: None };
-        let line = Part::count(&Context::new(), Listing { end }, &Indices, &share).unwrap().to_line();
+        let line =
+            Part::count(&Context::new(), Listing { end }, &Indices, &share).unwrap().to_line();
         (format!("{shard}.json"), Envelope::parse(line.unwrap().as_bytes()).unwrap())
     });
     Ok(Part::<Listing>::merge(&stored.collect::<Vec<_>>())?.conclude()?.answer)
@@ -47,7 +48,10 @@ fn merged(shards: &[(&str, u64)]) -> Result<Vec<u64>> {
 #[test]
 fn shards_merge_in_any_order_even_when_some_are_empty() {
     for end in [3, 4, 1000] {
-        assert_eq!(merged(&[("2/3", end), ("0/3", end), ("1/3", end)]).unwrap(), Vec::from_iter(3..end));
+        assert_eq!(
+            merged(&[("2/3", end), ("0/3", end), ("1/3", end)]).unwrap(),
+            Vec::from_iter(3..end)
+        );
     }
 }
 
@@ -56,7 +60,10 @@ fn wrong_sets_of_shards_are_refused_by_name() {
     for (shards, expected) in [
         (&[("1/3", 9), ("3/3", 9)], "missing: 2/3"),
         (&[("2/2", 9), ("0/2", 9)], "repeated: 2/2.json and 0/2.json"),
-        (&[("1/2", 9), ("2/2", 8)], "2/2.json, beside 1/2.json: it belongs to another job: its end is `8`"),
+        (
+            &[("1/2", 9), ("2/2", 8)],
+            "2/2.json, beside 1/2.json: it belongs to another job: its end is `8`",
+        ),
         (&[("1/2", 9), ("2/3", 9)], "one of 3 shards"),
     ] {
         let error = merged(shards).unwrap_err().to_string();
@@ -70,7 +77,9 @@ fn a_job_that_is_interrupted_after_every_batch_still_ends() {
     let share = Share { shard: None, checkpoint: Some(folder.path().join("saved")) };
     let attempt = || {
         let flag = Arc::new(AtomicBool::new(false));
-        let context = Context::new().with_cancel_flag(flag.clone()).with_progress(move |_| flag.store(true, Ordering::Relaxed));
+        let context = Context::new()
+            .with_cancel_flag(flag.clone())
+            .with_progress(move |_| flag.store(true, Ordering::Relaxed));
         Part::count(&context, Listing { end: 40 }, &Indices, &share)
     };
     for _ in 0..5 {

@@ -2,23 +2,22 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::automaton::{Automaton, Word};
+use crate::automaton::Automaton;
 
 /// The first in dictionary order of the shortest reset words.
-pub fn reset_word(automaton: &Automaton) -> Option<Word> {
+pub fn reset_word(automaton: &Automaton) -> Option<Vec<u32>> {
     let all: u32 = (1 << automaton.states()) - 1;
     let mut seen = HashSet::from([all]);
-    let mut queue = VecDeque::from([(all, Word::new())]);
+    let mut queue = VecDeque::from([(all, Vec::new())]);
     while let Some((set, word)) = queue.pop_front() {
         if set.count_ones() == 1 {
             return Some(word);
         }
-        for letter in 0..automaton.letters() {
-            let members = (0..automaton.states()).filter(|state| set >> state & 1 == 1);
-            let image =
-                members.fold(0, |image, state| image | 1 << automaton.target(state, letter));
+        for letter in automaton.alphabet() {
+            let members = (0..automaton.states() as u32).filter(|state| set >> state & 1 == 1);
+            let image = members.fold(0, |image, state| image | 1 << automaton.step(state, letter));
             if seen.insert(image) {
-                queue.push_back((image, [&word[..], &[letter as u32]].concat()));
+                queue.push_back((image, [&word[..], &[letter]].concat()));
             }
         }
     }

@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::Serialize;
-use statemill_runtime::counting::{Counter, CountingJob};
+use serde::{Deserialize, Serialize};
+use statemill_runtime::counting::CountingJob;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::parts::{Part, Plan, Share};
 use statemill_runtime::random::SEED_VERSION;
-use statemill_runtime::{Context, Report, Result};
+use statemill_runtime::{Context, Error, Report, Result};
 
-use crate::automaton::{Automaton, LETTERS, Word, check_size};
-use crate::cpu::SearchEach;
+use crate::cpu::LengthsOf;
 use crate::gpu::Sampler;
-use crate::lengths::LengthCounts;
-use crate::packed::Packed;
-use crate::reference;
+use crate::small::MAX_STATES;
+use crate::small::lengths::LengthCounts;
+use crate::small::packed::Packed;
+use crate::{Automaton, reference};
 
 /// A job for [`sample`].
 #[derive(Clone, Copy, Debug)]
@@ -36,25 +37,38 @@ impl Sample {
         Self { states, count, seed }
     }
 
-    /// The automaton numbered `index`, from 0.
-    pub fn automaton(&self, index: u64) -> Result<Automaton> {
-        check_size(LETTERS as u128, self.states as u128)?;
-        Ok(Packed::random(self.states, self.seed, index).into())
+    #[doc(hidden)]
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<SamplePlan>> {
+        let Self { states, count, seed } = *self;
+        if !(1..=MAX_STATES).contains(&states) {
+            return Err(Error::input(format!(
+                "a sample's automata must have 1 to {MAX_STATES} states, not {states}"
+            ))
+            .with_help(
+                "for larger ones, pipe `sync generate random` into `sync solve - --summary`",
+            ));
+        }
+        Part::count(
+            context,
+            SamplePlan { states, count, seed, seed_version: SEED_VERSION },
+            &Drawn(*self),
+            share,
+        )
     }
 }
 
 /// What [`sample`] found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Histogram {
+pub struct SampleResult {
     /// The number of states of each automaton.
     pub states: usize,
     /// The number of automata.
-    pub total: u64,
+    pub total: u128,
     /// Those without a reset word.
-    pub non_synchronizing: u64,
+    pub non_synchronizing: u128,
     /// The number of automata for each shortest length that occurred.
-    pub histogram: BTreeMap<usize, u64>,
+    pub histogram: BTreeMap<usize, u128>,
     /// The mean shortest length of those that synchronize, if any do.
     pub mean_length: Option<f64>,
     /// The job's seed.
@@ -64,28 +78,43 @@ pub struct Histogram {
 }
 
 /// Draws the automata of `job` on the device, and counts their shortest reset lengths.
-pub fn sample(context: &Context, job: &Sample) -> Result<Report<Histogram>> {
-    check_size(LETTERS as u128, job.states as u128)?;
-    let drawn = Drawn(*job);
-    let mut counter = Counter::new(context, &drawn, Some(job.count))?;
-    let counts = counter.count(0..job.count)?;
+pub fn sample(context: &Context, job: &Sample) -> Result<Report<SampleResult>> {
+    job.part(context, &Share::default())?.conclude()
+}
 
-    let (non_synchronizing, by_length) = counts.split();
-    let histogram: BTreeMap<_, _> =
-        by_length.iter().copied().enumerate().filter(|&(_, count)| count > 0).collect();
-    let synchronizing: u64 = histogram.values().sum();
-    let letters: u128 =
-        histogram.iter().map(|(&length, &count)| length as u128 * u128::from(count)).sum();
-    let result = Histogram {
-        states: job.states,
-        total: synchronizing + non_synchronizing,
-        non_synchronizing,
-        histogram,
-        mean_length: (synchronizing > 0).then(|| letters as f64 / synchronizing as f64),
-        seed: job.seed,
-        seed_version: SEED_VERSION,
-    };
-    Ok(Report::new(result, counter.run(job.count as f64)))
+/// A sample as its parts store it.
+#[derive(Serialize, Deserialize)]
+pub struct SamplePlan {
+    states: usize,
+    count: u64,
+    seed: u64,
+    seed_version: u32,
+}
+
+impl Plan for SamplePlan {
+    const KIND: &'static str = "sync sample";
+    type Tally = LengthCounts;
+    type Answer = SampleResult;
+
+    fn indices(&self) -> Range<u64> {
+        0..self.count
+    }
+
+    fn work(&self, counts: &LengthCounts) -> f64 {
+        counts.total() as f64
+    }
+
+    fn conclude(self, counts: LengthCounts) -> Result<SampleResult> {
+        Ok(SampleResult {
+            states: self.states,
+            total: counts.total(),
+            non_synchronizing: counts.non_synchronizing,
+            histogram: counts.histogram(),
+            mean_length: counts.mean(),
+            seed: self.seed,
+            seed_version: self.seed_version,
+        })
+    }
 }
 
 struct Drawn(Sample);
@@ -100,7 +129,11 @@ impl CountingJob for Drawn {
         let mut counts = LengthCounts::default();
         for index in range {
             monitor.check()?;
-            counts.add(reference::reset_word(&self.0.automaton(index)?).map(|word| word.len()));
+            counts.add(
+                reference::reset_word(&Automaton::random(2, self.0.states, self.0.seed, index)?)
+                    .map(|word| word.len()),
+                1,
+            );
         }
         Ok(counts)
     }
@@ -108,10 +141,10 @@ impl CountingJob for Drawn {
     fn count_on_cpu(&self, cpu: &Cpu, range: Range<u64>, monitor: Monitor) -> Result<LengthCounts> {
         let Sample { states, seed, .. } = self.0;
         let mut counts = LengthCounts::default();
-        cpu.vectorized(SearchEach::<_, _, false> {
-            automata: range.map(|index| Packed::random(states, seed, index)),
-            max_states: states,
-            found: |found: Option<(usize, Word)>| counts.add(found.map(|(length, _)| length)),
+        cpu.vectorized(LengthsOf {
+            automata: range.map(|index| (Packed::random(states, seed, index), ())),
+            states,
+            found: |_, (), length| counts.add(length, 1),
             monitor,
         })?;
         Ok(counts)

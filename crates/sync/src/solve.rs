@@ -1,19 +1,90 @@
-//! The shortest reset word of each automaton in a list.
+//! A reset word for each automaton in a list, by the method that suits its size.
 
-use std::ops::Range;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use serde::Serialize;
-use statemill_runtime::counting::{Counter, CountingJob};
+use statemill_runtime::backend::Backend;
+use statemill_runtime::counting::Counter;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::Gpu;
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Report, Result};
+use statemill_runtime::text::quote;
+use statemill_runtime::{Context, Error, Report, Result};
 
 use crate::automaton::{Automaton, Word};
-use crate::cpu::SearchEach;
-use crate::gpu::Solver;
-use crate::packed::Packed;
-use crate::reference;
+use crate::large::{self, Budget, Findings};
+use crate::small::{self, Listed};
+
+/// How to look for a word in an automaton that is too large to try every set of states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Find a shortest word, and prove it so.
+    #[default]
+    Exact,
+    /// Merge the closest states again and again. It is the quickest.
+    Greedy,
+    /// Grow preimages of single states, keeping the largest. Its words are nearly shortest.
+    Beam,
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "exact" | "auto" => Ok(Self::Exact),
+            "greedy" => Ok(Self::Greedy),
+            "beam" => Ok(Self::Beam),
+            _ => Err(Error::input(format!("{} is not exact, greedy or beam", quote(text)))),
+        }
+    }
+}
+
+/// A job for [`solve`] or [`crate::homing`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Search {
+    /// How to look.
+    pub method: Method,
+    /// The names of the states to synchronize. None stands for all.
+    pub from: Vec<String>,
+    /// The sets that [`Method::Beam`] keeps. By default it goes by the number of states.
+    pub beam_width: Option<usize>,
+    /// The time for one automaton.
+    pub time_limit: Duration,
+    /// The bytes for one automaton. By default, half of what is free.
+    pub max_memory: Option<u64>,
+}
+
+impl Search {
+    /// The default of [`Self::time_limit`], in seconds.
+    pub const DEFAULT_SECONDS: u64 = 120;
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        let time_limit = Duration::from_secs(Self::DEFAULT_SECONDS);
+        Self {
+            method: Method::Exact,
+            from: Vec::new(),
+            beam_width: None,
+            time_limit,
+            max_memory: None,
+        }
+    }
+}
+
+/// The limit that ended a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// Its time ran out.
+    TimeLimit,
+    /// Its memory ran out.
+    MaxMemory,
+}
 
 /// What [`solve`] found for one automaton.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,69 +92,81 @@ use crate::reference;
 pub struct Solution {
     /// The automaton's number of states.
     pub states: usize,
-    /// Whether some word sends every state to the same one.
-    pub synchronizing: bool,
-    /// The length of the shortest such word.
+    /// Whether some word sends all the states to one, if that is known.
+    pub synchronizing: Option<bool>,
+    /// The length of `word`.
     pub length: Option<usize>,
-    /// The first such word of that length in dictionary order, as the numbers of its letters.
-    pub word: Option<Vec<u32>>,
+    /// The best such word that was found. Up to 16 states it is the first of the shortest in
+    /// dictionary order.
+    pub word: Option<Word>,
+    /// Whether it is proven to be shortest.
+    pub shortest: bool,
+    /// No such word is shorter than this.
+    pub lower_bound: Option<usize>,
+    /// Two states that no word merges, if the automaton is complete and has no reset word.
+    pub unmergeable: Option<Box<[String; 2]>>,
+    /// The limit that ended the search, if one did.
+    pub stopped: Option<Stop>,
 }
 
-/// Finds the shortest reset word of each of `automata`.
-pub fn solve(context: &Context, automata: &[Automaton]) -> Result<Report<Vec<Solution>>> {
-    let (job, count) = (Listed(automata), automata.len() as u64);
-    let mut counter = Counter::new(context, &job, Some(count))?;
-    let solutions =
-        automata.iter().zip(counter.count(0..count)?).map(|(automaton, word)| Solution {
+impl Solution {
+    fn new(
+        automaton: &Automaton,
+        Findings { word, lower_bound, is_impossible, unmergeable, stopped }: Findings,
+    ) -> Self {
+        let length = word.as_ref().map(Vec::len);
+        Self {
             states: automaton.states(),
-            synchronizing: word.is_some(),
-            length: word.as_ref().map(Vec::len),
-            word,
-        });
-    Ok(Report::new(solutions.collect(), counter.run(count as f64)))
-}
-
-struct Listed<'a>(&'a [Automaton]);
-
-impl Listed<'_> {
-    fn part(&self, range: Range<u64>) -> impl Iterator<Item = &Automaton> + Clone {
-        self.0[range.start as usize..range.end as usize].iter()
+            synchronizing: (is_impossible || word.is_some()).then_some(!is_impossible),
+            length,
+            word: word.map(|word| automaton.word(word)),
+            shortest: length == Some(lower_bound),
+            lower_bound: (!is_impossible).then_some(lower_bound),
+            unmergeable: unmergeable
+                .map(|pair| Box::new(pair.map(|state| automaton.state_name(state).into()))),
+            stopped,
+        }
     }
 }
 
-impl CountingJob for Listed<'_> {
-    type Tally = Vec<Option<Word>>;
-    type OnGpu = Solver;
-    const UNIT: &'static str = "automata";
-    const SMALLEST_PIECE: u64 = 128;
-
-    fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally> {
-        self.part(range)
-            .map(|automaton| monitor.check().map(|()| reference::reset_word(automaton)))
-            .collect()
+/// Finds a reset word for each of `automata`.
+pub fn solve(
+    context: &Context,
+    automata: &[Automaton],
+    search: &Search,
+) -> Result<Report<Vec<Solution>>> {
+    let is_small = |automaton: &&Automaton| {
+        search.from.is_empty() && search.method == Method::Exact && small::suits(automaton)
+    };
+    let (job, cpu) = (Listed(automata.iter().filter(is_small).collect()), Cpu::of(context)?);
+    let count = job.0.len() as u64;
+    if job.0.len() < automata.len() {
+        Backend::without_gpu(
+            context,
+            "a heuristic, or a search of a subset, a partial machine or over 16 states,",
+        )?;
     }
-
-    fn count_on_cpu(&self, cpu: &Cpu, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally> {
-        let (automata, mut words) = (self.part(range), Vec::new());
-        cpu.vectorized(SearchEach::<_, _, true> {
-            max_states: automata.clone().map(Automaton::states).max().unwrap_or(1),
-            automata: automata.map(Packed::from),
-            found: |found: Option<(usize, Word)>| words.push(found.map(|(_, word)| word)),
-            monitor,
-        })?;
-        Ok(words)
+    let mut counter = Counter::new(context, &job, Some(count))?;
+    let words = counter.count(0..count)?;
+    let start = Instant::now();
+    let of_small = |(automaton, word): (&&Automaton, _)| {
+        Solution::new(automaton, small::findings(automaton, word))
+    };
+    let mut solutions: Vec<_> =
+        cpu.in_parallel(|| job.0.par_iter().zip(words).with_min_len(1024).map(of_small).collect());
+    if solutions.len() < automata.len() {
+        let mut small = solutions.into_iter();
+        let solution = |automaton| match is_small(&automaton).then(|| small.next()).flatten() {
+            Some(solution) => Ok(solution),
+            None => Ok(Solution::new(
+                automaton,
+                large::search(automaton, search, &Budget::new(context, search)?)?,
+            )),
+        };
+        solutions = automata.iter().map(solution).collect::<Result<_>>()?;
     }
-
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Solver, u64)> {
-        Ok((Solver::new(gpu, self.0.len())?, Solver::AUTOMATA_PER_LAUNCH as u64))
-    }
-
-    fn count_on_gpu(
-        &self,
-        solver: &mut Solver,
-        range: Range<u64>,
-        monitor: Monitor,
-    ) -> Result<Self::Tally> {
-        solver.solve(&self.part(range).map(Packed::from).collect::<Vec<_>>(), monitor)
-    }
+    let mut run = counter.run(0.0);
+    run.seconds += start.elapsed().as_secs_f64();
+    run.rate = automata.len() as f64 / run.seconds.max(1e-9);
+    Ok(Report::new(solutions, run))
 }

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::lane::{Cast, IntegerLane, Lane};
 use super::{Block, Step};
 use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
-use crate::tree::{Arithmetic, Comparison, Operator};
+use crate::tree::{Arithmetic, Comparison, Operator, Unary};
 use crate::value::Type;
 
 /// Evaluates `$body` with `$lane` naming the Rust type that stands for `$ty`.
@@ -23,26 +23,65 @@ macro_rules! with_lane {
     };
 }
 
+/// The loops for the functions of one number of type `$float`, or of its bits `$unsigned`.
+macro_rules! unary {
+    ($function:expr, $values:expr, $out:expr, $float:ty, $unsigned:ty) => {
+        match $function {
+            Unary::SquareRoot => map($values, $out, <$float>::sqrt),
+            Unary::Floor => map($values, $out, <$float>::floor),
+            Unary::Ceiling => map($values, $out, <$float>::ceil),
+            Unary::Truncate => map($values, $out, <$float>::trunc),
+            Unary::Round => map($values, $out, <$float>::round),
+            Unary::RoundToEven => map($values, $out, <$float>::round_ties_even),
+            Unary::PopulationCount => {
+                map($values, $out, |n: $unsigned| n.count_ones() as $unsigned)
+            }
+            Unary::LeadingZeros => {
+                map($values, $out, |n: $unsigned| n.leading_zeros() as $unsigned)
+            }
+            Unary::TrailingZeros => {
+                map($values, $out, |n: $unsigned| n.trailing_zeros() as $unsigned)
+            }
+        }
+    };
+}
+
+/// A step's result, of which only the first `lanes` are wanted.
+pub(super) struct Out<'a> {
+    pub block: &'a mut Block,
+    pub lanes: usize,
+}
+
+impl Out<'_> {
+    #[inline(always)]
+    fn lanes<T: Pod>(&mut self) -> &mut [T] {
+        &mut self.block.lanes_mut()[..self.lanes]
+    }
+}
+
 /// The two operands of a step, the second of which may be a constant.
 #[derive(Clone, Copy)]
 struct Pair<'a> {
     left: &'a Block,
-    right: &'a Block,
-    constant: Option<u64>,
+    right: Right<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Right<'a> {
+    Block(&'a Block),
+    Constant(u64),
 }
 
 #[inline(always)]
-pub(super) fn run<'a>(
-    step: &Step,
-    first: u32,
-    operand: impl Fn(usize) -> &'a Block,
-    out: &mut Block,
-) {
-    let pair = || Pair { left: operand(0), right: operand(1), constant: step.constant };
+pub(super) fn run<'a>(step: &Step, first: u32, operand: impl Fn(usize) -> &'a Block, mut out: Out) {
+    let pair = || Pair {
+        left: operand(0),
+        right: step.constant.map_or_else(|| Right::Block(operand(1)), Right::Constant),
+    };
     let is_wide = step.ty.width() == 64;
     match step.operator {
         Operator::Input => {
-            for (offset, input) in out.lanes_mut::<u32>().iter_mut().enumerate() {
+            for (offset, input) in out.lanes::<u32>().iter_mut().enumerate() {
                 *input = first.wrapping_add(offset as u32);
             }
         }
@@ -80,12 +119,24 @@ pub(super) fn run<'a>(
                 |value: f32| if value.is_nan() { FLOAT_NAN } else { value.to_bits() },
             );
         }
-        Operator::Constant(_) => unreachable!("constants are not steps"),
+        Operator::Unary(function) if is_wide => unary!(function, operand(0), out, f64, u64),
+        Operator::Unary(function) => unary!(function, operand(0), out, f32, u32),
+        Operator::MultiplyAdd if is_wide => fuse([0, 1, 2].map(&operand), out, f64::mul_add),
+        Operator::MultiplyAdd => fuse([0, 1, 2].map(&operand), out, f32::mul_add),
+        Operator::Call(routine) => {
+            let (of_floats, of_doubles) =
+                routine.on_cpu.expect("only a GPU is given CUDA's functions");
+            let pair = Pair { left: operand(0), right: Right::Block(operand(routine.arity - 1)) };
+            if is_wide { combine(pair, out, of_doubles) } else { combine(pair, out, of_floats) }
+        }
+        Operator::Constant(bits) if is_wide => out.lanes().fill(bits),
+        Operator::Constant(bits) => out.lanes().fill(bits as u32),
+        Operator::Column(_) => {}
     }
 }
 
 #[inline(always)]
-fn arithmetic<T: Lane>(operation: Arithmetic, pair: Pair, out: &mut Block) {
+fn arithmetic<T: Lane>(operation: Arithmetic, pair: Pair, out: Out) {
     match operation {
         Arithmetic::Add => combine(pair, out, T::add),
         Arithmetic::Subtract => combine(pair, out, T::subtract),
@@ -96,7 +147,7 @@ fn arithmetic<T: Lane>(operation: Arithmetic, pair: Pair, out: &mut Block) {
 }
 
 #[inline(always)]
-fn integer_arithmetic<T: IntegerLane>(operation: Arithmetic, pair: Pair, out: &mut Block) {
+fn integer_arithmetic<T: IntegerLane>(operation: Arithmetic, pair: Pair, out: Out) {
     match operation {
         Arithmetic::Remainder => combine(pair, out, T::remainder),
         Arithmetic::And => combine(pair, out, T::and),
@@ -109,7 +160,7 @@ fn integer_arithmetic<T: IntegerLane>(operation: Arithmetic, pair: Pair, out: &m
 }
 
 #[inline(always)]
-fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: &mut Block) {
+fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: Out) {
     match comparison {
         Comparison::Equal => combine(pair, out, |a: T, b| i32::from(a == b)),
         Comparison::NotEqual => combine(pair, out, |a: T, b| i32::from(a != b)),
@@ -119,30 +170,39 @@ fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: &mut Block) {
 }
 
 #[inline(always)]
-fn select<T: Pod>(conditions: &Block, then: &Block, otherwise: &Block, out: &mut Block) {
+fn select<T: Pod>(conditions: &Block, then: &Block, otherwise: &Block, mut out: Out) {
     let choices = then.lanes::<T>().iter().zip(otherwise.lanes::<T>());
     for ((out, &condition), (&then, &otherwise)) in
-        out.lanes_mut().iter_mut().zip(conditions.lanes::<i32>()).zip(choices)
+        out.lanes().iter_mut().zip(conditions.lanes::<i32>()).zip(choices)
     {
         *out = if condition != 0 { then } else { otherwise };
     }
 }
 
 #[inline(always)]
-fn map<From: Pod, To: Pod>(values: &Block, out: &mut Block, function: impl Fn(From) -> To) {
-    for (out, &value) in out.lanes_mut().iter_mut().zip(values.lanes()) {
+fn fuse<T: Pod>([a, b, c]: [&Block; 3], mut out: Out, function: impl Fn(T, T, T) -> T) {
+    for (((out, &a), &b), &c) in out.lanes().iter_mut().zip(a.lanes()).zip(b.lanes()).zip(c.lanes())
+    {
+        *out = function(a, b, c);
+    }
+}
+
+#[inline(always)]
+fn map<From: Pod, To: Pod>(values: &Block, mut out: Out, function: impl Fn(From) -> To) {
+    for (out, &value) in out.lanes().iter_mut().zip(values.lanes()) {
         *out = function(value);
     }
 }
 
 #[inline(always)]
-fn combine<T: Lane, To: Pod>(pair: Pair, out: &mut Block, function: impl Fn(T, T) -> To) {
-    if let Some(right) = pair.constant.map(T::from_bits) {
-        return map(pair.left, out, |left| function(left, right));
-    }
-    for ((out, &left), &right) in
-        out.lanes_mut().iter_mut().zip(pair.left.lanes()).zip(pair.right.lanes())
-    {
+fn combine<T: Lane, To: Pod>(pair: Pair, mut out: Out, function: impl Fn(T, T) -> To) {
+    let right = match pair.right {
+        Right::Block(block) => block,
+        Right::Constant(bits) => {
+            return map(pair.left, out, |left| function(left, T::from_bits(bits)));
+        }
+    };
+    for ((out, &left), &right) in out.lanes().iter_mut().zip(pair.left.lanes()).zip(right.lanes()) {
         *out = function(left, right);
     }
 }

@@ -1,23 +1,28 @@
-//! Evaluating an expression for a block of consecutive inputs, one operator at a time.
+//! Evaluating an expression for a block of inputs, one operator at a time.
 //!
 //! Each operator is a plain loop over blocks that stay in the first-level cache, which the
-//! compiler vectorizes. So [`Evaluator::evaluate`] must be called inside a `SimdTask`.
+//! compiler vectorizes.
 
 mod lane;
 mod loops;
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::Simd;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::simd::SimdTask;
 
-use crate::tree::{Arithmetic, Expression, Node, Operator};
+use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
 use crate::value::Type;
 
-/// The number of inputs in a block.
+/// The most inputs in a block.
 pub const LANES: usize = 1024;
+/// Blocks that lay a multiple of 4 KiB apart would have their loads and stores mistaken for each other's.
+const PADDING: usize = 40;
 
 /// Room for [`LANES`] values of any type.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Block([u64; LANES]);
+pub struct Block([u64; LANES + PADDING]);
 
 impl Block {
     /// The block's values, taken as a `T` each.
@@ -26,8 +31,14 @@ impl Block {
         &bytemuck::cast_slice(&self.0)[..LANES]
     }
 
+    /// The bytes of the block's values, whatever their type.
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// The values, to be written.
     #[inline(always)]
-    fn lanes_mut<T: Pod>(&mut self) -> &mut [T] {
+    pub fn lanes_mut<T: Pod>(&mut self) -> &mut [T] {
         &mut bytemuck::cast_slice_mut(&mut self.0)[..LANES]
     }
 }
@@ -39,68 +50,115 @@ struct Step {
     /// The type of the last operand.
     operand_type: Type,
     operands: [usize; 3],
-    /// The last operand's bits if it is a constant, which saves reading its block.
+    /// The last operand's bits if it is a constant that needs no block.
     constant: Option<u64>,
     result: usize,
+    /// The outputs that this is the value of.
+    outputs: Vec<usize>,
 }
 
-/// An expression and the blocks for its intermediate values.
-pub struct Evaluator {
+/// The steps of an expression.
+pub struct Program {
     steps: Vec<Step>,
-    blocks: Vec<Block>,
-    result: usize,
+    blocks: usize,
 }
 
-impl Evaluator {
+/// Where a program finds its columns and leaves its outputs.
+pub trait Exchange {
+    /// Fills `block` with the column numbered `column`.
+    fn load(&mut self, column: usize, block: &mut Block);
+
+    /// Takes the values of the output numbered `output`.
+    fn emit(&mut self, output: usize, block: &Block);
+}
+
+impl Program {
     /// Plans the steps of `expression`, reusing each block as soon as its value is dead.
     pub fn new(expression: &Expression) -> Self {
         let nodes = &expression.nodes;
-        let mut last_uses = vec![usize::MAX; nodes.len()];
+        let mut outputs = vec![Vec::new(); nodes.len()];
+        expression.outputs.iter().enumerate().for_each(|(output, &id)| outputs[id].push(output));
+        let mut last_uses: Vec<Id> = (0..nodes.len()).collect();
         for (id, node) in nodes.iter().enumerate() {
-            node.operands.iter().for_each(|&operand| last_uses[operand] = id);
+            operands_in_blocks(nodes, node).iter().for_each(|&operand| last_uses[operand] = id);
         }
-        let (mut steps, mut blocks) = (Vec::new(), Vec::new());
-        let (mut block_of, mut free) = (Vec::<usize>::new(), Vec::new());
-        for (id, node) in nodes.iter().enumerate() {
-            // A constant is filled in once, so it shares its block with nothing.
-            let reused = if constant_of(node).is_some() { None } else { free.pop() };
-            let result = reused.unwrap_or_else(|| {
-                blocks.push(filled_with(node));
-                blocks.len() - 1
-            });
-            block_of.push(result);
-            if constant_of(node).is_none() {
-                steps.push(Step::new(nodes, node, &block_of, result));
+        let (mut program, mut free) = (Self { steps: Vec::new(), blocks: 0 }, Vec::new());
+        let mut block_of = vec![0; nodes.len()];
+        for (id, (node, outputs)) in nodes.iter().zip(outputs).enumerate() {
+            if last_uses[id] == id && outputs.is_empty() {
+                continue;
             }
-            for &operand in &node.operands {
-                let is_dead = last_uses[operand] == id && constant_of(&nodes[operand]).is_none();
-                if is_dead && !free.contains(&block_of[operand]) {
-                    free.push(block_of[operand]);
+            block_of[id] = free.pop().unwrap_or(program.blocks);
+            program.blocks = program.blocks.max(block_of[id] + 1);
+            program.steps.push(Step::new(nodes, id, &block_of, outputs));
+            for &used in operands_in_blocks(nodes, node).iter().chain([&id]) {
+                if last_uses[used] == id {
+                    last_uses[used] = Id::MAX;
+                    free.push(block_of[used]);
                 }
             }
         }
-        Self { steps, blocks, result: block_of[nodes.len() - 1] }
+        program
     }
 
-    /// The values for the inputs from `first` on. Inputs past the last one wrap around.
+    /// The values of a function of `x` for the inputs from `first` on, which wrap around.
+    pub fn evaluate<'a>(&self, cpu: &Cpu, scratch: &'a mut Vec<Block>, first: u32) -> &'a Block {
+        cpu.vectorized(Run { program: self, scratch, lanes: LANES, first, exchange: None });
+        &scratch[self.steps[self.steps.len() - 1].result]
+    }
+
+    /// Computes every output for the first `lanes` rows of the columns.
+    pub fn run(
+        &self,
+        cpu: &Cpu,
+        scratch: &mut Vec<Block>,
+        lanes: usize,
+        exchange: &mut dyn Exchange,
+    ) {
+        cpu.vectorized(Run { program: self, scratch, lanes, first: 0, exchange: Some(exchange) });
+    }
+}
+
+struct Run<'a> {
+    program: &'a Program,
+    scratch: &'a mut Vec<Block>,
+    lanes: usize,
+    first: u32,
+    exchange: Option<&'a mut dyn Exchange>,
+}
+
+impl SimdTask for Run<'_> {
+    type Output = ();
+
     #[inline(always)]
-    pub fn evaluate(&mut self, first: u32) -> &Block {
-        for step in &self.steps {
-            let (before, rest) = self.blocks.split_at_mut(step.result);
+    fn run<S: Simd>(mut self, _: S) {
+        if self.scratch.len() < self.program.blocks {
+            self.scratch.resize(self.program.blocks, Block::zeroed());
+        }
+        for step in &self.program.steps {
+            let (before, rest) = self.scratch.split_at_mut(step.result);
             let (result, after) = rest.split_first_mut().expect("the step has a block");
             let block = |index: usize| match index.checked_sub(step.result + 1) {
                 Some(later) => &after[later],
                 None => &before[index],
             };
-            loops::run(step, first, |operand| block(step.operands[operand]), result);
+            let out = loops::Out { block: result, lanes: self.lanes };
+            loops::run(step, self.first, |operand| block(step.operands[operand]), out);
+            if let Some(exchange) = &mut self.exchange {
+                if let Operator::Column(column) = step.operator {
+                    exchange.load(column, result);
+                }
+                step.outputs.iter().for_each(|&output| exchange.emit(output, result));
+            }
         }
-        &self.blocks[self.result]
     }
 }
 
 impl Step {
-    fn new(nodes: &[Node], node: &Node, block_of: &[usize], result: usize) -> Self {
-        let last = node.operands.last().map_or(node, |&id| &nodes[id]);
+    fn new(nodes: &[Node], id: Id, block_of: &[usize], outputs: Vec<usize>) -> Self {
+        let node = &nodes[id];
+        let (last, in_blocks) =
+            (node.operands.last().map_or(node, |&id| &nodes[id]), operands_in_blocks(nodes, node));
         // Most processors convert signed integers in one instruction, and unsigned ones in five.
         let as_signed = node.operator == Operator::Convert && is_below_2_to_31(nodes, last);
         Self {
@@ -108,21 +166,27 @@ impl Step {
             ty: node.ty,
             operand_type: if as_signed { Type::I32 } else { last.ty },
             operands: std::array::from_fn(|place| {
-                node.operands.get(place).map_or(0, |&id| block_of[id])
+                in_blocks.get(place).map_or(0, |&id| block_of[id])
             }),
-            constant: constant_of(last),
-            result,
+            constant: constant_of(last).filter(|_| in_blocks.len() < node.operands.len()),
+            result: block_of[id],
+            outputs,
         }
+    }
+}
+
+/// All operands but a constant on the right of a binary operator.
+fn operands_in_blocks<'a>(nodes: &[Node], node: &'a Node) -> &'a [Id] {
+    let is_binary = matches!(node.operator, Operator::Arithmetic(_) | Operator::Compare(_));
+    if is_binary && constant_of(&nodes[node.operands[1]]).is_some() {
+        &node.operands[..1]
+    } else {
+        &node.operands
     }
 }
 
 fn constant_of(node: &Node) -> Option<u64> {
     if let Operator::Constant(bits) = node.operator { Some(bits) } else { None }
-}
-
-fn filled_with(node: &Node) -> Block {
-    let bits = constant_of(node).unwrap_or(0);
-    Block([if node.ty.width() == 32 { bits << 32 | bits } else { bits }; LANES])
 }
 
 fn is_below_2_to_31(nodes: &[Node], node: &Node) -> bool {

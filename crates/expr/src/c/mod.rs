@@ -1,5 +1,6 @@
 //! Expressions in the notation of C.
 
+mod functions;
 mod literal;
 mod parser;
 mod token;
@@ -9,7 +10,7 @@ use std::str::FromStr;
 
 use statemill_runtime::{Error, Result};
 
-use crate::Expression;
+use crate::{Expression, Type, Value};
 
 /// The most bytes of text.
 const MAX_LENGTH: usize = 100_000;
@@ -18,14 +19,30 @@ const MAX_NESTING: usize = 256;
 /// The most distinct operations and constants.
 const MAX_NODES: usize = 4000;
 
+/// What a name that C does not know stands for.
+pub enum Meaning {
+    /// The input, which has this type.
+    Input(Type),
+    /// A constant.
+    Value(Value),
+    /// A function of the `uint32_t x`, in C. Without an argument it is applied to the input.
+    Formula(&'static str),
+}
+
+/// Reads `text`: assignments that each end in `;`, and then the value.
+pub fn parse(text: &str, names: &dyn Fn(&str) -> Option<Meaning>) -> Result<Expression> {
+    if text.len() > MAX_LENGTH {
+        return Err(Error::input(format!("the expression is longer than {MAX_LENGTH} bytes")));
+    }
+    parser::parse(text, names)
+}
+
+/// A function of the `uint32_t x`.
 impl FromStr for Expression {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text.len() > MAX_LENGTH {
-            return Err(Error::input(format!("the expression is longer than {MAX_LENGTH} bytes")));
-        }
-        parser::parse(text)
+        parse(text, &|name| (name == "x").then_some(Meaning::Input(Type::U32)))
     }
 }
 

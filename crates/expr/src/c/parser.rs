@@ -1,13 +1,15 @@
 //! C's grammar of expressions, by precedence climbing.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
+use super::functions::Function;
 use super::token::{Token, tokenize};
-use super::typing::{CastType, FUNCTIONS};
-use super::{MAX_NESTING, MAX_NODES, error_at, literal};
+use super::typing::CastType;
+use super::{MAX_NESTING, MAX_NODES, Meaning, error_at, literal};
 use crate::tree::{Builder, Expression, Id, Operator};
 use crate::value::Type;
 
@@ -25,23 +27,87 @@ const PRECEDENCE: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
-pub fn parse(text: &str) -> Result<Expression> {
-    let mut parser =
-        Parser { text, tokens: tokenize(text), next: 0, nesting: 0, builder: Builder::default() };
-    let result = parser.conditional()?;
-    parser.expect("", "an operator")?;
-    Ok(parser.builder.finish(result))
+type Names<'a> = &'a dyn Fn(&str) -> Option<Meaning>;
+
+pub fn parse(text: &str, names: Names) -> Result<Expression> {
+    let mut builder = Builder::default();
+    let result = Parser::new(text, names, &mut builder).body()?;
+    Ok(builder.finish(&[result]))
 }
 
 struct Parser<'a> {
     text: &'a str,
+    names: Names<'a>,
+    /// Each variable's value, and the type that assignments convert to.
+    variables: HashMap<&'a str, (Id, CastType)>,
     tokens: Vec<Token<'a>>,
     next: usize,
     nesting: usize,
-    builder: Builder,
+    builder: &'a mut Builder,
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str, names: Names<'a>, builder: &'a mut Builder) -> Self {
+        Self {
+            text,
+            names,
+            variables: HashMap::new(),
+            tokens: tokenize(text),
+            next: 0,
+            nesting: 0,
+            builder,
+        }
+    }
+
+    fn body(&mut self) -> Result<Id> {
+        while self.assignment()? {}
+        self.next += usize::from(self.peek().text == "return");
+        let result = self.conditional()?;
+        self.next += usize::from(self.peek().text == ";");
+        self.expect("", "an operator").map(|()| result)
+    }
+
+    /// Reads `TYPE NAME = VALUE;` if it comes next. The type is optional, and `+=` and the like work.
+    fn assignment(&mut self) -> Result<bool> {
+        let words = self.tokens[self.next..].iter().take_while(|token| token.is_name()).count();
+        let symbol = self.tokens[self.next + words];
+        let is_comparison = PRECEDENCE.iter().any(|level| level.contains(&symbol.text));
+        let Some(operator) = symbol.text.strip_suffix('=').filter(|_| words > 0 && !is_comparison)
+        else {
+            return Ok(false);
+        };
+        let (start, name) = (self.peek(), self.tokens[self.next + words - 1]);
+        let type_words = self.tokens[self.next..][..words - 1].iter().map(|token| token.text);
+        let type_words: Vec<_> =
+            type_words.filter(|word| !["const", "constexpr", "auto"].contains(word)).collect();
+        let declared = CastType::named(&type_words);
+        if declared.is_none() && !type_words.is_empty() {
+            return Err(
+                self.error(start, format!("{} is no known type", quote(&type_words.join(" "))))
+            );
+        }
+        self.next += words + 1;
+        let mut value = self.conditional()?;
+        self.expect(";", "`;` and then the result")?;
+        if !operator.is_empty() {
+            let old = self.name(name)?;
+            value = self
+                .builder
+                .binary(operator, old, value)
+                .map_err(|error| self.error(symbol, error))?;
+        }
+        let earlier = match (self.variables.get(name.text), (self.names)(name.text)) {
+            (Some(&(_, ty)), _) => Some(ty),
+            (_, Some(Meaning::Input(ty))) => Some(CastType::Full(ty)),
+            _ => None,
+        };
+        let ty = declared
+            .or(earlier.filter(|_| words == 1))
+            .unwrap_or(CastType::Full(self.builder.type_of(value)));
+        self.variables.insert(name.text, (self.builder.cast(value, ty), ty));
+        Ok(true)
+    }
+
     fn conditional(&mut self) -> Result<Id> {
         let condition = self.binary(0)?;
         if self.peek().text != "?" {
@@ -71,7 +137,7 @@ impl<'a> Parser<'a> {
 
     fn unary(&mut self) -> Result<Id> {
         let token = self.take();
-        if self.builder.len() > MAX_NODES {
+        if self.builder.size() > MAX_NODES {
             return Err(
                 self.error(token, format!("the expression has more than {MAX_NODES} operations"))
             );
@@ -118,23 +184,44 @@ impl<'a> Parser<'a> {
         if let Some(ty) = CastType::named(&[name.text]) {
             return self.up_to_parenthesis().map(|operand| self.builder.cast(operand, ty));
         }
-        let Some((_, function)) = FUNCTIONS.into_iter().find(|(known, _)| *known == name.text)
-        else {
-            let known = FUNCTIONS.map(|(name, _)| name).join(", ");
+        if let Some(Meaning::Formula(formula)) = (self.names)(name.text) {
+            return self.up_to_parenthesis().and_then(|x| self.inline(formula, x));
+        }
+        let Some(function) = Function::named(name.text) else {
             let error = self.error(name, format!("there is no function {}", quote(name.text)));
-            return Err(error.with_help(format!("the functions are {known}")));
+            return Err(error.with_help("docs/sweep.md lists the functions"));
         };
-        self.up_to_parenthesis().map(|argument| function(&mut self.builder, argument))
+        let mut arguments = Vec::new();
+        for _ in 1..function.arity {
+            arguments.push(self.nested(Self::conditional)?);
+            self.expect(
+                ",",
+                &format!("`,` for the {} arguments of `{}`", function.arity, name.text),
+            )?;
+        }
+        arguments.push(self.up_to_parenthesis()?);
+        Ok(function.apply(self.builder, &arguments))
+    }
+
+    fn inline(&mut self, formula: &str, argument: Id) -> Result<Id> {
+        let x = self.builder.convert(argument, Type::U32);
+        let mut parser = Parser::new(formula, self.names, self.builder);
+        parser.variables.insert("x", (x, CastType::Full(Type::U32)));
+        parser.body()
     }
 
     fn name(&mut self, name: Token) -> Result<Id> {
-        match literal::named(name.text) {
-            Some(value) => Ok(self.builder.constant(value)),
-            None if name.text == "x" => Ok(self.builder.add(Operator::Input, &[], Type::U32)),
+        if let Some(&(value, _)) = self.variables.get(name.text) {
+            return Ok(value);
+        }
+        match (self.names)(name.text).or(literal::named(name.text).map(Meaning::Value)) {
+            Some(Meaning::Input(ty)) => Ok(self.builder.add(Operator::Input, &[], ty)),
+            Some(Meaning::Value(value)) => Ok(self.builder.constant(value)),
+            Some(Meaning::Formula(formula)) => {
+                self.name(Token { text: "x", ..name }).and_then(|x| self.inline(formula, x))
+            }
             None => {
-                let error =
-                    self.error(name, format!("{} is no known value or type", quote(name.text)));
-                Err(error.with_help("the input is the uint32_t `x`"))
+                Err(self.error(name, format!("{} is no known value or type", quote(name.text))))
             }
         }
     }

@@ -1,7 +1,10 @@
 //! Cutting C text into tokens.
 
 /// `++` and `--` are here only to be refused, as C would, and not read as two signs.
-const PAIRS: [&str; 10] = ["<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--"];
+const LONG_SYMBOLS: [&str; 20] = [
+    "<<=", ">>=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<", ">>", "<=", ">=", "==",
+    "!=", "&&", "||", "++", "--",
+];
 
 /// A number, a name or a piece of punctuation. The token at the end of the text is empty.
 #[derive(Clone, Copy, Debug)]
@@ -68,9 +71,10 @@ fn token_length(text: &str) -> usize {
         };
         1 + bytes.windows(2).take_while(|pair| continues(pair)).count()
     } else if bytes.first().is_some_and(|&byte| in_name(byte)) {
-        bytes.iter().take_while(|&&byte| in_name(byte)).count()
-    } else if PAIRS.iter().any(|pair| text.starts_with(pair)) {
-        2
+        // A dot joins the keys of a path such as `max_ulp.error`.
+        bytes.iter().take_while(|&&byte| in_name(byte) || byte == b'.').count()
+    } else if let Some(symbol) = LONG_SYMBOLS.iter().find(|&symbol| text.starts_with(symbol)) {
+        symbol.len()
     } else {
         text.chars().next().map_or(0, char::len_utf8)
     }

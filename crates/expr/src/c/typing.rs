@@ -1,17 +1,23 @@
-//! C's operators, casts and functions in terms of the tree's few operators.
+//! C's operators and casts in terms of the tree's few operators.
 
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
+use super::functions::{BFLOAT, HALF, Narrow};
 use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator};
 use crate::value::Type;
 
 /// A type that a value can be cast to. The narrow ones are promoted to `int` at once.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum CastType {
     Full(Type),
-    Narrow { bits: u32, signed: bool },
+    Narrow {
+        bits: u32,
+        signed: bool,
+    },
     Bool,
+    /// Promoted to `float` at once.
+    NarrowFloat(Narrow),
 }
 
 impl CastType {
@@ -39,6 +45,8 @@ impl CastType {
             "uint16_t" | "short unsigned" | "int short unsigned" => {
                 Self::Narrow { bits: 16, signed: false }
             }
+            "_Float16" | "half" | "__half" => Self::NarrowFloat(HALF),
+            "__bf16" | "bfloat16" | "__nv_bfloat16" => Self::NarrowFloat(BFLOAT),
             "bool" | "_Bool" => Self::Bool,
             _ => return None,
         })
@@ -46,9 +54,10 @@ impl CastType {
 }
 
 impl Builder {
-    pub fn cast(&mut self, operand: Id, to: CastType) -> Id {
+    pub(super) fn cast(&mut self, operand: Id, to: CastType) -> Id {
         match to {
             CastType::Full(ty) => self.convert(operand, ty),
+            CastType::NarrowFloat(format) => self.narrow(operand, format),
             CastType::Bool => self.compare_with_zero(Comparison::NotEqual, operand),
             CastType::Narrow { bits, signed } => {
                 let spare = self.constant(Type::I32.value((32 - bits).into()));
@@ -60,7 +69,7 @@ impl Builder {
         }
     }
 
-    pub fn unary(&mut self, symbol: &str, operand: Id) -> Result<Id> {
+    pub(super) fn unary(&mut self, symbol: &str, operand: Id) -> Result<Id> {
         let ty = self.type_of(operand);
         Ok(match symbol {
             "+" => operand,
@@ -77,7 +86,7 @@ impl Builder {
         })
     }
 
-    pub fn binary(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
+    pub(super) fn binary(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
         use Arithmetic::*;
         let common = self.type_of(left).max(self.type_of(right));
         let (operation, ty) = match symbol {
@@ -110,40 +119,7 @@ impl Builder {
         };
         Ok(self.arithmetic(operation, ty, left, right))
     }
-
-    pub fn conditional(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
-        let ty = self.type_of(then).max(self.type_of(otherwise));
-        let is_int = self.type_of(condition) == Type::I32;
-        let condition = if is_int { condition } else { self.cast(condition, CastType::Bool) };
-        let operands = [condition, self.convert(then, ty), self.convert(otherwise, ty)];
-        self.add(Operator::Select, &operands, ty)
-    }
-
-    fn compare(&mut self, comparison: Comparison, left: Id, right: Id) -> Id {
-        let ty = self.type_of(left).max(self.type_of(right));
-        let operands = [self.convert(left, ty), self.convert(right, ty)];
-        self.add(Operator::Compare(comparison), &operands, Type::I32)
-    }
-
-    fn compare_with_zero(&mut self, comparison: Comparison, operand: Id) -> Id {
-        let zero = self.constant(Type::I32.value(0));
-        self.compare(comparison, operand, zero)
-    }
 }
-
-/// A function of one argument, which is converted as for a C prototype.
-pub type Function = fn(&mut Builder, Id) -> Id;
-
-pub const FUNCTIONS: [(&str, Function); 2] = [
-    ("as_float", |builder, bits| {
-        let bits = builder.convert(bits, Type::U32);
-        builder.add(Operator::FromBits, &[bits], Type::F32)
-    }),
-    ("as_uint", |builder, number| {
-        let number = builder.convert(number, Type::F32);
-        builder.bits(number)
-    }),
-];
 
 fn require_integer(symbol: &str, ty: Type) -> Result<Type> {
     if ty.is_float() {

@@ -1,5 +1,6 @@
 //! A job under way.
 
+mod checkpoint;
 mod engines;
 mod referee;
 
@@ -8,10 +9,11 @@ use statemill_runtime::backend::Backend;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Report, Result};
 
+pub use self::checkpoint::Checkpoint;
 use self::engines::Engines;
 use crate::cells::{BoundingBox, Cells, Census, MAX_GENERATION, Population};
 use crate::job::{Job, Start};
-use crate::pattern::{Header, Pattern};
+use crate::pattern::Pattern;
 use crate::picture::{Picture, View};
 use crate::soup::Soup;
 use crate::topology::Topology;
@@ -100,6 +102,15 @@ impl Universe {
     ///
     /// If it is interrupted, the universe is still whole, at the generation that it reached.
     pub fn advance(&mut self, generations: u128) -> Result<()> {
+        self.advance_and(generations, |_| Ok(()))
+    }
+
+    /// The same, calling `between` after each batch of generations.
+    fn advance_and(
+        &mut self,
+        generations: u128,
+        mut between: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         check_age(self.generation(), generations)?;
         let target = self.generation() + generations;
         let horizon = target.max(self.first_generation + self.planned);
@@ -109,6 +120,7 @@ impl Universe {
             let [done, total] =
                 [self.generation(), horizon].map(|generation| generation - self.first_generation);
             self.world.monitor().report(done, Some(total), "generations");
+            between(self)?;
         }
         Ok(())
     }
@@ -159,14 +171,7 @@ impl Universe {
 
     /// The cells as they are now. A job that starts from them goes on as this one would.
     pub fn pattern(&mut self) -> Result<Pattern> {
-        let header = Header {
-            rule: Ok(Some(self.world.rule.clone())),
-            topology: Ok(Some(self.world.topology)),
-            generation: self.generation(),
-            corner: Some([0; 2]),
-            ..Header::new("the pattern")
-        };
-        Ok(Pattern { cells: self.cells()?, header })
+        Ok(Pattern::placed(self.cells()?, &self.world, self.generation()))
     }
 
     /// What `view` shows.

@@ -11,11 +11,13 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::Stream;
 use statemill_runtime::simd::SimdTask;
 
-use crate::alias::{self, STEPS_PER_BLOCK};
-use crate::tally::TrialTally;
-use crate::walk_table::{self, FIRST_LIVE_CURSOR, WalkTable};
+use crate::simulation::alias;
+use crate::simulation::tally::{Trial, TrialTally};
+use crate::simulation::walk_table::{self, FIRST_LIVE_CURSOR, WalkTable};
 
 const LANES: usize = 32;
+/// So many chains of loads go side by side, with their cursors in registers.
+const LANES_AT_ONCE: usize = 4;
 /// Enough to hide a multiplication's latency without running out of registers.
 const VECTORS_AT_ONCE: usize = 2;
 
@@ -32,9 +34,16 @@ struct Lanes {
     busy: usize,
     trials: [u64; LANES],
     blocks_done: [u64; LANES],
-    cursors: [u32; LANES],
-    visits: [u64; LANES],
-    draws: [[u64; LANES]; STEPS_PER_BLOCK],
+    places: [Place; LANES],
+    /// Each word of each lane's block, in the low half.
+    draws: [[u64; LANES]; 4],
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    cursor: u32,
+    visits: u64,
+    reward: f64,
 }
 
 impl SimdTask for Walk<'_> {
@@ -42,19 +51,34 @@ impl SimdTask for Walk<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Self::Output {
-        if self.table.counts_visits {
-            self.walk::<S, true>(simd)
-        } else {
-            self.walk::<S, false>(simd)
+        let gathers = self.table.counts_visits || !self.table.rewards.is_empty();
+        match (self.table.draws.steps_per_block(), gathers) {
+            (8, false) => self.walk::<S, 8, false>(simd),
+            (8, true) => self.walk::<S, 8, true>(simd),
+            (_, false) => self.walk::<S, 4, false>(simd),
+            (_, true) => self.walk::<S, 4, true>(simd),
         }
     }
 }
 
+/// The draws that equal a threshold in their leading bits are at most this far above it.
+const fn tie_span(steps_per_block: usize) -> u32 {
+    if steps_per_block == 8 { 0xffff } else { 0 }
+}
+
+/// `STEPS` is the number in a block, and `GATHERS` says whether visits or rewards are wanted.
 impl Walk<'_> {
     #[inline(always)]
-    fn walk<S: Simd, const COUNTS_VISITS: bool>(mut self, simd: S) -> Result<TrialTally> {
+    fn walk<S: Simd, const STEPS: usize, const GATHERS: bool>(
+        mut self,
+        simd: S,
+    ) -> Result<TrialTally> {
         let mut tally = TrialTally::default();
-        let mut lanes = Lanes::default();
+        // Idle lanes are stepped along with their neighbours, so they too need a cursor of the table's.
+        let mut lanes = Lanes {
+            places: [Place { cursor: self.table.start, ..Place::default() }; LANES],
+            ..Lanes::default()
+        };
         for trial in self.trials.by_ref().take(LANES) {
             lanes.begin(lanes.busy, trial, self.table.start);
             lanes.busy += 1;
@@ -62,11 +86,11 @@ impl Walk<'_> {
         while lanes.busy > 0 {
             self.monitor.check()?;
             lanes.draw(simd, self.seed);
-            let mut unfinished = self.take_blocks::<COUNTS_VISITS>(&mut lanes);
+            let mut unfinished = self.take_blocks::<STEPS, GATHERS>(&mut lanes);
             // From the top down, so that the lane that fills a gap has had its turn.
             while let Some(lane) = unfinished.checked_ilog2() {
                 unfinished ^= 1 << lane;
-                self.attend_to(&mut lanes, lane as usize, &mut tally);
+                self.attend_to::<STEPS>(&mut lanes, lane as usize, &mut tally);
             }
         }
         Ok(tally)
@@ -76,50 +100,80 @@ impl Walk<'_> {
     ///
     /// The last two kinds stay where they were, to repeat the block with care.
     #[inline(always)]
-    fn take_blocks<const COUNTS_VISITS: bool>(&self, lanes: &mut Lanes) -> u32 {
-        let whole_blocks = self.table.max_steps.saturating_sub(1) / STEPS_PER_BLOCK as u64;
-        let slots = self.table.slots.as_slice();
+    fn take_blocks<const STEPS: usize, const GATHERS: bool>(&self, lanes: &mut Lanes) -> u32 {
+        let whole_blocks = self.table.max_steps.saturating_sub(1) / STEPS as u64;
         let mut unfinished = 0;
-        'lanes: for lane in 0..lanes.busy.min(LANES) {
-            let (mut cursor, mut visits) = (lanes.cursors[lane], 0);
-            if lanes.blocks_done[lane] >= whole_blocks || cursor < FIRST_LIVE_CURSOR {
-                unfinished |= 1 << lane;
-                continue;
-            }
-            for draws in &lanes.draws {
-                let draw = draws[lane] as u32;
-                // SAFETY: the cursor came from the table, whose cursors all lead to its slots.
-                let slot = unsafe { slots.get_unchecked(walk_table::slot_index(cursor, draw)) };
-                if draw == slot.threshold {
-                    std::hint::cold_path();
-                    unfinished |= 1 << lane;
-                    continue 'lanes;
+        for first in (0..lanes.busy.min(LANES)).step_by(LANES_AT_ONCE) {
+            let mut places: [Place; LANES_AT_ONCE] =
+                std::array::from_fn(|offset| lanes.places[first + offset]);
+            let mut tied = 0;
+            for step in 0..STEPS {
+                for (offset, place) in places.iter_mut().enumerate() {
+                    let draw = lanes.leading::<STEPS>(first + offset, step);
+                    let index = walk_table::slot_index(place.cursor, draw);
+                    // SAFETY: the cursor came from the table, whose cursors all lead to its slots.
+                    let slot = unsafe { self.table.slots.get_unchecked(index) };
+                    let (distance, is_below) = draw.overflowing_sub(slot.threshold);
+                    self.step::<GATHERS>(place, index, slot.successors[usize::from(!is_below)]);
+                    if distance <= tie_span(STEPS) {
+                        tied |= std::hint::black_box(1 << offset);
+                        std::hint::cold_path();
+                    }
                 }
-                cursor = slot.successors[usize::from(draw > slot.threshold)];
-                visits += walk_table::visits(cursor);
             }
-            lanes.cursors[lane] = cursor;
-            lanes.blocks_done[lane] += 1;
-            if COUNTS_VISITS {
-                lanes.visits[lane] += visits;
+            for (offset, place) in places.into_iter().enumerate() {
+                let lane = first + offset;
+                let needs_care = tied >> offset & 1 == 1 || lanes.blocks_done[lane] >= whole_blocks;
+                if !needs_care && lanes.places[lane].cursor >= FIRST_LIVE_CURSOR {
+                    lanes.places[lane] = if GATHERS {
+                        place
+                    } else {
+                        Place { cursor: place.cursor, ..lanes.places[lane] }
+                    };
+                    lanes.blocks_done[lane] += 1;
+                }
+                unfinished |= u32::from(needs_care | (place.cursor < FIRST_LIVE_CURSOR)) << lane;
             }
-            unfinished |= u32::from(cursor < FIRST_LIVE_CURSOR) << lane;
         }
-        unfinished
+        unfinished & u32::MAX >> (LANES - lanes.busy)
+    }
+
+    #[inline(always)]
+    fn step<const GATHERS: bool>(&self, place: &mut Place, slot: usize, cursor: u32) {
+        place.cursor = cursor;
+        if GATHERS {
+            place.visits += walk_table::visits(cursor);
+            place.reward += self.table.rewards.get(slot).unwrap_or(&0.0);
+        }
     }
 
     /// Repeats the lane's block with care if it has to, and replaces its trial if that has ended.
     #[inline(always)]
-    fn attend_to(&mut self, lanes: &mut Lanes, lane: usize, tally: &mut TrialTally) {
-        let mut steps = lanes.blocks_done[lane] * STEPS_PER_BLOCK as u64;
-        if lanes.cursors[lane] >= FIRST_LIVE_CURSOR {
-            steps = self.take_block_carefully(lanes, lane);
-            if lanes.cursors[lane] >= FIRST_LIVE_CURSOR && steps < self.table.max_steps {
+    fn attend_to<const STEPS: usize>(
+        &mut self,
+        lanes: &mut Lanes,
+        lane: usize,
+        tally: &mut TrialTally,
+    ) {
+        let mut steps = lanes.blocks_done[lane] * STEPS as u64;
+        if lanes.places[lane].cursor >= FIRST_LIVE_CURSOR {
+            steps = self.take_block_carefully::<STEPS>(lanes, lane);
+            if lanes.places[lane].cursor >= FIRST_LIVE_CURSOR && steps < self.table.max_steps {
                 return;
             }
         }
-        let (ending, spare_steps) = walk_table::ending(lanes.cursors[lane]);
-        tally.add(lanes.trials[lane], ending, steps - spare_steps, lanes.visits[lane]);
+        let Place { cursor, visits, reward } = lanes.places[lane];
+        let (ending, spare_steps) = walk_table::ending(cursor);
+        tally.add(
+            Trial {
+                number: lanes.trials[lane],
+                ending,
+                steps: steps - spare_steps,
+                visits,
+                reward,
+            },
+            self.table.bins_steps,
+        );
         match self.trials.next() {
             Some(trial) => lanes.begin(lane, trial, self.table.start),
             None => lanes.close(lane),
@@ -128,16 +182,23 @@ impl Walk<'_> {
 
     /// Breaks ties by the draws' tails, and stops at the step limit. Returns the steps so far.
     #[cold]
-    fn take_block_carefully(&self, lanes: &mut Lanes, lane: usize) -> u64 {
-        let first = lanes.blocks_done[lane] * STEPS_PER_BLOCK as u64;
-        let end = (first + STEPS_PER_BLOCK as u64).min(self.table.max_steps);
-        for (step, draws) in (first..end).zip(&lanes.draws) {
-            let draw = (draws[lane] as u32, alias::draw_tail(self.seed, lanes.trials[lane], step));
-            let index = walk_table::slot_index(lanes.cursors[lane], draw.0);
+    fn take_block_carefully<const STEPS: usize>(&self, lanes: &mut Lanes, lane: usize) -> u64 {
+        let first = lanes.blocks_done[lane] * STEPS as u64;
+        let end = (first + STEPS as u64).min(self.table.max_steps);
+        for (in_block, step) in (first..end).enumerate() {
+            let draw = lanes.leading::<STEPS>(lane, in_block) & !tie_span(STEPS);
+            let index = walk_table::slot_index(lanes.places[lane].cursor, draw);
             let slot = self.table.slots[index];
-            let threshold = (slot.threshold, self.table.threshold_tails[index]);
-            lanes.cursors[lane] = slot.successors[usize::from(draw >= threshold)];
-            lanes.visits[lane] += walk_table::visits(lanes.cursors[lane]);
+            let wins_tie = || {
+                alias::draw_tail(self.seed, lanes.trials[lane], step)
+                    >= self.table.threshold_tails[index]
+            };
+            let is_second = draw > slot.threshold || (draw == slot.threshold && wins_tie());
+            self.step::<true>(
+                &mut lanes.places[lane],
+                index,
+                slot.successors[usize::from(is_second)],
+            );
         }
         lanes.blocks_done[lane] += 1;
         end
@@ -149,8 +210,14 @@ impl Lanes {
     fn begin(&mut self, lane: usize, trial: u64, start: u32) {
         self.trials[lane] = trial;
         self.blocks_done[lane] = 0;
-        self.cursors[lane] = start;
-        self.visits[lane] = walk_table::visits(start);
+        self.places[lane] = Place { cursor: start, visits: walk_table::visits(start), reward: 0.0 };
+    }
+
+    /// A word that starts with the leading bits of the draw for step `step` of the lane's block.
+    #[inline(always)]
+    fn leading<const STEPS: usize>(&self, lane: usize, step: usize) -> u32 {
+        let per_word = STEPS / 4;
+        (self.draws[step / per_word][lane] as u32) << (16 * (step % per_word))
     }
 
     /// Moves the last busy lane into `lane`.
@@ -158,8 +225,7 @@ impl Lanes {
         self.busy -= 1;
         self.trials[lane] = self.trials[self.busy];
         self.blocks_done[lane] = self.blocks_done[self.busy];
-        self.cursors[lane] = self.cursors[self.busy];
-        self.visits[lane] = self.visits[self.busy];
+        self.places[lane] = self.places[self.busy];
     }
 
     /// Fills `draws` with each busy lane's next block.

@@ -4,20 +4,23 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::Result;
+use statemill_runtime::exact_sum::{DIGITS, ExactSum};
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
 use statemill_runtime::monitor::Monitor;
 
-use crate::tally::{Moments, TrialTally};
-use crate::walk_table::{FIRST_LIVE_CURSOR, OFFSET_SHIFT, Slot, VISIT_FLAG, WalkTable};
+use crate::simulation::tally::{BIN_BITS, Moments, TrialTally, bin_of};
+use crate::simulation::walk_table::{
+    FIRST_LIVE_CURSOR, OFFSET_SHIFT, RUNGS, Slot, VISIT_FLAG, WalkTable,
+};
 
 /// The sizes that a table in shared memory is rounded up to, so that few kernels serve all chains.
 const SHARED_SLOT_COUNTS: [usize; 2] = [1024, 4000];
-/// The blocks of steps that a lane takes in one launch: 50 ms from shared memory, and ten times
+/// The blocks of steps that a lane takes in one launch: a tenth of a second from shared memory, and ten times
 /// fewer from a table whose every step may miss the cache.
 const BLOCKS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 12];
 
 /// `Walker` in `walk.cu`. Only the kernel looks inside.
-type Walker = [u64; 4];
+type Walker = [u64; 5];
 
 /// `Moments` in `tally.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,12 +44,16 @@ struct Totals {
     first_not_missed: u64,
     ended: u64,
     tickets: u64,
+    rewards: [[i64; DIGITS]; 2],
 }
 
 pub struct Walkers {
     kernel: Kernel,
     slots: Buffer<Slot>,
     threshold_tails: Buffer<u64>,
+    rewards: Buffer<f64>,
+    step_bins: Buffer<u64>,
+    bin_count: usize,
     walkers: Buffer<Walker>,
     totals: Buffer<Totals>,
     slot_count: u32,
@@ -56,11 +63,19 @@ pub struct Walkers {
     blocks_per_launch: u32,
 }
 
-fn source(shared_slots: usize, counts_visits: bool) -> Source {
+/// What a kernel gathers beside its counts: visits, rewards, and bins of steps.
+type Extras = [bool; 3];
+
+fn source(shared_slots: usize, steps_per_block: usize, [visits, rewards, bins]: Extras) -> Source {
     Source::new("walk.cu", include_str!("walk.cu"))
         .header("tally.cuh", include_str!("tally.cuh"))
         .constant("u32 SHARED_SLOTS", shared_slots)
-        .constant("bool COUNTS_VISITS", counts_visits)
+        .constant("u32 STEPS_PER_BLOCK", steps_per_block)
+        .constant("bool COUNTS_VISITS", visits)
+        .constant("bool HAS_REWARDS", rewards)
+        .constant("bool BINS_STEPS", bins)
+        .constant("u32 BIN_BITS", BIN_BITS)
+        .constant("u32 RUNGS", RUNGS)
         .constant("u32 VISIT_FLAG", VISIT_FLAG)
         .constant("u32 OFFSET_SHIFT", OFFSET_SHIFT)
         .constant("u32 FIRST_LIVE_CURSOR", FIRST_LIVE_CURSOR)
@@ -69,11 +84,17 @@ fn source(shared_slots: usize, counts_visits: bool) -> Source {
 impl Walkers {
     pub fn new(gpu: &Gpu, table: &WalkTable, seed: u64) -> Result<Self> {
         let shared_slots = SHARED_SLOT_COUNTS.into_iter().find(|&count| count >= table.slots.len());
-        let kernel =
-            gpu.load(&source(shared_slots.unwrap_or(0), table.counts_visits))?.kernel("walk")?;
+        let extras = [table.counts_visits, !table.rewards.is_empty(), table.bins_steps];
+        let kernel = gpu
+            .load(&source(shared_slots.unwrap_or(0), table.draws.steps_per_block(), extras))?
+            .kernel("walk")?;
+        let bin_count = if table.bins_steps { bin_of(table.max_steps) + 1 } else { 0 };
         Ok(Self {
             slots: Buffer::from_slice(gpu, &table.slots)?,
             threshold_tails: Buffer::from_slice(gpu, &table.threshold_tails)?,
+            rewards: Buffer::from_slice(gpu, &table.rewards)?,
+            step_bins: Buffer::zeroed(gpu, bin_count)?,
+            bin_count,
             walkers: Buffer::zeroed(gpu, kernel.resident_threads() as usize)?,
             totals: Buffer::zeroed(gpu, 1)?,
             kernel,
@@ -101,6 +122,7 @@ impl Walkers {
         };
         self.totals.write_at(0, &[totals])?;
         self.walkers.clear()?;
+        self.step_bins.clear()?;
         // Walkers keep their place between launches, so no trial is too long for Ctrl-C.
         while totals.ended < count {
             monitor.check()?;
@@ -111,6 +133,7 @@ impl Walkers {
                     &[
                         &self.slots,
                         &self.threshold_tails,
+                        &self.rewards,
                         &self.slot_count,
                         &self.start,
                         &self.max_steps,
@@ -120,17 +143,23 @@ impl Walkers {
                         &self.blocks_per_launch,
                         &self.walkers,
                         &self.totals,
+                        &self.step_bins,
                     ],
                 )
             }?;
             totals = self.totals.read(1)?[0];
         }
+        let mut step_bins = self.step_bins.read(self.bin_count)?;
+        step_bins.truncate(step_bins.iter().rposition(|&hits| hits > 0).map_or(0, |last| last + 1));
         Ok(TrialTally {
+            ended: totals.ended,
+            rewards: totals.rewards.map(|digits| ExactSum::from_digits(&digits)),
+            step_bins,
             hit_steps: totals.hit_steps.into(),
             visits: totals.visits.into(),
             censored: totals.censored,
             total_steps: totals.total_steps.into(),
-            first_not_missed: totals.first_not_missed,
+            first_not_missed: Some(totals.first_not_missed).filter(|&first| first < u64::MAX),
         })
     }
 }
@@ -151,8 +180,8 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_every_kind_of_walk() {
         for shared_slots in SHARED_SLOT_COUNTS.into_iter().chain([0]) {
-            assert_compiles(&source(shared_slots, false));
-            assert_compiles(&source(shared_slots, true));
+            assert_compiles(&source(shared_slots, 8, [false; 3]));
+            assert_compiles(&source(shared_slots, 4, [true; 3]));
         }
     }
 }

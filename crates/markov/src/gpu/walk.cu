@@ -1,11 +1,13 @@
-// One trial a lane, four steps to a block of random bits. A lane whose trial ends takes the next.
+// One trial a lane, several steps to a block of random bits. A lane whose trial ends takes the next.
 // walk_table.rs explains slots, cursors and the ladders that ended trials walk down.
 #include "config.cuh"
+#include "exact_sum.cuh"
 #include "philox.cuh"
 #include "tally.cuh"
 
 constexpr u32 BLOCK_SIZE = 256;
-constexpr u32 STEPS_PER_BLOCK = 4;
+// The draws that equal a threshold in their leading bits are at most this far above it.
+constexpr u32 TIE_SPAN = STEPS_PER_BLOCK == 8 ? 0xffff : 0;
 // Lanes would queue at the ticket counter, so while plenty of trials are left they take several.
 constexpr u64 MAX_TRIALS_PER_TICKET = 256;
 constexpr u64 TRIALS_LEFT_PER_EXTRA_TRIAL = 1 << 21;
@@ -18,6 +20,7 @@ struct Slot {
 // A lane's place. All zeros is a lane that has yet to take a ticket.
 struct Walker {
     u64 trial, blocks_done, visits;
+    double reward;
     u32 cursor;
     u32 trials_in_hand; // consecutive ones, the current trial first
 };
@@ -25,11 +28,13 @@ struct Walker {
 struct Totals {
     Tally tally;
     u64 tickets;
+    u64 rewards[2][ExactSum::DIGITS];
 };
 
 struct Table {
     const Slot* slots;
     const u64* threshold_tails;
+    const double* rewards;
     u64 max_steps, seed;
 };
 
@@ -41,30 +46,42 @@ __device__ inline u32 visits_at(u32 cursor) {
     return COUNTS_VISITS && (cursor & VISIT_FLAG);
 }
 
-// Takes four steps by the draws' leading words, unless one of them ties with a threshold.
-__device__ inline bool take_block(const Table& table, const u32 (&draws)[4], Walker& walker) {
-    u32 cursor = walker.cursor, visits = 0;
-    bool tied = false;
+// A word that starts with the leading bits of the draw for step `step` of a block.
+__device__ inline u32 leading(uint4 block, u32 step) {
+    constexpr u32 PER_WORD = STEPS_PER_BLOCK / 4;
+    const u32 word = step / PER_WORD;
+    return (word == 0 ? block.x : word == 1 ? block.y : word == 2 ? block.z : block.w) << 16 * (step % PER_WORD);
+}
+
+// Takes a block of steps by the draws' leading bits, unless one of them ties with a threshold.
+__device__ inline bool take_block(const Table& table, uint4 block, Walker& walker) {
+    u32 cursor = walker.cursor, visits = 0, closest = ~0u;
+    double reward = walker.reward;
 #pragma unroll
-    for (const u32 draw : draws) {
-        const Slot& slot = table.slots[slot_index(cursor, draw)];
-        tied |= draw == slot.threshold;
+    for (u32 step = 0; step < STEPS_PER_BLOCK; step++) {
+        const u32 draw = leading(block, step), index = slot_index(cursor, draw);
+        const Slot& slot = table.slots[index];
+        closest = min(closest, draw - slot.threshold);
         cursor = slot.successors[draw > slot.threshold];
         visits += visits_at(cursor);
+        if (HAS_REWARDS)
+            reward += table.rewards[index];
     }
-    if (!tied) {
-        walker.cursor = cursor;
-        walker.visits += visits;
-    }
-    return !tied;
+    if (closest <= TIE_SPAN)
+        return false;
+    walker.cursor = cursor;
+    walker.visits += visits;
+    walker.reward = reward;
+    return true;
 }
 
 // Breaks ties by the draws' tails, and stops at the step limit.
-__device__ inline void take_block_carefully(const Table& table, uint4 draws, Walker& walker) {
+__device__ inline void take_block_carefully(const Table& table, uint4 block, Walker& walker) {
     const u64 first = walker.blocks_done * STEPS_PER_BLOCK;
 #pragma unroll 1
     for (u64 step = first; step < min(first + STEPS_PER_BLOCK, table.max_steps); step++) {
-        const u32 draw = draws.x, index = slot_index(walker.cursor, draw);
+        const u32 draw = leading(block, step % STEPS_PER_BLOCK) & ~TIE_SPAN;
+        const u32 index = slot_index(walker.cursor, draw);
         const Slot& slot = table.slots[index];
         bool second = draw > slot.threshold;
         if (draw == slot.threshold) {
@@ -73,33 +90,44 @@ __device__ inline void take_block_carefully(const Table& table, uint4 draws, Wal
         }
         walker.cursor = slot.successors[second];
         walker.visits += visits_at(walker.cursor);
-        draws = {draws.y, draws.z, draws.w, 0};
+        if (HAS_REWARDS)
+            walker.reward += table.rewards[index];
     }
 }
 
 // Takes the next block. Returns whether the trial is over.
 __device__ inline bool advance(const Table& table, u64 whole_blocks, Walker& walker) {
-    const uint4 draws = random_block(Stream::Steps, table.seed, walker.trial, walker.blocks_done);
+    const uint4 block = random_block(Stream::Steps, table.seed, walker.trial, walker.blocks_done);
     const bool at_limit = walker.blocks_done >= whole_blocks;
-    if (at_limit || !take_block(table, {draws.x, draws.y, draws.z, draws.w}, walker))
-        take_block_carefully(table, draws, walker);
+    if (at_limit || !take_block(table, block, walker))
+        take_block_carefully(table, block, walker);
     walker.blocks_done++;
     return at_limit || walker.cursor < FIRST_LIVE_CURSOR;
 }
 
-__device__ inline void record(const Table& table, u32 start, const Walker& walker, Tally& tally) {
+__device__ inline u32 bin_of(u64 steps) {
+    const u32 dropped = max(64 - __clzll(steps) - i32(BIN_BITS), 0);
+    return (dropped << (BIN_BITS - 1)) + (steps >> dropped);
+}
+
+__device__ inline void record(const Table& table, u32 start, const Walker& walker, Tally& tally,
+                              ExactSum (&rewards)[2], u64* step_bins) {
     // A trial that starts on a ladder has walked off its end.
     const bool ended_at_start = start < FIRST_LIVE_CURSOR;
     const u32 cursor = ended_at_start ? start : walker.cursor;
     const u32 rung = (cursor >> OFFSET_SHIFT) / 2;
-    const u64 steps =
-        ended_at_start ? 0 : min(walker.blocks_done * STEPS_PER_BLOCK, table.max_steps);
-    const bool censored = cursor >= FIRST_LIVE_CURSOR;
-    const Ending ending = rung < STEPS_PER_BLOCK ? Ending::Hit : Ending::Miss;
-    tally.add(walker.trial, censored ? Ending::Censored : ending,
-              censored ? steps : steps - rung % STEPS_PER_BLOCK);
+    const Ending ending = cursor >= FIRST_LIVE_CURSOR ? Ending::Censored : rung < RUNGS ? Ending::Hit : Ending::Miss;
+    u64 steps = ended_at_start ? 0 : min(walker.blocks_done * STEPS_PER_BLOCK, table.max_steps);
+    steps -= ending == Ending::Censored ? 0 : rung % RUNGS;
+    tally.add(walker.trial, ending, steps);
     if (COUNTS_VISITS)
         tally.visits.add(walker.visits);
+    if (BINS_STEPS && ending == Ending::Hit)
+        atomicAdd(&step_bins[bin_of(steps)], 1);
+    if (HAS_REWARDS && ending == Ending::Hit) {
+        rewards[0].add(walker.reward);
+        rewards[1].add(walker.reward * walker.reward);
+    }
 }
 
 // Gives the walker its next trial. It is left with none in hand when all have been taken.
@@ -118,31 +146,37 @@ __device__ inline void begin_next(u32 start, u64 first_trial, u64 trial_count, u
     walker.blocks_done = 0;
     walker.cursor = start;
     walker.visits = visits_at(start);
+    walker.reward = 0;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    walk(const Slot* __restrict__ slots, const u64* __restrict__ threshold_tails, u32 slot_count,
+    walk(const Slot* __restrict__ slots, const u64* __restrict__ threshold_tails, const double* __restrict__ rewards, u32 slot_count,
          u32 start, u64 max_steps, u64 seed, u64 first_trial, u64 trial_count, u32 block_budget,
-         Walker* walkers, Totals* totals) {
+         Walker* walkers, Totals* totals, u64* step_bins) {
     __shared__ Slot shared_slots[SHARED_SLOTS > 0 ? SHARED_SLOTS : 1];
     if (SHARED_SLOTS > 0) {
         for (u32 index = threadIdx.x; index < slot_count; index += BLOCK_SIZE)
             shared_slots[index] = slots[index];
         __syncthreads();
     }
-    const Table table{SHARED_SLOTS > 0 ? shared_slots : slots, threshold_tails, max_steps, seed};
+    const Table table{SHARED_SLOTS > 0 ? shared_slots : slots, threshold_tails, rewards, max_steps, seed};
     const u64 whole_blocks = (max(max_steps, 1ull) - 1) / STEPS_PER_BLOCK;
 
     Tally tally;
+    ExactSum reward_sums[2];
     Walker walker = walkers[thread_index()];
     if (walker.trials_in_hand == 0)
         begin_next(start, first_trial, trial_count, &totals->tickets, walker);
     for (; walker.trials_in_hand > 0 && block_budget > 0; block_budget--) {
         if (advance(table, whole_blocks, walker)) {
-            record(table, start, walker, tally);
+            record(table, start, walker, tally, reward_sums, step_bins);
             begin_next(start, first_trial, trial_count, &totals->tickets, walker);
         }
     }
     walkers[thread_index()] = walker;
     tally.add_warp_to(totals->tally);
+    if (HAS_REWARDS) {
+        reward_sums[0].add_atomically_to(totals->rewards[0]);
+        reward_sums[1].add_atomically_to(totals->rewards[1]);
+    }
 }

@@ -64,8 +64,7 @@ impl Compiler {
         let program = Program::new(&names, &texts).map_err(compiler_error)?;
         let options = [&Self::options(capability)[..], &source.options].concat();
         // SAFETY: the program is live.
-        if let Err(error) = unsafe { nvrtc::compile_program(program.0, &options) }
-        {
+        if let Err(error) = unsafe { nvrtc::compile_program(program.0, &options) } {
             return Err(Error::system(format!(
                 "NVRTC {} cannot compile {:?} for this GPU ({:?}):\n{}",
                 self.version(),

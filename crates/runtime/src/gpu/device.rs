@@ -9,7 +9,7 @@ use cudarc::nvrtc::Ptx;
 use serde::Serialize;
 
 use super::{Compiler, Module, Source, cache, cache_directory, driver_error};
-use crate::{Context, Device, Error, Result, memory};
+use crate::{Context, Error, Result, memory};
 
 /// CUDA 12.0, in the driver's notation.
 const OLDEST_DRIVER: i32 = 12_000;
@@ -84,8 +84,7 @@ struct Opened {
 impl Gpu {
     /// The GPU that `context` names, or the first one.
     pub fn of(context: &Context) -> Result<Self> {
-        let number = if let Device::Gpu(number) = context.device { number } else { 0 };
-        context.gpu.get_or_init(|| Self::open(number)).clone()
+        context.gpu.get_or_init(|| Self::open(context.device.gpu_number())).clone()
     }
 
     fn open(number: usize) -> Result<Self> {
@@ -126,7 +125,9 @@ impl Gpu {
     fn cubin(&self, source: &Source) -> Result<Vec<u8>> {
         let capability = self.info().compute_capability;
         let compile = || self.0.compiler.compile(source, capability);
-        let Some(directory) = cache_directory().filter(|_| source.options.is_empty()) else { return compile() };
+        let Some(directory) = cache_directory().filter(|_| source.options.is_empty()) else {
+            return compile();
+        };
         let settings = self.0.compiler.version() + &Compiler::options(capability).concat();
         let files = source.files().flat_map(|(name, text)| [name, text]);
         cache::fetch(&directory, files.chain([settings.as_str()]), compile)

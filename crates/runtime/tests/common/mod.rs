@@ -32,4 +32,3 @@ impl CountingJob for Indices {
         Ok(range.collect())
     }
 }
-

@@ -106,12 +106,12 @@ impl Engine {
             Self::Markov => split(markov::simulate(
                 context,
                 &markov::Chain::nokotan(),
-                &markov::Simulation::new(markov::Question::nokotan(), TRIALS, SEED),
+                &markov::Simulation::new(markov::Question::default(), TRIALS, SEED),
             )?),
             Self::Sync => split(sync::sample(context, &sync::Sample::new(12, AUTOMATA, SEED))?),
             Self::Sweep => {
                 let mut job =
-                    sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.expression());
+                    sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
                 job.inputs = 0..=LAST_INPUT;
                 split(sweep::histogram(context, &job)?)
             }

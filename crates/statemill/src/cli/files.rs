@@ -8,6 +8,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
+use super::plot::{self, Chart};
+use super::session::Describe;
 use super::signals::chores;
 use crate::{Error, Result};
 
@@ -106,5 +108,43 @@ impl Output {
 
     fn is_compressed(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+    }
+}
+
+/// The files of `--csv` and `--plot`.
+pub struct Exhibits {
+    csv: Option<Output>,
+    plot: Option<(Output, plot::Format)>,
+}
+
+impl Exhibits {
+    pub fn new(csv: Option<PathBuf>, plot: Option<PathBuf>) -> Result<Self> {
+        let with_format = |path| {
+            Output::new(path)
+                .and_then(|output| output.choose(&plot::FORMATS).map(|format| (output, format)))
+        };
+        Ok(Self {
+            csv: csv.map(Output::new).transpose()?,
+            plot: plot.map(with_format).transpose()?,
+        })
+    }
+
+    pub fn any(&self) -> bool {
+        self.csv.is_some() || self.plot.is_some()
+    }
+
+    pub fn save_answer(&self, answer: &impl Describe) -> Result<()> {
+        self.save(|target| answer.write_csv(target), || answer.chart())
+    }
+
+    pub fn save(
+        &self,
+        table: impl FnOnce(&mut dyn Write) -> Result<()>,
+        chart: impl FnOnce() -> Result<Chart>,
+    ) -> Result<()> {
+        self.csv.as_ref().map_or(Ok(()), |csv| csv.write(table))?;
+        self.plot
+            .as_ref()
+            .map_or(Ok(()), |(plot, format)| plot.write(|target| chart()?.write(*format, target)))
     }
 }

@@ -2,9 +2,12 @@
 
 mod bench;
 mod devices;
+mod embedding;
+mod expect;
 mod files;
 mod life;
 mod markov;
+mod parts;
 mod plot;
 mod session;
 mod signals;
@@ -17,8 +20,9 @@ mod words;
 use std::ffi::OsString;
 use std::io::Write;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::embedding::{Handover, Input, Outcome, embed};
 use self::session::{Session, Settings};
 use crate::{ErrorKind, Result};
 
@@ -35,6 +39,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one")]
 enum Command {
     /// Cellular automata: run, watch and identify patterns
     #[command(subcommand)]
@@ -48,19 +53,32 @@ enum Command {
     /// Sweeps: what does a function do on all 2^32 inputs?
     #[command(subcommand)]
     Sweep(sweep::Command),
+    /// Join the parts that the shards of one job printed
+    Merge(parts::Merge),
     /// Run one job of each kind
     Tour,
     /// Time the reference, the CPU and the GPU on the same work, and check that they agree
     Bench(bench::Bench),
     /// List the devices, and say how to get those that are missing
     Devices,
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+pub(crate) enum Verdict {
     Passed,
     Failed,
+}
+
+impl Verdict {
+    fn passed_if(holds: bool) -> Self {
+        if holds { Self::Passed } else { Self::Failed }
+    }
 }
 
 /// Runs the command that `arguments` spell, the program's name first. Returns its exit code.
@@ -69,7 +87,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(arguments) => arguments,
         Err(error) => return error.print().map_or(3, |()| error.exit_code() as u8),
     };
-    match Session::start(settings).and_then(|session| command.run(&session)) {
+    match Session::start(settings, None).and_then(|session| command.run(&session)) {
         Ok(Verdict::Passed) => 0,
         Ok(Verdict::Failed) => 1,
         Err(error) => {
@@ -90,11 +108,17 @@ impl Command {
         match self {
             Self::Life(command) => command.run(session)?,
             Self::Markov(command) => command.run(session)?,
-            Self::Sync(command) => command.run(session)?,
-            Self::Sweep(command) => command.run(session)?,
+            Self::Sync(command) => return command.run(session),
+            Self::Sweep(command) => return command.run(session),
+            Self::Merge(merge) => return merge.run(session),
             Self::Tour => tour::run(session)?,
             Self::Bench(bench) => return bench.run(session),
             Self::Devices => devices::run(session)?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "statemill", &mut script);
+                session.print(&script)?;
+            }
         }
         Ok(Verdict::Passed)
     }

@@ -10,8 +10,10 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::signals;
+use super::embedding::Embedding;
+use super::plot::Chart;
 use super::words::{Facts, count, describe_run};
+use super::{Verdict, signals};
 use crate::{Context, Device, Error, InstructionSet, Progress, Report, Result};
 
 /// A job that ends sooner than this shows no progress.
@@ -44,6 +46,21 @@ pub trait Describe {
     const WORK: &'static str;
 
     fn describe(&self) -> Facts;
+
+    /// What `--csv` saves.
+    fn write_csv(&self, _: &mut dyn Write) -> Result<()> {
+        Err(Error::input("this job has no table to save"))
+    }
+
+    /// What `--plot` saves.
+    fn chart(&self) -> Result<Chart> {
+        Err(Error::input("this job has no plot to save"))
+    }
+
+    /// Whether the answer is a failure in itself.
+    fn verdict(&self) -> Verdict {
+        Verdict::Passed
+    }
 }
 
 pub struct Session {
@@ -51,11 +68,15 @@ pub struct Session {
     pub context: Context,
     pub cancel: Arc<AtomicBool>,
     bar: ProgressBar,
+    /// What stands in for the standard streams when another program runs the command.
+    pub(super) embedding: Option<Embedding>,
 }
 
 impl Session {
-    pub fn start(settings: Settings) -> Result<Self> {
-        let cancel = signals::cancel_flag()?;
+    pub(super) fn start(settings: Settings, embedding: Option<Embedding>) -> Result<Self> {
+        let cancel = embedding
+            .as_ref()
+            .map_or_else(signals::cancel_flag, |embedding| Ok(embedding.cancel.clone()))?;
         let mut context =
             Context::new().with_device(settings.device).with_cancel_flag(cancel.clone());
         if let Some(threads) = settings.threads {
@@ -65,13 +86,16 @@ impl Session {
             context = context.with_instruction_set(instruction_set);
         }
         let bar = ProgressBar::new(BAR_STEPS);
-        if !settings.quiet && io::stderr().is_terminal() {
+        if !settings.quiet && embedding.is_none() && io::stderr().is_terminal() {
             context = context.with_progress(show_progress(bar.clone()));
         }
-        Ok(Self { settings, context, cancel, bar })
+        Ok(Self { settings, context, cancel, bar, embedding })
     }
 
     pub fn warn(&self, warnings: &[String]) {
+        if let Some(embedding) = &self.embedding {
+            return embedding.outcome.borrow_mut().warnings.extend_from_slice(warnings);
+        }
         for warning in warnings.iter().filter(|_| !self.settings.quiet) {
             // A warning that cannot be shown is no reason to stop.
             self.bar.suspend(|| writeln!(io::stderr(), "warning: {warning}")).ok();
@@ -92,6 +116,10 @@ impl Session {
     }
 
     pub fn print(&self, bytes: &[u8]) -> Result<()> {
+        if let Some(embedding) = &self.embedding {
+            embedding.outcome.borrow_mut().output.extend_from_slice(bytes);
+            return Ok(());
+        }
         self.clear_progress();
         let mut stdout = io::stdout().lock();
         stdout

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::session::{Describe, Session};
-use super::words::{Facts, describe_run};
+use super::words::describe_run;
 use crate::{Report, Result, life, markov, sweep, sync};
 
 const SEED: u64 = 1;
@@ -18,7 +18,7 @@ struct Stop<'a, T> {
 pub fn run(session: &Session) -> Result<()> {
     let context = &session.context;
 
-    let race = markov::Race::new(markov::Question::nokotan(), SEED);
+    let race = markov::Race::new(markov::Question::default(), SEED);
     let report = markov::race(context, &markov::Chain::nokotan(), &race)?;
     show(
         session,
@@ -56,12 +56,12 @@ pub fn run(session: &Session) -> Result<()> {
 
     let (name, table) =
         ("examples/cerny-16.txt", include_str!("../../../../examples/cerny-16.txt"));
-    let automata: Vec<_> = sync::TableReader::new(name, table.as_bytes()).collect::<Result<_>>()?;
-    let Report { mut answer, run, .. } = sync::solve(context, &automata)?;
+    let automata = sync::Reader::new(context, name, table.as_bytes())?.read_all()?;
+    let Report { mut answer, run, .. } = sync::solve(context, &automata, &sync::Search::default())?;
     let question = "What is the shortest word that resets Černý's automaton with 16 states?";
     show(session, question, &format!("sync solve {name}"), &Report::new(answer.remove(0), run))?;
 
-    let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.expression());
+    let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
     let question = "Can PyTorch's uniform sampler return 1.0, on any of its 2^32 inputs?";
     show(
         session,
@@ -85,12 +85,4 @@ fn show<T: Serialize + Describe>(
             facts.lines().map(|line| format!("    {line}\n")).collect::<String>()
         )
     })
-}
-
-impl Describe for sync::Solution {
-    const WORK: &'static str = "automata";
-
-    fn describe(&self) -> Facts {
-        Facts::under(super::sync::solve::describe(self))
-    }
 }

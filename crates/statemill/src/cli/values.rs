@@ -1,9 +1,11 @@
 //! The values of flags.
 
 use std::ops::{Range, RangeInclusive};
+use std::path::Path;
 
 use clap::Args;
 pub use statemill_runtime::number::{parse_count, parse_probability};
+use statemill_runtime::stored;
 use statemill_runtime::text::quote;
 
 use crate::{Error, Result};
@@ -19,6 +21,15 @@ impl Seed {
     pub fn or_random(&self) -> Result<u64> {
         // 32 bits are easy to retype, and survive programs that read JSON numbers as doubles.
         self.seed.map_or_else(|| getrandom::u32().map(u64::from).map_err(Error::system), Ok)
+    }
+
+    /// Without a seed of its own, a job that resumes takes its checkpoint's.
+    pub fn or_stored(&self, checkpoint: Option<&Path>) -> Result<u64> {
+        self.seed.or_else(|| stored::seed_in(checkpoint?)).map_or_else(|| self.or_random(), Ok)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.seed.is_some()
     }
 }
 

@@ -1,24 +1,14 @@
-// The histogram of `evaluate` over a range of inputs. Every input is evaluated, but a thread takes
+// The histogram of a function over a range of inputs. Every input is evaluated, but a thread takes
 // a run of neighbours, and a run whose least and greatest values share a bin costs one addition.
-#include "function.cuh"
+#include "functions.cuh"
 
-constexpr u32 BLOCK_SIZE = 256;
 constexpr u64 NO_INPUT = ~0ull;
 
 enum Mark { ZERO, ONE, NOT_A_NUMBER, INFINITE, BELOW, ABOVE, MARK_COUNT };
 
-template <bool SINGLE>
-struct RealFor {
-    using Type = double;
-};
-
-template <>
-struct RealFor<true> {
-    using Type = float;
-};
-
+using Output = First;
 // What values are compared and binned in. Floats will do when scaling them is exact.
-using Real = RealFor<SCALES_FLOATS>::Type;
+using Number = Real<SCALES_FLOATS>;
 using Key = Bits<Output>;
 
 // A number that rises with the value.
@@ -31,15 +21,15 @@ __device__ inline Key key_of(Output value) {
 
 struct Bins {
     u32 count;
-    Real low, high, scale;
+    Number low, high, scale;
     u32* shared;
     u64* global;
 
-    __device__ bool contains(Real value) const {
+    __device__ bool contains(Number value) const {
         return value >= low && value < high;
     }
 
-    __device__ u32 bin_of(Real value) const {
+    __device__ u32 bin_of(Number value) const {
         if (SCALES_FLOATS)
             return u32(value * scale);
         return min(u32((value - low) * count / (high - low)), count - 1);
@@ -65,20 +55,18 @@ struct Least {
     }
 
     // Writes the block's least key and its first input. `flip` is what the keys were XORed with.
-    __device__ void reduce(Key flip, u64* key_and_input) {
+    __device__ void reduce(const Functions& functions, Key flip, u64* key_and_input) {
         __shared__ u64 block_key, block_input;
         __syncthreads();
         if (threadIdx.x == 0)
             block_key = block_input = NO_INPUT;
         __syncthreads();
-        u64 warp_key = key;
-        for (u32 distance = WARP_SIZE / 2; distance > 0; distance /= 2)
-            warp_key = min(warp_key, __shfl_xor_sync(ALL_LANES, warp_key, distance));
+        const u64 warp_key = Key(~warp_max<Key>(~key));
         if (lane_index() == 0)
             atomicMin(&block_key, warp_key);
         __syncthreads();
         if (is_set && key == block_key) {
-            while ((key_of(evaluate(input)) ^ flip) != key)
+            while ((key_of(functions.first(input)) ^ flip) != key)
                 input++;
             atomicMin(&block_input, input);
         }
@@ -92,21 +80,18 @@ struct Least {
 
 // What one thread has seen. Its inputs come in rising order.
 struct Census {
+    Functions functions;
     Bins bins;
-    u32 counts[MARK_COUNT] = {}, firsts[MARK_COUNT] = {};
+    Marked marked[MARK_COUNT];
     Least least, greatest; // the second holds inverted keys
 
     // Counts `amount` inputs from `first` on, whose values have the marks and bin of `value`.
-    __device__ void count(Real value, u32 first, u32 amount) {
+    __device__ void count(Number value, u32 first, u32 amount) {
         const bool marks[MARK_COUNT] = {value == 0,   value == 1,       isnan(value),
                                         isinf(value), value < bins.low, value >= bins.high};
 #pragma unroll
-        for (u32 mark = 0; mark < MARK_COUNT; mark++) {
-            if (counts[mark] == 0)
-                firsts[mark] = first;
-            if (marks[mark])
-                counts[mark] += amount;
-        }
+        for (u32 mark = 0; mark < MARK_COUNT; mark++)
+ marked[mark].note(marks[mark], first, amount);
         if (bins.contains(value))
             bins.add(bins.bin_of(value), amount);
     }
@@ -114,7 +99,7 @@ struct Census {
     __device__ void count_one_by_one(u32 first, u32 amount) {
 #pragma unroll 1
         for (u32 offset = 0; offset < amount; offset++) {
-            const Output value = evaluate(first + offset);
+            const Output value = functions.first(first + offset);
             count(value, first + offset, 1);
             if (value == value) {
                 least.note(key_of(value), first + offset);
@@ -128,7 +113,7 @@ struct Census {
         Key least_bits = ~Key(0), greatest_bits = 0;
 #pragma unroll UNROLL
         for (u32 offset = 0; offset < RUN_LENGTH; offset++) {
-            const Key bits = to_bits(evaluate(first + offset));
+            const Key bits = to_bits(functions.first(first + offset));
             least_bits = min(least_bits, bits);
             greatest_bits = max(greatest_bits, bits);
         }
@@ -146,7 +131,7 @@ struct Census {
         count_between(low, high, first);
     }
 
-    __device__ void count_between(Real low, Real high, u32 first) {
+    __device__ void count_between(Number low, Number high, u32 first) {
         const bool has_special = (low <= 0 && high >= 0) || (low <= 1 && high >= 1);
         if (has_special || !bins.contains(low) || !bins.contains(high)) {
             const bool is_outside = high < bins.low || low >= bins.high;
@@ -159,41 +144,22 @@ struct Census {
         } else {
 #pragma unroll(UNROLL < 8 ? 1 : 8)
             for (u32 offset = 0; offset < RUN_LENGTH; offset++)
-                bins.add(bins.bin_of(evaluate(first + offset)), 1);
-        }
-    }
-
-    __device__ void add_marks_to(u64* totals) const {
-#pragma unroll
-        for (u32 mark = 0; mark < MARK_COUNT; mark++) {
-            u64 count = counts[mark];
-            u32 inverted_first = count > 0 ? ~firsts[mark] : 0;
-            if (!__any_sync(ALL_LANES, count > 0))
-                continue;
-            for (u32 distance = WARP_SIZE / 2; distance > 0; distance /= 2) {
-                count += __shfl_xor_sync(ALL_LANES, count, distance);
-                inverted_first =
-                    max(inverted_first, __shfl_xor_sync(ALL_LANES, inverted_first, distance));
-            }
-            if (lane_index() == 0) {
-                atomicAdd(&totals[2 * mark], count);
-                atomicMax(&totals[2 * mark + 1], inverted_first);
-            }
+                bins.add(bins.bin_of(functions.first(first + offset)), 1);
         }
     }
 };
 
-// mod.rs describes the layout of `totals`.
+// histogram.rs describes the layout of `totals`.
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    histogram(u64 first_input, u64 end_input, u32 bin_count, double low, double high, u64* totals) {
+    histogram(SWEEP_PARAMETERS, u32 bin_count, double low, double high, u64* totals) {
     __shared__ u32 shared_bins[SHARED_BINS > 0 ? SHARED_BINS : 1];
     for (u32 bin = threadIdx.x; bin < min(bin_count, SHARED_BINS); bin += BLOCK_SIZE)
         shared_bins[bin] = 0;
     __syncthreads();
     u64* const extremes = totals + 2 * MARK_COUNT;
     u64* const global_bins = extremes + 4 * gridDim.x;
-    Census census{
-        {bin_count, Real(low), Real(high), Real(bin_count / high), shared_bins, global_bins}};
+    Census census{SWEEP_FUNCTIONS,
+        {bin_count, Number(low), Number(high), Number(bin_count / high), shared_bins, global_bins}};
 
     // Runs are aligned, so the compiler knows the low bits of each input. The ends may be partial.
     const u32 first_run = (first_input + RUN_LENGTH - 1) / RUN_LENGTH,
@@ -207,9 +173,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     if (thread_index() == 0)
         census.count_one_by_one(tail_start, end_input - tail_start);
 
-    census.add_marks_to(totals);
-    census.least.reduce(0, extremes + 4 * blockIdx.x);
-    census.greatest.reduce(~Key(0), extremes + 4 * blockIdx.x + 2);
+    #pragma unroll
+    for (u32 mark = 0; mark < MARK_COUNT; mark++)
+        census.marked[mark].add_to(totals + 2 * mark);
+    census.least.reduce(census.functions, 0, extremes + 4 * blockIdx.x);
+    census.greatest.reduce(census.functions, ~Key(0), extremes + 4 * blockIdx.x + 2);
     for (u32 bin = threadIdx.x; bin < min(bin_count, SHARED_BINS); bin += BLOCK_SIZE)
         if (shared_bins[bin] > 0)
             atomicAdd(&global_bins[bin], shared_bins[bin]);

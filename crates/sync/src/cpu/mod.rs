@@ -1,166 +1,63 @@
-//! Breadth-first search on one core, a level at a time.
-//!
-//! The vector units map a level's sets under both letters and look for a single state. Only if
-//! there is none are the images checked against the visited sets, without a branch.
+//! Breadth-first search of small automata on one core.
 
-use fearless_simd::prelude::*;
+mod many_letters;
+mod two_letters;
+
+use fearless_simd::Simd;
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::simd::SimdTask;
 
-use crate::automaton::{MAX_STATES, Word};
-use crate::packed::Packed;
+use self::two_letters::Search;
+use crate::automaton::Automaton;
+use crate::small::packed::Packed;
 
-/// Room for a vector that starts at the last entry.
-const OVERHANG: usize = 16;
+/// The first shortest reset word of each of `automata`.
+pub struct WordsOf<'a> {
+    pub automata: &'a [&'a Automaton],
+    pub monitor: Monitor<'a>,
+}
 
-/// Searches each of `automata`, and hands each result to `found`.
-///
-/// The word is only worked out if `WORDS` is set, and is empty otherwise.
-pub struct SearchEach<'a, A, F, const WORDS: bool> {
+impl SimdTask for WordsOf<'_> {
+    type Output = Result<Vec<Option<Vec<u32>>>>;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> Self::Output {
+        let mut of_two = Search::<true>::new(
+            self.automata.iter().map(|automaton| automaton.states()).max().unwrap_or(1),
+        );
+        let (mut of_many, mut words) = (None, Vec::with_capacity(self.automata.len()));
+        for &automaton in self.automata {
+            self.monitor.check()?;
+            words.push(match automaton.letters() {
+                2 => of_two.run(simd, Packed::from(automaton)).map(|(_, word)| word),
+                _ => of_many.get_or_insert_with(many_letters::Search::new).run(automaton),
+            });
+        }
+        Ok(words)
+    }
+}
+
+/// Hands each of `automata`, which have `states` states, to `found` with its note and its reset length.
+pub struct LengthsOf<'a, A, F> {
     pub automata: A,
-    pub max_states: usize,
+    pub states: usize,
     pub found: F,
     pub monitor: Monitor<'a>,
 }
 
-impl<A, F, const WORDS: bool> SimdTask for SearchEach<'_, A, F, WORDS>
-where
-    A: Iterator<Item = Packed>,
-    F: FnMut(Option<(usize, Word)>),
+impl<T, A: Iterator<Item = (Packed, T)>, F: FnMut(Packed, T, Option<usize>)> SimdTask
+    for LengthsOf<'_, A, F>
 {
     type Output = Result<()>;
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Result<()> {
-        let mut search = Search::<WORDS>::new(self.max_states);
-        for automaton in self.automata {
+        let mut search = Search::<false>::new(self.states);
+        for (automaton, note) in self.automata {
             self.monitor.check()?;
-            (self.found)(search.run(simd, automaton));
+            (self.found)(automaton, note, search.run(simd, automaton).map(|(length, _)| length));
         }
         Ok(())
-    }
-}
-
-struct Search<const WORDS: bool> {
-    /// The visited sets, in the order of the first words that lead to them.
-    queue: Vec<u32>,
-    /// For each of them, twice its parent's place in the queue, plus the letter.
-    origins: Vec<u32>,
-    /// For each set of the current level, its image under letter 0, and under letter 1 above that.
-    images: Vec<u32>,
-    /// A set has been visited if its stamp is the current one, so nothing is cleared between searches.
-    stamps: Box<[u8; 1 << MAX_STATES]>,
-    stamp: u8,
-}
-
-impl<const WORDS: bool> Search<WORDS> {
-    fn new(max_states: usize) -> Self {
-        let capacity = (1 << max_states) + OVERHANG;
-        Self {
-            queue: vec![0; capacity],
-            origins: vec![0; if WORDS { capacity } else { 0 }],
-            images: vec![0; capacity],
-            stamps: bytemuck::zeroed_box(),
-            stamp: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, automaton: Packed) -> Option<(usize, Word)> {
-        let states = automaton.states();
-        if states == 1 {
-            return Some((0, Word::new()));
-        }
-        let mut state_images = [0; MAX_STATES];
-        for (state, image) in state_images[..states].iter_mut().enumerate() {
-            *image = 1 << automaton.target(state, 0) | 1 << 16 << automaton.target(state, 1);
-        }
-        self.begin((1 << states) - 1);
-        let mut level = 0..1;
-        for length in 1.. {
-            if self.map_level(simd, &state_images[..states], level.start, level.len()) {
-                return Some((length, if WORDS { self.word(level.start) } else { Word::new() }));
-            }
-            level = level.end..self.enqueue_new_images(level.start, level.end);
-            if level.is_empty() {
-                break;
-            }
-        }
-        None
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, all: u32) {
-        if self.stamp == u8::MAX {
-            self.stamps[..self.queue.len() - OVERHANG].fill(0);
-            self.stamp = 0;
-        }
-        self.stamp += 1;
-        self.queue[0] = all;
-        self.stamps[all as u16 as usize] = self.stamp;
-    }
-
-    /// Fills `images` for the `count` sets from `first` on. Returns whether one is a single state.
-    #[inline(always)]
-    fn map_level<S: Simd>(
-        &mut self,
-        simd: S,
-        state_images: &[u32],
-        first: usize,
-        count: usize,
-    ) -> bool {
-        let width = S::u32s::LEN;
-        for done in (0..count).step_by(width) {
-            // Each state's bit in turn is moved to the sign, and from there spread over the lane.
-            let sets = S::u32s::from_slice(simd, &self.queue[first + done..][..width]);
-            let mut pending = sets << (u32::BITS - state_images.len() as u32);
-            let mut images = S::u32s::splat(simd, 0);
-            for &image in state_images.iter().rev() {
-                let is_member: S::u32s = (pending.bitcast::<S::i32s>() >> 31).bitcast();
-                images |= is_member & image;
-                pending += pending;
-            }
-            images.store_slice(&mut self.images[done..][..width]);
-            let halves: S::u16s = images.bitcast();
-            let singles = (halves & (halves - 1)).simd_eq(0).to_bitmask();
-            // Lanes past the level hold leftovers.
-            if (singles.trailing_zeros() as usize) < 2 * width.min(count - done) {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Appends the unvisited images of the level `first..end`. Returns the queue's new length.
-    #[inline(always)]
-    fn enqueue_new_images(&mut self, first: usize, end: usize) -> usize {
-        let (queue, stamps, stamp) = (self.queue.as_mut_slice(), &mut *self.stamps, self.stamp);
-        let mut tail = end;
-        for (parent, &images) in (first..end).zip(&self.images) {
-            for (letter, image) in [images as u16, (images >> 16) as u16].into_iter().enumerate() {
-                queue[tail] = image.into();
-                if WORDS {
-                    self.origins[tail] = (2 * parent + letter) as u32;
-                }
-                tail +=
-                    usize::from(std::mem::replace(&mut stamps[usize::from(image)], stamp) != stamp);
-            }
-        }
-        tail
-    }
-
-    /// The word that leads to the first single state among the images of the level at `first`.
-    fn word(&self, first: usize) -> Word {
-        let mut halves = self.images.iter().flat_map(|&images| [images & 0xffff, images >> 16]);
-        let single =
-            halves.position(u32::is_power_of_two).expect("the level was found to have one");
-        let last = (2 * first + single) as u32;
-        let origins = std::iter::successors(Some(last), |&origin| {
-            (origin / 2 != 0).then(|| self.origins[origin as usize / 2])
-        });
-        let mut word: Word = origins.map(|origin| origin % 2).collect();
-        word.reverse();
-        word
     }
 }

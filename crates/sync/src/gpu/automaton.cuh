@@ -1,58 +1,58 @@
-// A two-letter automaton with at most STATES states. packed.rs is the same on the CPU.
+// Sets of at most STATES states, and the automata that a warp can map them by.
 #pragma once
 #include "config.cuh"
-#include "philox.cuh"
 
 // Stands in for the length of an automaton that has no reset word.
 constexpr u32 NO_RESET_WORD = MAX_LENGTH + 1;
 constexpr u32 SET_COUNT = 1u << STATES;
 constexpr u32 BITMAP_WORDS = (SET_COUNT + 31) / 32;
 
-struct Automaton {
-    u64 targets[2]; // for each letter, four bits a state
-    u64 states;
-
-    __device__ u32 all_states() const {
-        return (1u << states) - 1;
-    }
-
-    // Where `state` goes, as a set: under letter 0 in the low half, under letter 1 in the high one.
-    __device__ u32 images_of(u32 state) const {
-        return 1u << (targets[0] >> 4 * state & 15) | 0x10000u << (targets[1] >> 4 * state & 15);
-    }
-};
-
 __device__ inline bool is_single_state(u32 set) {
     return (set & (set - 1)) == 0;
 }
 
-// The next digit of a binary fraction that is written in base STATES.
-__device__ inline u64 take_digit(u32& high, u32& low) {
-    const u64 low_product = u64(low) * STATES;
-    const u64 product = u64(high) * STATES + (low_product >> 32);
-    low = u32(low_product);
-    high = u32(product);
-    return product >> 32;
+// A map has four bits a state.
+__device__ inline u32 target_of(u64 map, u32 state) {
+    return map >> 4 * state & 15;
 }
 
-// Calls `visit(state, target under letter 0, target under letter 1)` for a random automaton.
-template <class Visit>
-__device__ inline void draw_transitions(u64 seed, u64 index, Visit visit) {
-    constexpr u32 TARGETS_PER_DRAW = 8;
-    uint4 block;
+// It looks up five of a set's bits at a time in the lanes' registers, so all lanes must ask together.
+class TwoLetters {
+    static constexpr u32 PARTS = (STATES + 4) / 5;
+    u32 parts[PARTS] = {}; // under letter 0 in the low half, under letter 1 in the high one
+
+  public:
+    static constexpr u32 letters = 2, states = STATES;
+
+    __device__ TwoLetters(u64 first, u64 second) {
+        const u32 own = 1u << target_of(first, lane_index() % 16) | 0x10000u << target_of(second, lane_index() % 16);
 #pragma unroll
-    for (u32 state = 0; state < STATES; state++) {
-        if (state % TARGETS_PER_DRAW == 0)
-            block = random_block(Stream::Automata, seed, index, state / TARGETS_PER_DRAW);
-        visit(state, take_digit(block.x, block.y), take_digit(block.z, block.w));
+        for (u32 state = 0; state < STATES; state++) {
+            const u32 images = __shfl_sync(ALL_LANES, own, state);
+            if (lane_index() >> state % 5 & 1)
+                parts[state / 5] |= images;
+        }
     }
-}
 
-__device__ inline Automaton random_automaton(u64 seed, u64 index) {
-    Automaton automaton{{0, 0}, STATES};
-    draw_transitions(seed, index, [&](u32 state, u64 first, u64 second) {
-        automaton.targets[0] |= first << 4 * state;
-        automaton.targets[1] |= second << 4 * state;
-    });
-    return automaton;
-}
+    __device__ u32 image_of(u32 set, u32 letter) const {
+        u32 images = 0;
+#pragma unroll
+        for (u32 part = 0; part < PARTS; part++)
+            images |= __shfl_sync(ALL_LANES, parts[part], set >> 5 * part);
+        return letter ? images >> 16 : images & 0xffff;
+    }
+};
+
+struct ManyLetters {
+    const u64* maps;
+    u32 letters, states;
+
+    __device__ u32 image_of(u32 set, u32 letter) const {
+        const u64 map = maps[letter];
+        u32 image = 0;
+#pragma unroll
+        for (u32 state = 0; state < STATES; state++)
+            image |= (set >> state & 1) << target_of(map, state);
+        return image;
+    }
+};

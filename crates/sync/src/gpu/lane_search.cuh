@@ -20,8 +20,9 @@ class LaneSearch {
   public:
     __device__ explicit LaneSearch(LaneMemory& memory) : memory(memory) {}
 
-    __device__ void begin(u64 seed, u64 index) {
-        draw_transitions(seed, index, [&](u32 state, u32 first, u32 second) {
+    template <class Supply>
+    __device__ void begin(const Supply& supply, u32 offset) {
+        supply.draw(offset, [&](u32 state, u32 first, u32 second) {
             state_images[state] = 1u << first | 0x10000u << second;
         });
         constexpr u32 ALL_STATES = SET_COUNT - 1;

@@ -1,19 +1,42 @@
 //! Launching the searches: a lane for each small one, and a warp for each large one.
 
+mod census;
 mod sampler;
+mod schedule;
 mod solver;
 
+pub use census::CensusTaker;
 pub use sampler::Sampler;
 pub use solver::Solver;
 use statemill_runtime::gpu::Source;
 
-use crate::automaton::MAX_LENGTH;
+use crate::small::MAX_LENGTH;
 
 fn source(name: &'static str, text: &'static str, states: usize) -> Source {
     Source::new(name, text)
         .header("automaton.cuh", include_str!("automaton.cuh"))
-        .header("lane_search.cuh", include_str!("lane_search.cuh"))
         .header("warp_search.cuh", include_str!("warp_search.cuh"))
         .constant("u32 STATES", states)
         .constant("u32 MAX_LENGTH", MAX_LENGTH)
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_runtime::testing::assert_compiles;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_every_kind_of_search() {
+        assert_compiles(&solver::source());
+        for states in [1, 8, 12, 16] {
+            assert_compiles(&sampler::source(states));
+        }
+        for (states, strongly_connected, tables_each) in
+            [(1, false, 0), (9, false, 0), (11, true, 39_916_800)]
+        {
+            assert_compiles(&census::source(states, strongly_connected, tables_each));
+        }
+    }
 }

@@ -1,114 +1,43 @@
 // The reset lengths of the random automata `first_index + offset`, for offsets below `count`.
-// With few states `sample_by_lanes` takes nearly all, and lists the rest for `sample_by_warps`.
-#include "lane_search.cuh"
-#include "warp_search.cuh"
+// packed.rs draws the same ones on the CPU.
+#include "philox.cuh"
+#include "schedule.cuh"
 
-// Starting a search stalls the rest of the warp, so lanes wait until this many can start together.
-constexpr u32 LANES_TO_RESTART = 12;
-// Lengths below this are counted in shared memory first.
-constexpr u32 COMMON_LENGTHS = 32;
-
-struct Queues {
-    u32 lane_tickets, warp_tickets, deferred;
-};
-
-// A warp's share of the counts. Slot 0 stands for no reset word, which is far commoner than length
-// 0.
-struct Counts {
-    u32 common[COMMON_LENGTHS];
-
-    __device__ void clear() {
-        common[lane_index()] = 0;
-        __syncwarp();
-    }
-
-    __device__ void add(u32 length, u64* totals) {
-        if (length == NO_RESET_WORD || length - 1 < COMMON_LENGTHS - 1)
-            atomicAdd(&common[length == NO_RESET_WORD ? 0 : length], 1);
-        else
-            atomicAdd(&totals[length], 1);
-    }
-
-    __device__ void flush(u64* totals) {
-        __syncwarp();
-        atomicAdd(&totals[lane_index() == 0 ? NO_RESET_WORD : lane_index()], common[lane_index()]);
-    }
-};
-
-__device__ inline u32 take_tickets(u32* tickets, u32 count) {
-    return __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(tickets, count) : 0, 0);
+// The next digit of a binary fraction that is written in base STATES.
+__device__ inline u32 take_digit(u32& high, u32& low) {
+    const u64 low_product = u64(low) * STATES;
+    const u64 product = u64(high) * STATES + (low_product >> 32);
+    low = u32(low_product);
+    high = u32(product);
+    return product >> 32;
 }
 
-extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    sample_by_lanes(u64 seed, u64 first_index, u32 count, Queues* queues, u32* deferred,
-                    u64* totals) {
-    if constexpr (BY_LANES) {
-        constexpr u32 OFFSETS_PER_TICKET = 256;
-        __shared__ LaneMemory memory;
-        __shared__ Counts counts;
-        counts.clear();
-        LaneSearch search(memory);
-        u32 offset = count, outcome = NO_RESET_WORD; // an idle lane with nothing to report
-        u32 next = 0, ticket_end = 0;
-        do {
-            const u32 idle = __ballot_sync(ALL_LANES, outcome != STILL_SEARCHING);
-            const u32 in_hand = ticket_end - next, rank = rank_in(idle);
-            u32 next_offset = next + rank;
-            next += __popc(idle);
-            if (next > ticket_end) {
-                const u32 ticket = take_tickets(&queues->lane_tickets, OFFSETS_PER_TICKET);
-                if (rank >= in_hand)
-                    next_offset = ticket + rank - in_hand;
-                next = ticket + __popc(idle) - in_hand;
-                ticket_end = ticket + OFFSETS_PER_TICKET;
-            }
-            if (outcome != STILL_SEARCHING) {
-                if (offset < count && outcome == QUEUE_FULL)
-                    deferred[atomicAdd(&queues->deferred, 1)] = offset;
-                else if (offset < count)
-                    counts.add(outcome, totals);
-                offset = next_offset;
-                if (offset < count) {
-                    search.begin(seed, first_index + offset);
-                    outcome = STILL_SEARCHING;
-                }
-            }
-            const u32 patience = next < count ? WARP_SIZE - LANES_TO_RESTART : 0;
-            while (__popc(__ballot_sync(ALL_LANES, outcome == STILL_SEARCHING)) > patience)
-                if (outcome == STILL_SEARCHING)
-                    outcome = search.advance();
-        } while (__any_sync(ALL_LANES, offset < count));
-        counts.flush(totals);
-    }
-}
+struct RandomAutomata {
+    u64 seed, first_index;
 
-extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    sample_by_warps(u64 seed, u64 first_index, u32 count, Queues* queues, const u32* deferred,
-                    u16* far_queues, u64* totals) {
-    // Drawing an automaton costs the warp as much as drawing one in each lane does.
-    constexpr u32 AUTOMATA_PER_TICKET = BY_LANES ? 8 : WARP_SIZE;
-    __shared__ WarpMemory memory;
-    __shared__ Counts counts;
-    counts.clear();
-    WarpSearch<false> search{memory, far_queues + u64(blockIdx.x) * SET_COUNT, nullptr};
-    if (BY_LANES)
-        count = queues->deferred;
-    for (u32 first; (first = take_tickets(&queues->warp_tickets, AUTOMATA_PER_TICKET)) < count;) {
-        const u32 taken = min(AUTOMATA_PER_TICKET, count - first);
-        const u32 place = first + min(lane_index(), taken - 1);
-        const Automaton own =
-            random_automaton(seed, first_index + (BY_LANES ? deferred[place] : place));
-        u32 own_length = 0;
-        for (u32 lane = 0; lane < taken; lane++) {
-            const Automaton shared{{__shfl_sync(ALL_LANES, own.targets[0], lane),
-                                    __shfl_sync(ALL_LANES, own.targets[1], lane)},
-                                   STATES};
-            const u32 length = search.run(shared).length;
-            if (lane == lane_index())
-                own_length = length;
+    template <class Visit>
+    __device__ void draw(u32 offset, Visit visit) const {
+        constexpr u32 TARGETS_PER_DRAW = 8;
+        uint4 block;
+#pragma unroll
+        for (u32 state = 0; state < STATES; state++) {
+            if (state % TARGETS_PER_DRAW == 0)
+                block = random_block(Stream::Automata, seed, first_index + offset, state / TARGETS_PER_DRAW);
+            visit(state, take_digit(block.x, block.y), take_digit(block.z, block.w));
         }
-        if (lane_index() < taken)
-            counts.add(own_length, totals);
     }
-    counts.flush(totals);
+
+    __device__ void record(u32, u32 length, const Counts& counts) const {
+        counts.add(length, 1);
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(WARP_SIZE)
+    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 seed, u64 first_index, u32 count) {
+    search_by_lanes(RandomAutomata{seed, first_index}, count, queues, deferred, totals);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP_SIZE)
+    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 seed, u64 first_index, u32 count) {
+    search_by_warps(RandomAutomata{seed, first_index}, count, queues, deferred, far_queues, totals);
 }

@@ -1,34 +1,32 @@
 // The first shortest reset word of each automaton in a list, a warp to an automaton.
 #include "warp_search.cuh"
 
-struct Answer {
-    u32 length;
-    u32 letters[(MAX_LENGTH + 31) / 32]; // a bit each
+struct Entry {
+    u32 first_map, letters, states;
 };
 
-// Follows the origins back from the single state to the set of all states.
-__device__ inline void write_answer(Found found, const u32* origins, Answer& answer) {
-    answer.length = found.length;
-    if (found.length == NO_RESET_WORD)
-        return;
-    u32 origin = found.origin, letters = 0;
-    for (u32 place = found.length; place-- > 0;) {
-        letters = 2 * letters + origin % 2;
-        if (place % 32 == 0)
-            answer.letters[place / 32] = letters;
-        if (place > 0)
-            origin = origins[origin / 2];
-    }
-}
+struct Answer {
+    u32 length, first_letter;
+};
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    solve(const Automaton* automata, u32 count, u16* far_queues, u32* origins, Answer* answers) {
+    solve(const Entry* entries, const u64* maps, u32 count, u16* far_queues, u32* origins, Answer* answers,
+          u16* words, u32* letters_used) {
     __shared__ WarpMemory memory;
     const u64 own = u64(blockIdx.x) * SET_COUNT;
     WarpSearch<true> search{memory, far_queues + own, origins + own};
     for (u32 index = blockIdx.x; index < count; index += gridDim.x) {
-        const Found found = search.run(automata[index]);
-        if (lane_index() == 0)
-            write_answer(found, search.origins, answers[index]);
+        const Entry entry = entries[index];
+        const Found found = search.run(ManyLetters{maps + entry.first_map, entry.letters, entry.states});
+        if (lane_index() != 0)
+            continue;
+        const u32 length = found.length == NO_RESET_WORD ? 0 : found.length, first = atomicAdd(letters_used, length);
+        answers[index] = {found.length, first};
+        // The origins lead back from the single state to the set of all states.
+        for (u32 place = length, origin = found.origin; place-- > 0;) {
+            words[first + place] = origin % entry.letters;
+            if (place > 0)
+                origin = search.origins[origin / entry.letters];
+        }
     }
 }

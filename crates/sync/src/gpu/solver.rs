@@ -1,85 +1,113 @@
 //! Launching `solve.cu`.
 
-use bytemuck::{Pod, Zeroable};
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
 use statemill_runtime::monitor::Monitor;
 
-use crate::automaton::{MAX_LENGTH, MAX_STATES, Word};
-use crate::packed::Packed;
+use crate::Automaton;
+use crate::small::packed::map_of;
+use crate::small::{MAX_LENGTH, MAX_STATES};
 
 /// A warp's queue and origins take 384 KiB, and reading the file is the limit long before this is.
 const MAX_WARPS: usize = 1024;
+/// Few enough that even a launch full of the slowest automata ends in time for Ctrl-C.
+const MAPS_PER_LAUNCH: usize = 1 << 16;
 
-/// `Answer` in `solve.cu`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Answer {
-    length: u32,
-    letters: [u32; MAX_LENGTH.div_ceil(32)],
-}
-
-impl Answer {
-    fn word(self) -> Option<Word> {
-        let length = self.length as usize;
-        let letter = |place: usize| self.letters[place / 32] >> (place % 32) & 1;
-        (length <= MAX_LENGTH).then(|| (0..length).map(letter).collect())
-    }
-}
-
-fn source() -> Source {
+pub fn source() -> Source {
     super::source("solve.cu", include_str!("solve.cu"), MAX_STATES)
 }
 
 pub struct Solver {
     kernel: Kernel,
     warps: usize,
-    automata: Buffer<Packed>,
+    pub per_launch: usize,
+    /// `Entry` and `Answer` in `solve.cu`.
+    entries: Buffer<[u32; 3]>,
+    answers: Buffer<[u32; 2]>,
+    maps: Buffer<u64>,
     far_queues: Buffer<u16>,
     origins: Buffer<u32>,
-    answers: Buffer<Answer>,
+    words: Buffer<u16>,
+    letters_used: Buffer<u32>,
 }
 
 impl Solver {
-    /// Few enough that even a launch full of the slowest automata ends in time for Ctrl-C.
-    pub const AUTOMATA_PER_LAUNCH: usize = 1 << 15;
-
-    /// Makes room for a list of `count` automata.
-    pub fn new(gpu: &Gpu, count: usize) -> Result<Self> {
-        let (warps, per_launch) = (count.min(MAX_WARPS), count.min(Self::AUTOMATA_PER_LAUNCH));
+    /// Makes room for `automata`.
+    pub fn new(gpu: &Gpu, automata: &[&Automaton]) -> Result<Self> {
+        let letters = automata.iter().map(|automaton| automaton.letters()).max().unwrap_or(1);
+        let per_launch = automata.len().clamp(1, MAPS_PER_LAUNCH / letters);
+        let warps = per_launch.min(MAX_WARPS);
         Ok(Self {
             kernel: gpu.load(&source())?.kernel("solve")?,
             warps,
-            automata: Buffer::zeroed(gpu, per_launch)?,
+            per_launch,
+            entries: Buffer::zeroed(gpu, per_launch)?,
+            answers: Buffer::zeroed(gpu, per_launch)?,
+            maps: Buffer::zeroed(gpu, per_launch * letters)?,
             far_queues: Buffer::zeroed(gpu, warps << MAX_STATES)?,
             origins: Buffer::zeroed(gpu, warps << MAX_STATES)?,
-            answers: Buffer::zeroed(gpu, per_launch)?,
+            words: Buffer::zeroed(gpu, per_launch * MAX_LENGTH)?,
+            letters_used: Buffer::zeroed(gpu, 1)?,
         })
     }
 
-    pub fn solve(&mut self, automata: &[Packed], monitor: Monitor) -> Result<Vec<Option<Word>>> {
-        let mut words = Vec::with_capacity(automata.len());
-        for part in automata.chunks(Self::AUTOMATA_PER_LAUNCH) {
+    pub fn solve(
+        &mut self,
+        automata: &[&Automaton],
+        monitor: Monitor,
+    ) -> Result<Vec<Option<Vec<u32>>>> {
+        let mut found = Vec::with_capacity(automata.len());
+        for part in automata.chunks(self.per_launch) {
             monitor.check()?;
-            self.automata.write_at(0, part)?;
-            let Self { kernel, automata, far_queues, origins, answers, .. } = &*self;
-            let count = part.len() as u32;
-            // SAFETY: the arguments follow `solve`, each warp has its scratch, and there are as
-            // many answers as the automata that have just fitted.
+            let (mut entries, mut maps) = (Vec::new(), Vec::new());
+            for automaton in part {
+                entries.push(
+                    [maps.len(), automaton.letters(), automaton.states()]
+                        .map(|number| number as u32),
+                );
+                maps.extend(automaton.alphabet().map(|letter| map_of(automaton, letter)));
+            }
+            self.entries.write_at(0, &entries)?;
+            self.maps.write_at(0, &maps)?;
+            self.letters_used.clear()?;
+            let Self {
+                kernel,
+                entries,
+                maps,
+                far_queues,
+                origins,
+                answers,
+                words,
+                letters_used,
+                ..
+            } = &*self;
+            // SAFETY: the arguments follow `solve`, each warp has its scratch, and each automaton has room for any word.
             unsafe {
-                kernel.launch(self.warps as u32, &[automata, &count, far_queues, origins, answers])
+                kernel.launch(
+                    self.warps as u32,
+                    &[
+                        entries,
+                        maps,
+                        &(part.len() as u32),
+                        far_queues,
+                        origins,
+                        answers,
+                        words,
+                        letters_used,
+                    ],
+                )
             }?;
-            words.extend(answers.read(part.len())?.into_iter().map(Answer::word));
+            let letters = words.read(letters_used.read(1)?[0] as usize)?;
+            let word = |[length, first]: [u32; 2]| {
+                (length as usize <= MAX_LENGTH).then(|| {
+                    letters[first as usize..][..length as usize]
+                        .iter()
+                        .map(|&letter| letter.into())
+                        .collect()
+                })
+            };
+            found.extend(answers.read(part.len())?.into_iter().map(word));
         }
-        Ok(words)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    #[ignore = "needs NVRTC"]
-    fn nvrtc_compiles_solve() {
-        statemill_runtime::testing::assert_compiles(&super::source());
+        Ok(found)
     }
 }

@@ -10,32 +10,7 @@ struct alignas(16) WarpMemory {
     u16 queue[NEAR_QUEUE];
 };
 
-// The images of any set, by looking up five of its bits at a time in the lanes' registers.
-class ImageTable {
-    static constexpr u32 PARTS = (STATES + 4) / 5;
-    u32 parts[PARTS] = {};
-
-  public:
-    __device__ explicit ImageTable(const Automaton& automaton) {
-        const u32 own = automaton.images_of(lane_index() % 16);
-#pragma unroll
-        for (u32 state = 0; state < STATES; state++) {
-            const u32 images = __shfl_sync(ALL_LANES, own, state);
-            if (lane_index() >> state % 5 & 1)
-                parts[state / 5] |= images;
-        }
-    }
-
-    __device__ u32 images_of(u32 set) const {
-        u32 images = 0;
-#pragma unroll
-        for (u32 part = 0; part < PARTS; part++)
-            images |= __shfl_sync(ALL_LANES, parts[part], set >> 5 * part);
-        return images;
-    }
-};
-
-// An origin is twice the place in the queue of a set's parent, plus the letter.
+// An origin is the place in the queue of a set's parent times the number of letters, plus the letter.
 struct Found {
     u32 length;
     u32 origin;
@@ -48,21 +23,23 @@ struct WarpSearch {
     u16* far_queue; // SET_COUNT entries
     u32* origins;   // SET_COUNT entries
 
+    template <class Automaton>
     __device__ Found run(const Automaton& automaton) {
         if (automaton.states == 1)
             return {0, 0};
-        const ImageTable table(automaton);
-        begin(automaton.all_states());
+        begin((1u << automaton.states) - 1);
+        const u32 letters = automaton.letters;
         u32 head = 0, tail = 1;
         for (u32 length = 1; head < tail; length++) {
-            // A pair of lanes takes each set of the level, one for each letter.
-            for (const u32 level_end = tail; head < level_end; head = min(head + 16, level_end)) {
-                const u32 origin = 2 * head + lane_index();
-                const bool active = origin / 2 < level_end;
-                const u32 images = table.images_of(active ? load(origin / 2) : 0);
-                const u32 image = origin % 2 ? images >> 16 : images & 0xffff;
+            // A lane takes one set of the level under one letter.
+            const u32 end = tail * letters;
+            u32 first = head * letters;
+            for (head = tail; first < end; first += WARP_SIZE) {
+                const u32 origin = first + lane_index();
+                const bool active = origin < end;
+                const u32 image = automaton.image_of(active ? load(origin / letters) : 0, origin % letters);
                 if (const u32 singles = __ballot_sync(ALL_LANES, active && is_single_state(image)))
-                    return {length, 2 * head + __ffs(singles) - 1};
+                    return {length, first + __ffs(singles) - 1};
                 tail += enqueue_if_new(active, image, origin, tail);
             }
         }

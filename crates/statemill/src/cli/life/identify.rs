@@ -19,7 +19,8 @@ pub struct Identify {
 
 impl Identify {
     pub fn run(self, session: &Session) -> Result<()> {
-        session.report(&identify(&session.context, &self.start.job(session, self.generations)?)?)
+        session
+            .report(&identify(&session.context, &self.start.job(session, self.generations, None)?)?)
     }
 }
 

@@ -6,10 +6,11 @@ mod run;
 mod screen;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
+use super::embedding::Input;
 use super::files;
 use super::session::{Describe, Session};
 use super::values::{Seed, parse_count, parse_probability, parse_size};
@@ -66,18 +67,22 @@ struct Start {
 }
 
 impl Start {
-    fn job(&self, session: &Session, generations: u128) -> Result<Job> {
+    /// A random start without a seed takes that of the `checkpoint`, if there is one.
+    fn job(&self, session: &Session, generations: u128, checkpoint: Option<&Path>) -> Result<Job> {
         let rule = self.rule.as_deref().map(str::parse).transpose()?;
-        let mut job = match &self.file {
-            Some(path) => {
-                let (name, source) = files::open(path)?;
-                let pattern = Pattern::read(&name, source)?;
+        let mut job = match (session.take_input(), &self.file) {
+            (Some(Input::Pattern(pattern)), _) => Job::new(*pattern, generations),
+            (_, Some(path)) => {
+                let pattern =
+                    files::open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
                 Job::new(pattern, generations)
             }
-            None => {
-                Job::random(self.random.unwrap_or_default(), self.seed.or_random()?, generations)
-            }
+            (_, None) => Job::random(
+                self.random.unwrap_or_default(),
+                self.seed.or_stored(checkpoint)?,
+                generations,
+            ),
         };
         (job.rule, job.size, job.edges, job.engine, job.max_memory) =
             (rule, self.size, self.edges, self.engine, self.max_memory);

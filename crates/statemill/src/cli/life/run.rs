@@ -7,12 +7,13 @@ use clap::Args;
 
 use super::animation::{Filming, area_of};
 use super::{Start, check_memory, parse_generations};
+use crate::cli::embedding::Handover;
 use crate::cli::files::Output;
-use crate::cli::plot;
+use crate::cli::plot::{self, Chart, Marks};
 use crate::cli::session::Session;
 use crate::cli::signals::chores;
 use crate::cli::values::parse_size;
-use crate::life::{Format, Population, Universe};
+use crate::life::{Checkpoint, Format, Population, Universe};
 use crate::{Error, ErrorKind, Result};
 
 const DEFAULT_SAMPLES: u128 = 2000;
@@ -29,7 +30,7 @@ pub struct Run {
     /// Save the last generation (.rle, .mc, .cells, .png) or the whole run (.gif); may be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
-    /// Save the population over time as a table (.csv) or a plot (.svg); may be repeated
+    /// Save the population over time as a table (.csv) or a plot (.svg, .png); may be repeated
     #[arg(long, value_name = "FILE")]
     population: Vec<PathBuf>,
     /// The generations between two counts of the population [default: for 2000 counts at most]
@@ -40,6 +41,9 @@ pub struct Run {
     picture_size: [u16; 2],
     #[command(flatten)]
     filming: Filming,
+    /// Save the cells in this file now and then, and resume from it if it exists
+    #[arg(long, value_name = "FILE", conflicts_with = "population")]
+    checkpoint: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +52,7 @@ enum Product {
     Png,
     Gif,
     Table,
-    Plot,
+    Plot(plot::Format),
 }
 
 const OUTPUTS: [(&str, Product); 6] = [
@@ -59,23 +63,33 @@ const OUTPUTS: [(&str, Product); 6] = [
     ("png", Product::Png),
     ("gif", Product::Gif),
 ];
-const POPULATIONS: [(&str, Product); 2] = [("csv", Product::Table), ("svg", Product::Plot)];
+const POPULATIONS: [(&str, Product); 3] = [
+    ("csv", Product::Table),
+    ("svg", Product::Plot(plot::Format::Svg)),
+    ("png", Product::Plot(plot::Format::Png)),
+];
 
 impl Run {
     pub fn run(self, session: &Session) -> Result<()> {
         let outputs = self.outputs()?;
         let stride = self.stride()?;
-        let job = self.start.job(session, self.generations)?;
-        let mut universe = Universe::new(&session.context, &job)?;
+        let job = self.start.job(session, self.generations, self.checkpoint.as_deref())?;
+        let (checkpoint, mut universe) = match &self.checkpoint {
+            Some(path) => Checkpoint::open(&session.context, &job, path)
+                .map(|(checkpoint, universe)| (Some(checkpoint), universe))?,
+            None => (None, Universe::new(&session.context, &job)?),
+        };
+        chores().is_saving = checkpoint.is_some();
         session.warn(universe.warnings());
 
         let mut history = Vec::new();
-        let outcome = match stride {
-            Some(stride) => in_strides(&mut universe, self.generations, stride, |universe| {
+        let outcome = match (stride, checkpoint) {
+            (Some(stride), _) => in_strides(&mut universe, self.generations, stride, |universe| {
                 history.push((universe.generation(), universe.summary()?.answer.population));
                 Ok(())
             }),
-            None => universe.advance(self.generations),
+            (_, Some(checkpoint)) => checkpoint.finish(&mut universe),
+            _ => universe.advance(self.generations),
         };
         if let Err(error) = &outcome
             && (error.kind() != ErrorKind::Interrupted || outputs.is_empty())
@@ -102,7 +116,7 @@ impl Run {
         chores().is_saving = false;
 
         let verdict = check_memory(&universe);
-        drop(universe);
+        session.hand_over(Handover::Universe(Box::new(universe)));
         for (output, _) in films {
             output.write(|target| {
                 self.filming.write(
@@ -168,17 +182,17 @@ impl Run {
                     writeln!(target, "{generation},{population}")
                 })?)
             }
-            Product::Plot => {
+            Product::Plot(format) => {
                 let points: Vec<_> = history
                     .iter()
                     .map(|(generation, population)| (*generation as f64, population.to_f64()))
                     .collect();
-                plot::write_line(
-                    target,
-                    &universe.summary()?.answer.rule,
+                Chart::new(
+                    universe.summary()?.answer.rule,
                     ["generation", "population"],
-                    &points,
+                    Marks::Line(points),
                 )
+                .write(format, target)
             }
         }
     }

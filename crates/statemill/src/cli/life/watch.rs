@@ -58,8 +58,10 @@ impl Watch {
     pub fn run(self, session: &Session) -> Result<()> {
         // The screen is ours, so no progress bar may be drawn on it.
         let context = session.context.clone().with_progress(|_| {});
-        let mut universe =
-            Universe::new(&context, &self.start.job(session, self.generations.unwrap_or(0))?)?;
+        let mut universe = Universe::new(
+            &context,
+            &self.start.job(session, self.generations.unwrap_or(0), None)?,
+        )?;
         session.warn(universe.warnings());
         let area = area_of(&mut universe)?;
         let mut player = Player {

@@ -1,39 +1,87 @@
-//! `statemill markov simulate` and `race`.
+//! `statemill markov simulate`.
+
+use std::io::Write;
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Walk;
-use crate::Result;
+use super::Route;
+use super::distribution::Distribution;
+use crate::cli::files::Exhibits;
+use crate::cli::parts::Sharing;
+use crate::cli::plot::Chart;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count, parse_probability};
 use crate::cli::words::{Facts, count, counted, rounded};
-use crate::markov::{
-    Mean, Race, RaceEnd, RaceResult, Simulation, SimulationResult, race, simulate,
-};
+use crate::markov::{Mean, Simulation, SimulationResult};
+use crate::{Error, ErrorKind, Result};
+
+const DEFAULT_TRIALS: u64 = 100_000;
+const DEFAULT_MAX_TRIALS: u64 = 10_000_000_000;
 
 #[derive(Args)]
 pub struct Simulate {
     #[command(flatten)]
-    walk: Walk,
-    /// The number of trials
-    #[arg(long, value_name = "N", default_value = "100000", value_parser = parse_count::<u64>)]
-    trials: u64,
+    route: Route,
+    /// The number of trials [default: 100000, or with --precision at most 1e10]
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
+    trials: Option<u64>,
+    /// Stop once the interval is no wider than this: the hit probability's, or an R or T property's
+    #[arg(long, value_name = "WIDTH")]
+    precision: Option<f64>,
+    /// Cut a trial off after this many steps
+    #[arg(long, value_name = "N", default_value_t = Simulation::DEFAULT_MAX_STEPS, value_parser = parse_count::<u64>)]
+    max_steps: u64,
     #[command(flatten)]
     seed: Seed,
     /// The confidence of the intervals
     #[arg(long, value_name = "P", default_value_t = Simulation::DEFAULT_CONFIDENCE, value_parser = parse_probability)]
     confidence: f64,
-    /// Count each trial's visits to this state; starting in it is a visit
-    #[arg(long, value_name = "STATE", allow_negative_numbers = true)]
+    /// Count each trial's visits to these states; starting in one is a visit
+    #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     count_visits: Option<String>,
+    /// Count the hits by their number of steps, as --csv and --plot do
+    #[arg(long)]
+    distribution: bool,
+    /// Save that distribution beside the exact one, as a table
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Save it as a plot (.svg, .png)
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    sharing: Sharing,
 }
 
 impl Simulate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (chain, question) = self.walk.load(session)?;
-        let mut job = Simulation::new(question, self.trials, self.seed.or_random()?);
-        (job.confidence, job.count_visits) = (self.confidence, self.count_visits);
-        session.report(&simulate(&session.context, &chain, &job)?)
+        let exhibits = Exhibits::new(self.csv, self.plot)?;
+        self.sharing.forbid_outputs(exhibits.any())?;
+        let (chain, question) = self.route.load(session, self.count_visits)?;
+        let trials = self.trials.unwrap_or(if self.precision.is_some() {
+            DEFAULT_MAX_TRIALS
+        } else {
+            DEFAULT_TRIALS
+        });
+        let mut job = Simulation::new(question, trials, self.sharing.seed(&self.seed)?);
+        (job.confidence, job.max_steps, job.precision) =
+            (self.confidence, self.max_steps, self.precision);
+        job.distribution = self.distribution || exhibits.any();
+        let part = job.part(&session.context, &chain, &self.sharing.share())?;
+        let Some(report) = self.sharing.finish(session, part)? else { return Ok(()) };
+        session.report(&report)?;
+        let Some(bins) = report.answer.distribution.as_ref().filter(|_| exhibits.any()) else {
+            return Ok(());
+        };
+        let exact = match job.exact_shares(&session.context, &chain, bins) {
+            Err(error) if error.kind() == ErrorKind::Input => {
+                session.warn(&[format!("the exact distribution is left out: {error}")]);
+                None
+            }
+            other => Some(other?),
+        };
+        let distribution = Distribution { result: &report.answer, exact };
+        exhibits.save(|target| distribution.write_csv(target), || Ok(distribution.chart()))
     }
 }
 
@@ -81,46 +129,41 @@ impl Describe for SimulationResult {
             )
             .maybe("steps to hit", self.steps.map(mean))
             .maybe("visits", self.visits.map(mean))
+            .maybe(
+                "reward to hit",
+                self.reward.map(|reward| {
+                    format!("mean {}", estimate(reward.mean, reward.low, reward.high))
+                }),
+            )
+            .maybe(
+                "no hit",
+                (self.hits == 0).then(|| {
+                    format!(
+                        "the probability is at most {}; `statemill markov solve` computes it",
+                        rounded(probability.high, 3)
+                    )
+                }),
+            )
+            .maybe(
+                "precision",
+                (self.precision_reached == Some(false)).then_some(
+                    "not reached; see the misses and censored trials, or raise --trials",
+                ),
+            )
             .with("total steps", count(self.total_steps))
             .with("seed", self.seed)
     }
-}
 
-#[derive(Args)]
-pub struct RaceRuns {
-    #[command(flatten)]
-    walk: Walk,
-    #[command(flatten)]
-    seed: Seed,
-    /// Give up after this many runs [default: after a few billion steps]
-    #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
-    max_runs: Option<u64>,
-}
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        without_chain(self)?.write_csv(target)
+    }
 
-impl RaceRuns {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let (chain, question) = self.walk.load(session)?;
-        let mut job = Race::new(question, self.seed.or_random()?);
-        job.max_runs = self.max_runs;
-        session.report(&race(&session.context, &chain, &job)?)
+    fn chart(&self) -> Result<Chart> {
+        Ok(without_chain(self)?.chart())
     }
 }
 
-impl Describe for RaceResult {
-    const WORK: &'static str = "steps";
-
-    fn describe(&self) -> Facts {
-        let failed = counted(self.failed_runs, "run");
-        let headline = match (self.runs, self.end) {
-            (Some(runs), _) => format!("It took {} to reach the target.", counted(runs, "run")),
-            (_, RaceEnd::Unreachable) => "No path leads from the start to the target.".into(),
-            (_, RaceEnd::MaxSteps) => format!(
-                "Unknown: {failed} failed, and the next was cut off. --max-steps allows more."
-            ),
-            _ => format!("Unknown: {failed} failed. --max-runs allows more."),
-        };
-        Facts::under(headline)
-            .maybe("steps of that run", self.steps.map(count))
-            .with("seed", self.seed)
-    }
+fn without_chain(result: &SimulationResult) -> Result<Distribution<'_>> {
+    let distribution = result.distribution.as_ref().map(|_| Distribution { result, exact: None });
+    distribution.ok_or_else(|| Error::input("the shards were not run with --distribution"))
 }

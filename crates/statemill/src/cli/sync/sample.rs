@@ -1,14 +1,19 @@
 //! `statemill sync sample`.
 
+use std::io::Write;
+use std::path::PathBuf;
+
 use clap::Args;
 
+use super::lengths::{self, Lengths};
 use crate::Result;
+use crate::cli::files::Exhibits;
+use crate::cli::parts::Sharing;
+use crate::cli::plot::Chart;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
-use crate::cli::words::{Facts, bar, count, counted, rounded};
-use crate::sync::{Histogram, Sample, sample};
-
-const BAR_WIDTH: usize = 40;
+use crate::cli::words::{Facts, count, counted};
+use crate::sync::{Sample, SampleResult};
 
 #[derive(Args)]
 pub struct Draw {
@@ -20,33 +25,54 @@ pub struct Draw {
     count: u64,
     #[command(flatten)]
     seed: Seed,
+    /// Save the histogram as a table
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Save it as a plot (.svg, .png)
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    sharing: Sharing,
 }
 
 impl Draw {
     pub fn run(self, session: &Session) -> Result<()> {
-        session.report(&sample(
-            &session.context,
-            &Sample::new(self.states, self.count, self.seed.or_random()?),
-        )?)
+        let exhibits = Exhibits::new(self.csv, self.plot)?;
+        self.sharing.forbid_outputs(exhibits.any())?;
+        let job = Sample::new(self.states, self.count, self.sharing.seed(&self.seed)?);
+        let report =
+            self.sharing.finish(session, job.part(&session.context, &self.sharing.share())?)?;
+        report.map_or(Ok(()), |report| {
+            session.report(&report).and(exhibits.save_answer(&report.answer))
+        })
     }
 }
 
-impl Describe for Histogram {
+impl Describe for SampleResult {
     const WORK: &'static str = "automata";
 
     fn describe(&self) -> Facts {
-        let most = self.histogram.values().copied().max().unwrap_or(1);
-        let facts = Facts::default()
-            .with(
-                "automata",
-                format!("{} with {}", count(self.total), counted(self.states, "state")),
-            )
-            .with("not synchronizing", count(self.non_synchronizing))
-            .maybe("mean length", self.mean_length.map(|mean| rounded(mean, 6)));
-        let rows = self.histogram.iter().fold(facts, |facts, (length, &automata)| {
-            let (width, bar) = (count(most).len(), bar(automata as f64 / most as f64, BAR_WIDTH));
-            facts.with(format!("length {length}"), format!("{:>width$} {bar}", count(automata)))
-        });
-        rows.with("seed", self.seed)
+        let facts = Facts::default().with(
+            "automata",
+            format!("{} with {}", count(self.total), counted(self.states, "state")),
+        );
+        Lengths {
+            histogram: &self.histogram,
+            non_synchronizing: self.non_synchronizing,
+            mean: self.mean_length,
+        }
+        .add_to(facts)
+        .with("seed", self.seed)
+    }
+
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        lengths::write_csv(&self.histogram, target)
+    }
+
+    fn chart(&self) -> Result<Chart> {
+        Ok(lengths::chart(
+            &self.histogram,
+            format!("{} random automata with {}", count(self.total), counted(self.states, "state")),
+        ))
     }
 }

@@ -1,0 +1,234 @@
+//! C's functions. Most are made of the tree's operators, and so are exact on every device.
+
+use crate::library::{Routine, routines};
+use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Unary};
+use crate::value::{Type, Value};
+
+/// A function whose arguments have been converted, as for a C prototype.
+type Body = fn(&mut Builder, &[Id]) -> Id;
+
+#[derive(Clone, Copy)]
+enum Definition {
+    Built(Body),
+    Unary(Unary),
+    Called(&'static Routine),
+}
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub arity: usize,
+    /// The parameters' type, unless it is the common type of the arguments.
+    parameter: Option<Type>,
+    definition: Definition,
+}
+
+use Definition::{Built, Called};
+
+/// These take doubles, or floats with an `f` after the name.
+const OF_REALS: [(&str, usize, Definition); 13] = [
+    ("sqrt", 1, Definition::Unary(Unary::SquareRoot)),
+    ("floor", 1, Definition::Unary(Unary::Floor)),
+    ("ceil", 1, Definition::Unary(Unary::Ceiling)),
+    ("trunc", 1, Definition::Unary(Unary::Truncate)),
+    ("round", 1, Definition::Unary(Unary::Round)),
+    ("rint", 1, Definition::Unary(Unary::RoundToEven)),
+    ("nearbyint", 1, Definition::Unary(Unary::RoundToEven)),
+    ("fabs", 1, Built(|b, a| b.absolute(a[0]))),
+    ("fmin", 2, Built(|b, a| b.least(a[0], a[1]))),
+    ("fmax", 2, Built(|b, a| b.greatest(a[0], a[1]))),
+    ("copysign", 2, Built(|b, a| b.copy_sign(a[0], a[1]))),
+    ("fma", 3, Built(|b, a| b.add(Operator::MultiplyAdd, a, b.type_of(a[0])))),
+    ("ldexp", 2, Built(|b, a| b.scale(a[0], a[1]))),
+];
+
+/// Each has its names, its number of arguments, and their type.
+const OTHERS: [(&[&str], usize, Option<Type>, Body); 23] = [
+    (&["as_float", "__uint_as_float", "__int_as_float"], 1, Some(Type::U32), |b, a| {
+        b.add(Operator::FromBits, a, Type::F32)
+    }),
+    (&["as_double"], 1, Some(Type::U64), |b, a| b.add(Operator::FromBits, a, Type::F64)),
+    (&["as_uint", "__float_as_uint"], 1, Some(Type::F32), |b, a| b.bits(a[0])),
+    (&["as_uint64"], 1, Some(Type::F64), |b, a| b.bits(a[0])),
+    (&["f16"], 1, Some(Type::F64), |b, a| b.narrow(a[0], HALF)),
+    (&["bf16"], 1, Some(Type::F64), |b, a| b.narrow(a[0], BFLOAT)),
+    (&["popcount"], 1, None, |b, a| b.count_bits(Unary::PopulationCount, a[0])),
+    (&["__builtin_popcount", "__popc"], 1, Some(Type::U32), |b, a| {
+        b.count_bits(Unary::PopulationCount, a[0])
+    }),
+    (&["__builtin_popcountll", "__popcll"], 1, Some(Type::U64), |b, a| {
+        b.count_bits(Unary::PopulationCount, a[0])
+    }),
+    (&["clz"], 1, None, |b, a| b.count_bits(Unary::LeadingZeros, a[0])),
+    (&["__builtin_clz", "__clz"], 1, Some(Type::U32), |b, a| {
+        b.count_bits(Unary::LeadingZeros, a[0])
+    }),
+    (&["__builtin_clzll", "__clzll"], 1, Some(Type::U64), |b, a| {
+        b.count_bits(Unary::LeadingZeros, a[0])
+    }),
+    (&["ctz"], 1, None, |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
+    (&["__builtin_ctz"], 1, Some(Type::U32), |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
+    (&["__builtin_ctzll"], 1, Some(Type::U64), |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
+    (&["abs"], 1, None, |b, a| b.absolute(a[0])),
+    (&["labs", "llabs"], 1, Some(Type::I64), |b, a| b.absolute(a[0])),
+    (&["min"], 2, None, |b, a| b.least(a[0], a[1])),
+    (&["max"], 2, None, |b, a| b.greatest(a[0], a[1])),
+    (&["isnan"], 1, None, |b, a| b.compare(Comparison::NotEqual, a[0], a[0])),
+    (&["isinf"], 1, Some(Type::F64), |b, a| b.compare_with_infinity(Comparison::Equal, a[0])),
+    (&["isfinite"], 1, Some(Type::F64), |b, a| b.compare_with_infinity(Comparison::Less, a[0])),
+    (&["signbit"], 1, None, |b, a| b.sign_bit(a[0])),
+];
+
+impl Function {
+    pub fn named(name: &str) -> Option<Self> {
+        let called = routines().map(|routine| (routine.name, routine.arity, Called(routine)));
+        let of_reals = OF_REALS.into_iter().chain(called).find_map(|(known, arity, definition)| {
+            let is_intrinsic = matches!(definition, Called(routine) if routine.is_intrinsic());
+            let ty = match (name.strip_prefix(known)?, is_intrinsic) {
+                ("", false) => Type::F64,
+                ("", true) | ("f", false) => Type::F32,
+                _ => return None,
+            };
+            Some(Self { arity, parameter: Some(ty), definition })
+        });
+        let other = OTHERS.into_iter().find(|(names, ..)| names.contains(&name));
+        of_reals.or(other.map(|(_, arity, parameter, body)| Self {
+            arity,
+            parameter,
+            definition: Built(body),
+        }))
+    }
+
+    /// There must be [`Self::arity`] arguments.
+    pub fn apply(self, builder: &mut Builder, arguments: &[Id]) -> Id {
+        let common = arguments.iter().map(|&id| builder.type_of(id)).max();
+        let ty = self.parameter.or(common).expect("every function has an argument");
+        let arguments: Vec<Id> = arguments.iter().map(|&id| builder.convert(id, ty)).collect();
+        match self.definition {
+            Built(body) => body(builder, &arguments),
+            Definition::Unary(unary) => builder.add(Operator::Unary(unary), &arguments, ty),
+            Called(routine) => builder.add(Operator::Call(routine), &arguments, ty),
+        }
+    }
+}
+
+/// A floating-point format that is narrower than `float`.
+#[derive(Clone, Copy)]
+pub struct Narrow {
+    fraction_bits: i32,
+    greatest_exponent: i32,
+}
+
+pub const HALF: Narrow = Narrow { fraction_bits: 10, greatest_exponent: 15 };
+pub const BFLOAT: Narrow = Narrow { fraction_bits: 7, greatest_exponent: 127 };
+
+impl Builder {
+    /// The lesser of two numbers of one type. A NaN loses, and of equal ones the first wins.
+    pub fn least(&mut self, first: Id, second: Id) -> Id {
+        let second_wins = self.compare(Comparison::Less, second, first);
+        self.choose_number(second_wins, first, second)
+    }
+
+    /// The greater of two numbers, likewise.
+    pub fn greatest(&mut self, first: Id, second: Id) -> Id {
+        let second_wins = self.compare(Comparison::Less, first, second);
+        self.choose_number(second_wins, first, second)
+    }
+
+    fn choose_number(&mut self, mut second_wins: Id, first: Id, second: Id) -> Id {
+        if self.type_of(first).is_float() {
+            let is_nan = self.compare(Comparison::NotEqual, first, first);
+            second_wins = self.arithmetic(Arithmetic::Or, Type::I32, second_wins, is_nan);
+        }
+        self.conditional(second_wins, second, first)
+    }
+
+    fn absolute(&mut self, number: Id) -> Id {
+        let ty = self.type_of(number);
+        let zero = self.constant(ty.value(0));
+        if ty.is_float() {
+            return self.copy_sign(number, zero);
+        }
+        let is_negative = self.compare(Comparison::Less, number, zero);
+        let negated = self.arithmetic(Arithmetic::Subtract, ty, zero, number);
+        self.conditional(is_negative, negated, number)
+    }
+
+    /// The bits of a floating-point number that are in `mask`.
+    fn masked_bits(&mut self, number: Id, mask: u64) -> Id {
+        let bits = self.bits(number);
+        let mask = self.constant(self.type_of(bits).value(mask));
+        self.arithmetic(Arithmetic::And, self.type_of(bits), bits, mask)
+    }
+
+    fn copy_sign(&mut self, size: Id, sign: Id) -> Id {
+        let ty = self.type_of(size);
+        let (size, sign) =
+            (self.masked_bits(size, !ty.sign_bit()), self.masked_bits(sign, ty.sign_bit()));
+        let bits = self.arithmetic(Arithmetic::Or, self.type_of(size), size, sign);
+        self.add(Operator::FromBits, &[bits], ty)
+    }
+
+    fn sign_bit(&mut self, number: Id) -> Id {
+        let ty = self.type_of(number).max(Type::F32);
+        let number = self.convert(number, ty);
+        let sign = self.masked_bits(number, ty.sign_bit());
+        self.compare_with_zero(Comparison::NotEqual, sign)
+    }
+
+    fn compare_with_infinity(&mut self, comparison: Comparison, number: Id) -> Id {
+        let (size, infinity) = (self.absolute(number), self.constant(Value::double(f64::INFINITY)));
+        self.compare(comparison, size, infinity)
+    }
+
+    fn count_bits(&mut self, count: Unary, number: Id) -> Id {
+        let ty = if self.type_of(number).width() == 32 { Type::U32 } else { Type::U64 };
+        let number = self.convert(number, ty);
+        let count = self.add(Operator::Unary(count), &[number], ty);
+        self.convert(count, Type::I32)
+    }
+
+    /// `number` times two to the `power`, rounded once.
+    fn scale(&mut self, number: Id, power: Id) -> Id {
+        // Three factors reach from the least double past the greatest. The one that is furthest
+        // from 1 comes last, so only it can round.
+        let [low, high, bias, shift] =
+            [-1022i64, 1022, 1023, 52].map(|n| self.constant(Type::I64.value(n as u64)));
+        let (mut left, mut factors) = (self.convert(power, Type::I64), Vec::new());
+        for _ in 0..3 {
+            let raised = self.greatest(left, low);
+            let part = self.least(raised, high);
+            left = self.arithmetic(Arithmetic::Subtract, Type::I64, left, part);
+            let exponent = self.arithmetic(Arithmetic::Add, Type::U64, part, bias);
+            let bits = self.arithmetic(Arithmetic::ShiftLeft, Type::U64, exponent, shift);
+            factors.push(self.add(Operator::FromBits, &[bits], Type::F64));
+        }
+        let scaled = factors.into_iter().rev().fold(number, |product, factor| {
+            self.arithmetic(Arithmetic::Multiply, Type::F64, product, factor)
+        });
+        self.convert(scaled, self.type_of(number))
+    }
+
+    /// The nearest number in `format`, ties to even, as a `float`.
+    pub(super) fn narrow(&mut self, number: Id, format: Narrow) -> Id {
+        let [least_normal, overflow, spare_bits, infinity] = [
+            1 - format.greatest_exponent,
+            format.greatest_exponent + 1,
+            52 - format.fraction_bits,
+            1024,
+        ]
+        .map(|power| self.constant(Value::double(2f64.powi(power))));
+        let number = self.convert(number, Type::F64);
+        let (size, exponent) = (self.absolute(number), self.masked_bits(number, 0x7ff << 52));
+        let binade = self.add(Operator::FromBits, &[exponent], Type::F64);
+        let binade = self.greatest(binade, least_normal);
+        let binade = self.least(binade, overflow);
+        // Adding a number whose last place is the format's does the rounding.
+        let offset = self.arithmetic(Arithmetic::Multiply, Type::F64, binade, spare_bits);
+        let raised = self.arithmetic(Arithmetic::Add, Type::F64, size, offset);
+        let rounded = self.arithmetic(Arithmetic::Subtract, Type::F64, raised, offset);
+        let overflows = self.compare(Comparison::LessOrEqual, overflow, rounded);
+        let size = self.conditional(overflows, infinity, rounded);
+        let signed = self.copy_sign(size, number);
+        self.convert(signed, Type::F32)
+    }
+}

@@ -1,0 +1,71 @@
+//! The distribution of the steps to a hit, beside the exact one.
+
+use std::io::Write;
+
+use crate::Result;
+use crate::cli::plot::{Chart, Marks};
+use crate::markov::{SimulationResult, StepBin};
+
+const MOST_BARS: u64 = 120;
+
+pub struct Distribution<'a> {
+    pub result: &'a SimulationResult,
+    /// The exact share of each bin, where the chain is at hand.
+    pub exact: Option<Vec<f64>>,
+}
+
+impl Distribution<'_> {
+    fn bins(&self) -> &[StepBin] {
+        self.result.distribution.as_deref().unwrap_or_default()
+    }
+
+    pub fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        writeln!(target, "first_step,last_step,hits,share,exact_share")?;
+        for (place, StepBin { first, last, hits, .. }) in self.bins().iter().enumerate() {
+            let exact = self
+                .exact
+                .as_ref()
+                .map(|shares| format!("{:?}", shares[place]))
+                .unwrap_or_default();
+            writeln!(
+                target,
+                "{first},{last},{hits},{:?},{exact}",
+                *hits as f64 / self.result.trials as f64
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn chart(&self) -> Chart {
+        // A power of two holds whole bins. The last thousandth of the hits would only stretch the axis.
+        let (bins, mut unseen) = (self.bins(), self.result.hits / 1000);
+        let last = bins
+            .iter()
+            .rev()
+            .find(|bin| unseen.checked_sub(bin.hits).map(|left| unseen = left).is_none());
+        let last = last.map_or(0, |bin| bin.last);
+        let width = (last + 1).div_ceil(MOST_BARS).next_power_of_two();
+        let mut shares = vec![[0.0; 2]; (last / width + 1) as usize];
+        for (place, bin) in bins.iter().enumerate() {
+            if let Some([observed, exact]) = shares.get_mut((bin.first / width) as usize) {
+                *observed += bin.hits as f64 / self.result.trials as f64 / width as f64;
+                *exact += self.exact.as_ref().map_or(0.0, |shares| shares[place]) / width as f64;
+            }
+        }
+        let left = |bar: u64| (bar * width) as f64 - 0.5;
+        let bars =
+            (0..).zip(&shares).map(|(bar, share)| [left(bar), left(bar + 1), share[0]]).collect();
+        let curve = (0..)
+            .zip(&shares)
+            .map(|(bar, share)| (left(bar).midpoint(left(bar + 1)), share[1]))
+            .collect();
+        let exact = self.exact.as_ref().map(|_| ("exact", Marks::Line(curve)));
+        let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact).collect();
+        Chart {
+            title: "Steps until a hit".into(),
+            axes: ["steps", "probability per step"],
+            layers,
+            is_logarithmic: false,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! `statemill sync homing` and `statemill sync verify`.
+
+use clap::Args;
+use statemill_runtime::text::list;
+
+use super::{Budget, Source, advice};
+use crate::Result;
+use crate::cli::Verdict;
+use crate::cli::session::{Describe, Session};
+use crate::cli::words::{Facts, count, counted};
+use crate::sync::{Homing, Verification, homing, verify};
+
+#[derive(Args)]
+pub struct FindHoming {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    budget: Budget,
+}
+
+impl FindHoming {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let search = self.budget.search(&self.source);
+        self.source.for_each(session, |machine| {
+            session.report(&homing(&session.context, machine, &search)?)
+        })
+    }
+}
+
+impl Describe for Homing {
+    const WORK: &'static str = "machines";
+
+    fn describe(&self) -> Facts {
+        let facts = Facts::default().with("states", count(self.states));
+        match (&self.word, self.exists) {
+            (Some(word), _) => {
+                facts.with("length", count(word.letters().len())).with("homing sequence", word)
+            }
+            (None, Some(_)) => facts.with("homing sequence", "there is none"),
+            (None, None) => facts.with(
+                "homing sequence",
+                format!(
+                    "unknown, but none is shorter than {}{}",
+                    self.lower_bound,
+                    advice(self.stopped)
+                ),
+            ),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    source: Source,
+    /// The word's letters: digits as in 1001, or names with blanks or commas between them
+    #[arg(required_unless_present = "word")]
+    letters: Vec<String>,
+    /// The same, by a flag
+    #[arg(long, conflicts_with = "letters", allow_hyphen_values = true)]
+    word: Vec<String>,
+}
+
+impl Verify {
+    pub fn run(self, session: &Session) -> Result<Verdict> {
+        let (word, mut all_reset) = ([self.letters, self.word].concat(), true);
+        self.source.for_each(session, |automaton| {
+            let report = verify(&session.context, automaton, &word, &self.source.from)?;
+            all_reset &= report.answer.synchronizes;
+            session.report(&report)
+        })?;
+        Ok(Verdict::passed_if(all_reset))
+    }
+}
+
+impl Describe for Verification {
+    const WORK: &'static str = "letters";
+
+    fn describe(&self) -> Facts {
+        let (states, letters) = (list(self.states.iter()), counted(self.length, "letter"));
+        Facts::under(match self.undefined_at {
+            Some(place) => {
+                format!("No: letter {place} of the word is not defined in all of {states}.")
+            }
+            None if self.synchronizes => {
+                format!("Yes: the word, of {letters}, always ends in {states}.")
+            }
+            None => format!(
+                "No: the word, of {letters}, may end in {}: {states}.",
+                counted(self.states.len(), "state")
+            ),
+        })
+    }
+}

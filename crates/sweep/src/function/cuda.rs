@@ -1,0 +1,154 @@
+//! Device functions from users' CUDA files.
+
+use std::path::PathBuf;
+
+use statemill_expr::Type;
+use statemill_runtime::backend::Backend;
+use statemill_runtime::gpu::{Buffer, Source, toolkits};
+use statemill_runtime::stored::fingerprint;
+use statemill_runtime::text::{Text, quote};
+use statemill_runtime::{Context, Error, Result};
+
+use super::{Body, Function, Home};
+
+const MAX_BYTES: usize = 16 << 20;
+/// NVRTC has no such headers, and knows what they declare for devices, or `user.cu` declares it.
+const EMPTY_HEADERS: [&str; 16] = [
+    "assert.h",
+    "cassert",
+    "cfloat",
+    "climits",
+    "cmath",
+    "cstdint",
+    "cstdio",
+    "cstdlib",
+    "cuda.h",
+    "cuda_runtime.h",
+    "device_launch_parameters.h",
+    "float.h",
+    "limits.h",
+    "math.h",
+    "stdint.h",
+    "stdio.h",
+];
+/// `TYPE_CODE` in `user.cu` is a place in this list.
+const TYPES: [Type; 6] = [Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64];
+
+/// A `__device__` function of one number in a CUDA file, and how to compile it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CudaSource {
+    /// The file, which may hold only device code.
+    pub path: PathBuf,
+    /// The function's name. It must not be overloaded.
+    pub function: String,
+    /// Compile as with `nvcc --use_fast_math`. Multiplies and adds are fused either way.
+    pub fast_math: bool,
+}
+
+impl CudaSource {
+    /// `function` in the file at `path`, with nvcc's defaults.
+    pub fn new(path: impl Into<PathBuf>, function: impl Into<String>) -> Self {
+        Self { path: path.into(), function: function.into(), fast_math: false }
+    }
+
+    fn options(&self) -> &'static str {
+        if self.fast_math {
+            "--use_fast_math"
+        } else {
+            "--fmad=true --ftz=false --prec-div=true --prec-sqrt=true"
+        }
+    }
+
+    fn read(&self) -> Result<String> {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_:<>, ".contains(c);
+        if self.function.is_empty() || !self.function.chars().all(is_in_name) {
+            return Err(Error::input(format!(
+                "{} is not the name of a function",
+                quote(&self.function)
+            )));
+        }
+        let name = self.path.display().to_string();
+        let file = std::fs::File::open(&self.path).map_err(|error| Error::from(error).at(&name))?;
+        let text = Text::new(&name, file).read_to_string(MAX_BYTES)?;
+        if text.contains('\0') { Err(Error::input("it is not text").at(name)) } else { Ok(text) }
+    }
+
+    fn source(&self, text: &str) -> Result<Source> {
+        let name = self
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
+        let source = Source::new("user.cu", include_str!("../gpu/user.cu")).header(
+            "statemill_user.cuh",
+            format!("#line 1 \"{name}\"\n{text}\n\n#define STATEMILL_FUNCTION {}\n", self.function),
+        );
+        let folder = std::path::absolute(&self.path)?.parent().map(PathBuf::from);
+        let folders = folder
+            .into_iter()
+            .chain(toolkits().map(|root| root.join("include")).filter(|folder| folder.is_dir()));
+        let options = self
+            .options()
+            .split(' ')
+            .chain(["--device-as-default-execution-space"])
+            .map(String::from);
+        let options =
+            options.chain(folders.map(|folder| format!("--include-path={}", folder.display())));
+        Ok(options.fold(
+            EMPTY_HEADERS.into_iter().fold(source, |source, name| source.header(name, "")),
+            Source::option,
+        ))
+    }
+}
+
+impl Function {
+    /// Compiles `cuda` for the GPU of `context`. A sweep then runs that code.
+    ///
+    /// An integer parameter gets the input. A floating-point one gets the `float` with the input's bits.
+    pub fn from_cuda(context: &Context, cuda: &CudaSource) -> Result<Self> {
+        let text = cuda.read()?;
+        let (source, gpu) = (cuda.source(&text)?, Backend::only_gpu(context, "a CUDA file")?);
+        let module =
+            gpu.load(&source).map_err(|error| Error::input(error).at(cuda.path.display()))?;
+        let code = Buffer::<u32>::zeroed(&gpu, 1)?;
+        // SAFETY: the kernel writes one word.
+        unsafe { module.kernel("statemill_type")?.launch(1, &[&code]) }?;
+        let file = cuda.path.file_name().unwrap_or_default().display();
+        let name = format!(
+            "{} of {file} (SHA-256 {:.12}), compiled with {}",
+            cuda.function,
+            fingerprint([&text]),
+            cuda.options()
+        );
+        Ok(Self {
+            name,
+            ty: TYPES[code.read(1)?[0] as usize],
+            body: Body::Cuda(source),
+            home: Some(Home::Gpu),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_runtime::testing::assert_compiles;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_files_with_standard_headers_and_our_names() {
+        let text = "#include <cstdint>\n#include <math.h>\ntypedef int u32;\n\
+                    namespace mine { __device__ float evaluate(float v) { return expf(v) * FLT_MIN + M_PI; } }\n\
+                    template <class T> inline T twice(const std::uint32_t& x) noexcept { return 2 * x; }";
+        for (function, fast_math) in [("mine::evaluate", false), ("twice<uint16_t>", true)] {
+            assert_compiles(
+                &CudaSource { fast_math, ..CudaSource::new("a\".cu", function) }
+                    .source(text)
+                    .unwrap(),
+            );
+        }
+    }
+}

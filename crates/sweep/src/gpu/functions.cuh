@@ -1,0 +1,93 @@
+// The one or two functions of a sweep, and the inputs of a launch.
+#pragma once
+#include "operators.cuh"
+
+#include "definitions.cuh"
+
+constexpr u32 BLOCK_SIZE = 256;
+
+template <bool IS_SINGLE>
+struct RealType {
+    using Type = double;
+};
+
+template <>
+struct RealType<true> {
+    using Type = float;
+};
+
+template <bool IS_SINGLE>
+using Real = typename RealType<IS_SINGLE>::Type;
+
+struct Functions {
+    u64 first_input, end_input;
+    const First* first_values;
+    const Second* second_values;
+
+    __device__ First first(u32 x) const {
+        return evaluate_First(x, first_values, first_input);
+    }
+
+    __device__ Second second(u32 x) const {
+        return evaluate_Second(x, second_values, first_input);
+    }
+
+    // Gives this thread its share of the inputs from `start` on, in rising order, while `visit` is true.
+    template <class Visit>
+    __device__ void for_each_input(u64 start, Visit visit) const {
+        const u64 own = start + thread_index();
+        const u32 stride = thread_count();
+        u32 left = own < end_input ? (end_input - own + stride - 1) / stride : 0;
+        for (u32 x = own; left > 0 && visit(x); left--)
+            x += stride;
+    }
+};
+
+// Every kernel starts with these, and makes them its `functions`.
+#define SWEEP_PARAMETERS u64 first_input, u64 end_input, const First *first_values, const Second *second_values
+#define SWEEP_FUNCTIONS Functions{first_input, end_input, first_values, second_values}
+
+// Combines `value` over the warp, whose lanes must all be here.
+template <class T, class Combine>
+__device__ inline T across_warp(T value, Combine combine) {
+    for (u32 distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+        value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+}
+
+__device__ inline u64 warp_sum(u64 value) {
+    return across_warp(value, [](u64 a, u64 b) { return a + b; });
+}
+
+template <class T>
+__device__ inline T warp_max(T value) {
+    return across_warp(value, [](T a, T b) { return a > b ? a : b; });
+}
+
+// How many inputs have some property, and the first. A thread must see its inputs in rising order.
+struct Marked {
+    u32 count = 0, first = 0;
+
+    __device__ void note(bool applies, u32 input, u32 amount = 1) {
+        if (count == 0)
+            first = input;
+        if (applies)
+            count += amount;
+    }
+
+    // The first input is inverted there, so that `total` can start as zeros.
+    __device__ void add_to(u64* total) const {
+        const u64 sum = warp_sum(count), inverted_first = warp_max(count > 0 ? ~first : 0);
+        if (lane_index() == 0 && sum > 0) {
+            atomicAdd(&total[0], sum);
+            atomicMax(&total[1], inverted_first);
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(1) probe(SWEEP_PARAMETERS, u32 x, u64* bits) {
+    if (thread_index() == 0) {
+        bits[0] = to_bits(SWEEP_FUNCTIONS.first(x));
+        bits[1] = to_bits(SWEEP_FUNCTIONS.second(x));
+    }
+}

@@ -1,0 +1,70 @@
+//! Launching `histogram.cu`.
+
+use statemill_runtime::Result;
+use statemill_runtime::gpu::{Buffer, Kernel, Source};
+
+use super::{Functions, Launch, Launcher};
+use crate::histogram::binning::Binning;
+use crate::histogram::census::{Census, Mark};
+use crate::witness::{Extreme, Marked};
+
+/// The consecutive inputs that a thread takes at once.
+const RUN_LENGTH: u64 = 128;
+/// The instructions in the unrolled loop. More would overflow the instruction cache.
+const UNROLLED_INSTRUCTIONS: u64 = 1024;
+/// The sizes that bins in shared memory are rounded up to. More bins go straight to global memory.
+const SHARED_BIN_COUNTS: [u32; 2] = [1024, 8192];
+
+/// `totals` in `histogram.cu` has the marks, each block's extremes and the bins. One copy fetches all.
+const MARK_WORDS: usize = 2 * Mark::ALL.len();
+const EXTREME_WORDS: usize = 4;
+
+pub(super) fn source(functions: &Functions, binning: Binning) -> Source {
+    let unroll = (UNROLLED_INSTRUCTIONS / functions.cost()).clamp(1, RUN_LENGTH);
+    let shared_bins = SHARED_BIN_COUNTS.into_iter().find(|&count| count >= binning.bins);
+    functions
+        .source("histogram.cu", include_str!("histogram.cu"))
+        .constant("u32 RUN_LENGTH", RUN_LENGTH)
+        .constant("u32 UNROLL", 1 << unroll.ilog2())
+        .constant("u32 SHARED_BINS", shared_bins.unwrap_or(0))
+        .constant("bool SCALES_FLOATS", binning.float_scale(functions.ty()).is_some())
+}
+
+pub struct BinCounter {
+    kernel: Kernel,
+    binning: Binning,
+    totals: Buffer<u64>,
+    /// The host's copy of `totals`.
+    words: Vec<u64>,
+}
+
+impl BinCounter {
+    pub fn new(Launcher { gpu, functions, .. }: &Launcher, binning: Binning) -> Result<Self> {
+        let kernel = gpu.load(&source(functions, binning))?.kernel("histogram")?;
+        let words = vec![
+            0;
+            MARK_WORDS
+                + EXTREME_WORDS * kernel.resident_blocks_for(u64::MAX) as usize
+                + binning.bins as usize
+        ];
+        Ok(Self { kernel, binning, totals: Buffer::from_slice(gpu, &words)?, words })
+    }
+
+    pub fn count(&mut self, launch: &Launch) -> Result<Census> {
+        let Binning { bins, low, high } = self.binning;
+        self.totals.clear()?;
+        // SAFETY: the arguments follow `histogram.cu`, and `totals` was sized for these blocks and bins.
+        unsafe { launch.run(&self.kernel, &[&bins, &low, &high, &self.totals]) }?;
+        self.totals.read_at(0, &mut self.words)?;
+
+        let (marks, rest) = self.words.split_at(MARK_WORDS);
+        let (extremes, bins) = rest.split_at(rest.len() - bins as usize);
+        let marked = std::array::from_fn(|mark| Marked::from_kernel(marks.as_chunks().0[mark]));
+        let mut census = Census { bins: bins.to_vec(), marked, ..Census::default() };
+        let extreme = |key, input: u64| Some(Extreme { key, input: input.try_into().ok()? });
+        for &[least, least_input, greatest, greatest_input] in extremes.as_chunks().0 {
+            census.note_extremes(extreme(least, least_input), extreme(greatest, greatest_input));
+        }
+        Ok(census)
+    }
+}

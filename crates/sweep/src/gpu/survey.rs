@@ -1,0 +1,41 @@
+//! Launching `survey.cu`.
+
+use statemill_expr::Type;
+use statemill_runtime::Result;
+use statemill_runtime::exact_sum::{DIGITS, ExactSum};
+use statemill_runtime::gpu::{Buffer, Kernel, Source};
+
+use super::{Functions, Launch, Launcher};
+use crate::histogram::survey::Survey;
+
+const WORDS: usize = 2 + DIGITS;
+
+pub(super) fn source(functions: &Functions) -> Source {
+    functions.source("survey.cu", include_str!("survey.cu"))
+}
+
+pub struct Surveyor {
+    kernel: Kernel,
+    totals: Buffer<i64>,
+}
+
+impl Surveyor {
+    pub fn new(Launcher { gpu, functions, .. }: &Launcher) -> Result<Self> {
+        Ok(Self {
+            kernel: gpu.load(&source(functions))?.kernel("survey")?,
+            totals: Buffer::zeroed(gpu, WORDS)?,
+        })
+    }
+
+    pub fn survey(&mut self, launch: &Launch) -> Result<Survey> {
+        self.totals.clear()?;
+        // SAFETY: the arguments follow `survey.cu`.
+        unsafe { launch.run(&self.kernel, &[&self.totals]) }?;
+        let totals = self.totals.read(WORDS)?;
+        let [negated_least, greatest] =
+            [0, 1].map(|word| Type::F64.value_of_key(totals[word] as u64).to_f64());
+        let mut survey = Survey { sum: ExactSum::from_digits(&totals[2..]), ends: None };
+        survey.widen([-negated_least, greatest]);
+        Ok(survey)
+    }
+}

@@ -1,0 +1,97 @@
+//! A list of sets of states, a bit a state.
+
+use rayon::prelude::*;
+
+#[derive(Clone)]
+pub struct Sets {
+    pub words: usize,
+    pub bits: Vec<u64>,
+}
+
+impl Sets {
+    pub fn new(states: usize) -> Self {
+        Self { words: states.div_ceil(64), bits: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bits.len() / self.words
+    }
+
+    pub fn bytes(&self) -> usize {
+        8 * self.bits.len()
+    }
+
+    #[inline]
+    pub fn get(&self, place: usize) -> &[u64] {
+        &self.bits[place * self.words..][..self.words]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u64]> {
+        self.bits.chunks_exact(self.words)
+    }
+
+    pub fn push(&mut self, members: &[u32]) {
+        let first = self.bits.len();
+        self.bits.resize(first + self.words, 0);
+        members
+            .iter()
+            .for_each(|&member| self.bits[first + member as usize / 64] |= 1 << (member % 64));
+    }
+
+    /// The sets at `places`, in that order.
+    pub fn select(&self, places: &[u32]) -> Self {
+        let mut bits = vec![0; places.len() * self.words];
+        bits.par_chunks_exact_mut(self.words).zip(places).with_min_len(4096).for_each(
+            |(set, &place)| {
+                set.iter_mut().zip(self.get(place as usize)).for_each(|(word, bits)| *word = *bits);
+            },
+        );
+        Self { words: self.words, bits }
+    }
+
+    /// The first place of each distinct set. Sets that share their lowest members come together.
+    pub fn sorted_places(&self) -> Vec<u32> {
+        let keyed = |(place, set): (usize, &[u64])| (set[0].reverse_bits(), place as u32);
+        let mut keys: Vec<_> = self
+            .bits
+            .par_chunks_exact(self.words)
+            .with_min_len(4096)
+            .enumerate()
+            .map(keyed)
+            .collect();
+        keys.par_sort_unstable();
+        let later_words =
+            |key: &(u64, u32)| self.get(key.1 as usize)[1..].iter().map(|word| word.reverse_bits());
+        keys.par_chunk_by_mut(|a, b| a.0 == b.0)
+            .for_each(|same| same.sort_by(|a, b| later_words(a).cmp(later_words(b))));
+        keys.dedup_by(|a, b| a.0 == b.0 && later_words(a).eq(later_words(b)));
+        keys.into_iter().map(|(_, place)| place).collect()
+    }
+
+    /// For each state, the share of the sets that hold it, going by a sample.
+    pub fn frequencies(&self, states: usize) -> Vec<f64> {
+        const SAMPLE: usize = 1024;
+        let (sample, mut counts) = (self.iter().step_by(self.len() / SAMPLE + 1), vec![0; states]);
+        let size = sample.len().max(1) as f64;
+        sample.flat_map(members).for_each(|member| counts[member] += 1);
+        counts.into_iter().map(|count| f64::from(count) / size).collect()
+    }
+}
+
+#[inline]
+pub fn size(set: &[u64]) -> u32 {
+    set.iter().map(|word| word.count_ones()).sum()
+}
+
+pub fn members(set: &[u64]) -> impl Iterator<Item = usize> {
+    set.iter().enumerate().flat_map(|(place, &word)| {
+        let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests
+            .take_while(|&rest| rest != 0)
+            .map(move |rest| 64 * place + rest.trailing_zeros() as usize)
+    })
+}
+
+pub fn contains_all(set: &[u64], subset: &[u64]) -> bool {
+    set.iter().zip(subset).all(|(set, subset)| subset & !set == 0)
+}

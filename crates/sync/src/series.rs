@@ -1,0 +1,60 @@
+//! Well-known families of automata.
+
+use statemill_runtime::Result;
+use statemill_runtime::random::Stream;
+
+use crate::automaton::{Automaton, check_size};
+
+/// Each half of a block of random bits gives the targets that this many bits can number. That keeps
+/// each of their combinations' probabilities within a factor of 1 ± 2^-32 of uniform.
+const BITS_PER_DRAW: u32 = 32;
+
+impl Automaton {
+    /// Černý's automaton, whose shortest reset word has (n - 1)² letters.
+    pub fn cerny(states: usize) -> Result<Self> {
+        Self::on_a_cycle(states, |state| if state + 1 == states { 0 } else { state })
+    }
+
+    /// Wielandt's automaton, whose shortest reset word has n² - 3n + 3 letters.
+    pub fn wielandt(states: usize) -> Result<Self> {
+        Self::on_a_cycle(states, |state| if state + 1 == states { 1 % states } else { state + 1 })
+    }
+
+    /// Letter 0 goes round all the states.
+    fn on_a_cycle(states: usize, second: impl Fn(usize) -> usize) -> Result<Self> {
+        check_size(2, states as u128)?;
+        Self::new(
+            2,
+            (0..states)
+                .flat_map(|state| [(state + 1) % states, second(state)])
+                .map(|target| target as u32)
+                .collect(),
+        )
+    }
+
+    /// The automaton numbered `index` among those of `seed`, each target drawn uniformly.
+    ///
+    /// With two letters it is the one that a [`crate::Sample`] draws.
+    pub fn random(letters: usize, states: usize, seed: u64, index: u64) -> Result<Self> {
+        check_size(letters as u128, states as u128)?;
+        let per_draw = (BITS_PER_DRAW / states.max(16).next_power_of_two().ilog2()) as usize;
+        let mut targets = vec![0; letters * states];
+        for letter in 0..letters {
+            for first in (0..states).step_by(per_draw) {
+                let block = Stream::Automata.block(
+                    seed,
+                    index,
+                    (letter as u64 / 2) << 32 | (first / per_draw) as u64,
+                );
+                let mut fraction =
+                    u64::from(block[letter % 2 * 2]) << 32 | u64::from(block[letter % 2 * 2 + 1]);
+                for state in first..states.min(first + per_draw) {
+                    let product = u128::from(fraction) * states as u128;
+                    (targets[state * letters + letter], fraction) =
+                        ((product >> 64) as u32, product as u64);
+                }
+            }
+        }
+        Self::new(letters, targets)
+    }
+}

@@ -1,0 +1,105 @@
+//! Complete automata with so few states that every set of them has a bit of its own.
+
+pub mod lengths;
+pub mod packed;
+
+use std::ops::Range;
+
+use statemill_runtime::Result;
+use statemill_runtime::counting::CountingJob;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::Gpu;
+use statemill_runtime::monitor::Monitor;
+
+use crate::automaton::Automaton;
+use crate::cpu::WordsOf;
+use crate::gpu::Solver;
+use crate::large::Findings;
+use crate::reference;
+
+pub const MAX_STATES: usize = 16;
+/// No shortest reset word is longer than (n³ - n) / 6 (Pin and Frankl). Černý's (n - 1)² is unproven.
+pub const MAX_LENGTH: usize = (MAX_STATES.pow(3) - MAX_STATES) / 6;
+
+pub fn suits(automaton: &Automaton) -> bool {
+    automaton.states() <= MAX_STATES && automaton.is_complete()
+}
+
+/// The findings for an automaton whose shortest reset word is `word`, or that has none.
+pub fn findings(automaton: &Automaton, word: Option<Vec<u32>>) -> Findings {
+    let unmergeable = word.is_none().then(|| unmergeable_pair(automaton)).flatten();
+    Findings {
+        lower_bound: word.as_ref().map_or(0, Vec::len),
+        is_impossible: word.is_none(),
+        word,
+        unmergeable,
+        stopped: None,
+    }
+}
+
+/// The first pair of states that no word merges.
+fn unmergeable_pair(automaton: &Automaton) -> Option<[u32; 2]> {
+    let states = automaton.states() as u32;
+    let pairs =
+        || (0..states).flat_map(|first| (first + 1..states).map(move |second| [first, second]));
+    let mut partners: [u32; MAX_STATES] = std::array::from_fn(|state| 1 << state);
+    let merges =
+        |partners: &[u32], [first, second]: [u32; 2]| partners[first as usize] >> second & 1 == 1;
+    loop {
+        let before = partners;
+        for pair in pairs().filter(|&pair| !merges(&before, pair)) {
+            if automaton
+                .alphabet()
+                .any(|letter| merges(&partners, pair.map(|state| automaton.step(state, letter))))
+            {
+                partners[pair[0] as usize] |= 1 << pair[1];
+                partners[pair[1] as usize] |= 1 << pair[0];
+            }
+        }
+        if partners == before {
+            return pairs().find(|&pair| !merges(&partners, pair));
+        }
+    }
+}
+
+/// The first shortest reset word of each, as a counting job.
+pub struct Listed<'a>(pub Vec<&'a Automaton>);
+
+impl Listed<'_> {
+    fn part(&self, range: Range<u64>) -> &[&Automaton] {
+        &self.0[range.start as usize..range.end as usize]
+    }
+}
+
+impl CountingJob for Listed<'_> {
+    type Tally = Vec<Option<Vec<u32>>>;
+    type OnGpu = Solver;
+    const UNIT: &'static str = "automata";
+    const SMALLEST_PIECE: u64 = 128;
+
+    fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally> {
+        self.part(range)
+            .iter()
+            .map(|automaton| monitor.check().map(|()| reference::reset_word(automaton)))
+            .collect()
+    }
+
+    fn count_on_cpu(&self, cpu: &Cpu, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally> {
+        cpu.vectorized(WordsOf { automata: self.part(range), monitor })
+    }
+
+    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Solver, u64)> {
+        let solver = Solver::new(gpu, &self.0)?;
+        let per_launch = solver.per_launch as u64;
+        Ok((solver, per_launch))
+    }
+
+    fn count_on_gpu(
+        &self,
+        solver: &mut Solver,
+        range: Range<u64>,
+        monitor: Monitor,
+    ) -> Result<Self::Tally> {
+        solver.solve(self.part(range), monitor)
+    }
+}
