@@ -130,10 +130,8 @@ fn c_library() -> String {
         safe fn gnu_get_libc_version() -> *const std::ffi::c_char;
     }
     // SAFETY: glibc returns a static C string.
-    format!(
-        "glibc {}",
-        unsafe { std::ffi::CStr::from_ptr(gnu_get_libc_version()) }.to_string_lossy()
-    )
+    let version = unsafe { std::ffi::CStr::from_ptr(gnu_get_libc_version()) };
+    format!("glibc {}", version.to_string_lossy())
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

@@ -1,30 +1,13 @@
 //! Histograms on every device, against the reference and against known counts.
 
+mod common;
+
+use common::{FUNCTIONS, inputs};
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, on_every_device};
 use statemill_sweep::{Histogram, HistogramResult, Preset, histogram};
 
-/// Smooth, scattered and constant functions of every type, with every kind of special value.
-const FUNCTIONS: [&str; 14] = [
-    "(float)(x & 0xffffffu) * 0x1p-24f",
-    "(float)x * 0x1p-32f + 0x1p-33f",
-    "(float)((x * 2654435761u) >> 8) * 0x1p-24f",
-    "(float)(int)(x * 2654435761u) * 0x1p-29f",
-    "as_float(x)",
-    "as_float(x * 0x10001u)",
-    "-(double)as_float(x)",
-    "1.0 / (int)x",
-    "x & 256 ? -0.0f : x & 512 ? 0.0f : NAN",
-    "x % 1000u",
-    "(int)x / 300",
-    "(int64_t)(int)x * 4294967296 - (x & 1)",
-    "~0ull - (x >> 9)",
-    "1",
-];
-/// Inputs near which those functions cross zero, one, infinity or a change of sign.
-const LANDMARKS: [u32; 7] =
-    [0, 0x0100_0000, 0x3f80_0000, 0x7f80_0000, 0x8000_0000, 0xff80_0000, u32::MAX];
 const BINNINGS: [(usize, f64, f64); 5] = [
     (1024, 0.0, 1.0),
     (7, -3.5, 1.25),
@@ -35,20 +18,26 @@ const BINNINGS: [(usize, f64, f64); 5] = [
 
 fn histograms_match_the_reference(context: &Context) {
     for function in FUNCTIONS {
-        let spans = (prop::sample::select(LANDMARKS.to_vec()), 0..6000u32, 0..6000u32);
-        for_all(
-            40,
-            (spans, prop::sample::select(BINNINGS.to_vec())),
-            |((middle, before, after), (bins, low, high))| {
-                let mut job = Histogram::new(function.parse().unwrap());
-                (job.bins, job.range) = (bins, low..high);
-                job.inputs = middle.saturating_sub(before)..=middle.saturating_add(after);
-                let answer = histogram(context, &job).unwrap().answer;
-                assert_eq!(answer, histogram(&reference(), &job).unwrap().answer, "{function}");
-                let outside = answer.below + answer.above + answer.nan;
-                assert_eq!(answer.counts.iter().sum::<u64>() + outside, answer.inputs);
-            },
-        );
+        let binnings = prop::option::weighted(0.8, prop::sample::select(BINNINGS.to_vec()));
+        for_all(30, (inputs(), binnings, any::<bool>()), |(inputs, binning, mean)| {
+            let mut job = Histogram::new(function.parse().unwrap());
+            (job.bins, job.range) = binning.map(|(bins, low, high)| (bins, low..high)).unzip();
+            (job.inputs, job.mean) = (inputs, mean);
+            let answer = histogram(context, &job).unwrap().answer;
+            assert_eq!(answer, histogram(&reference(), &job).unwrap().answer, "{function}");
+            let outside = answer.below + answer.above + answer.nan;
+            assert_eq!(answer.counts.iter().sum::<u64>() + outside, answer.inputs);
+        });
+    }
+}
+
+fn distinct_values_match_the_reference(context: &Context) {
+    for function in FUNCTIONS {
+        let mut job = Histogram::new(function.parse().unwrap());
+        (job.inputs, job.distinct) = (0x7f7f_8001..=0x7f80_2000, true);
+        let [fast, plain] = [context, &reference()]
+            .map(|context| histogram(context, &job).unwrap().answer.distinct.unwrap());
+        assert_eq!(fast, plain, "{function}");
     }
 }
 
@@ -74,6 +63,7 @@ fn counts_do_not_overflow_32_bits(context: &Context) {
 
 on_every_device!(
     histograms_match_the_reference,
+    distinct_values_match_the_reference,
     tiny_and_threaded_ranges_match_the_reference,
     counts_do_not_overflow_32_bits,
 );
@@ -89,6 +79,23 @@ fn ones_are_not_counted_as_zeros() {
 #[test]
 fn whole_bin_edges_are_exact() {
     let mut job = Histogram::new("x".parse().unwrap());
-    (job.bins, job.range, job.inputs) = (100, 0.0..4900.0, 0..=4899);
+    (job.bins, job.range, job.inputs) = (Some(100), Some(0.0..4900.0), 0..=4899);
     assert_eq!(histogram(&Context::new(), &job).unwrap().answer.counts, [49; 100]);
+}
+
+#[test]
+fn a_die_has_its_mean_and_its_distance_from_a_target() {
+    let mut job = Histogram::new("x % 6 + 1".parse().unwrap());
+    (job.inputs, job.mean, job.distinct) = (0..=599, true, true);
+    let fair = histogram(&Context::new(), &job).unwrap().answer;
+    assert_eq!(
+        (fair.mean.unwrap().to_f64(), fair.distinct, &fair.counts[..]),
+        (3.5, Some(6), &[100; 6][..])
+    );
+    assert!(fair.distance.total_variation < 1e-15);
+    job.cdf = Some("x / 8".into());
+    let short = histogram(&Context::new(), &job).unwrap().answer.distance;
+    assert_eq!((short.kolmogorov, short.unreached_below, short.unreached_above), (0.25, 0.0, 0.25));
+    job.cdf = Some("1 - x / 8".into());
+    assert!(histogram(&Context::new(), &job).unwrap_err().to_string().contains("must rise"));
 }

@@ -3,16 +3,16 @@
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, on_every_device};
-use statemill_sync::{Automaton, Sample, sample, solve};
+use statemill_sync::{Automaton, Sample, Search, Solution, sample, solve};
 
-fn cerny(states: u32) -> Automaton {
-    let row = |state: u32| [(state + 1) % states, if state + 1 == states { 0 } else { state }];
-    Automaton::new(2, (0..states).flat_map(row).collect()).unwrap()
+fn solutions(context: &Context, automata: &[Automaton]) -> Vec<Solution> {
+    solve(context, automata, &Search::default()).unwrap().answer
 }
 
 fn random_automata() -> impl Strategy<Value = Automaton> {
-    let targets = |states: u32| prop::collection::vec(0..states, 2 * states as usize);
-    (1..=16u32).prop_flat_map(targets).prop_map(|targets| Automaton::new(2, targets).unwrap())
+    let letters = prop_oneof![4 => Just(2), 1 => 1..=5usize];
+    (letters, 1..=16usize, any::<u64>())
+        .prop_map(|(letters, states, seed)| Automaton::random(letters, states, seed, 0).unwrap())
 }
 
 /// Two permutations, with or without one target changed: these have the large searches.
@@ -30,29 +30,23 @@ fn slow_automata() -> impl Strategy<Value = Automaton> {
 fn words_match_the_reference(context: &Context) {
     let automata = prop_oneof![8 => random_automata(), 1 => slow_automata()];
     for_all(6, prop::collection::vec(automata, 0..1500), |automata| {
-        assert_eq!(
-            solve(context, &automata).unwrap().answer,
-            solve(&reference(), &automata).unwrap().answer
-        );
+        assert_eq!(solutions(context, &automata), solutions(&reference(), &automata));
     });
 }
 
 fn cerny_automata_need_the_square(context: &Context) {
-    for (solution, states) in
-        solve(context, &(1..=16).map(cerny).collect::<Vec<_>>()).unwrap().answer.iter().zip(1..)
-    {
+    let automata: Vec<_> = (1..=16).map(|states| Automaton::cerny(states).unwrap()).collect();
+    for (solution, states) in solutions(context, &automata).into_iter().zip(1..) {
         let round = std::iter::once(1).chain(std::iter::repeat_n(0, states - 1));
-        assert_eq!(solution.word, Some(round.cycle().take((states - 1) * (states - 1)).collect()));
+        let word: Vec<_> = round.cycle().take((states - 1) * (states - 1)).collect();
+        assert_eq!(solution.word.unwrap().letters(), word);
     }
 }
 
 fn a_long_list_keeps_its_order(context: &Context) {
-    let job = Sample::new(5, 70_001, 3);
-    let automata: Vec<_> = (0..job.count).map(|index| job.automaton(index).unwrap()).collect();
-    assert_eq!(
-        solve(context, &automata).unwrap().answer,
-        solve(&reference(), &automata).unwrap().answer
-    );
+    let automata: Vec<_> =
+        (0..70_001).map(|index| Automaton::random(2, 5, 3, index).unwrap()).collect();
+    assert_eq!(solutions(context, &automata), solutions(&reference(), &automata));
 }
 
 fn samples_match_the_reference(context: &Context) {
@@ -61,7 +55,7 @@ fn samples_match_the_reference(context: &Context) {
             let job = Sample::new(states, count, u64::MAX - states as u64);
             let answer = sample(context, &job).unwrap().answer;
             assert_eq!(answer, sample(&reference(), &job).unwrap().answer);
-            assert_eq!(answer.total, count);
+            assert_eq!(answer.total, count.into());
         }
     }
 }
@@ -78,8 +72,7 @@ fn a_sample_follows_the_census_of_three_states() {
     let all = (0..729).map(|code: u32| {
         Automaton::new(2, (0..6).map(|place| code / 3u32.pow(place) % 3).collect())
     });
-    let solutions =
-        solve(&Context::new(), &all.collect::<Result<Vec<_>, _>>().unwrap()).unwrap().answer;
+    let solutions = solutions(&Context::new(), &all.collect::<Result<Vec<_>, _>>().unwrap());
     let drawn = sample(&Context::new(), &Sample::new(3, 729_000, 1)).unwrap().answer;
     for (length, exact) in
         [(None, 180), (Some(1), 153), (Some(2), 324), (Some(3), 48), (Some(4), 24)]
@@ -93,11 +86,10 @@ fn a_sample_follows_the_census_of_three_states() {
 
 #[test]
 fn every_target_of_a_large_automaton_is_uniform() {
-    let job = Sample::new(13, 13_000, 1);
     let mut counts = [[[0; 13]; 2]; 13];
-    for automaton in (0..job.count).map(|index| job.automaton(index).unwrap()) {
+    for automaton in (0..13_000).map(|index| Automaton::random(2, 13, 1, index).unwrap()) {
         for (state, letter) in (0..26).map(|place| (place / 2, place % 2)) {
-            counts[state][letter][automaton.target(state, letter)] += 1;
+            counts[state][letter][automaton.target(state, letter).unwrap()] += 1;
         }
     }
     assert!(counts.as_flattened().as_flattened().iter().all(|count| (850..1150).contains(count)));

@@ -70,6 +70,7 @@ impl Stepper for CpuStepper {
             let parts = plane.chunks_mut((tiling.band_rows / 64 * width) as usize);
             bands.iter_mut().zip(parts).for_each(|(band, part)| band.push(part));
         }
+        let idle_workspaces = &*idle_workspaces;
         let idle = || idle_workspaces.lock().expect("nothing panics while it is held");
         let step_band = |(number, target): (usize, Vec<&mut [u64]>)| {
             let reused = idle().pop();

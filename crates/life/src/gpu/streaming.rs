@@ -24,10 +24,6 @@ const GROUP_COLUMNS: u64 = 4;
 /// The outer lanes of a warp only supply their neighbours.
 const OWNING_LANES: u64 = WARP_SIZE as u64 - 2;
 
-fn knob(name: &str) -> Option<u32> {
-    std::env::var(name).ok().map(|v| v.parse().unwrap())
-}
-
 /// The shape of the kernel and of the stored grid.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
@@ -54,11 +50,10 @@ impl Plan {
             ];
             limits.into_iter().fold(MAX_DEPTH, u32::min)
         };
-        let words = knob("LK").or([(8, 6), (4, 1), (2, 1)]
-            .into_iter()
-            .find(|&(words, depth)| deepest(words) >= depth)
-            .map(|p| p.0))?;
-        let depth = if window.tiles_the_plane() { knob("LT").unwrap_or(deepest(words)) } else { 1 };
+        // More words need fewer shifts, but must leave registers for a deep pipeline.
+        let (words, _) =
+            [(8, 6), (4, 1), (2, 1)].into_iter().find(|&(words, depth)| deepest(words) >= depth)?;
+        let depth = if window.tiles_the_plane() { deepest(words) } else { 1 };
         let plan = Self { window, range, words, depth, unroll };
         let is_compact = u128::from(plan.plane_words()) * 32 <= (2 * window.cells()).max(1 << 30);
         (plan.rows() <= MAX_ROWS && plan.columns() <= MAX_COLUMNS && is_compact).then_some(plan)
@@ -111,8 +106,8 @@ impl Plan {
             .constant("u32 WORDS", self.words)
             .constant("u32 GROUP_COLUMNS", GROUP_COLUMNS)
             .constant("u32 DEPTH", self.depth)
-            .constant("u32 UNROLL", knob("LU").unwrap_or(self.unroll))
-            .constant("u32 PREFETCH_ROWS", knob("LP").unwrap_or(PREFETCH_ROWS))
+            .constant("u32 UNROLL", self.unroll)
+            .constant("u32 PREFETCH_ROWS", PREFETCH_ROWS)
             .constant("u32 WALL_WORDS", self.wall_words())
             .constant("bool END_WALLS", self.window.walls[1])
             .constant("i64 SPARE_ROWS", self.spare_rows())
@@ -136,7 +131,7 @@ impl Streamer {
         let module = gpu.load(&plan.source(circuit))?;
         let stream = module.kernel("stream")?;
         // As many bands as fill the GPU once: each further one repeats the rows at its ends.
-        let warps = knob("LW").map_or(stream.resident_threads() / 32, |w| u64::from(w) * 132);
+        let warps = stream.resident_threads() / u64::from(WARP_SIZE);
         let bands = (warps * OWNING_LANES / plan.columns()).max(1);
         Ok(Self {
             plan,

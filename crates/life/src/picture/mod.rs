@@ -37,8 +37,8 @@ impl Picture {
         };
         let [width, height] = view.size().map(usize::from);
         let block_of = |pixel: usize| {
-            (pixel / width >> view.magnifying()) * view.blocks()[0]
-                + (pixel % width >> view.magnifying())
+            ((pixel / width) >> view.magnifying()) * view.blocks()[0]
+                + ((pixel % width) >> view.magnifying())
         };
         let pixels = (0..width * height).map(|pixel| shade(values[block_of(pixel)])).collect();
         let along = |scale: colorous::Gradient, share: f64| {

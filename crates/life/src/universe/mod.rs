@@ -152,6 +152,11 @@ impl Universe {
         })
     }
 
+    /// What a picture should show: the grid, or else the live cells.
+    pub fn area(&mut self) -> Result<BoundingBox> {
+        self.grid().map_or_else(|| Ok(self.census()?.bounds.unwrap_or_default()), Ok)
+    }
+
     /// Counts the cells. The rate is in cell updates, or for HashLife in generations.
     pub fn summary(&mut self) -> Result<Report<Summary>> {
         let Census { population, bounds } = self.census()?;

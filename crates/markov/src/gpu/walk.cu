@@ -1,5 +1,5 @@
-// One trial a lane, several steps to a block of random bits. A lane whose trial ends takes the next.
-// walk_table.rs explains slots, cursors and the ladders that ended trials walk down.
+// One trial a lane, several steps to a block of random bits. A lane whose trial ends takes the
+// next. walk_table.rs explains slots, cursors and the ladders that ended trials walk down.
 #include "config.cuh"
 #include "exact_sum.cuh"
 #include "philox.cuh"
@@ -50,7 +50,11 @@ __device__ inline u32 visits_at(u32 cursor) {
 __device__ inline u32 leading(uint4 block, u32 step) {
     constexpr u32 PER_WORD = STEPS_PER_BLOCK / 4;
     const u32 word = step / PER_WORD;
-    return (word == 0 ? block.x : word == 1 ? block.y : word == 2 ? block.z : block.w) << 16 * (step % PER_WORD);
+    return (word == 0   ? block.x
+            : word == 1 ? block.y
+            : word == 2 ? block.z
+                        : block.w)
+           << 16 * (step % PER_WORD);
 }
 
 // Takes a block of steps by the draws' leading bits, unless one of them ties with a threshold.
@@ -116,7 +120,9 @@ __device__ inline void record(const Table& table, u32 start, const Walker& walke
     const bool ended_at_start = start < FIRST_LIVE_CURSOR;
     const u32 cursor = ended_at_start ? start : walker.cursor;
     const u32 rung = (cursor >> OFFSET_SHIFT) / 2;
-    const Ending ending = cursor >= FIRST_LIVE_CURSOR ? Ending::Censored : rung < RUNGS ? Ending::Hit : Ending::Miss;
+    const Ending ending = cursor >= FIRST_LIVE_CURSOR ? Ending::Censored
+                          : rung < RUNGS              ? Ending::Hit
+                                                      : Ending::Miss;
     u64 steps = ended_at_start ? 0 : min(walker.blocks_done * STEPS_PER_BLOCK, table.max_steps);
     steps -= ending == Ending::Censored ? 0 : rung % RUNGS;
     tally.add(walker.trial, ending, steps);
@@ -150,16 +156,18 @@ __device__ inline void begin_next(u32 start, u64 first_trial, u64 trial_count, u
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    walk(const Slot* __restrict__ slots, const u64* __restrict__ threshold_tails, const double* __restrict__ rewards, u32 slot_count,
-         u32 start, u64 max_steps, u64 seed, u64 first_trial, u64 trial_count, u32 block_budget,
-         Walker* walkers, Totals* totals, u64* step_bins) {
+    walk(const Slot* __restrict__ slots, const u64* __restrict__ threshold_tails,
+         const double* __restrict__ rewards, u32 slot_count, u32 start, u64 max_steps, u64 seed,
+         u64 first_trial, u64 trial_count, u32 block_budget, Walker* walkers, Totals* totals,
+         u64* step_bins) {
     __shared__ Slot shared_slots[SHARED_SLOTS > 0 ? SHARED_SLOTS : 1];
     if (SHARED_SLOTS > 0) {
         for (u32 index = threadIdx.x; index < slot_count; index += BLOCK_SIZE)
             shared_slots[index] = slots[index];
         __syncthreads();
     }
-    const Table table{SHARED_SLOTS > 0 ? shared_slots : slots, threshold_tails, rewards, max_steps, seed};
+    const Table table{SHARED_SLOTS > 0 ? shared_slots : slots, threshold_tails, rewards, max_steps,
+                      seed};
     const u64 whole_blocks = (max(max_steps, 1ull) - 1) / STEPS_PER_BLOCK;
 
     Tally tally;

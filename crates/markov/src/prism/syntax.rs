@@ -128,6 +128,7 @@ pub struct Operator {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "it lies in a boxed query")]
 pub enum Measure {
     Next(Expr),
     /// The probability of `hold U goal`, or that it fails.

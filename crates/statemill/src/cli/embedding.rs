@@ -1,17 +1,27 @@
 //! Running a command for another program, which hands over values where a shell would name files.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::HashMap;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
 
+use super::Arguments;
 use super::session::Session;
-use super::{Arguments, Verdict};
 use crate::{Error, Result, life, sync};
 
-/// What a command takes in place of its main file.
+/// What a command takes in place of files.
+pub struct Inputs {
+    /// Stands in for its main file.
+    pub main: Option<Input>,
+    /// The contents of files, by their names.
+    pub files: HashMap<PathBuf, Arc<[u8]>>,
+}
+
+/// What a command's main file would hold.
 pub enum Input {
     /// Cells.
     Pattern(Box<life::Pattern>),
@@ -19,16 +29,6 @@ pub enum Input {
     Matrix(usize, Vec<(usize, usize, f64)>),
     /// Transition tables.
     Automata(Vec<sync::Automaton>),
-    /// What the shards of a job printed.
-    Parts(Vec<u8>),
-}
-
-/// What a command made besides its text.
-pub enum Handover {
-    /// The cells at the end of a run.
-    Universe(Box<life::Universe>),
-    /// The answers for [`Input::Automata`], which are not printed.
-    Solutions(crate::Report<Vec<sync::Solution>>),
 }
 
 /// All that a command would have shown.
@@ -38,22 +38,23 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// Its warnings.
     pub warnings: Vec<String>,
-    /// What else it made.
-    pub handover: Option<Handover>,
-    /// Whether it would have exited with 1.
-    pub has_failed: bool,
+    /// The cells at the end of `life run`.
+    pub universe: Option<Box<life::Universe>>,
+    /// The lines of `sync solve`, each with its number. The output then holds their summary.
+    pub solutions: Vec<(u128, sync::Solution)>,
 }
 
 pub(super) struct Embedding {
     pub cancel: Arc<AtomicBool>,
-    pub input: Cell<Option<Input>>,
-    pub outcome: RefCell<Outcome>,
+    main: Cell<Option<Input>>,
+    files: HashMap<PathBuf, Arc<[u8]>>,
+    outcome: RefCell<Outcome>,
 }
 
 /// Runs the command that `arguments` spell, without touching the standard streams or the signals.
 pub fn embed(
     arguments: Vec<OsString>,
-    input: Option<Input>,
+    Inputs { main, files }: Inputs,
     cancel: Arc<AtomicBool>,
 ) -> Result<Outcome> {
     let Arguments { command, settings } = Arguments::try_parse_from(
@@ -65,23 +66,23 @@ pub fn embed(
     })?;
     let session = Session::start(
         settings,
-        Some(Embedding { cancel, input: input.into(), outcome: RefCell::default() }),
+        Some(Embedding { cancel, main: main.into(), files, outcome: RefCell::default() }),
     )?;
-    let has_failed = command.run(&session)? == Verdict::Failed;
-    Ok(Outcome {
-        has_failed,
-        ..session.embedding.as_ref().map(|embedding| embedding.outcome.take()).unwrap_or_default()
-    })
+    command.run(&session)?;
+    Ok(session.outcome().map(|mut outcome| std::mem::take(&mut *outcome)).unwrap_or_default())
 }
 
 impl Session {
     pub(super) fn take_input(&self) -> Option<Input> {
-        self.embedding.as_ref()?.input.take()
+        self.embedding.as_ref()?.main.take()
     }
 
-    pub(super) fn hand_over(&self, handover: Handover) {
-        if let Some(embedding) = &self.embedding {
-            embedding.outcome.borrow_mut().handover = Some(handover);
-        }
+    pub(super) fn given_file(&self, path: &Path) -> Option<Arc<[u8]>> {
+        self.embedding.as_ref()?.files.get(path).cloned()
+    }
+
+    /// Where results go, if another program runs the command.
+    pub(super) fn outcome(&self) -> Option<RefMut<'_, Outcome>> {
+        Some(self.embedding.as_ref()?.outcome.borrow_mut())
     }
 }

@@ -9,12 +9,15 @@ use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
 use super::plot::{self, Chart};
-use super::session::Describe;
+use super::session::{Describe, Session};
 use super::signals::chores;
 use crate::{Error, Result};
 
 /// What messages call the file at `path`, and its contents. `-` is standard input.
-pub fn open(path: &Path) -> Result<(String, Box<dyn Read>)> {
+pub fn open(session: &Session, path: &Path) -> Result<(String, Box<dyn Read>)> {
+    if let Some(bytes) = session.given_file(path) {
+        return Ok((path.display().to_string(), Box::new(io::Cursor::new(bytes))));
+    }
     if path == Path::new("-") {
         return Ok(("standard input".into(), Box::new(io::stdin().lock())));
     }

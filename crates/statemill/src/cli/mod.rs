@@ -22,7 +22,7 @@ use std::io::Write;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::embedding::{Handover, Input, Outcome, embed};
+pub use self::embedding::{Input, Inputs, Outcome, embed};
 use self::session::{Session, Settings};
 use crate::{ErrorKind, Result};
 
@@ -39,7 +39,6 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one")]
 enum Command {
     /// Cellular automata: run, watch and identify patterns
     #[command(subcommand)]

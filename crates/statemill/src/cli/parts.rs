@@ -1,13 +1,12 @@
 //! `--shard`, `--checkpoint` and `statemill merge`.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::PathBuf;
 
 use clap::Args;
 use statemill_runtime::parts::{Part, Plan, Shard, Share};
 use statemill_runtime::stored::{self, Envelope};
 
-use super::embedding::Input;
 use super::expect::Expectations;
 use super::session::{Describe, Session};
 use super::values::Seed;
@@ -121,12 +120,7 @@ impl Merge {
     fn read(&self, session: &Session) -> Result<Vec<(String, Envelope)>> {
         let mut parts = Vec::new();
         for path in &self.parts {
-            let (name, source) = match session.take_input() {
-                Some(Input::Parts(lines)) => {
-                    ("the parts".into(), Box::new(Cursor::new(lines)) as Box<dyn Read>)
-                }
-                _ => files::open(path)?,
-            };
+            let (name, source) = files::open(session, path)?;
             let mut bytes = Vec::new();
             statemill_runtime::text::Text::new(&name, source)
                 .take(MAX_FILE_BYTES)

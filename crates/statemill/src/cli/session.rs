@@ -93,8 +93,8 @@ impl Session {
     }
 
     pub fn warn(&self, warnings: &[String]) {
-        if let Some(embedding) = &self.embedding {
-            return embedding.outcome.borrow_mut().warnings.extend_from_slice(warnings);
+        if let Some(mut outcome) = self.outcome() {
+            return outcome.warnings.extend_from_slice(warnings);
         }
         for warning in warnings.iter().filter(|_| !self.settings.quiet) {
             // A warning that cannot be shown is no reason to stop.
@@ -116,8 +116,8 @@ impl Session {
     }
 
     pub fn print(&self, bytes: &[u8]) -> Result<()> {
-        if let Some(embedding) = &self.embedding {
-            embedding.outcome.borrow_mut().output.extend_from_slice(bytes);
+        if let Some(mut outcome) = self.outcome() {
+            outcome.output.extend_from_slice(bytes);
             return Ok(());
         }
         self.clear_progress();

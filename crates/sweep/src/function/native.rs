@@ -93,8 +93,8 @@ impl Function {
         let found = if path.is_file() { std::path::absolute(path)? } else { path.into() };
         // SAFETY: the caller vouches for the library.
         let library = unsafe { Library::new(found) }.map_err(explain)?;
-        // SAFETY: only the address is read.
         let address = |name: &str| {
+            // SAFETY: only the address is read.
             unsafe { library.get::<unsafe extern "C" fn()>(name) }.map(|symbol| *symbol)
         };
         let entry = address(symbol).map_err(explain)?;

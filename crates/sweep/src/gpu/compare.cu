@@ -10,14 +10,17 @@ __device__ inline bool are_equal(First first, Second second) {
         return u64(first) == u64(second);
     } else {
         // Two floats need no doubles, which most GPUs are slow at.
-        constexpr bool ARE_FLOATS = IS_FLOAT<First> && IS_FLOAT<Second> && sizeof(First) + sizeof(Second) == 8;
+        constexpr bool ARE_FLOATS =
+            IS_FLOAT<First> && IS_FLOAT<Second> && sizeof(First) + sizeof(Second) == 8;
         const Real<ARE_FLOATS> a = first, b = second;
         return (EQUALITY == REALS ? to_bits(a) == to_bits(b) : a == b) || (a != a && b != b);
     }
 }
 
-// Counts the differences from `start` on. With `only_first`, threads stop once they cannot find the first.
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) compare(SWEEP_PARAMETERS, u64 start, u32 only_first, u64* total) {
+// Counts the differences from `start` on. With `only_first`, threads stop once they cannot find the
+// first.
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
+    compare(SWEEP_PARAMETERS, u64 start, u32 only_first, u64* total) {
     const Functions functions = SWEEP_FUNCTIONS;
     Marked differences;
     functions.for_each_input(start, [&](u32 x) {

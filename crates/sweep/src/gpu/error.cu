@@ -47,21 +47,26 @@ struct Meter {
     // Returns the error in ULP, or -1.
     __device__ double measure(First result, double reference, u32 x) {
         using Rounded = Real<IS_FLOAT<First> && sizeof(First) == 4>;
-        const Rounded value = result, rounded = IS_FLOAT<First> ? reference : add(rint(reference), 0.0);
+        const Rounded value = result,
+                      rounded = IS_FLOAT<First> ? reference : add(rint(reference), 0.0);
         const bool differs = to_bits(value) != to_bits(rounded);
         if (!isfinite(value) || !isfinite(rounded)) {
-            const bool has_nan = isnan(value) || isnan(rounded), one_nan = isnan(value) != isnan(rounded);
+            const bool has_nan = isnan(value) || isnan(rounded),
+                       one_nan = isnan(value) != isnan(rounded);
             faults[MISROUNDED].note(has_nan ? one_nan : differs, x);
             faults[NAN_MISMATCH].note(one_nan, x);
             faults[INFINITY_MISMATCH].note(differs && !has_nan, x);
             return -1;
         }
         faults[MISROUNDED].note(differs, x);
-        const double absolute = abs(subtract(double(value), reference)), ulps = in_ulps(absolute, reference);
+        const double absolute = abs(subtract(double(value), reference)),
+                     ulps = in_ulps(absolute, reference);
         worst[ABSOLUTE].note(absolute, x);
         worst[ULP].note(ulps, x);
-        // Dividing is slow, and rarely gives a new worst. The product is rounded down, so none is missed.
-        if (!(absolute <= __dmul_rd(worst[RELATIVE].error, abs(reference))) || worst[RELATIVE].error < 0)
+        // Dividing is slow, and rarely gives a new worst. The product is rounded down, so none is
+        // missed.
+        if (!(absolute <= __dmul_rd(worst[RELATIVE].error, abs(reference))) ||
+            worst[RELATIVE].error < 0)
             worst[RELATIVE].note(absolute == 0 ? 0 : absolute / abs(reference), x);
         return ulps;
     }
@@ -74,11 +79,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) measure(SWEEP_PARAMETER
     const u32 warp = thread_index() / WARP_SIZE, warps = thread_count() / WARP_SIZE;
     Meter meter;
     for (u64 tile = first_input / TILE + warp; tile * TILE < end_input; tile += warps) {
-        const u32 start = max(tile * TILE, first_input), count = min(tile * TILE + TILE, end_input) - start;
+        const u32 start = max(tile * TILE, first_input),
+                  count = min(tile * TILE + TILE, end_input) - start;
         double worst_in_tile = -1;
         for (u32 offset = lane_index(); offset < count; offset += WARP_SIZE) {
             const u32 x = start + offset;
-            worst_in_tile = max(worst_in_tile, meter.measure(functions.first(x), functions.second(x), x));
+            worst_in_tile =
+                max(worst_in_tile, meter.measure(functions.first(x), functions.second(x), x));
         }
         const u64 key = key_of(warp_max(worst_in_tile));
         if (lane_index() == 0)
@@ -87,5 +94,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) measure(SWEEP_PARAMETER
     for (u32 fault = 0; fault < FAULT_COUNT; fault++)
         meter.faults[fault].add_to(totals + 2 * fault);
     for (u32 measure = 0; measure < MEASURE_COUNT; measure++)
-        meter.worst[measure].write_for_warp(by_binade + BINADES + 2 * (warp * MEASURE_COUNT + measure));
+        meter.worst[measure].write_for_warp(by_binade + BINADES +
+                                            2 * (warp * MEASURE_COUNT + measure));
 }

@@ -32,7 +32,8 @@ struct Functions {
         return evaluate_Second(x, second_values, first_input);
     }
 
-    // Gives this thread its share of the inputs from `start` on, in rising order, while `visit` is true.
+    // Gives this thread its share of the inputs from `start` on, in rising order, while `visit` is
+    // true.
     template <class Visit>
     __device__ void for_each_input(u64 start, Visit visit) const {
         const u64 own = start + thread_index();
@@ -44,8 +45,12 @@ struct Functions {
 };
 
 // Every kernel starts with these, and makes them its `functions`.
-#define SWEEP_PARAMETERS u64 first_input, u64 end_input, const First *first_values, const Second *second_values
-#define SWEEP_FUNCTIONS Functions{first_input, end_input, first_values, second_values}
+#define SWEEP_PARAMETERS                                                                           \
+    u64 first_input, u64 end_input, const First *first_values, const Second *second_values
+#define SWEEP_FUNCTIONS                                                                            \
+    Functions {                                                                                    \
+        first_input, end_input, first_values, second_values                                        \
+    }
 
 // Combines `value` over the warp, whose lanes must all be here.
 template <class T, class Combine>

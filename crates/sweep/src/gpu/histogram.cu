@@ -91,7 +91,7 @@ struct Census {
                                         isinf(value), value < bins.low, value >= bins.high};
 #pragma unroll
         for (u32 mark = 0; mark < MARK_COUNT; mark++)
- marked[mark].note(marks[mark], first, amount);
+            marked[mark].note(marks[mark], first, amount);
         if (bins.contains(value))
             bins.add(bins.bin_of(value), amount);
     }
@@ -158,7 +158,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     __syncthreads();
     u64* const extremes = totals + 2 * MARK_COUNT;
     u64* const global_bins = extremes + 4 * gridDim.x;
-    Census census{SWEEP_FUNCTIONS,
+    Census census{
+        SWEEP_FUNCTIONS,
         {bin_count, Number(low), Number(high), Number(bin_count / high), shared_bins, global_bins}};
 
     // Runs are aligned, so the compiler knows the low bits of each input. The ends may be partial.
@@ -173,7 +174,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     if (thread_index() == 0)
         census.count_one_by_one(tail_start, end_input - tail_start);
 
-    #pragma unroll
+#pragma unroll
     for (u32 mark = 0; mark < MARK_COUNT; mark++)
         census.marked[mark].add_to(totals + 2 * mark);
     census.least.reduce(census.functions, 0, extremes + 4 * blockIdx.x);

@@ -53,7 +53,8 @@ using Parameter = decltype(parameter_of(STATEMILL_FUNCTION));
 using Result = decltype(+STATEMILL_FUNCTION(Parameter()));
 
 constexpr unsigned IS_WIDE = sizeof(Result) == 8;
-constexpr unsigned TYPE_CODE = IS_FLOAT<Result> ? 4 + IS_WIDE : 2 * IS_WIDE + (Result(-1) > Result(0));
+constexpr unsigned TYPE_CODE =
+    IS_FLOAT<Result> ? 4 + IS_WIDE : 2 * IS_WIDE + (Result(-1) > Result(0));
 
 } // namespace statemill
 
@@ -66,5 +67,6 @@ extern "C" __global__ void __launch_bounds__(256)
     using statemill::Parameter;
     const unsigned offset = blockIdx.x * blockDim.x + threadIdx.x, x = first + offset;
     if (offset < count)
-        values[offset] = STATEMILL_FUNCTION(statemill::IS_FLOAT<Parameter> ? Parameter(__uint_as_float(x)) : Parameter(x));
+        values[offset] = STATEMILL_FUNCTION(
+            statemill::IS_FLOAT<Parameter> ? Parameter(__uint_as_float(x)) : Parameter(x));
 }

@@ -16,7 +16,8 @@ __device__ inline u32 target_of(u64 map, u32 state) {
     return map >> 4 * state & 15;
 }
 
-// It looks up five of a set's bits at a time in the lanes' registers, so all lanes must ask together.
+// It looks up five of a set's bits at a time in the lanes' registers, so all lanes must ask
+// together.
 class TwoLetters {
     static constexpr u32 PARTS = (STATES + 4) / 5;
     u32 parts[PARTS] = {}; // under letter 0 in the low half, under letter 1 in the high one
@@ -25,7 +26,8 @@ class TwoLetters {
     static constexpr u32 letters = 2, states = STATES;
 
     __device__ TwoLetters(u64 first, u64 second) {
-        const u32 own = 1u << target_of(first, lane_index() % 16) | 0x10000u << target_of(second, lane_index() % 16);
+        const u32 own = 1u << target_of(first, lane_index() % 16) |
+                        0x10000u << target_of(second, lane_index() % 16);
 #pragma unroll
         for (u32 state = 0; state < STATES; state++) {
             const u32 images = __shfl_sync(ALL_LANES, own, state);

@@ -17,7 +17,8 @@ struct Notes {
 // The map whose targets are the digits of `number` in base STATES, state 0's the highest.
 __device__ inline u64 numbered_map(u64 number) {
     // The lowest digits are taken off first, so that all the rest fit a word.
-    constexpr u32 LOW_DIGITS = STATES < 4 ? 0 : 4, LOW_MAPS = STATES < 4 ? 1 : STATES * STATES * STATES * STATES;
+    constexpr u32 LOW_DIGITS = STATES < 4 ? 0 : 4,
+                  LOW_MAPS = STATES < 4 ? 1 : STATES * STATES * STATES * STATES;
     u32 digits = number % LOW_MAPS;
     u64 map = 0;
 #pragma unroll
@@ -42,16 +43,18 @@ __device__ inline u32 rank_of(u64 map) {
 __device__ inline i32 compare_renamed(Renaming renaming, u64 map) {
 #pragma unroll
     for (u32 state = 0; state < STATES; state++) {
-        const u32 renamed = target_of(renaming.forward, target_of(map, target_of(renaming.backward, state)));
+        const u32 renamed =
+            target_of(renaming.forward, target_of(map, target_of(renaming.backward, state)));
         if (renamed != target_of(map, state))
             return renamed - target_of(map, state);
     }
     return 0;
 }
 
-// The renamings that leave the automaton as it is, or 0 if one makes it less. The first few weed out
-// nearly all. A lane that outlasts them gets the whole warp's help with the rest.
-__device__ inline u32 count_symmetries(bool is_alive, u64 map, const Renaming* renamings, u32 count) {
+// The renamings that leave the automaton as it is, or 0 if one makes it less. The first few weed
+// out nearly all. A lane that outlasts them gets the whole warp's help with the rest.
+__device__ inline u32 count_symmetries(bool is_alive, u64 map, const Renaming* renamings,
+                                       u32 count) {
     constexpr u32 ALONE = 64;
     u32 symmetries = is_alive;
     for (u32 place = 1; place < min(count, ALONE) && symmetries > 0; place++) {
@@ -64,7 +67,9 @@ __device__ inline u32 count_symmetries(bool is_alive, u64 map, const Renaming* r
         const u64 shared_map = __shfl_sync(ALL_LANES, map, lane);
         u32 total = __shfl_sync(ALL_LANES, symmetries, lane);
         for (u32 first = ALONE; first < count && total > 0; first += WARP_SIZE) {
-            const i32 order = first + lane_index() < count ? compare_renamed(renamings[first + lane_index()], shared_map) : 1;
+            const i32 order = first + lane_index() < count
+                                  ? compare_renamed(renamings[first + lane_index()], shared_map)
+                                  : 1;
             const u32 equal = __popc(__ballot_sync(ALL_LANES, order == 0));
             total = __any_sync(ALL_LANES, order < 0) ? 0 : total + equal;
         }
@@ -90,8 +95,8 @@ __device__ inline bool is_strongly_connected(u64 first, u64 second) {
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    sieve(u64 first, u64 first_number, u32 count, const Renaming* __restrict__ renamings, u32 renaming_count,
-          u64* seconds, u32* symmetries, Notes* notes) {
+    sieve(u64 first, u64 first_number, u32 count, const Renaming* __restrict__ renamings,
+          u32 renaming_count, u64* seconds, u32* symmetries, Notes* notes) {
     // All warps would queue at the one counter, so a block takes its places in the list together.
     __shared__ u32 block_passed, block_start;
     if (threadIdx.x == 0)
@@ -99,7 +104,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     __syncthreads();
     const u64 second = numbered_map(first_number + thread_index());
     const u32 rank = rank_of(second), first_rank = rank_of(first);
-    const u32 own = count_symmetries(thread_index() < count && rank <= first_rank, second, renamings, renaming_count);
+    const u32 own = count_symmetries(thread_index() < count && rank <= first_rank, second,
+                                     renamings, renaming_count);
     const bool passes = own > 0 && (!STRONGLY_CONNECTED || is_strongly_connected(first, second));
     const u32 passing = __ballot_sync(ALL_LANES, passes);
     const u32 in_block = take_tickets(&block_passed, __popc(passing)) + rank_in(passing);
@@ -108,7 +114,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
         block_start = atomicAdd(&notes->passed, block_passed);
     __syncthreads();
     if (passes) {
-        seconds[block_start + in_block] = second | u64(rank < first_rank) << BOTH_ORDERS_BIT | u64(own > 1) << SYMMETRIC_BIT;
+        seconds[block_start + in_block] =
+            second | u64(rank < first_rank) << BOTH_ORDERS_BIT | u64(own > 1) << SYMMETRIC_BIT;
         if (own > 1)
             symmetries[block_start + in_block] = own;
     }
@@ -138,21 +145,27 @@ struct PassingAutomata {
             atomicAdd(&symmetric_tables[length], orders * (TABLES_EACH / symmetries[offset]));
         else
             counts.add(length, orders);
-        if (length >= known_length && length != NO_RESET_WORD && atomicMax(&notes->greatest_length, length) <= length)
-            slow[atomicAdd(&notes->slow, 1)] = entry % (1ull << BOTH_ORDERS_BIT) | u64(length) << LENGTH_SHIFT;
+        if (length >= known_length && length != NO_RESET_WORD &&
+            atomicMax(&notes->greatest_length, length) <= length)
+            slow[atomicAdd(&notes->slow, 1)] =
+                entry % (1ull << BOTH_ORDERS_BIT) | u64(length) << LENGTH_SHIFT;
     }
 };
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 first, const u64* seconds, const u32* symmetries,
-             u32 known_length, Notes* notes, u64* slow, u64* symmetric_tables) {
-    const PassingAutomata supply{first, seconds, symmetries, known_length, notes, slow, symmetric_tables};
+    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 first, const u64* seconds,
+             const u32* symmetries, u32 known_length, Notes* notes, u64* slow,
+             u64* symmetric_tables) {
+    const PassingAutomata supply{first, seconds, symmetries,      known_length,
+                                 notes, slow,    symmetric_tables};
     search_by_lanes(supply, notes->passed, queues, deferred, totals);
 }
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 first, const u64* seconds, const u32* symmetries,
-             u32 known_length, Notes* notes, u64* slow, u64* symmetric_tables) {
-    const PassingAutomata supply{first, seconds, symmetries, known_length, notes, slow, symmetric_tables};
+    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 first,
+             const u64* seconds, const u32* symmetries, u32 known_length, Notes* notes, u64* slow,
+             u64* symmetric_tables) {
+    const PassingAutomata supply{first, seconds, symmetries,      known_length,
+                                 notes, slow,    symmetric_tables};
     search_by_warps(supply, notes->passed, queues, deferred, far_queues, totals);
 }

@@ -22,7 +22,8 @@ struct RandomAutomata {
 #pragma unroll
         for (u32 state = 0; state < STATES; state++) {
             if (state % TARGETS_PER_DRAW == 0)
-                block = random_block(Stream::Automata, seed, first_index + offset, state / TARGETS_PER_DRAW);
+                block = random_block(Stream::Automata, seed, first_index + offset,
+                                     state / TARGETS_PER_DRAW);
             visit(state, take_digit(block.x, block.y), take_digit(block.z, block.w));
         }
     }
@@ -33,11 +34,13 @@ struct RandomAutomata {
 };
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 seed, u64 first_index, u32 count) {
+    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 seed, u64 first_index,
+             u32 count) {
     search_by_lanes(RandomAutomata{seed, first_index}, count, queues, deferred, totals);
 }
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 seed, u64 first_index, u32 count) {
+    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 seed,
+             u64 first_index, u32 count) {
     search_by_warps(RandomAutomata{seed, first_index}, count, queues, deferred, far_queues, totals);
 }

@@ -1,8 +1,8 @@
 // How a kernel gets through `count` two-letter automata. With few states lanes take nearly all, one
 // each, and list the rest for whole warps.
 //
-// A Supply has `draw(offset, visit)`, which calls `visit(state, target, target)` for each state, and
-// `record(offset, length, counts)`.
+// A Supply has `draw(offset, visit)`, which calls `visit(state, target, target)` for each state,
+// and `record(offset, length, counts)`.
 #pragma once
 #include "lane_search.cuh"
 #include "warp_search.cuh"
@@ -45,7 +45,8 @@ __device__ inline u32 take_tickets(u32* tickets, u32 count) {
 }
 
 template <class Supply>
-__device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* queues, u32* deferred, u64* totals) {
+__device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* queues,
+                                       u32* deferred, u64* totals) {
     if constexpr (BY_LANES) {
         constexpr u32 OFFSETS_PER_TICKET = 256;
         __shared__ LaneMemory memory;
@@ -87,7 +88,8 @@ __device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* 
 }
 
 template <class Supply>
-__device__ inline void search_by_warps(const Supply& supply, u32 count, Queues* queues, const u32* deferred, u16* far_queues, u64* totals) {
+__device__ inline void search_by_warps(const Supply& supply, u32 count, Queues* queues,
+                                       const u32* deferred, u16* far_queues, u64* totals) {
     // Drawing an automaton costs the warp as much as drawing one in each lane does.
     constexpr u32 AUTOMATA_PER_TICKET = BY_LANES ? 8 : WARP_SIZE;
     __shared__ WarpMemory memory;
@@ -98,7 +100,8 @@ __device__ inline void search_by_warps(const Supply& supply, u32 count, Queues* 
         count = queues->deferred;
     for (u32 first; (first = take_tickets(&queues->warp_tickets, AUTOMATA_PER_TICKET)) < count;) {
         const u32 taken = min(AUTOMATA_PER_TICKET, count - first);
-        const u32 place = first + min(lane_index(), taken - 1), offset = BY_LANES ? deferred[place] : place;
+        const u32 place = first + min(lane_index(), taken - 1),
+                  offset = BY_LANES ? deferred[place] : place;
         u64 own[2] = {};
         supply.draw(offset, [&](u32 state, u64 first, u64 second) {
             own[0] |= first << 4 * state;
@@ -106,7 +109,8 @@ __device__ inline void search_by_warps(const Supply& supply, u32 count, Queues* 
         });
         u32 own_length = 0;
         for (u32 lane = 0; lane < taken; lane++) {
-            const TwoLetters automaton(__shfl_sync(ALL_LANES, own[0], lane), __shfl_sync(ALL_LANES, own[1], lane));
+            const TwoLetters automaton(__shfl_sync(ALL_LANES, own[0], lane),
+                                       __shfl_sync(ALL_LANES, own[1], lane));
             const u32 length = search.run(automaton).length;
             if (lane == lane_index())
                 own_length = length;

@@ -10,17 +10,19 @@ struct Answer {
 };
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    solve(const Entry* entries, const u64* maps, u32 count, u16* far_queues, u32* origins, Answer* answers,
-          u16* words, u32* letters_used) {
+    solve(const Entry* entries, const u64* maps, u32 count, u16* far_queues, u32* origins,
+          Answer* answers, u16* words, u32* letters_used) {
     __shared__ WarpMemory memory;
     const u64 own = u64(blockIdx.x) * SET_COUNT;
     WarpSearch<true> search{memory, far_queues + own, origins + own};
     for (u32 index = blockIdx.x; index < count; index += gridDim.x) {
         const Entry entry = entries[index];
-        const Found found = search.run(ManyLetters{maps + entry.first_map, entry.letters, entry.states});
+        const Found found =
+            search.run(ManyLetters{maps + entry.first_map, entry.letters, entry.states});
         if (lane_index() != 0)
             continue;
-        const u32 length = found.length == NO_RESET_WORD ? 0 : found.length, first = atomicAdd(letters_used, length);
+        const u32 length = found.length == NO_RESET_WORD ? 0 : found.length,
+                  first = atomicAdd(letters_used, length);
         answers[index] = {found.length, first};
         // The origins lead back from the single state to the set of all states.
         for (u32 place = length, origin = found.origin; place-- > 0;) {

@@ -10,7 +10,8 @@ struct alignas(16) WarpMemory {
     u16 queue[NEAR_QUEUE];
 };
 
-// An origin is the place in the queue of a set's parent times the number of letters, plus the letter.
+// An origin is the place in the queue of a set's parent times the number of letters, plus the
+// letter.
 struct Found {
     u32 length;
     u32 origin;
@@ -37,7 +38,8 @@ struct WarpSearch {
             for (head = tail; first < end; first += WARP_SIZE) {
                 const u32 origin = first + lane_index();
                 const bool active = origin < end;
-                const u32 image = automaton.image_of(active ? load(origin / letters) : 0, origin % letters);
+                const u32 image =
+                    automaton.image_of(active ? load(origin / letters) : 0, origin % letters);
                 if (const u32 singles = __ballot_sync(ALL_LANES, active && is_single_state(image)))
                     return {length, first + __ffs(singles) - 1};
                 tail += enqueue_if_new(active, image, origin, tail);

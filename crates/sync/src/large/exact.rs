@@ -97,7 +97,7 @@ impl Search<'_> {
     fn rule_out(&mut self, length: usize, findings: &mut Findings) -> Result<(), Halt> {
         let unstored = knob("UW", UNSTORED_WORDS).ilog(self.automaton.letters().max(2)) as usize;
         let earlier = (findings.lower_bound..=length)
-            .filter(|earlier| (length - earlier) % LETTERS_PER_BOUND == 0);
+            .filter(|earlier| (length - earlier).is_multiple_of(LETTERS_PER_BOUND));
         for target in earlier {
             while self.length() + unstored < target && self.grow()? {}
             if self.try_length(target, findings)? {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::run::in_strides;
-use crate::life::{Animation, BoundingBox, Job, Universe};
+use crate::life::{Animation, Job, Universe};
 use crate::{Context, Result};
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ impl Filming {
     ) -> Result<()> {
         let stride = generations.div_ceil(self.frames.into()).max(1);
         let mut universe = Universe::new(context, job)?;
-        let mut area = area_of(&mut universe)?;
+        let mut area = universe.area()?;
         if universe.grid().is_none() {
             in_strides(&mut Universe::new(context, job)?, generations, stride, |scout| {
                 area =
@@ -46,11 +46,4 @@ impl Filming {
         })?;
         animation.finish()
     }
-}
-
-/// What a picture of `universe` should show: the grid, or else the live cells.
-pub fn area_of(universe: &mut Universe) -> Result<BoundingBox> {
-    universe
-        .grid()
-        .map_or_else(|| Ok(universe.summary()?.answer.bounding_box.unwrap_or_default()), Ok)
 }

@@ -73,8 +73,8 @@ impl Start {
         let mut job = match (session.take_input(), &self.file) {
             (Some(Input::Pattern(pattern)), _) => Job::new(*pattern, generations),
             (_, Some(path)) => {
-                let pattern =
-                    files::open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
+                let pattern = files::open(session, path)
+                    .and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
                 Job::new(pattern, generations)
             }

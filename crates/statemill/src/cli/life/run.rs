@@ -5,9 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::animation::{Filming, area_of};
+use super::animation::Filming;
 use super::{Start, check_memory, parse_generations};
-use crate::cli::embedding::Handover;
 use crate::cli::files::Output;
 use crate::cli::plot::{self, Chart, Marks};
 use crate::cli::session::Session;
@@ -116,7 +115,11 @@ impl Run {
         chores().is_saving = false;
 
         let verdict = check_memory(&universe);
-        session.hand_over(Handover::Universe(Box::new(universe)));
+        match session.outcome() {
+            Some(mut outcome) => outcome.universe = Some(Box::new(universe)),
+            // The films need its memory.
+            None => drop(universe),
+        }
         for (output, _) in films {
             output.write(|target| {
                 self.filming.write(
@@ -173,7 +176,7 @@ impl Run {
         match product {
             Product::Cells(format) => universe.pattern()?.write(format, target),
             Product::Png | Product::Gif => {
-                let area = area_of(universe)?;
+                let area = universe.area()?;
                 universe.picture(universe.view_of(area, self.picture_size))?.write_png(target)
             }
             Product::Table => {

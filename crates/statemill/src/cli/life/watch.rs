@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::animation::area_of;
 use super::screen::{Screen, plain_text};
 use super::{Start, check_memory, parse_generations};
 use crate::cli::session::Session;
@@ -63,7 +62,7 @@ impl Watch {
             &self.start.job(session, self.generations.unwrap_or(0), None)?,
         )?;
         session.warn(universe.warnings());
-        let area = area_of(&mut universe)?;
+        let area = universe.area()?;
         let mut player = Player {
             view: universe.view_of(area, PLAIN_PIXELS),
             end: self.generations.map(|generations| universe.generation() + generations),

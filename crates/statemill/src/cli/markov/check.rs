@@ -39,7 +39,7 @@ impl CheckProperties {
             .file
             .as_ref()
             .or(self.properties.as_ref())
-            .map_or(Ok(Check::new("")), |path| read(path))?;
+            .map_or(Ok(Check::new("")), |path| read(session, path))?;
         self.property.iter().for_each(|property| {
             job.properties +=
                 &format!("{}{property}", if job.properties.is_empty() { "" } else { "\n;" })
@@ -56,8 +56,8 @@ impl CheckProperties {
     }
 }
 
-fn read(path: &Path) -> Result<Check> {
-    let (name, source) = files::open(path)?;
+fn read(session: &Session, path: &Path) -> Result<Check> {
+    let (name, source) = files::open(session, path)?;
     let mut job = Check::new(Text::new(&name, source).read_to_string(Check::MAX_LENGTH)?);
     job.name = name;
     Ok(job)

@@ -22,7 +22,7 @@ pub struct FitChain {
 impl FitChain {
     pub fn run(self, session: &Session) -> Result<()> {
         let (output, (name, source)) =
-            (self.output.map(Output::new).transpose()?, files::open(&self.sequences)?);
+            (self.output.map(Output::new).transpose()?, files::open(session, &self.sequences)?);
         let (report, mut csv) = (fit(&session.context, &name, source)?, Vec::new());
         report.answer.write_csv(&mut csv)?;
         match output {

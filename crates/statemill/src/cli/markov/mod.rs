@@ -95,20 +95,21 @@ impl Source {
         let mut chain = match session.take_input() {
             Some(Input::Matrix(states, entries)) => Chain::from_entries(states, entries, &reading)?,
             _ if self.chain == Path::new("nokotan") => Chain::nokotan(),
-            _ => files::open(&self.chain).and_then(|(name, source)| {
+            _ => files::open(session, &self.chain).and_then(|(name, source)| {
                 Chain::read(&session.context, &name, source, &reading)
             })?,
         };
         session.warn(chain.warnings());
         let is_explicit =
             self.chain.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tra"));
-        let beside =
-            Some(self.chain.with_extension("lab")).filter(|path| is_explicit && path.exists());
+        let beside = Some(self.chain.with_extension("lab"))
+            .filter(|path| is_explicit && (path.exists() || session.given_file(path).is_some()));
         if let Some(path) = self.labels.clone().or(beside) {
-            files::open(&path).and_then(|(name, source)| chain.read_labels(&name, source))?;
+            files::open(session, &path)
+                .and_then(|(name, source)| chain.read_labels(&name, source))?;
         }
         if let Some(path) = self.rewards.as_deref().filter(|path| !chain.has_rewards(path)) {
-            files::open(Path::new(path))
+            files::open(session, Path::new(path))
                 .and_then(|(name, source)| chain.read_rewards(&name, source))?;
         }
         Ok(chain)

@@ -91,11 +91,12 @@ impl Subject {
                 .with_help("give an expression in quotes, --preset, --library with --symbol, or --cuda with --function"));
         }
         // SAFETY: running this code is what the user asked for.
-        let native = self.library.iter().flat_map(|path| {
-            self.symbol
-                .iter()
-                .map(|symbol| unsafe { Function::from_library(path, symbol, self.signature) })
-        });
+        let of_library =
+            |path, symbol| unsafe { Function::from_library(path, symbol, self.signature) };
+        let native = self
+            .library
+            .iter()
+            .flat_map(|path| self.symbol.iter().map(move |symbol| of_library(path, symbol)));
         let of_cuda = |path: &PathBuf, name: &String| {
             let mut source = CudaSource::new(path, name);
             source.fast_math = self.fast_math;

@@ -7,7 +7,7 @@ mod machine;
 mod sample;
 mod solve;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
@@ -62,21 +62,24 @@ struct Source {
 }
 
 impl Source {
+    fn batches(
+        &self,
+        session: &Session,
+    ) -> Result<Box<dyn Iterator<Item = Result<Vec<Automaton>>>>> {
+        if let Some(Input::Automata(automata)) = session.take_input() {
+            return Ok(Box::new([Ok(automata)].into_iter()));
+        }
+        let (name, source) = files::open(session, &self.file)?;
+        Ok(Box::new(Reader::new(&session.context, &name, source)?))
+    }
+
     fn for_each(
         &self,
         session: &Session,
         mut visit: impl FnMut(&Automaton) -> Result<()>,
     ) -> Result<()> {
-        match session.take_input() {
-            Some(Input::Automata(automata)) => automata.iter().try_for_each(visit),
-            _ => read(session, &self.file)?
-                .try_for_each(|batch| batch?.iter().try_for_each(&mut visit)),
-        }
+        self.batches(session)?.try_for_each(|batch| batch?.iter().try_for_each(&mut visit))
     }
-}
-
-fn read(session: &Session, path: &Path) -> Result<Reader<'static>> {
-    files::open(path).and_then(|(name, source)| Reader::new(&session.context, &name, source))
 }
 
 #[derive(Args)]

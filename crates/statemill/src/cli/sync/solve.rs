@@ -12,8 +12,7 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::quote;
 
 use super::lengths::Lengths;
-use super::{Budget, Source, advice, read};
-use crate::cli::embedding::{Handover, Input};
+use super::{Budget, Source, advice};
 use crate::cli::files::Output;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::parse_count;
@@ -72,10 +71,6 @@ impl Solve {
     pub fn run(self, session: &Session) -> Result<()> {
         let mut search = self.budget.search(&self.source);
         (search.method, search.beam_width) = (self.method, self.beam_width);
-        if let Some(Input::Automata(automata)) = session.take_input() {
-            session.hand_over(Handover::Solutions(solve(&session.context, &automata, &search)?));
-            return Ok(());
-        }
         match self.output.clone().map(Output::new).transpose()? {
             Some(output) => output.write(|target| self.solve_all(session, &search, Some(target))),
             None => self.solve_all(session, &search, None),
@@ -91,7 +86,7 @@ impl Solve {
         let (mut summary, mut whole_run) = (Summary::default(), None::<Run>);
         // The file's length is unknown, so one batch's progress would only mislead.
         let context = session.context.clone().with_progress(|_| {});
-        for batch in read(session, &self.source.file)? {
+        for batch in self.source.batches(session)? {
             let are_small =
                 |a: &Automaton, b: &Automaton| a.states().max(b.states()) <= MOST_STATES_IN_BULK;
             for automata in batch?.chunk_by(are_small) {
@@ -116,7 +111,8 @@ impl Solve {
                 Monitor::of(&session.context).report(summary.total, None, "automata");
             }
         }
-        let Some(mut run) = whole_run.filter(|_| self.summary) else { return Ok(()) };
+        let wants_summary = self.summary || session.outcome().is_some();
+        let Some(mut run) = whole_run.filter(|_| wants_summary) else { return Ok(()) };
         run.rate = summary.total as f64 / run.seconds.max(1e-9);
         session.report(&Report::new(summary, run))
     }
@@ -126,6 +122,11 @@ impl Solve {
     }
 
     fn print(&self, session: &Session, first: u128, report: &Report<Vec<Solution>>) -> Result<()> {
+        if let Some(mut outcome) = session.outcome() {
+            let kept = (first..).zip(&report.answer).filter(|(_, solution)| self.keeps(solution));
+            outcome.solutions.extend(kept.map(|(number, solution)| (number, solution.clone())));
+            return Ok(());
+        }
         // Every line ends in the same run, which takes longer to write than all the rest.
         let ending = session
             .settings

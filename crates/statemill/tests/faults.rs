@@ -1,0 +1,71 @@
+//! What the system can do to a command.
+
+#![cfg(target_os = "linux")]
+
+mod common;
+
+use std::process::Command;
+
+use common::{Folder, Ran};
+
+const SOUP: &str = "life run --random 0.5 --size 512 --seed 1 -g 1";
+
+#[test]
+fn a_full_disk_leaves_the_old_file_whole() {
+    let folder = Folder::new();
+    folder.write("old.rle", "old");
+    // A limit on the size of files fails a write as a full disk does.
+    for flag in ["-o old.rle", "--checkpoint new.saved"] {
+        let name = flag.split(' ').next_back().unwrap();
+        folder.shell(&format!("trap '' XFSZ; ulimit -f 8; \"$0\" {SOUP} {flag}")).fails(3, name);
+    }
+    assert_eq!((folder.text("old.rle"), folder.file_count()), ("old".into(), 1));
+    folder.shell(&format!("\"$0\" {SOUP} > /dev/full")).fails(3, "standard output: No space left");
+}
+
+#[test]
+fn a_closed_pipe_is_one_message() {
+    let script = "(\"$0\" sync generate random --states 9 --count 1e9; echo $? > code) | true; exit $(cat code)";
+    Folder::new().shell(script).fails(3, "standard output: Broken pipe");
+}
+
+#[test]
+fn ctrl_c_saves_the_generation_reached() {
+    let folder = Folder::new();
+    // The checkpoint appears once the run has begun.
+    let script = format!(
+        "\"$0\" {SOUP}e15 -o end.rle --checkpoint saved & until [ -e saved ]; do sleep 0.01; done; kill -INT $!; wait $!"
+    );
+    folder.shell(&script).fails(130, "was saved");
+    assert!(folder.answer("life run end.rle -g 0")["population"].as_u64() > Some(0));
+}
+
+#[test]
+fn an_old_driver_is_named_and_auto_does_without_it() {
+    let folder = Folder::new();
+    folder.write("cuda.rs", "#[no_mangle] pub extern \"C\" fn cuDriverGetVersion(version: &mut i32) -> i32 { *version = 11040; 0 }");
+    let built = Command::new("rustc")
+        .args(["--crate-type=cdylib", "cuda.rs"])
+        .current_dir(folder.path(""))
+        .status();
+    assert!(built.unwrap().success());
+    let run = |line: &str| Ran::of(folder.command(line).env("LD_LIBRARY_PATH", folder.path("")));
+    run(&format!("{SOUP} --device gpu")).fails(3, "only supports CUDA 11.4");
+    assert!(run("devices").out.contains("install driver 525"));
+    assert_eq!(run("sync sample --states 16 --count 4e6 --threads 1").code, Some(0));
+}
+
+#[test]
+fn a_grid_too_large_for_memory_is_refused() {
+    Folder::new().run("life run --random 0.5 --size 2^24 -g 1 --device cpu").fails(2, "memory");
+}
+
+mod a_grid_too_large_for_the_gpu_is_refused {
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        super::Folder::new()
+            .run("life run --random 0.5 --size 2^21 -g 1 --device gpu")
+            .fails(2, "GPU memory");
+    }
+}

@@ -1,0 +1,30 @@
+//! The files of every version of the stored formats still open. Never change them: add a folder.
+
+mod common;
+
+use std::fs;
+use std::path::Path;
+
+use common::Folder;
+use serde_json::Value;
+
+/// Each line of a version's `jobs.jsonl` has a command that reads its files, and the answer.
+#[test]
+fn every_version_gives_its_answers() {
+    let mut checked = 0;
+    for version in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").read_dir().unwrap() {
+        let folder = Folder::new();
+        for file in version.unwrap().path().read_dir().unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.path(file.file_name().to_str().unwrap())).unwrap();
+        }
+        for line in folder.text("jobs.jsonl").lines() {
+            let job: Value = serde_json::from_str(line).unwrap();
+            let answer = folder.answer(job["command"].as_str().unwrap());
+            for (key, value) in job["answer"].as_object().unwrap() {
+                assert_eq!(answer[key], *value, "{key} of {}", job["command"]);
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked >= 15);
+}

@@ -1,0 +1,92 @@
+//! Closures, shared libraries and CUDA files.
+
+use statemill_runtime::{Context, Device};
+use statemill_sweep::{Comparison, CudaSource, Function, compare};
+
+/// The inputs just above 1.0 on which `function` differs from `expression`.
+fn differences(context: &Context, function: Function, expression: &str) -> u64 {
+    let mut job = Comparison::new(function, expression.parse().unwrap());
+    job.inputs = 0x3f80_0000..=0x3f90_0000;
+    compare(context, &job).unwrap().answer.differ
+}
+
+#[test]
+fn a_closure_is_swept_up_to_the_last_input() {
+    let mut job = Comparison::new(
+        Function::from_fn("next", |x| x.saturating_add(1)),
+        "x + 1".parse().unwrap(),
+    );
+    job.inputs = 0xffff_0001..=u32::MAX;
+    let answer = compare(&Context::new(), &job).unwrap().answer;
+    assert_eq!((answer.differ, answer.first_difference), (1, Some(u32::MAX)));
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_library_is_called_with_its_signature() {
+    let load = |symbol, signature: Option<&str>| {
+        // SAFETY: these are pure functions with these signatures.
+        unsafe {
+            Function::from_library(
+                "libm.so.6".as_ref(),
+                symbol,
+                signature.map(|text| text.parse().unwrap()),
+            )
+        }
+    };
+    let context = Context::new();
+    assert_eq!(differences(&context, load("sqrtf", None).unwrap(), "sqrtf(as_float(x))"), 0);
+    assert_eq!(
+        differences(&context, load("sqrt", Some("double(double)")).unwrap(), "sqrt(as_float(x))"),
+        0
+    );
+    assert_eq!(differences(&context, load("floorf", None).unwrap(), "as_float(x)"), 1 << 20);
+    assert!(load("sqrt", None).unwrap_err().to_string().contains("seems to take doubles"));
+    assert!(load("no_such_thing", None).unwrap_err().to_string().contains("no_such_thing"));
+}
+
+mod a_cuda_file_is_compiled_as_nvcc_would {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let (folder, context) =
+            (tempfile::tempdir().unwrap(), Context::new().with_device(Device::Gpu(0)));
+        let path = folder.path().join("mine.cu");
+        let code = "__device__ float square(float v) { return v * v - 1.0f; }\n\
+                    __device__ float third(float v) { return 3.0f / v; }\n\
+                    __device__ long long twice(unsigned x) { return -2ll * x; }";
+        std::fs::write(&path, code).unwrap();
+        let load = |name, fast_math| {
+            let mut source = CudaSource::new(&path, name);
+            source.fast_math = fast_math;
+            Function::from_cuda(&context, &source)
+        };
+        let differ = |name, fast_math, expression| {
+            differences(&context, load(name, fast_math).unwrap(), expression)
+        };
+        assert_eq!(differ("square", false, "v = as_float(x); fmaf(v, v, -1.0f)"), 0);
+        assert_ne!(differ("square", false, "v = as_float(x); v * v - 1.0f"), 0);
+        assert_eq!(differ("third", false, "3.0f / as_float(x)"), 0);
+        assert_ne!(differ("third", true, "3.0f / as_float(x)"), 0);
+        assert_eq!(differ("twice", false, "-2ll * x"), 0);
+        assert!(load("missing", false).unwrap_err().to_string().contains("missing"));
+    }
+}
+
+mod the_devices_agree_on_arithmetic_and_not_on_their_maths {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let differ = |expression: &str| {
+            let mut job = Comparison::across_devices(&expression.parse().unwrap()).unwrap();
+            job.inputs = 0x3f80_0001..=0x4100_0000;
+            compare(&Context::new(), &job).unwrap().answer.differ
+        };
+        assert_eq!(differ("sqrtf(as_float(x)) / 3.0f"), 0);
+        assert_ne!(differ("expf(as_float(x))"), 0);
+    }
+}

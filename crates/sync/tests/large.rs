@@ -1,0 +1,187 @@
+//! Large automata, subsets and partial machines, against a plain search of the sets of states.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use proptest::prelude::*;
+use statemill_runtime::simd::InstructionSet;
+use statemill_runtime::testing::for_all;
+use statemill_runtime::{Context, Device};
+use statemill_sync::{Automaton, Method, Reader, Search, Solution, Stop, homing, solve, verify};
+
+fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize> {
+    let (mut level, mut seen) = (vec![from], HashSet::new());
+    for length in 0.. {
+        if level.is_empty() || level.iter().any(|set| set.len() == 1) {
+            return (!level.is_empty()).then_some(length);
+        }
+        let steps =
+            level.iter().flat_map(|set| (0..automaton.letters()).map(move |letter| (set, letter)));
+        let images = steps.filter_map(|(set, letter)| {
+            set.iter().map(|&state| automaton.target(state, letter)).collect()
+        });
+        level = images.filter(|image: &BTreeSet<_>| seen.insert(image.clone())).collect();
+    }
+    unreachable!()
+}
+
+/// Also checks that the word works.
+fn solution(context: &Context, automaton: &Automaton, search: &Search) -> Solution {
+    let solution =
+        solve(context, std::slice::from_ref(automaton), search).unwrap().answer.remove(0);
+    if let Some(word) = &solution.word {
+        assert!(
+            verify(context, automaton, &[word.to_string()], &search.from)
+                .unwrap()
+                .answer
+                .synchronizes
+        );
+    }
+    solution
+}
+
+fn search(change: impl FnOnce(&mut Search)) -> Search {
+    let mut search = Search::default();
+    change(&mut search);
+    search
+}
+
+/// For each of three inputs of each state, perhaps a target and an output.
+type Transitions = Vec<[Option<(usize, bool)>; 3]>;
+
+fn transitions(states: std::ops::Range<usize>) -> impl Strategy<Value = Transitions> {
+    (states, prop::sample::select(vec![0.9, 0.999_999])).prop_flat_map(|(states, defined)| {
+        let transition = || prop::option::weighted(defined, (0..states, prop::bool::weighted(0.2)));
+        prop::collection::vec([transition(), transition(), transition()], states)
+    })
+}
+
+fn machine(transitions: &Transitions) -> Option<Automaton> {
+    let mut dot: String = (0..transitions.len()).map(|state| format!("{state};")).collect();
+    for (state, row) in transitions.iter().enumerate() {
+        for (input, (target, output)) in (0..3).filter_map(|input| Some((input, row[input]?))) {
+            dot += &format!("{state} -> {target} [label=\"{input}/{output}\"];");
+        }
+    }
+    Reader::new(&Context::new(), "in.dot", format!("digraph {{{dot}}}").as_bytes())
+        .ok()?
+        .read_all()
+        .ok()?
+        .pop()
+}
+
+#[test]
+fn exact_lengths_match_the_plain_search() {
+    for_all(60, (1..=3usize, 17..36usize, any::<u64>()), |(letters, states, seed)| {
+        let automaton = Automaton::random(letters, states, seed, 0).unwrap();
+        let length = shortest_length(&automaton, (0..states).collect());
+        // A narrow beam leaves the exact search something to find.
+        for search in [Search::default(), search(|search| search.beam_width = Some(1))] {
+            let found = solution(&Context::new(), &automaton, &search);
+            assert_eq!((found.length, found.shortest), (length, length.is_some()));
+            assert_eq!(found.unmergeable.is_some(), length.is_none());
+        }
+    });
+}
+
+#[test]
+fn subsets_and_partial_machines_match_the_plain_search() {
+    for_all(400, (transitions(2..20), any::<u32>()), |(transitions, mask)| {
+        let automaton = machine(&transitions).unwrap();
+        let from: BTreeSet<_> =
+            (0..transitions.len()).filter(|state| (mask | 1) >> state & 1 == 1).collect();
+        let found = solution(
+            &Context::new(),
+            &automaton,
+            &search(|search| search.from = from.iter().map(usize::to_string).collect()),
+        );
+        let length = shortest_length(&automaton, from);
+        assert_eq!((found.length, found.synchronizing), (length, Some(length.is_some())));
+    });
+}
+
+#[test]
+fn the_word_is_the_same_on_any_threads_and_instruction_set() {
+    let automaton = Automaton::random(2, 130, 1, 0).unwrap();
+    let search = search(|search| search.beam_width = Some(2));
+    let words = InstructionSet::available().into_iter().zip(1..).map(|(set, threads)| {
+        let context = Context::new().with_device(Device::Cpu).with_instruction_set(set);
+        solution(&context.with_threads(threads.try_into().unwrap()), &automaton, &search)
+    });
+    let words: Vec<_> = words.collect();
+    assert!(words.iter().all(|found| found.shortest && *found == words[0]));
+}
+
+#[test]
+fn slow_series_have_their_known_lengths() {
+    let length = |automaton: statemill_runtime::Result<_>| {
+        solution(&Context::new(), &automaton.unwrap(), &Search::default()).length
+    };
+    assert_eq!(length(Automaton::cerny(40)), Some(39 * 39));
+    assert_eq!(length(Automaton::wielandt(40)), Some(40 * 40 - 3 * 40 + 3));
+}
+
+#[test]
+fn heuristics_and_limits_give_words_that_work_and_claim_no_more() {
+    let automaton = Automaton::random(2, 500, 1, 0).unwrap();
+    let [greedy, beam] = [Method::Greedy, Method::Beam].map(|method| {
+        solution(
+            &Context::new(),
+            &automaton,
+            &search(|search| (search.method, search.beam_width) = (method, Some(256))),
+        )
+    });
+    assert!(beam.length < greedy.length && !beam.shortest);
+    let late =
+        solution(&Context::new(), &automaton, &search(|search| search.time_limit = Duration::ZERO));
+    assert_eq!((late.stopped, late.shortest), (Some(Stop::TimeLimit), false));
+}
+
+#[test]
+fn little_memory_gives_the_same_length() {
+    let automaton = Automaton::random(2, 110, 2, 0).unwrap();
+    let lengths = [None, Some(200_000)].map(|bytes| {
+        let found = solution(
+            &Context::new(),
+            &automaton,
+            &search(|search| (search.max_memory, search.beam_width) = (bytes, Some(8))),
+        );
+        found.length.filter(|_| found.shortest).unwrap()
+    });
+    assert_eq!(lengths[0], lengths[1]);
+}
+
+#[test]
+fn a_homing_sequence_is_the_first_word_whose_outputs_tell_the_state() {
+    const LONGEST: u32 = 6;
+    for_all(200, transitions(3..8), |transitions| {
+        let homes = |word: &Vec<u32>| {
+            let run = |start| {
+                word.iter().try_fold(
+                    (Vec::new(), start),
+                    |(outputs, state): (Vec<bool>, usize), &input| {
+                        transitions[state][input as usize]
+                            .map(|(target, output)| ([outputs, vec![output]].concat(), target))
+                    },
+                )
+            };
+            let ends: Option<Vec<_>> = (0..transitions.len()).map(run).collect();
+            ends.is_some_and(|ends| {
+                ends.iter().all(|a| ends.iter().all(|b| a.0 != b.0 || a.1 == b.1))
+            })
+        };
+        let of_length = |length| {
+            (0..3u32.pow(length)).map(move |code| {
+                (0..length).rev().map(|place| code / 3u32.pow(place) % 3).collect()
+            })
+        };
+        let found = homing(&Context::new(), &machine(&transitions).unwrap(), &Search::default())
+            .unwrap()
+            .answer;
+        let word = found
+            .word
+            .map(|word| word.letters().to_vec())
+            .filter(|word| word.len() <= LONGEST as usize);
+        assert_eq!(word, (0..=LONGEST).flat_map(of_length).find(homes));
+    });
+}

@@ -1,0 +1,110 @@
+"""From a command's JSON to a result with named attributes."""
+
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Self, Union, dataclass_transform, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+_LONGEST_SHOWN = 200
+
+
+class Bits(int):
+    """A bit pattern: an integer that shows in hexadecimal."""
+
+    def __repr__(self) -> str:
+        return f"{self:#010x}"
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Record:
+    """Every subclass is a frozen dataclass. Two are equal if their answers are, whatever their runs."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
+
+    @classmethod
+    def _from_json(cls, json: dict[str, Any], **more: Any) -> Self:
+        public = {name: kind for name, kind in _hints(cls).items() if name not in more}
+        return cls(
+            **{name: _convert(kind, json.get(name)) for name, kind in public.items()}, **more
+        )
+
+    def _answer(self) -> dict[str, Any]:
+        names = (field.name for field in fields(self))  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in names if name != "run" and name[0] != "_"}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _comparable(self) == _comparable(other)
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}={_brief(value)}" for name, value in self._answer().items() if value is not None
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Run(Record):
+    """Where a job ran and how long it took: all that may differ between two runs."""
+
+    device: str
+    hardware: str
+    method: str | None
+    seconds: float
+    rate: float
+
+
+_hints = cache(get_type_hints)
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not NoneType]
+    if value is None:
+        return None
+    if origin in (Union, UnionType):
+        if len(parts) == 1:
+            return _convert(parts[0], value)
+        return _number(value, exact=Fraction in parts) if float in parts else value
+    if origin is list:
+        return [_convert(parts[0], item) for item in value]
+    if origin is tuple:
+        return tuple(_convert(part, item) for part, item in zip(parts, value, strict=True))
+    if origin is dict:
+        return {parts[0](key): _convert(parts[1], item) for key, item in value.items()}
+    if origin is np.ndarray:
+        return np.array(value, dtype=get_args(parts[1])[0])
+    if issubclass(kind, Record):
+        return kind._from_json(value)
+    return Bits(value, 16) if kind is Bits else kind(value)
+
+
+def _number(value: Any, *, exact: bool) -> Any:
+    """JSON has text for infinity, NaN, fractions and decimals out of a double's range."""
+    if not isinstance(value, str):
+        return value
+    return Fraction(value) if exact and value[-1].isdigit() else float(value)
+
+
+def _comparable(value: Any) -> Any:
+    match value:
+        case Record():
+            return _comparable(list(value._answer().values()))
+        case np.ndarray():
+            return value.tolist()
+        case list() | tuple():
+            return [_comparable(item) for item in value]
+        case float():
+            # So that NaN equals itself, and -0 differs from +0.
+            return value.hex()
+    return value
+
+
+def _brief(value: Any) -> str:
+    text = repr(value)
+    if isinstance(value, np.ndarray) and "\n" in text:
+        return f"<array of shape {value.shape}>"
+    if isinstance(value, list | dict) and len(text) > _LONGEST_SHOWN:
+        return f"<{type(value).__name__} of {len(value)}>"
+    return text
