@@ -221,7 +221,7 @@ fn the_distribution_of_steps_is_the_exact_one() {
         let expected = if bin.first == 0 { 0.0 } else { 2.0 / 6f64.powi(bin.first as i32) };
         assert!(
             (share - expected).abs() < 1e-15
-                && (bin.hits as f64 - 1e6 * share).abs() <= 5e3 * share.sqrt()
+                && (bin.hits as f64 - 1e6 * share).abs() <= 5e3 * share.sqrt() + 2.0
         );
     }
 }

@@ -32,7 +32,9 @@ pub enum Meaning {
 /// Reads `text`: assignments that each end in `;`, and then the value.
 pub fn parse(text: &str, names: &dyn Fn(&str) -> Option<Meaning>) -> Result<Expression> {
     if text.len() > MAX_LENGTH {
-        return Err(Error::input(format!("the expression is longer than {MAX_LENGTH} bytes")));
+        return Err(Error::input(format!(
+            "an expression may be {MAX_LENGTH} bytes long and nest {MAX_NESTING} deep, and this one is longer"
+        )));
     }
     parser::parse(text, names)
 }

@@ -123,8 +123,15 @@ impl Merge {
             let (name, source) = files::open(session, path)?;
             let mut bytes = Vec::new();
             statemill_runtime::text::Text::new(&name, source)
-                .take(MAX_FILE_BYTES)
+                .take(MAX_FILE_BYTES + 1)
                 .read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > MAX_FILE_BYTES {
+                return Err(Error::input(format!(
+                    "it is longer than the limit of {} GiB",
+                    MAX_FILE_BYTES >> 30
+                ))
+                .at(name));
+            }
             let lines: Vec<_> = (1..)
                 .zip(bytes.split(|&byte| byte == b'\n'))
                 .filter(|(_, line)| !line.trim_ascii().is_empty())
