@@ -1,5 +1,6 @@
 """From a command's JSON to a result with named attributes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cache
@@ -20,7 +21,7 @@ class Bits(int):
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Record:
-    """Every subclass is a frozen dataclass. Two are equal if their answers are, whatever their runs."""
+    """Every subclass is a frozen dataclass. Two are equal if all but their `run` is."""
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
@@ -56,7 +57,7 @@ class Run(Record):
     rate: float
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _convert(kind: Any, value: Any) -> Any:

@@ -179,7 +179,7 @@ class Race(Record):
 
 
 class Fit(Record):
-    """The observed steps, as rows of source, target and count. The other jobs take it as a chain."""
+    """The observed steps, as rows of source, target and count. Other jobs take it as a chain."""
 
     sequences: int
     steps: int
@@ -194,7 +194,8 @@ class Fit(Record):
         counts = np.zeros((len(self.states),) * 2)
         counts[self.counts[:, 0], self.counts[:, 1]] = self.counts[:, 2]
         counts += np.diag(~counts.any(axis=1))
-        return counts / np.sum(counts, axis=1, keepdims=True)
+        counts /= counts.sum(axis=1, keepdims=True)
+        return counts
 
 
 def solve(
@@ -303,7 +304,7 @@ def fit(
 ) -> Fit:
     """Makes a chain from a file of observations, or from sequences of states."""
     command = Command.of("markov fit", locals(), "sequences")
-    if is_file(sequences):
+    if isinstance(sequences, str | os.PathLike):
         command.operands = [os.fspath(sequences)]
     else:
         rows = ((index, state) for index, sequence in enumerate(sequences) for state in sequence)

@@ -38,7 +38,7 @@ Names: TypeAlias = str | int | Iterable[str | int]
 
 
 class Solution(Record):
-    """What was found for one automaton. A word's letters are numbers, or the names in a DOT file."""
+    """What was found for one automaton. Letters are numbers, or the names in a DOT file."""
 
     states: int
     synchronizing: bool | None

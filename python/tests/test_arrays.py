@@ -33,7 +33,7 @@ def test_a_glider_travels_and_shows_as_a_picture() -> None:
     assert (far.cells.tolist(), far.origin) == (GLIDER, (2**70, 2**70))
     assert far._repr_png_().startswith(b"\x89PNG")
     assert life.identify(GLIDER).apgcode == "xq4_153"
-    assert life.run([[1]], 1).cells.shape == (0, 0)
+    assert life.run([[1]], 1).cells.tolist() == [[0]]
 
 
 @pytest.mark.parametrize(

@@ -14,11 +14,18 @@ pub fn add_operators(source: Source) -> Source {
         .header("operators.cuh", include_str!("operators.cuh"))
 }
 
-/// The statements of a function of `u32 x` that returns the value of `expression`.
+/// The statements of a function that returns the value of `expression`.
+///
+/// Its input is the sum of two `u32`s without common bits, `high` and `low`. An unrolled loop over
+/// `low` then does once what only depends on `high`.
 pub fn definitions(expression: &Expression) -> String {
     let statements: String = (expression.nodes.iter().enumerate())
         .map(|(id, node)| {
-            format!("    const {} v{id} = {};\n", type_name(node.ty), operation(node))
+            format!(
+                "    const {} v{id} = {};\n",
+                type_name(node.ty),
+                operation(&expression.nodes, node)
+            )
         })
         .collect();
     format!("{statements}    return v{};\n", expression.outputs[0])
@@ -42,12 +49,19 @@ pub fn type_name(ty: Type) -> &'static str {
     ["i32", "u32", "i64", "u64", "float", "double"][ty as usize]
 }
 
-fn operation(node: &Node) -> String {
+fn operation(nodes: &[Node], node: &Node) -> String {
     let ty = type_name(node.ty);
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
         Operator::Column(_) => unreachable!("kernels only take the input"),
-        Operator::Input => return "x".into(),
+        Operator::Input => return "high + low".into(),
+        // The compiler sees this for shifts by itself, but not for masks.
+        Operator::Arithmetic(Arithmetic::And)
+            if let (Operator::Input, Operator::Constant(mask)) =
+                (nodes[node.operands[0]].operator, nodes[node.operands[1]].operator) =>
+        {
+            return format!("(high & {mask:#x}u) + (low & {mask:#x}u)");
+        }
         Operator::Constant(bits) => return format!("from_bits<{ty}>({bits:#x}u)"),
         Operator::Select => return format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
         Operator::Compare(Comparison::Equal) => return operands.join(" == "),

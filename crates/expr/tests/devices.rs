@@ -21,13 +21,14 @@ const OPERATORS: [&str; 18] = [
 const KERNEL: &str = r#"
     #include "function.cuh"
     extern "C" __global__ void __launch_bounds__(1024) fill(u64* out, u32 first) {
-        out[threadIdx.x] = to_bits(evaluate(first + threadIdx.x));
+        out[threadIdx.x] = to_bits(evaluate((first + threadIdx.x) & ~15u, (first + threadIdx.x) & 15u));
     }"#;
 
 fn source(expression: &Expression) -> Source {
     let body = cuda::definitions(expression);
-    let function =
-        format!("#include \"operators.cuh\"\n__device__ auto evaluate(u32 x) {{\n{body}}}");
+    let function = format!(
+        "#include \"operators.cuh\"\n__device__ auto evaluate(u32 high, u32 low) {{\n{body}}}"
+    );
     cuda::add_operators(Source::new("fill.cu", KERNEL)).header("function.cuh", function)
 }
 

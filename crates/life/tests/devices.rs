@@ -57,6 +57,11 @@ fn grids_of_several_tiles_and_bands(context: &Context) {
         ("B3/S23:T70,2500", 18),
         ("B3/S23:P300,1300", 17),
         ("/2/3:T4600,130", 9),
+        // Rows of whole vectors close on themselves.
+        ("B3/S23:T128,3", 9),
+        ("B3/S23:T256,70", 37),
+        ("B3/S23:T512,128", 40),
+        ("B3/S23:T1536,1100", 17),
     ] {
         agree(context, &soup(rule, 0.4, 1, generations));
     }
@@ -143,6 +148,7 @@ fn growing_windows(context: &Context) {
         ("B2/S", 90),
         ("B3/S23:T0,20", 150),
         ("B2/S:P30,0", 90),
+        ("B3/S23:T512,0", 90),
         ("B03/S23", 41),
         ("R3,C0,M1,S5..20,B3..6,NM", 25),
     ] {

@@ -1,5 +1,7 @@
 //! Conway's Life, compiled in: sums stay in registers, which no interpreted circuit can match.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use statemill_runtime::simd::{gate, has_three_input_gates};
 
@@ -63,9 +65,17 @@ const BURST_ROWS: usize = 24;
 
 /// Steps `rows` rows of `stride` words, a whole number of vectors.
 ///
-/// `next` starts at the first of them, and `current` a row and a word before it.
+/// `next` starts at the first of them, and `current` a row and a word before it. With
+/// `closes_rows` the two ends of a row are neighbours.
 #[inline(always)]
-pub fn step_rows<S: Simd>(simd: S, current: &[u64], next: &mut [u64], stride: usize, rows: usize) {
+pub fn step_rows<S: Simd>(
+    simd: S,
+    current: &[u64],
+    next: &mut [u64],
+    stride: usize,
+    rows: usize,
+    closes_rows: bool,
+) {
     let width = S::u64s::LEN;
     assert!(
         stride.is_multiple_of(width)
@@ -73,36 +83,83 @@ pub fn step_rows<S: Simd>(simd: S, current: &[u64], next: &mut [u64], stride: us
             && next.len() >= rows * stride
     );
     for top in (0..rows).step_by(BURST_ROWS) {
-        let end = rows.min(top + BURST_ROWS) * stride;
-        for mut word in (top * stride..(top + 1) * stride).step_by(width) {
-            // SAFETY: by the assertion, a vector and its two neighbours fit in every row read here.
-            let (mut above, mut own) =
-                unsafe { (load(simd, current, word).sum, load(simd, current, word + stride)) };
-            while word < end {
-                // SAFETY: as above.
-                let below = unsafe { load(simd, current, word + 2 * stride) };
-                // SAFETY: by the assertion, `word` is a vector's place in one of the rows.
-                own.next(simd, above, below.sum)
-                    .store_slice(unsafe { next.get_unchecked_mut(word..word + width) });
-                (above, own, word) = (own.sum, below, word + stride);
+        for left in (0..stride).step_by(width) {
+            let words = top * stride + left..rows.min(top + BURST_ROWS) * stride;
+            let column = Column { simd, current, stride };
+            // SAFETY: by the assertion, both slices hold the rows, and `left` is a vector's place in one.
+            unsafe {
+                match (closes_rows && left == 0, closes_rows && left + width == stride) {
+                    (false, false) => column.step::<false, false>(next, words),
+                    (false, true) => column.step::<false, true>(next, words),
+                    (true, false) => column.step::<true, false>(next, words),
+                    (true, true) => column.step::<true, true>(next, words),
+                }
             }
         }
     }
 }
 
-/// The line that starts one word after `before`.
-///
-/// # Safety
-///
-/// `words` must hold a vector and two more words from `before` on.
-#[inline(always)]
-unsafe fn load<S: Simd>(simd: S, words: &[u64], before: usize) -> Line<S> {
-    // SAFETY: the caller vouches for the length.
-    let words = unsafe { words.get_unchecked(before..before + S::u64s::LEN + 2) };
-    let previous = S::u64s::from_slice(simd, &words[..S::u64s::LEN]);
-    let cells = S::u64s::from_slice(simd, &words[1..=S::u64s::LEN]);
-    let following = S::u64s::from_slice(simd, &words[2..]);
-    Line::new(simd, cells << 1 | previous >> 63, cells, cells >> 1 | following << 63)
+/// One vector of each row. If it is the `FIRST` or the `LAST`, its outer neighbour is the row's other end.
+#[derive(Clone, Copy)]
+struct Column<'a, S> {
+    simd: S,
+    current: &'a [u64],
+    stride: usize,
+}
+
+impl<S: Simd> Column<'_, S> {
+    /// # Safety
+    ///
+    /// `next` must hold the rows of `words`, and `current` a row and a word more on either side.
+    #[inline(always)]
+    unsafe fn step<const FIRST: bool, const LAST: bool>(
+        self,
+        next: &mut [u64],
+        words: Range<usize>,
+    ) {
+        let (Self { simd, stride, .. }, mut word) = (self, words.start);
+        // SAFETY: the caller vouches for these rows, and for those above and below them.
+        unsafe {
+            let (mut above, mut own) =
+                (self.line::<FIRST, LAST>(word).sum, self.line::<FIRST, LAST>(word + stride));
+            while word < words.end {
+                let below = self.line::<FIRST, LAST>(word + 2 * stride);
+                own.next(simd, above, below.sum)
+                    .store_slice(next.get_unchecked_mut(word..word + S::u64s::LEN));
+                (above, own, word) = (own.sum, below, word + stride);
+            }
+        }
+    }
+
+    /// The line that starts one word after `before`.
+    ///
+    /// # Safety
+    ///
+    /// `current` must hold its whole row, and a word more on either side.
+    #[inline(always)]
+    unsafe fn line<const FIRST: bool, const LAST: bool>(self, before: usize) -> Line<S> {
+        let (Self { simd, current, stride }, width) = (self, S::u64s::LEN);
+        // SAFETY: the caller vouches for the length.
+        let (words, last, first) = unsafe {
+            (
+                current.get_unchecked(before..before + width + 2),
+                if FIRST { *current.get_unchecked(before + stride) } else { 0 },
+                if LAST { *current.get_unchecked(before + 1 + width - stride) } else { 0 },
+            )
+        };
+        let cells = S::u64s::from_slice(simd, &words[1..=width]);
+        let previous = if FIRST {
+            cells.shift_elements_right::<1>(last)
+        } else {
+            S::u64s::from_slice(simd, &words[..width])
+        };
+        let following = if LAST {
+            cells.shift_elements_left::<1>(first)
+        } else {
+            S::u64s::from_slice(simd, &words[2..])
+        };
+        Line::new(simd, cells << 1 | previous >> 63, cells, cells >> 1 | following << 63)
+    }
 }
 
 /// Steps a square of 32x32 cells, between two spare rows. One more ring is spoilt each generation.

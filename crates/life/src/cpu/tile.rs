@@ -10,7 +10,7 @@ use statemill_runtime::simd::SimdTask;
 use super::workspace::Workspace;
 use crate::cells::{Grid, bits};
 use crate::circuit::Circuit;
-use crate::topology::Window;
+use crate::topology::{Surface, Window};
 
 /// With these sizes both generations of a tile fit a second-level cache of 512 KiB.
 const TILE_WORDS: u64 = 70;
@@ -27,7 +27,8 @@ pub struct Tiling {
     /// A multiple of 64, so that no two bands share a word of the grid.
     pub band_rows: u64,
     pub tile_width: u64,
-    /// The cells to the left of a tile's own, a whole number of words.
+    /// The cells to the left of a tile's own, a whole number of words. There are none if a row
+    /// of a torus is whole vectors, whose ends can then read each other.
     pub side: u64,
     pub stride: usize,
     pub is_conway: bool,
@@ -39,7 +40,12 @@ impl Tiling {
         let ([width, height], range) = (window.size, u64::from(circuit.range));
         let margin = if window.walls[1] { MARGIN } else { MARGIN.min(height / 4) };
         let depth = if window.tiles_the_plane() { (margin / range).max(1) } else { 1 };
-        let side = (depth * range).next_multiple_of(64);
+        let closes_rows = circuit.is_conway
+            && window.surface == Surface::TORUS
+            && !window.walls[0]
+            && width <= 64 * TILE_WORDS
+            && width.is_multiple_of(64 * vector_words as u64);
+        let side = if closes_rows { 0 } else { (depth * range).next_multiple_of(64) };
         let tile_width = width.div_ceil(width.div_ceil(64 * TILE_WORDS)).next_multiple_of(64);
         let most_rows = (BAND_ROWS / circuit.planes() as u64).max(4 * depth * range);
         // A small grid is one band, which the calling thread takes without waking the others.
@@ -92,10 +98,18 @@ impl SimdTask for StepBand<'_> {
             self.monitor.check()?;
             let columns = tile_width.min(width - left);
             let corner = [left as i64 - side as i64, self.top as i64 - margin as i64];
-            self.load(corner, side - margin..side + columns + margin, rows + 2 * margin);
+            if side == 0 {
+                self.load_whole_rows(corner[1], rows + 2 * margin);
+            } else {
+                self.load(corner, side - margin..side + columns + margin, rows + 2 * margin);
+            }
             self.step(simd, corner, rows + 2 * margin)?;
             for (number, plane) in self.target.iter_mut().enumerate() {
                 let tile = self.workspace.plane(number);
+                if side == 0 {
+                    plane.copy_from_slice(&tile[margin as usize * stride..][..plane.len()]);
+                    continue;
+                }
                 for row in 0..rows {
                     bits::copy(
                         plane,
@@ -112,6 +126,24 @@ impl SimdTask for StepBand<'_> {
 }
 
 impl StepBand<'_> {
+    /// Fills the first `rows` rows of a tile without sides, from row `top` of the window on.
+    #[inline(always)]
+    fn load_whole_rows(&mut self, top: i64, rows: u64) {
+        let Tiling { window, stride, .. } = self.tiling;
+        let (tile, mut row) = (self.workspace.plane(0), 0);
+        while row < rows {
+            let source = window.source([0, top + row as i64]);
+            let len = source.map_or(1, |[_, y]| (window.size[1] - y).min(rows - row));
+            let words = &mut tile[row as usize * stride..][..len as usize * stride];
+            match source {
+                Some([_, y]) => words
+                    .copy_from_slice(&self.source.planes[0][y as usize * stride..][..words.len()]),
+                None => words.fill(0),
+            }
+            row += len;
+        }
+    }
+
     /// Fills `columns` of the first `rows` rows of the tile whose first bit is the cell `corner`.
     #[inline(always)]
     fn load(&mut self, corner: [i64; 2], columns: Range<u64>, rows: u64) {
@@ -167,7 +199,7 @@ impl StepBand<'_> {
             let stepped =
                 live_rows.start.max(spoilt) as usize..live_rows.end.min(rows - spoilt) as usize;
             if self.tiling.is_conway {
-                self.workspace.step_conway(simd, stepped.clone(), stride);
+                self.workspace.step_conway(simd, stepped.clone(), stride, self.tiling.side == 0);
             } else {
                 let is_odd = self.is_odd != (generation % 2 == 1);
                 self.workspace.step(

@@ -87,14 +87,20 @@ impl Workspace {
 
     /// [`Self::step`] for `rows` of `stride` words, when the program is that of Conway's Life.
     #[inline(always)]
-    pub fn step_conway<S: Simd>(&mut self, simd: S, rows: Range<usize>, stride: usize) {
+    pub fn step_conway<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: Range<usize>,
+        stride: usize,
+        closes_rows: bool,
+    ) {
         let [from, to] = [Array::Current(0), Array::Next(0)]
             .map(|array| self.index(Place { array, offset: 0 }, rows.start * stride));
         let spans =
             [from - stride - 1..from + (rows.len() + 1) * stride + 1, to..to + rows.len() * stride];
         let [current, next] =
             self.words.get_disjoint_mut(spans).expect("the generations are apart");
-        conway::step_rows(simd, current, next, stride, rows.len());
+        conway::step_rows(simd, current, next, stride, rows.len(), closes_rows);
         std::mem::swap(&mut self.current, &mut self.next);
     }
 

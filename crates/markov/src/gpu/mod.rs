@@ -7,6 +7,7 @@ use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::random::RoundKeys;
 
 use crate::simulation::tally::{BIN_BITS, Moments, TrialTally, bin_of};
 use crate::simulation::walk_table::{
@@ -59,7 +60,8 @@ pub struct Walkers {
     slot_count: u32,
     start: u32,
     max_steps: u64,
-    seed: u64,
+    whole_blocks: u64,
+    seed: RoundKeys,
     blocks_per_launch: u32,
 }
 
@@ -101,7 +103,8 @@ impl Walkers {
             slot_count: table.slots.len() as u32,
             start: table.start,
             max_steps: table.max_steps,
-            seed,
+            whole_blocks: table.whole_blocks(),
+            seed: RoundKeys::new(seed),
             blocks_per_launch: BLOCKS_PER_LAUNCH[usize::from(shared_slots.is_none())],
         })
     }
@@ -137,6 +140,7 @@ impl Walkers {
                         &self.slot_count,
                         &self.start,
                         &self.max_steps,
+                        &self.whole_blocks,
                         &self.seed,
                         &trials.start,
                         &count,

@@ -35,7 +35,8 @@ struct Table {
     const Slot* slots;
     const u64* threshold_tails;
     const double* rewards;
-    u64 max_steps, seed;
+    u64 max_steps;
+    const RoundKeys& seed;
 };
 
 __device__ inline u32 slot_index(u32 cursor, u32 draw) {
@@ -157,9 +158,9 @@ __device__ inline void begin_next(u32 start, u64 first_trial, u64 trial_count, u
 
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     walk(const Slot* __restrict__ slots, const u64* __restrict__ threshold_tails,
-         const double* __restrict__ rewards, u32 slot_count, u32 start, u64 max_steps, u64 seed,
-         u64 first_trial, u64 trial_count, u32 block_budget, Walker* walkers, Totals* totals,
-         u64* step_bins) {
+         const double* __restrict__ rewards, u32 slot_count, u32 start, u64 max_steps,
+         u64 whole_blocks, const __grid_constant__ RoundKeys seed, u64 first_trial, u64 trial_count,
+         u32 block_budget, Walker* walkers, Totals* totals, u64* step_bins) {
     __shared__ Slot shared_slots[SHARED_SLOTS > 0 ? SHARED_SLOTS : 1];
     if (SHARED_SLOTS > 0) {
         for (u32 index = threadIdx.x; index < slot_count; index += BLOCK_SIZE)
@@ -168,7 +169,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     }
     const Table table{SHARED_SLOTS > 0 ? shared_slots : slots, threshold_tails, rewards, max_steps,
                       seed};
-    const u64 whole_blocks = (max(max_steps, 1ull) - 1) / STEPS_PER_BLOCK;
 
     Tally tally;
     ExactSum reward_sums[2];

@@ -47,6 +47,12 @@ pub struct WalkTable {
 }
 
 impl WalkTable {
+    /// The blocks of steps after which a trial is still short of the step limit.
+    #[inline]
+    pub fn whole_blocks(&self) -> u64 {
+        self.max_steps.saturating_sub(1) / self.draws.steps_per_block() as u64
+    }
+
     pub fn new(course: &Course) -> Result<Self> {
         let (matrix, draws) = (&course.chain.matrix, course.draws);
         let states = matrix.states();

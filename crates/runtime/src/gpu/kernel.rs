@@ -9,6 +9,7 @@ use cudarc::driver::{
 
 use super::{Buffer, driver_error};
 use crate::Result;
+use crate::random::RoundKeys;
 
 /// The kernels of one [`super::Source`], loaded on a GPU.
 #[derive(Clone)]
@@ -111,4 +112,7 @@ macro_rules! numeric_arguments {
         }
     )*};
 }
-numeric_arguments!(u32, u64, f64);
+numeric_arguments!(u32, u64, f64, RoundKeys);
+
+// SAFETY: it is plain words, laid out as the kernels' struct is.
+unsafe impl cudarc::driver::DeviceRepr for RoundKeys {}

@@ -81,6 +81,18 @@ pub fn philox(counter: [u32; 4], key: u64) -> [u32; 4] {
     })
 }
 
+/// `RoundKeys` in `philox.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RoundKeys([[u32; 2]; ROUNDS]);
+
+impl RoundKeys {
+    /// The keys of all rounds for `seed`.
+    pub fn new(seed: u64) -> Self {
+        Self(std::array::from_fn(|round| round_key(seed, round)))
+    }
+}
+
 #[inline(always)]
 fn round_key(key: u64, round: usize) -> [u32; 2] {
     let stepped =

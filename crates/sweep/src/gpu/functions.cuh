@@ -24,12 +24,13 @@ struct Functions {
     const First* first_values;
     const Second* second_values;
 
-    __device__ First first(u32 x) const {
-        return evaluate_First(x, first_values, first_input);
+    // The input is the sum of `high` and `low`, which have no common bits.
+    __device__ First first(u32 high, u32 low = 0) const {
+        return evaluate_First(high, low, first_values, first_input);
     }
 
     __device__ Second second(u32 x) const {
-        return evaluate_Second(x, second_values, first_input);
+        return evaluate_Second(x, 0, second_values, first_input);
     }
 
     // Gives this thread its share of the inputs from `start` on, in rising order, while `visit` is

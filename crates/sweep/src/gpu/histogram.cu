@@ -113,7 +113,7 @@ struct Census {
         Key least_bits = ~Key(0), greatest_bits = 0;
 #pragma unroll UNROLL
         for (u32 offset = 0; offset < RUN_LENGTH; offset++) {
-            const Key bits = to_bits(functions.first(first + offset));
+            const Key bits = to_bits(functions.first(first, offset));
             least_bits = min(least_bits, bits);
             greatest_bits = max(greatest_bits, bits);
         }
@@ -144,7 +144,7 @@ struct Census {
         } else {
 #pragma unroll(UNROLL < 8 ? 1 : 8)
             for (u32 offset = 0; offset < RUN_LENGTH; offset++)
-                bins.add(bins.bin_of(functions.first(first + offset)), 1);
+                bins.add(bins.bin_of(functions.first(first, offset)), 1);
         }
     }
 };

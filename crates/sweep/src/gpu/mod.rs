@@ -50,11 +50,13 @@ impl Functions {
     /// The file `name`, which finds the functions in `"functions.cuh"`. A lone one stands for both.
     fn source(&self, name: &'static str, text: &'static str) -> Source {
         let definition = |(name, function): (&str, &Function)| {
-            let body = Self::inlined(function)
-                .map_or_else(|| "    return stored[x - first_stored];\n".into(), cuda::definitions);
+            let body = Self::inlined(function).map_or_else(
+                || "    return stored[high + low - first_stored];\n".into(),
+                cuda::definitions,
+            );
             let ty = cuda::type_name(function.ty);
             format!(
-                "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 x, const {ty}* stored, u32 first_stored) {{\n{body}}}\n"
+                "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 high, u32 low, const {ty}* stored, u32 first_stored) {{\n{body}}}\n"
             )
         };
         let definitions: String =

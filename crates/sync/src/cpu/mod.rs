@@ -1,6 +1,7 @@
 //! Breadth-first search of small automata on one core.
 
 mod many_letters;
+mod short_words;
 mod two_letters;
 
 use fearless_simd::Simd;
@@ -23,14 +24,15 @@ impl SimdTask for WordsOf<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Self::Output {
-        let mut of_two = Search::<true>::new(
+        let mut of_two = Search::<S, true>::new(
+            simd,
             self.automata.iter().map(|automaton| automaton.states()).max().unwrap_or(1),
         );
         let (mut of_many, mut words) = (None, Vec::with_capacity(self.automata.len()));
         for &automaton in self.automata {
             self.monitor.check()?;
             words.push(match automaton.letters() {
-                2 => of_two.run(simd, Packed::from(automaton)).map(|(_, word)| word),
+                2 => of_two.run(Packed::from(automaton)).map(|(_, word)| word),
                 _ => of_many.get_or_insert_with(many_letters::Search::new).run(automaton),
             });
         }
@@ -53,10 +55,10 @@ impl<T, A: Iterator<Item = (Packed, T)>, F: FnMut(Packed, T, Option<usize>)> Sim
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Result<()> {
-        let mut search = Search::<false>::new(self.states);
+        let mut search = Search::<S, false>::new(simd, self.states);
         for (automaton, note) in self.automata {
             self.monitor.check()?;
-            (self.found)(automaton, note, search.run(simd, automaton).map(|(length, _)| length));
+            (self.found)(automaton, note, search.run(automaton).map(|(length, _)| length));
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
-//! The search for two letters, a level at a time.
+//! The search for two letters, a level at a time, where no short word will do.
 //!
 //! The vector units map a level's sets under both letters and look for a single state. Only if
 //! there is none are the images checked against the visited sets, without a branch.
 
 use fearless_simd::prelude::*;
 
+use super::short_words::ShortWords;
 use crate::small::MAX_STATES;
 use crate::small::packed::Packed;
 
@@ -14,7 +15,9 @@ const OVERHANG: usize = 16;
 type Word = Vec<u32>;
 
 /// The word is only worked out if `WORDS` is set, and is empty otherwise.
-pub struct Search<const WORDS: bool> {
+pub struct Search<S: Simd, const WORDS: bool> {
+    simd: S,
+    short_words: ShortWords<S>,
     /// The visited sets, in the order of the first words that lead to them.
     queue: Vec<u32>,
     /// For each of them, twice its parent's place in the queue, plus the letter.
@@ -26,10 +29,13 @@ pub struct Search<const WORDS: bool> {
     stamp: u8,
 }
 
-impl<const WORDS: bool> Search<WORDS> {
-    pub fn new(max_states: usize) -> Self {
+impl<S: Simd, const WORDS: bool> Search<S, WORDS> {
+    #[inline(always)]
+    pub fn new(simd: S, max_states: usize) -> Self {
         let capacity = (1 << max_states) + OVERHANG;
         Self {
+            simd,
+            short_words: ShortWords::new(simd),
             queue: vec![0; capacity],
             origins: vec![0; if WORDS { capacity } else { 0 }],
             images: vec![0; capacity],
@@ -39,10 +45,13 @@ impl<const WORDS: bool> Search<WORDS> {
     }
 
     #[inline(always)]
-    pub fn run<S: Simd>(&mut self, simd: S, automaton: Packed) -> Option<(usize, Word)> {
+    pub fn run(&mut self, automaton: Packed) -> Option<(usize, Word)> {
         let states = automaton.states();
         if states == 1 {
             return Some((0, Word::new()));
+        }
+        if let Some(word) = self.short_words.find::<WORDS>(automaton) {
+            return Some((word.length, if WORDS { word.letters() } else { Word::new() }));
         }
         let mut state_images = [0; MAX_STATES];
         for (state, image) in state_images[..states].iter_mut().enumerate() {
@@ -51,7 +60,7 @@ impl<const WORDS: bool> Search<WORDS> {
         self.begin((1 << states) - 1);
         let mut level = 0..1;
         for length in 1.. {
-            if self.map_level(simd, &state_images[..states], level.start, level.len()) {
+            if self.map_level(&state_images[..states], level.start, level.len()) {
                 return Some((length, if WORDS { self.word(level.start) } else { Word::new() }));
             }
             level = level.end..self.enqueue_new_images(level.start, level.end);
@@ -75,14 +84,8 @@ impl<const WORDS: bool> Search<WORDS> {
 
     /// Fills `images` for the `count` sets from `first` on. Returns whether one is a single state.
     #[inline(always)]
-    fn map_level<S: Simd>(
-        &mut self,
-        simd: S,
-        state_images: &[u32],
-        first: usize,
-        count: usize,
-    ) -> bool {
-        let width = S::u32s::LEN;
+    fn map_level(&mut self, state_images: &[u32], first: usize, count: usize) -> bool {
+        let (simd, width) = (self.simd, S::u32s::LEN);
         for done in (0..count).step_by(width) {
             // Each state's bit in turn is moved to the sign, and from there spread over the lane.
             let sets = S::u32s::from_slice(simd, &self.queue[first + done..][..width]);

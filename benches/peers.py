@@ -1,0 +1,273 @@
+"""Times statemill beside each peer that is installed, on one core, and checks that they agree.
+
+Build with `cargo build --release` first. The plain C loops need `cc`; QuantEcon and Storm come
+from `pip install quantecon stormpy`.
+"""
+
+import argparse
+import math
+import os
+import re
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from timing import Statemill, absolute_path, argument_parser, print_header, print_row, timed
+
+HERE = Path(__file__).resolve().parent
+HASHLIFE_PATTERNS = [
+    ("HashLife/metapixel-galaxy.mc.gz", 20),
+    ("HashLife/metacatacryst.mc", 30),
+    ("Life/Signal-Circuitry/Turing-Machine-3-state.rle", 24),
+]
+PRISM_MODELS = [
+    ("nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
+    ("crowds/crowds.prism", "TotalRuns=5,CrowdSize=15", "P=? [ F observe0>1 ]"),
+    ("brp/brp.prism", "N=64,MAX=5", "P=? [ F s=5 ]"),
+    ("herman/herman.15.prism", "", 'R=? [ F "stable" ]'),
+]
+# States, automata, synchrowords' configuration and our method.
+LARGE_AUTOMATA = [
+    (100, 40, "exact", "exact"),
+    (200, 10, "exact", "exact"),
+    (300, 5, "exact", "exact"),
+    (1000, 10, "eppstein", "greedy"),
+    (1000, 10, "beam", "beam"),
+]
+
+
+@dataclass(frozen=True)
+class Row:
+    """Both times are for the same work."""
+
+    job: str
+    peer: str
+    theirs: float
+    ours: float
+    note: str = ""
+
+
+def require_agreement(job: str, theirs: float, ours: float, tolerance: float = 0) -> None:
+    if not math.isclose(theirs, ours, rel_tol=tolerance):
+        raise SystemExit(f"{job}: the peer says {theirs}, and statemill {ours}")
+
+
+class Contest:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch = options, scratch
+        forced = f"--instruction-set {options.instruction_set}" if options.instruction_set else ""
+        self.statemill = Statemill(options.statemill, f"--device cpu --threads 1 {forced}")
+
+    def bgolly(self, algorithm: str, pattern: Path, generations: int) -> tuple[float, float]:
+        """Its seconds and its last population."""
+        run = timed(
+            self.options.bgolly,
+            "-a",
+            algorithm,
+            "-M",
+            4000,
+            "-m",
+            generations,
+            "-i",
+            generations or 1,
+            pattern,
+        )
+        return run.seconds, float(run.output.split()[-1].replace(",", ""))
+
+    def soup(self) -> Iterator[Row]:
+        soup, generations = self.scratch / "soup.rle", 500
+        self.statemill("life run --random 0.5 --size 4096 --edges wrap --seed 1 -g 0 -o", soup)
+        loading, _ = self.bgolly("QuickLife", soup, 0)
+        seconds, population = self.bgolly("QuickLife", soup, generations)
+        ours = self.statemill(f"life run -g {generations}", soup).answer
+        require_agreement("soup", population, ours["population"])
+        note = f"{ours['run']['rate']:.3g} updates/s"
+        yield Row(
+            "Life, 4096² torus, 500 generations",
+            "bgolly",
+            seconds - loading,
+            ours["run"]["seconds"],
+            note,
+        )
+
+    def hashlife(self) -> Iterator[Row]:
+        for name, power in HASHLIFE_PATTERNS:
+            pattern = self.options.golly_patterns / name
+            seconds, population = self.bgolly("HashLife", pattern, 2**power)
+            ours = self.statemill(f"life run --engine hashlife -g 2^{power}", pattern)
+            require_agreement(name, population, ours.answer["population"], 1e-5)
+            yield Row(
+                f"HashLife, {pattern.name.split('.')[0]}, 2^{power}",
+                "bgolly",
+                seconds,
+                ours.seconds,
+            )
+
+    def simulation(self) -> Iterator[Row]:
+        steps = 30_000_000
+        theirs = timed(sys.executable, HERE / "with_quantecon.py", steps)
+        seconds, hits = map(float, theirs.output.split())
+        ours = self.statemill("markov simulate nokotan --trials 500000 --seed 1").answer
+        require_agreement("nokotan", steps / hits - 1, ours["steps"]["mean"], 0.05)
+        rate = ours["run"]["rate"]
+        yield Row(
+            "Markov, nokotan, 3e7 steps", "QuantEcon", seconds, steps / rate, f"{rate:.3g} steps/s"
+        )
+
+    def models(self) -> Iterator[Row]:
+        for name, constants, query in PRISM_MODELS:
+            model = self.options.prism_models / name
+            theirs = timed(sys.executable, HERE / "with_storm.py", model, constants, query)
+            seconds, value = map(float, theirs.output.split()[-2:])
+            flags = ["--const", constants] if constants else []
+            ours = self.statemill(
+                "markov check", model, *flags, "--property", f'filter(max, {query}, "init")'
+            )
+            require_agreement(name, value, ours.answer["value"], 1e-5)
+            job = f"{model.stem} {constants}, {ours.answer['states']:,} states"
+            yield Row(
+                job,
+                "Storm, sound",
+                seconds,
+                ours.seconds,
+                f"{ours.megabytes:.0f} MB against {theirs.megabytes:.0f}",
+            )
+
+    def plain_c(self, name: str, *arguments: object) -> tuple[float, float]:
+        """Its seconds and the first number that it prints."""
+        program = self.scratch / name
+        timed(
+            "cc",
+            "-O3",
+            "-march=native",
+            "-ffp-contract=off",
+            HERE / f"{name}.c",
+            "-o",
+            program,
+            "-lm",
+        )
+        run = timed(program, *arguments)
+        return run.seconds, float(run.output.split()[0])
+
+    def small_automata(self) -> Iterator[Row]:
+        seconds, mean = self.plain_c("plain_sync", 3_000_000)
+        ours = self.statemill("sync sample --states 12 --count 3e6 --seed 1")
+        require_agreement("sync", mean, ours.answer["mean_length"], 0.01)
+        yield Row("Sync, 3e6 automata of 12 states", "plain C", seconds, ours.seconds)
+
+    def large_automata(self) -> Iterator[Row]:
+        folder, tables, results = (
+            self.options.synchrowords,
+            self.scratch / "tables.txt",
+            self.scratch / "results.txt",
+        )
+        for states, count, configuration, method in LARGE_AUTOMATA:
+            self.statemill(
+                f"sync generate random --states {states} --count {count} --seed 1 -o", tables
+            )
+            timed(
+                "./synchro",
+                "-q",
+                "-f",
+                tables,
+                "-c",
+                f"configs/{configuration}.json",
+                "-o",
+                results,
+                folder=folder,
+            )
+            # Its own clock leaves out the compile that each size needs.
+            text = results.read_text()
+            seconds = sum(map(int, re.findall(r"\(\w+, (\d+)\)", text))) / 1000
+            mean = statistics.mean(map(int, re.findall(r"\[\d+, (\d+)\]", text)))
+            ours = self.statemill(f"sync solve --summary --method {method}", tables)
+            if method == "exact":
+                require_agreement(f"{states} states", mean, ours.answer["mean_length"], 1e-9)
+            note = f"mean length {ours.answer['mean_length']:.1f} against {mean:.1f}"
+            yield Row(
+                f"Sync, {method}, {states} states, mean of {count}",
+                "synchrowords",
+                seconds / count,
+                ours.seconds / count,
+                note,
+            )
+
+    def histogram(self) -> Iterator[Row]:
+        seconds, zeros = self.plain_c("plain_histogram")
+        ours = self.statemill("sweep histogram pytorch-cpu")
+        require_agreement("histogram", zeros, ours.answer["zeros"])
+        yield Row(
+            "Sweep, histogram of pytorch-cpu",
+            "plain C",
+            seconds,
+            ours.seconds,
+            f"{ours.megabytes:.0f} MB",
+        )
+
+    def native_error(self) -> Iterator[Row]:
+        seconds, worst = self.plain_c("plain_error")
+        ours = self.statemill(
+            "sweep error --library libm.so.6 --symbol expf --reference 'exp((double)as_float(x))'"
+        )
+        require_agreement("expf", worst, ours.answer["max_ulp"]["error"])
+        yield Row(
+            "Sweep, error of glibc's expf",
+            "plain C",
+            seconds,
+            ours.seconds,
+            f"{ours.megabytes:.0f} MB",
+        )
+
+    def rounds(self) -> list[tuple[Callable[[], Iterator[Row]], object, str]]:
+        """Each with what it needs, and how to get that."""
+        options, compiler = self.options, shutil.which("cc")
+        return [
+            (self.soup, options.bgolly, "--bgolly"),
+            (
+                self.hashlife,
+                options.bgolly and options.golly_patterns,
+                "--bgolly and --golly-patterns",
+            ),
+            (self.simulation, find_spec("quantecon"), "quantecon"),
+            (
+                self.models,
+                find_spec("stormpy") and options.prism_models,
+                "stormpy and --prism-models",
+            ),
+            (self.small_automata, compiler, "cc"),
+            (self.large_automata, options.synchrowords, "--synchrowords"),
+            (self.histogram, compiler, "cc"),
+            (self.native_error, compiler, "cc"),
+        ]
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--bgolly", type=absolute_path, default=shutil.which("bgolly"))
+    parser.add_argument("--golly-patterns", type=absolute_path, help="Golly's Patterns folder")
+    parser.add_argument(
+        "--prism-models", type=absolute_path, help="the QVBS folder benchmarks/dtmc"
+    )
+    parser.add_argument("--synchrowords", type=absolute_path, help="the folder of a built synchro")
+    parser.add_argument("--instruction-set", help="force statemill to avx512, avx2 or portable")
+    parser.add_argument("only", nargs="*", help="the rounds to run, such as soup")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print_header("Job", "Peer", "Its seconds", "Ours", "Speed-up", "Notes")
+    with tempfile.TemporaryDirectory() as scratch:
+        for rows, is_there, need in Contest(options, Path(scratch)).rounds():
+            if options.only and rows.__name__ not in options.only:
+                continue
+            if not is_there:
+                print(f"left out: {rows.__name__}, which needs {need}", file=sys.stderr)
+            for row in rows() if is_there else ():
+                print_row(row.job, row.peer, row.theirs, row.ours, row.theirs / row.ours, row.note)
+
+
+if __name__ == "__main__":
+    main()
