@@ -12,6 +12,7 @@ use statemill_runtime::random::Stream;
 use statemill_runtime::simd::SimdTask;
 
 use crate::simulation::alias;
+use crate::simulation::guide::{Guide, UNSETTLED};
 use crate::simulation::tally::{Trial, TrialTally};
 use crate::simulation::walk_table::{self, FIRST_LIVE_CURSOR, WalkTable};
 
@@ -51,8 +52,7 @@ impl SimdTask for Walk<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Self::Output {
-        let gathers = self.table.counts_visits || !self.table.rewards.is_empty();
-        match (self.table.draws.steps_per_block(), gathers) {
+        match (self.table.draws.steps_per_block(), self.table.gathers()) {
             (8, false) => self.walk::<S, 8, false>(simd),
             (8, true) => self.walk::<S, 8, true>(simd),
             (_, false) => self.walk::<S, 4, false>(simd),
@@ -101,26 +101,15 @@ impl Walk<'_> {
     /// The last two kinds stay where they were, to repeat the block with care.
     #[inline(always)]
     fn take_blocks<const STEPS: usize, const GATHERS: bool>(&self, lanes: &mut Lanes) -> u32 {
-        let whole_blocks = self.table.max_steps.saturating_sub(1) / STEPS as u64;
+        let whole_blocks = self.table.whole_blocks();
         let mut unfinished = 0;
         for first in (0..lanes.busy.min(LANES)).step_by(LANES_AT_ONCE) {
             let mut places: [Place; LANES_AT_ONCE] =
                 std::array::from_fn(|offset| lanes.places[first + offset]);
-            let mut tied = 0;
-            for step in 0..STEPS {
-                for (offset, place) in places.iter_mut().enumerate() {
-                    let draw = lanes.leading::<STEPS>(first + offset, step);
-                    let index = walk_table::slot_index(place.cursor, draw);
-                    // SAFETY: the cursor came from the table, whose cursors all lead to its slots.
-                    let slot = unsafe { self.table.slots.get_unchecked(index) };
-                    let (distance, is_below) = draw.overflowing_sub(slot.threshold);
-                    self.step::<GATHERS>(place, index, slot.successors[usize::from(!is_below)]);
-                    if distance <= tie_span(STEPS) {
-                        tied |= std::hint::black_box(1 << offset);
-                        std::hint::cold_path();
-                    }
-                }
-            }
+            let tied = match &self.table.guide {
+                Some(guide) if !GATHERS => lanes.follow::<STEPS>(guide, first, &mut places),
+                _ => self.look_up::<STEPS, GATHERS>(lanes, first, &mut places),
+            };
             for (offset, place) in places.into_iter().enumerate() {
                 let lane = first + offset;
                 let needs_care = tied >> offset & 1 == 1 || lanes.blocks_done[lane] >= whole_blocks;
@@ -136,6 +125,32 @@ impl Walk<'_> {
             }
         }
         unfinished & u32::MAX >> (LANES - lanes.busy)
+    }
+
+    /// Moves the `places` of the lanes from `first` on by a block. Returns those that tied.
+    #[inline(always)]
+    fn look_up<const STEPS: usize, const GATHERS: bool>(
+        &self,
+        lanes: &Lanes,
+        first: usize,
+        places: &mut [Place; LANES_AT_ONCE],
+    ) -> u32 {
+        let mut tied = 0;
+        for step in 0..STEPS {
+            for (offset, place) in places.iter_mut().enumerate() {
+                let draw = lanes.leading::<STEPS>(first + offset, step);
+                let index = walk_table::slot_index(place.cursor, draw);
+                // SAFETY: the cursor came from the table, whose cursors all lead to its slots.
+                let slot = unsafe { self.table.slots.get_unchecked(index) };
+                let (distance, is_below) = draw.overflowing_sub(slot.threshold);
+                self.step::<GATHERS>(place, index, slot.successors[usize::from(!is_below)]);
+                if distance <= tie_span(STEPS) {
+                    tied |= std::hint::black_box(1 << offset);
+                    std::hint::cold_path();
+                }
+            }
+        }
+        tied
     }
 
     #[inline(always)]
@@ -218,6 +233,26 @@ impl Lanes {
     fn leading<const STEPS: usize>(&self, lane: usize, step: usize) -> u32 {
         let per_word = STEPS / 4;
         (self.draws[step / per_word][lane] as u32) << (16 * (step % per_word))
+    }
+
+    /// [`Walk::look_up`] by a guide, for which a step that is not settled counts as a tie.
+    #[inline(always)]
+    fn follow<const STEPS: usize>(
+        &self,
+        guide: &Guide,
+        first: usize,
+        places: &mut [Place; LANES_AT_ONCE],
+    ) -> u32 {
+        let mut tied = 0;
+        for (offset, place) in places.iter_mut().enumerate() {
+            let mut row = guide.row(place.cursor);
+            for step in 0..STEPS {
+                row = guide.step(row, (self.leading::<STEPS>(first + offset, step) >> 24) as u8);
+            }
+            place.cursor = guide.cursor(row);
+            tied |= u32::from(row == UNSETTLED) << offset;
+        }
+        tied
     }
 
     /// Moves the last busy lane into `lane`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod alias;
 pub(crate) mod course;
+pub(crate) mod guide;
 mod plan;
 mod race;
 mod statistics;

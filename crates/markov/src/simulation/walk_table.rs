@@ -10,6 +10,7 @@ use statemill_runtime::{Error, Result};
 use crate::chain::State;
 use crate::simulation::alias::{self, Draws, MAX_STEPS_PER_BLOCK, TAIL_BITS};
 use crate::simulation::course::{Course, Ending};
+use crate::simulation::guide::Guide;
 
 /// A cursor's low five bits shift a draw's leading word down to a column number. The next bit
 /// says that the step just taken was a counted visit.
@@ -44,9 +45,15 @@ pub struct WalkTable {
     pub max_steps: u64,
     pub counts_visits: bool,
     pub bins_steps: bool,
+    pub guide: Option<Guide>,
 }
 
 impl WalkTable {
+    /// Whether visits or rewards are wanted.
+    pub fn gathers(&self) -> bool {
+        self.counts_visits || !self.rewards.is_empty()
+    }
+
     /// The blocks of steps after which a trial is still short of the step limit.
     #[inline]
     pub fn whole_blocks(&self) -> u64 {
@@ -101,7 +108,8 @@ impl WalkTable {
                 threshold_tails.push(column.threshold as u64);
             }
         }
-        Ok(Self {
+        let table = Self {
+            guide: None,
             slots,
             threshold_tails,
             rewards,
@@ -110,7 +118,8 @@ impl WalkTable {
             max_steps: course.max_steps,
             counts_visits: course.route.counted.is_some(),
             bins_steps: course.bins_steps,
-        })
+        };
+        Ok(Self { guide: Guide::new(&table), ..table })
     }
 }
 

@@ -18,7 +18,7 @@ const LOW_HALF: u64 = 0xffff_ffff;
 pub enum Stream {
     /// The cells of a random grid.
     Cells = 0,
-    /// The leading 32 bits of each step of a trial.
+    /// The leading bits of each step of a trial.
     Steps = 1,
     /// The trailing 64 bits of each step of a trial.
     StepTails = 2,

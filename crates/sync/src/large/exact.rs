@@ -16,12 +16,8 @@ use super::slices::{self, BLOCK, Slice};
 use super::{Budget, Findings, Halt};
 use crate::automaton::{Automaton, NOWHERE};
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// The last letters are tried without storing their sets, while there are at most this many ways.
-const UNSTORED_WORDS: usize = 8;
+const UNSTORED_WORDS: usize = 128;
 /// While a word is known, the lower bound is only raised in steps of this many letters.
 const LETTERS_PER_BOUND: usize = 8;
 /// The words that one thread tries between two looks at the clock.
@@ -95,7 +91,7 @@ impl Search<'_> {
     /// For a complete automaton, in which any word that synchronizes can be made longer: one test
     /// of `length` then rules out all shorter words too, or finds a better word.
     fn rule_out(&mut self, length: usize, findings: &mut Findings) -> Result<(), Halt> {
-        let unstored = knob("UW", UNSTORED_WORDS).ilog(self.automaton.letters().max(2)) as usize;
+        let unstored = UNSTORED_WORDS.ilog(self.automaton.letters().max(2)) as usize;
         let earlier = (findings.lower_bound..=length)
             .filter(|earlier| (length - earlier).is_multiple_of(LETTERS_PER_BOUND));
         for target in earlier {
@@ -125,9 +121,7 @@ impl Search<'_> {
 
     /// Takes a step on the side that has fewer sets, unless there is no memory for it.
     fn grow(&mut self) -> Result<bool, Halt> {
-        let side = usize::from(
-            self.levels[1].sets.len() * knob("BW", 100) < self.levels[0].sets.len() * 100,
-        );
+        let side = usize::from(self.levels[1].sets.len() < self.levels[0].sets.len());
         let stored = self.history.iter().flatten().map(|sets| 4 * sets.bytes()).sum::<usize>();
         let level = &self.levels[side];
         let is_numberable = level.sets.len() * self.automaton.letters() < 1 << 31;
