@@ -97,7 +97,7 @@ fn errors_point_at_the_column() {
         (&deep, "nested more than 256 deep"),
         (&"~".repeat(300), "nested more than 256 deep"),
         (&long, "more than 4000 operations"),
-        (&" ".repeat(100_001), "longer than 100000 bytes"),
+        (&" ".repeat(100_001), "may be 100000 bytes long"),
     ] {
         let error = text.parse::<Expression>().unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");

@@ -66,7 +66,7 @@ fn markov() {
         |body: &str| format!("dtmc\nmodule m\nx : bool;\n{body}\n[] true -> (x'=!x);\nendmodule\n");
     let market = "%%MatrixMarket matrix coordinate real general\n";
     let (describe, solve) = ("markov describe in", "markov solve in --start 0 --target 1");
-    let query = nested(21, "P>0 [ X ", "x", " ]");
+    let query = nested(22, "P>0 [ X ", "x", " ]");
     refuses(&[
         (&format!("{market}100000001 100000001 1\n1 1 1\n"), describe, "limit of 100000000"),
         (&format!("{market}9 9 100000001\n1 1 1\n"), describe, "limit of 100000000"),

@@ -35,6 +35,14 @@ macro_rules! operators {
     )*};
 }
 
+/// The whole part of a quotient of 32-bit integers, wrapped. Vector units only divide floats, and a
+/// double is too fine to round such a quotient across a whole number.
+#[inline(always)]
+fn low_word(quotient: f64) -> u32 {
+    const UNITS_IN_LAST_PLACE: f64 = (3u64 << 51) as f64;
+    (quotient.trunc() + UNITS_IN_LAST_PLACE).to_bits() as u32
+}
+
 macro_rules! integer_lanes {
     ($($integer:ty),*) => {$(
         impl Lane for $integer {
@@ -47,13 +55,17 @@ macro_rules! integer_lanes {
                 add(a, b) = a.wrapping_add(b);
                 subtract(a, b) = a.wrapping_sub(b);
                 multiply(a, b) = a.wrapping_mul(b);
-                divide(a, b) = if b == 0 { !0 } else { a.wrapping_div(b) };
+                divide(a, b) = match (b, Self::BITS) {
+                    (0, _) => !0,
+                    (_, 32) => low_word(a as f64 / b as f64) as Self,
+                    _ => a.wrapping_div(b),
+                };
             }
         }
 
         impl IntegerLane for $integer {
             operators! {
-                remainder(a, b) = if b == 0 { a } else { a.wrapping_rem(b) };
+                remainder(a, b) = a.wrapping_sub(a.divide(b).wrapping_mul(b));
                 and(a, b) = a & b;
                 or(a, b) = a | b;
                 xor(a, b) = a ^ b;

@@ -106,7 +106,10 @@ impl Chart {
             .label_style((FONT, 15))
             .x_desc(self.axes[0])
             .y_desc(self.axes[1])
-            .x_label_formatter(&|x| rounded(*x, 6))
+            // Ticks are sums of steps, which may just miss 0.
+            .x_label_formatter(&|&x| {
+                rounded(if x.abs() < 1e-9 * (right - left) { 0.0 } else { x }, 6)
+            })
             .y_label_formatter(&height_label)
             .y_labels(if self.is_logarithmic { 16 } else { 10 })
             .draw()?;
