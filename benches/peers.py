@@ -37,7 +37,7 @@ LARGE_AUTOMATA = [
     (200, 10, "exact", "exact"),
     (300, 5, "exact", "exact"),
     (1000, 10, "eppstein", "greedy"),
-    (1000, 10, "beam", "beam"),
+    (1000, 10, "beam_dynamic", "beam"),
 ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import Statemill, argument_parser, print_header, print_row
 
-# Each has a place for its size, and the size that takes one core about half a second.
+# Each has a place for its size, and the size that takes one core under a second.
 JOBS = {
     "Life": ("life run --random 0.5 --edges wrap --seed 1 -g 320 --size 8192x{}", 16384),
     "Markov": ("markov simulate nokotan --seed 1 --trials {}", 150_000),
@@ -30,9 +30,9 @@ def threads(path: Path) -> None:
     print_header("Engine", f"{cores} separate runs, per second", f"{cores} threads", "Share")
     for name, (line, size) in JOBS.items():
         with ThreadPoolExecutor(cores) as pool:
-            runs = list(pool.map(alone, [line.format(size)] * cores))
+            runs = list(pool.map(alone, [line.format(4 * size)] * cores))
         separate = sum(run.answer["run"]["rate"] for run in runs)
-        threaded = together(line.format(min(size * cores, 2**32))).answer["run"]["rate"]
+        threaded = together(line.format(min(4 * size * cores, 2**32))).answer["run"]["rate"]
         print_row(name, separate, threaded, f"{threaded / separate:.0%}")
 
 
@@ -61,7 +61,7 @@ def chains(path: Path, devices: list[str]) -> None:
             line = f"markov simulate {file.name} --start 0 --target {states // 2} --max-steps 1000"
             runs = (
                 Statemill(path)(
-                    f"{line} --device {device} --trials {1e7 if device == 'gpu' else 3e5}"
+                    f"{line} --device {device} --trials {10**7 if device == 'gpu' else 10**6}"
                 )
                 for device in devices
             )

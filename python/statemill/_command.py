@@ -50,7 +50,7 @@ class Command:
         flags = [text for name, value in self.flags.items() for text in _spell(name, value)]
         arguments = [*self.words, "--json", *flags, "--", *self.operands]
         try:
-            return _native.run(arguments, self.arrays, self.files)
+            return _native.run(arguments, _aligned(self.arrays), self.files)
         except ValueError as error:
             if str(error).startswith("unexpected argument"):
                 raise TypeError(str(error)) from None
@@ -84,6 +84,13 @@ def whole_numbers(values: ArrayLike, dtype: DTypeLike, what: str) -> NDArray[Any
     return converted
 
 
+def _aligned(arrays: object) -> object:
+    """An array that came over a network lies wherever its message put it."""
+    if isinstance(arrays, tuple):
+        return tuple(map(_aligned, arrays))
+    return np.require(arrays, requirements=["C", "A"]) if isinstance(arrays, np.ndarray) else arrays
+
+
 def _spell(name: str, value: Any) -> Iterator[str]:
     flag = "--" + name.rstrip("_").replace("_", "-")
     if value is None or isinstance(value, bool | np.bool_):
@@ -108,6 +115,8 @@ def _spell(name: str, value: Any) -> Iterator[str]:
 def _text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return os.fspath(value) if is_file(value) else str(value)
 
 

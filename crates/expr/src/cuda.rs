@@ -14,10 +14,13 @@ pub fn add_operators(source: Source) -> Source {
         .header("operators.cuh", include_str!("operators.cuh"))
 }
 
+/// Any multiple of this that is a `u32` is exactly a `float` too.
+pub const LOW_VALUES: u64 = 1 << (u32::BITS - f32::MANTISSA_DIGITS);
+
 /// The statements of a function that returns the value of `expression`.
 ///
-/// Its input is the sum of two `u32`s without common bits, `high` and `low`. An unrolled loop over
-/// `low` then does once what only depends on `high`.
+/// Its input is `high + low`: either `low` is 0, or it is the remainder by [`LOW_VALUES`]. An unrolled
+/// loop over `low` then does once what only depends on `high`.
 pub fn definitions(expression: &Expression) -> String {
     let statements: String = (expression.nodes.iter().enumerate())
         .map(|(id, node)| {
@@ -49,18 +52,32 @@ pub fn type_name(ty: Type) -> &'static str {
     ["i32", "u32", "i64", "u64", "float", "double"][ty as usize]
 }
 
+/// The bits of the input that `node` keeps, if that is all that it does.
+fn input_mask(nodes: &[Node], node: &Node) -> Option<u64> {
+    let operand = |place: usize| nodes[node.operands[place]].operator;
+    match node.operator {
+        Operator::Input => Some(u32::MAX.into()),
+        Operator::Arithmetic(Arithmetic::And) => match (operand(0), operand(1)) {
+            (Operator::Input, Operator::Constant(mask))
+            | (Operator::Constant(mask), Operator::Input) => Some(mask),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 fn operation(nodes: &[Node], node: &Node) -> String {
     let ty = type_name(node.ty);
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
         Operator::Column(_) => unreachable!("kernels only take the input"),
         Operator::Input => return "high + low".into(),
-        // The compiler sees this for shifts by itself, but not for masks.
-        Operator::Arithmetic(Arithmetic::And)
-            if let (Operator::Input, Operator::Constant(mask)) =
-                (nodes[node.operands[0]].operator, nodes[node.operands[1]].operator) =>
+        // One addition rounds just as the conversion would, and leaves the busier integer units alone.
+        Operator::Convert
+            if node.ty == Type::F32
+                && let Some(mask) = input_mask(nodes, &nodes[node.operands[0]]) =>
         {
-            return format!("(high & {mask:#x}u) + (low & {mask:#x}u)");
+            return format!("add(float(high & {mask:#x}u), float(low & {mask:#x}u))");
         }
         Operator::Constant(bits) => return format!("from_bits<{ty}>({bits:#x}u)"),
         Operator::Select => return format!("{} ? {} : {}", operands[0], operands[1], operands[2]),

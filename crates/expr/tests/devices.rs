@@ -21,7 +21,7 @@ const OPERATORS: [&str; 18] = [
 const KERNEL: &str = r#"
     #include "function.cuh"
     extern "C" __global__ void __launch_bounds__(1024) fill(u64* out, u32 first) {
-        out[threadIdx.x] = to_bits(evaluate((first + threadIdx.x) & ~15u, (first + threadIdx.x) & 15u));
+        out[threadIdx.x] = to_bits(evaluate((first + threadIdx.x) & ~255u, (first + threadIdx.x) & 255u));
     }"#;
 
 fn source(expression: &Expression) -> Source {
@@ -105,6 +105,8 @@ fn expressions() -> impl Strategy<Value = String> {
         "as_float(x)",
         "(x >> 8)",
         "(x & 0xffff)",
+        "(float)x",
+        "(float)(0xf7ffffbf & x)",
         "0",
         "-1",
         "35u",

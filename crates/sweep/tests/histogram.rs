@@ -42,7 +42,7 @@ fn distinct_values_match_the_reference(context: &Context) {
 }
 
 fn tiny_and_threaded_ranges_match_the_reference(context: &Context) {
-    for inputs in [0..=0, 5..=9, 127..=128, u32::MAX..=u32::MAX, 0xffd0_0001..=u32::MAX] {
+    for inputs in [0..=0, 5..=9, 255..=256, u32::MAX..=u32::MAX, 0xffd0_0001..=u32::MAX] {
         let mut job = Histogram::new(FUNCTIONS[2].parse().unwrap());
         job.inputs = inputs;
         assert_eq!(

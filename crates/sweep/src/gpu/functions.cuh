@@ -24,7 +24,7 @@ struct Functions {
     const First* first_values;
     const Second* second_values;
 
-    // The input is the sum of `high` and `low`, which have no common bits.
+    // The input is the start of a run and a place in it, or else all in `high`.
     __device__ First first(u32 high, u32 low = 0) const {
         return evaluate_First(high, low, first_values, first_input);
     }

@@ -9,7 +9,7 @@ use crate::histogram::census::{Census, Mark};
 use crate::witness::{Extreme, Marked};
 
 /// The consecutive inputs that a thread takes at once.
-const RUN_LENGTH: u64 = 128;
+const RUN_LENGTH: u64 = statemill_expr::cuda::LOW_VALUES;
 /// The instructions in the unrolled loop. More would overflow the instruction cache.
 const UNROLLED_INSTRUCTIONS: u64 = 1024;
 /// The sizes that bins in shared memory are rounded up to. More bins go straight to global memory.
