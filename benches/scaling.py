@@ -18,7 +18,7 @@ JOBS = {
 }
 SMALL_JOBS = [
     "life run --random 1/3 --size 512x128 --edges wrap -g 1000",
-    "markov solve nokotan",
+    "markov simulate nokotan --trials 1000",
     "sync sample --states 8 --count 1000",
     "sweep histogram pytorch-cpu --inputs ..1e6",
 ]

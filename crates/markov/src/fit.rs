@@ -58,9 +58,12 @@ pub fn fit(context: &Context, name: &str, source: impl Read) -> Result<Report<Fi
     let mut text = Text::new(name, source);
     let ahead = String::from_utf8_lossy(text.lookahead()?).into_owned();
     let lines = || ahead.lines().filter(|line| !line.starts_with('#'));
-    let separator = SEPARATORS
-        .into_iter()
-        .find(|&separator| lines().any(|line| line.trim().contains(char::from(separator))));
+    let occurs = |separator: &u8| {
+        let is_one =
+            |c: char| c == char::from(*separator) || (*separator == b' ' && c.is_whitespace());
+        lines().any(|line| line.trim().contains(is_one))
+    };
+    let separator = SEPARATORS.into_iter().find(occurs);
     let separator = separator.unwrap_or(b',');
     let header = lines().take(sheet::MAX_TITLE_LINES).position(|line| {
         sheet::split(line, separator).iter().any(|title| sheet::plain(title) == "state")

@@ -178,6 +178,7 @@ fn labels_and_rewards_name_states() {
 fn a_fitted_chain_reads_back_with_its_names_as_text() {
     for file in [
         "a a a a =é\n",
+        "a\u{a0}a\u{a0}a\u{a0}a\u{a0}=é\n",
         "a\na\na\na\n=é\n",
         "Log\nid;State\n1;a\n2;a\n1;a\n2;a\n1;a\n2;=é\n",
         "a,a,a\r\n\r\na,a,=é,,\r\n",
@@ -195,4 +196,38 @@ fn names_stay_text_in_a_drawing() {
     let mut dot = Vec::new();
     Chain::from_edges([("a\"];\\N", "b", 1.0)]).unwrap().write_dot(&mut dot).unwrap();
     assert!(String::from_utf8(dot).unwrap().contains(r#"s0 [label="a\"];\\N"];"#));
+}
+
+#[test]
+fn rewards_are_found_by_their_header_and_never_taken_for_a_title() {
+    let mean_reward = |file: &str| {
+        let mut chain = read("from,to,p\na,b,1\nb,c,1\nc,c,1\n");
+        chain.read_rewards("cost", file.as_bytes()).map_err(|error| error.to_string())?;
+        let mut job = Solve::new(Question::new("a", ["c"]));
+        (job.question.rewards, job.exact) = (Some("cost".into()), true);
+        Ok::<_, String>(
+            solve(&Context::new(), &chain, &job).unwrap().answer.mean_reward.unwrap().to_string(),
+        )
+    };
+    for file in [
+        "a,3\nb,4",
+        "Costs\nunits;State\n3;a\n4;b",
+        "id,state,reward,note\n1,a,3,x\n2,b,4",
+        "3 2\na 3\nb 4",
+    ] {
+        assert_eq!(mean_reward(file).unwrap(), "7", "{file}");
+    }
+    for file in ["a,n/a\nb,4", "state,units\na,\nb,4"] {
+        assert!(
+            mean_reward(file).unwrap_err().contains("expected a state and its reward"),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_spoilt_cell_in_the_first_row_of_a_matrix_is_named() {
+    let file = &b",a,b\na,n/a,0.5\nb,0,1\n"[..];
+    let error = Chain::read(&Context::new(), "in", file, &Reading::new()).unwrap_err();
+    assert!(error.to_string().contains("in:2: `n/a` is not a probability"), "{error}");
 }

@@ -51,7 +51,13 @@ pub fn read(text: Text, start: &str, reading: &Reading) -> Result<ChainBuilder> 
         (Vec::<String>::new(), Vec::<String>::new(), Vec::new());
     sheet::for_each_row(text, find_separator(start), |cells| {
         let is_comment = cells[0].starts_with('#') && !holds_numbers(cells);
-        if rows.is_empty() && !holds_numbers(cells) && !(cells.len() == 1 && is_number(cells[0])) {
+        // A row that fits under a header is no second header, even if one of its cells is spoilt.
+        let is_data = holds_numbers(cells)
+            || (cells.len() == 1 && is_number(cells[0]))
+            || (!is_comment
+                && cells.len() == words.len()
+                && cells[1..].iter().any(|cell| is_number(cell)));
+        if rows.is_empty() && !is_data {
             words = cells.iter().map(|&cell| cell.into()).collect();
         } else if !is_comment {
             if let Some(cell) = cells[1..].iter().find(|cell| !cell.is_empty() && !is_number(cell))

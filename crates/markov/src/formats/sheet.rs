@@ -21,7 +21,9 @@ fn reader(separator: u8) -> ReaderBuilder {
 fn cells(row: &StringRecord, separator: u8) -> Vec<&str> {
     let pieces = row
         .iter()
-        .flat_map(|cell| cell.split(move |c| separator == b' ' && c == '\t'))
+        .flat_map(|cell| {
+            cell.split(move |c: char| separator == b' ' && c != ' ' && c.is_whitespace())
+        })
         .map(str::trim);
     let mut cells: Vec<_> = pieces
         .filter(|cell| separator != b' ' || !cell.is_empty())

@@ -44,17 +44,29 @@ impl SimdTask for MeasureErrors<'_> {
         while let Some(span) = self.0.next_span()? {
             self.0.evaluate_as_doubles(0, span, &mut columns.values);
             self.0.evaluate_as_doubles(1, span, &mut columns.references);
-            columns.measure(ty);
-            columns.add_to(&mut tally, span);
+            // Most functions are flat for very small and very large inputs.
+            let is_flat = is_constant(&columns.values) && is_constant(&columns.references);
+            let (len, repeats) = if is_flat { (1, span.len as u64) } else { (span.len, 1) };
+            columns.measure(ty, len);
+            columns.add_to(&mut tally, Span { len, ..span }, repeats);
         }
         Ok(tally)
     }
 }
 
+#[inline(always)]
+fn is_constant(column: &[f64; LANES]) -> bool {
+    let mut differences = 0;
+    for value in column {
+        differences |= value.to_bits() ^ column[0].to_bits();
+    }
+    differences == 0
+}
+
 impl Columns {
     #[inline(always)]
-    fn measure(&mut self, ty: Type) {
-        for (rounded, &reference) in self.rounded.iter_mut().zip(&self.references) {
+    fn measure(&mut self, ty: Type, len: usize) {
+        for (rounded, &reference) in self.rounded.iter_mut().zip(&self.references[..len]) {
             *rounded = match ty {
                 Type::F32 => f64::from(reference as f32),
                 Type::F64 => reference,
@@ -62,7 +74,7 @@ impl Columns {
             };
         }
         let Spacing { least_binade, greatest_binade, epsilon } = Spacing::of(ty);
-        for lane in 0..LANES {
+        for lane in 0..len.min(LANES) {
             let (value, reference, rounded) =
                 (self.values[lane], self.references[lane], self.rounded[lane]);
             let (is_measured, has_nan) =
@@ -83,8 +95,9 @@ impl Columns {
         }
     }
 
+    /// Each lane of `span` stands for `repeats` inputs.
     #[inline(always)]
-    fn add_to(&self, tally: &mut ErrorTally, span: Span) {
+    fn add_to(&self, tally: &mut ErrorTally, span: Span, repeats: u64) {
         for (bit, marked) in tally.faults.iter_mut().enumerate() {
             let (faults, mut count) = (&self.faults[..span.len], 0);
             for fault in faults {
@@ -92,7 +105,10 @@ impl Columns {
             }
             let lane = (count > 0 && marked.first.is_none())
                 .then(|| faults.iter().position(|fault| fault >> bit & 1 == 1));
-            marked.merge(Marked::of(span.first + lane.flatten().unwrap_or(0) as u32, count));
+            marked.merge(Marked::of(
+                span.first + lane.flatten().unwrap_or(0) as u32,
+                count * repeats,
+            ));
         }
         for (measure, errors) in Measure::ALL.into_iter().zip(&self.errors) {
             let mut greatest = NOT_MEASURED;
