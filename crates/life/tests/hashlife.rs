@@ -144,3 +144,20 @@ fn pictures_do_not_depend_on_the_engine() {
         .count();
     assert_eq!(summary.population.to_u128(), Some(lit as u128 >> (-2 * whole.zoom())));
 }
+
+#[test]
+fn long_runs_of_cells_stay_short_in_a_tree() {
+    let mut job = Job::new(pattern("x = 0, y = 0\n3b222222222o!"), 1);
+    (job.engine, job.max_memory) = (Engine::HashLife, Some(1 << 22));
+    assert_eq!(run(&cpu(), &job).unwrap().answer.population.to_u128(), Some(3 * 222_222_220));
+
+    let rows = prop::collection::vec(prop::collection::vec((0..40u32, 1..200u32), 1..5), 1..20);
+    for_all(100, rows, |rows| {
+        let row = |runs: &Vec<(u32, u32)>| -> String {
+            runs.iter().map(|(gap, len)| format!("{}b{len}o", gap + 1)).collect()
+        };
+        let cells = pattern(&(rows.iter().map(row).collect::<Vec<_>>().join("$") + "!"));
+        let tree = pattern(&written(&cells, Format::Macrocell));
+        assert_eq!(written(&tree, Format::Plaintext), written(&cells, Format::Plaintext));
+    });
+}

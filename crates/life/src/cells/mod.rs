@@ -140,7 +140,7 @@ impl Cells {
         }
         let Some(bounds) = self.bounds() else { return Ok(Arc::default()) };
         let mut builder = TreeBuilder::new(bounds);
-        self.for_each_run(|run| check().and_then(|()| builder.add(run)))?;
+        self.for_each_run(|run| check().map(|()| builder.add(run)))?;
         Ok(Arc::new(builder.finish()))
     }
 }
