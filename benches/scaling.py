@@ -3,11 +3,13 @@
 import os
 import random
 import statistics
+import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from timing import Statemill, argument_parser, print_header, print_row
+from timing import Statemill, argument_parser, print_header, print_row, timed
 
 # Each has a place for its size, and the size that takes one core under a second.
 JOBS = {
@@ -71,7 +73,7 @@ def chains(path: Path, devices: list[str]) -> None:
 def waits(path: Path, devices: list[str]) -> None:
     choices = [*devices, "auto"]
     longer = [
-        line.format(size * times) for line, size in list(JOBS.values())[1:3] for times in (10, 40)
+        line.format(size * times) for line, size in list(JOBS.values())[:3] for times in (10, 40)
     ]
     print_header("Seconds from start to end, median of 3", *choices)
     for line in SMALL_JOBS + (longer if "gpu" in devices else []):
@@ -80,15 +82,37 @@ def waits(path: Path, devices: list[str]) -> None:
             for device in choices
         )
         print_row(f"`{line}`", *map(statistics.median, times))
+    if "gpu" in devices:
+        print_row("CUDA's own start-up", "", cuda_start_up(), "")
+
+
+def cuda_start_up() -> float:
+    """The seconds that a process spends on opening and closing a CUDA context, and nothing else."""
+    idle = "from ctypes import *"
+    opening = (
+        f"{idle}; cuda = CDLL('libcuda.so.1'); assert cuda.cuInit(0) == 0; "
+        "assert cuda.cuDevicePrimaryCtxRetain(byref(c_void_p()), 0) == 0"
+    )
+    return statistics.median(
+        timed(sys.executable, "-c", opening).seconds - timed(sys.executable, "-c", idle).seconds
+        for _ in range(5)
+    )
 
 
 def main() -> None:
-    path = argument_parser(__doc__).parse_args().statemill
+    parser = argument_parser(__doc__)
+    parser.add_argument("only", nargs="*", help="the tables to print, such as waits")
+    options = parser.parse_args()
+    path = options.statemill
     devices = ["cpu", "gpu"] if Statemill(path)("devices").answer["gpus"] else ["cpu"]
-    threads(path)
-    sizes(path)
-    chains(path, devices)
-    waits(path, devices)
+    tables: dict[str, Callable[[], None]] = {
+        "threads": lambda: threads(path),
+        "sizes": lambda: sizes(path),
+        "chains": lambda: chains(path, devices),
+        "waits": lambda: waits(path, devices),
+    }
+    for name in options.only or tables:
+        tables[name]()
 
 
 if __name__ == "__main__":
