@@ -8,6 +8,7 @@ import argparse
 import math
 import os
 import re
+import resource
 import shutil
 import statistics
 import sys
@@ -37,7 +38,7 @@ LARGE_AUTOMATA = [
     (200, 10, "exact", "exact"),
     (300, 5, "exact", "exact"),
     (1000, 10, "eppstein", "greedy"),
-    (1000, 10, "beam_dynamic", "beam"),
+    (1000, 10, "beam", "beam"),
 ]
 
 
@@ -94,6 +95,15 @@ class Contest:
             ours["run"]["seconds"],
             note,
         )
+
+    def open_soup(self) -> Iterator[Row]:
+        soup, generations = self.scratch / "open.rle", 20_000
+        self.statemill("life run --random 0.5 --size 1024 --edges unbounded --seed 1 -g 0 -o", soup)
+        seconds, population = self.bgolly("QuickLife", soup, generations)
+        ours = self.statemill(f"life run -g {generations}", soup)
+        require_agreement("open soup", population, ours.answer["population"])
+        job = "Life, 1024² soup on the open plane, 20,000 generations"
+        yield Row(job, "bgolly", seconds, ours.seconds)
 
     def hashlife(self) -> Iterator[Row]:
         for name, power in HASHLIFE_PATTERNS:
@@ -166,6 +176,9 @@ class Contest:
             self.scratch / "tables.txt",
             self.scratch / "results.txt",
         )
+        # Its beam search overflows the usual stack at 1000 states.
+        _, largest_stack = resource.getrlimit(resource.RLIMIT_STACK)
+        resource.setrlimit(resource.RLIMIT_STACK, (largest_stack, largest_stack))
         for states, count, configuration, method in LARGE_AUTOMATA:
             self.statemill(
                 f"sync generate random --states {states} --count {count} --seed 1 -o", tables
@@ -228,6 +241,7 @@ class Contest:
         options, compiler = self.options, shutil.which("cc")
         return [
             (self.soup, options.bgolly, "--bgolly"),
+            (self.open_soup, options.bgolly, "--bgolly"),
             (
                 self.hashlife,
                 options.bgolly and options.golly_patterns,

@@ -15,7 +15,7 @@ use crate::{Automaton, Method};
 pub fn width_for(automaton: &Automaton, method: Method) -> usize {
     let states = automaton.states();
     let for_two_letters =
-        if method == Method::Exact { (states.pow(3) / 1000).clamp(64, 1 << 16) } else { 1 << 15 };
+        if method == Method::Exact { (states.pow(3) / 1000).clamp(64, 1 << 16) } else { 12_288 };
     (for_two_letters * 2 / automaton.letters().max(2)).min((1 << 26) / states).max(16)
 }
 
