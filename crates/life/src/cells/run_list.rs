@@ -26,7 +26,10 @@ impl RunList {
         if self.bytes.len() + size_of_val(&self.jumps[..]) > MAX_BYTES
             || self.bytes.try_reserve(32).is_err()
         {
-            return Err(Error::input("the pattern needs more memory than a pattern may have"));
+            return Err(Error::input(format!(
+                "the pattern's runs of cells need more memory than is free, or than the limit of {} GiB",
+                MAX_BYTES >> 30
+            )));
         }
         let gap = u64::try_from(run.x - self.cursor[0]).ok().filter(|_| run.y == self.cursor[1]);
         if gap.is_none() {
