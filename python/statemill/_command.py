@@ -5,12 +5,15 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias, TypedDict, TypeGuard
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 File: TypeAlias = str | os.PathLike[str]
 Count: TypeAlias = int | float | str
@@ -70,7 +73,7 @@ def warn(messages: list[str]) -> None:
         warnings.warn(message, stacklevel=2)
 
 
-def is_file(value: object) -> TypeGuard[File]:
+def is_file(value: object) -> "TypeIs[File]":
     return isinstance(value, str | os.PathLike)
 
 

@@ -304,7 +304,7 @@ def fit(
 ) -> Fit:
     """Makes a chain from a file of observations, or from sequences of states."""
     command = Command.of("markov fit", locals(), "sequences")
-    if isinstance(sequences, str | os.PathLike):
+    if is_file(sequences):
         command.operands = [os.fspath(sequences)]
     else:
         rows = ((index, state) for index, sequence in enumerate(sequences) for state in sequence)

@@ -63,8 +63,7 @@ pub fn fit(context: &Context, name: &str, source: impl Read) -> Result<Report<Fi
             |c: char| c == char::from(*separator) || (*separator == b' ' && c.is_whitespace());
         lines().any(|line| line.trim().contains(is_one))
     };
-    let separator = SEPARATORS.into_iter().find(occurs);
-    let separator = separator.unwrap_or(b',');
+    let separator = SEPARATORS.into_iter().find(occurs).unwrap_or(b',');
     let header = lines().take(sheet::MAX_TITLE_LINES).position(|line| {
         sheet::split(line, separator).iter().any(|title| sheet::plain(title) == "state")
     });

@@ -83,10 +83,11 @@ impl Walk<'_> {
             lanes.begin(lanes.busy, trial, self.table.start);
             lanes.busy += 1;
         }
+        let whole_blocks = self.table.whole_blocks();
         while lanes.busy > 0 {
             self.monitor.check()?;
             lanes.draw(simd, self.seed);
-            let mut unfinished = self.take_blocks::<STEPS, GATHERS>(&mut lanes);
+            let mut unfinished = self.take_blocks::<STEPS, GATHERS>(&mut lanes, whole_blocks);
             // From the top down, so that the lane that fills a gap has had its turn.
             while let Some(lane) = unfinished.checked_ilog2() {
                 unfinished ^= 1 << lane;
@@ -100,8 +101,11 @@ impl Walk<'_> {
     ///
     /// The last two kinds stay where they were, to repeat the block with care.
     #[inline(always)]
-    fn take_blocks<const STEPS: usize, const GATHERS: bool>(&self, lanes: &mut Lanes) -> u32 {
-        let whole_blocks = self.table.whole_blocks();
+    fn take_blocks<const STEPS: usize, const GATHERS: bool>(
+        &self,
+        lanes: &mut Lanes,
+        whole_blocks: u64,
+    ) -> u32 {
         let mut unfinished = 0;
         for first in (0..lanes.busy.min(LANES)).step_by(LANES_AT_ONCE) {
             let mut places: [Place; LANES_AT_ONCE] =

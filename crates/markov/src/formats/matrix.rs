@@ -28,6 +28,15 @@ fn holds_numbers(cells: &[impl AsRef<str>]) -> bool {
     later().any(is_number) && later().all(|cell| cell.is_empty() || is_number(cell))
 }
 
+/// Whether `cells` is the first row of numbers, given the last row of `words` above it.
+fn starts_matrix(cells: &[&str], words: &[String]) -> bool {
+    // A row that fits under a header is no second header, even if one of its cells is spoilt.
+    let fits_under_header = cells.len() == words.len()
+        && !cells[0].starts_with('#')
+        && cells[1..].iter().any(|cell| is_number(cell));
+    holds_numbers(cells) || (cells.len() == 1 && is_number(cells[0])) || fits_under_header
+}
+
 /// The first separator that cuts some line into numbers. A long line may have been cut short.
 fn find_separator(start: &str) -> u8 {
     let lines = || start.lines().take(MAX_TITLE_LINES + 2).filter(|line| !line.starts_with('#'));
@@ -51,13 +60,7 @@ pub fn read(text: Text, start: &str, reading: &Reading) -> Result<ChainBuilder> 
         (Vec::<String>::new(), Vec::<String>::new(), Vec::new());
     sheet::for_each_row(text, find_separator(start), |cells| {
         let is_comment = cells[0].starts_with('#') && !holds_numbers(cells);
-        // A row that fits under a header is no second header, even if one of its cells is spoilt.
-        let is_data = holds_numbers(cells)
-            || (cells.len() == 1 && is_number(cells[0]))
-            || (!is_comment
-                && cells.len() == words.len()
-                && cells[1..].iter().any(|cell| is_number(cell)));
-        if rows.is_empty() && !is_data {
+        if rows.is_empty() && !starts_matrix(cells, &words) {
             words = cells.iter().map(|&cell| cell.into()).collect();
         } else if !is_comment {
             if let Some(cell) = cells[1..].iter().find(|cell| !cell.is_empty() && !is_number(cell))

@@ -51,7 +51,7 @@ impl Chain {
             let known = self.find(sheet::unescape(state));
             let is_above = !has_begun && columns.is_none();
             match reward {
-                None if is_above && find_columns(cells).is_some() => columns = find_columns(cells),
+                None if is_above && let Some(found) = find_columns(cells) => columns = Some(found),
                 None if (is_above && known.is_none()) || cells[0].starts_with('#') => {}
                 None => return Err(expected("a state and its reward", cells)),
                 // PRISM's `.srew` starts with the number of states.
