@@ -1,8 +1,6 @@
 //! Each limit of docs/limits.md, crossed.
 
-mod common;
-
-use common::{Folder, GLIDER};
+use crate::common::{Folder, GLIDER};
 
 /// Each case is the contents of the file `in`, a command, and a part of its message.
 #[track_caller]

@@ -1,13 +1,11 @@
 //! Golly as an oracle. These tests need `bgolly` on the path, and Golly's `Patterns` and `Rules`
 //! in the folder `GOLLY_HOME`, which is `/usr/share/golly` by default.
 
-mod common;
-
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{outcome, pattern, soup, written};
+use crate::common::{outcome, pattern, soup, written};
 use rayon::prelude::*;
 use statemill_life::{Edges, Engine, Format, Job, Pattern};
 use statemill_runtime::{Context, Device};
@@ -176,7 +174,7 @@ fn golly_runs_our_files_as_we_do() {
 #[test]
 #[ignore = "needs Golly"]
 fn golly_reads_our_plaintext() {
-    let ours = outcome(&cpu(), &Job::new(pattern(common::ACORN), 300));
+    let ours = outcome(&cpu(), &Job::new(pattern(crate::common::ACORN), 300));
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.cells"), written(&pattern(&ours), Format::Plaintext)).unwrap();
     assert_eq!(

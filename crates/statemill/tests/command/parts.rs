@@ -1,11 +1,9 @@
 //! Shards, merging, and checkpoints.
 
-mod common;
-
 use std::process::Stdio;
 use std::time::Duration;
 
-use common::Folder;
+use crate::common::Folder;
 
 const COUNTING_JOBS: [&str; 6] = [
     "markov simulate nokotan --trials 3000 --seed 1 --distribution",

@@ -1,10 +1,8 @@
 //! Pattern files as people save them, and as we write them.
 
-mod common;
-
 use std::io::Write;
 
-use common::{GLIDER, outcome, pattern, soup, written};
+use crate::common::{GLIDER, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
 use statemill_life::{Format, Job, Pattern, Universe};

@@ -1,7 +1,5 @@
 //! Running the command in a folder of its own.
 
-#![allow(dead_code, reason = "each test file uses a part")]
-
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;

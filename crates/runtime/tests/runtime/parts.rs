@@ -1,12 +1,10 @@
 //! Shards and checkpoints, on a job that lists its indices.
 
-mod common;
-
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use common::Indices;
+use crate::common::Indices;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::parts::{Part, Plan, Share};
 use statemill_runtime::stored::Envelope;

@@ -2,11 +2,9 @@
 
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::process::Command;
 
-use common::{Folder, Ran};
+use crate::common::{Folder, Ran};
 
 const SOUP: &str = "life run --random 0.5 --size 512 --seed 1 -g 1";
 

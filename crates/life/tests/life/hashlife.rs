@@ -1,11 +1,9 @@
 //! HashLife against the dense engine, and the moves between them.
 
-mod common;
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use common::{ACORN, GLIDER, R_PENTOMINO, outcome, pattern, soup, written};
+use crate::common::{ACORN, GLIDER, R_PENTOMINO, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
 use statemill_life::{Edges, Engine, Format, Job, Stop, Universe, run};

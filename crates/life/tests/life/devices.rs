@@ -1,8 +1,6 @@
 //! Every dense path against the plain reference.
 
-mod common;
-
-use common::{R_PENTOMINO, outcome, pattern, soup};
+use crate::common::{R_PENTOMINO, outcome, pattern, soup};
 use proptest::prelude::*;
 use proptest::sample::select;
 use statemill_life::{Edges, Engine, Job, Universe};

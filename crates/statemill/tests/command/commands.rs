@@ -1,8 +1,6 @@
 //! What the commands print and save.
 
-mod common;
-
-use common::{Folder, GLIDER};
+use crate::common::{Folder, GLIDER};
 
 #[test]
 fn the_tour_visits_every_engine() {

@@ -1,11 +1,9 @@
 //! The driver of counting jobs.
 
-mod common;
-
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use common::Indices;
+use crate::common::Indices;
 use statemill_runtime::counting::Counter;
 use statemill_runtime::{Context, Device, ErrorKind, on_every_device};
 

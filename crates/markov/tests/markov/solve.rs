@@ -1,8 +1,6 @@
 //! Bounded values against fractions, closed forms and simulation.
 
-mod common;
-
-use common::{chains, weighted};
+use crate::common::{chains, weighted};
 use statemill_markov::{
     Chain, Describe, Quantity, Question, Simulation, Solution, Solve, describe, simulate, solve,
 };

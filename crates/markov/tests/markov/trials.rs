@@ -1,8 +1,6 @@
 //! Simulations and races on every device, against the reference and against exact answers.
 
-mod common;
-
-use common::{chains, weighted};
+use crate::common::{chains, weighted};
 use proptest::prelude::*;
 use statemill_markov::{
     Chain, Question, Race, RaceEnd, Simulation, SimulationResult, Walk, race, simulate, walk,

@@ -1,8 +1,6 @@
 //! Histograms on every device, against the reference and against known counts.
 
-mod common;
-
-use common::{FUNCTIONS, inputs};
+use crate::common::{FUNCTIONS, inputs};
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, on_every_device};

@@ -1,8 +1,6 @@
 //! Spellings of rules, and what patterns turn out to be under them.
 
-mod common;
-
-use common::{GLIDER, R_PENTOMINO, outcome, pattern, soup};
+use crate::common::{GLIDER, R_PENTOMINO, outcome, pattern, soup};
 use statemill_life::{Identity, Job, Kind, Rule, identify};
 use statemill_runtime::Context;
 use statemill_runtime::testing::reference;

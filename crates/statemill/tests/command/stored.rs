@@ -1,11 +1,9 @@
 //! The files of every version of the stored formats still open. Never change them: add a folder.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
-use common::Folder;
+use crate::common::Folder;
 use serde_json::Value;
 
 /// Each line of a version's `jobs.jsonl` has a command that reads its files, and the answer.

@@ -1,0 +1,5 @@
+//! The tests are one program, since each program is linked on its own.
+
+mod c_semantics;
+mod devices;
+mod functions;

@@ -1,0 +1,8 @@
+//! The tests are one program, since each program is linked on its own.
+
+mod common;
+mod devices;
+mod files;
+mod golly;
+mod hashlife;
+mod rules;

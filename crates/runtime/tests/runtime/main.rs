@@ -1,0 +1,6 @@
+//! The tests are one program, since each program is linked on its own.
+
+mod common;
+mod counting;
+mod parts;
+mod philox;

@@ -1,0 +1,8 @@
+//! The tests are one program, since each program is linked on its own.
+
+mod commands;
+mod common;
+mod faults;
+mod limits;
+mod parts;
+mod stored;
