@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
+use crate::message::field;
 use crate::{Context, Device, DeviceKind, Error, Result, Run};
 
 /// Starting CUDA and compiling a kernel take about this long, so shorter jobs stay on the CPU.
@@ -33,9 +34,8 @@ impl Backend {
     /// The CPU, for `what` no other device can do. It is an error if `context` asks for a GPU.
     pub fn without_gpu(context: &Context, what: &str) -> Result<Self> {
         if let Device::Gpu(_) = context.device {
-            return Err(
-                Error::input(format!("{what} only runs on the CPU")).with_help("use --device auto")
-            );
+            return Err(Error::input(format!("{what} only runs on the CPU"))
+                .with_help(format!("use {}", field("device").is("auto"))));
         }
         Cpu::of(context).map(Self::Cpu)
     }
@@ -43,9 +43,8 @@ impl Backend {
     /// The GPU, for `what` no other device can do. It is an error if `context` asks for the CPU.
     pub fn only_gpu(context: &Context, what: &str) -> Result<Gpu> {
         if matches!(context.device, Device::Cpu | Device::Reference) {
-            return Err(
-                Error::input(format!("{what} only runs on a GPU")).with_help("use --device gpu")
-            );
+            return Err(Error::input(format!("{what} only runs on a GPU"))
+                .with_help(format!("use {}", field("device").is("gpu"))));
         }
         Gpu::of(context).map_err(|error| error.at(format_args!("{what} only runs on a GPU")))
     }

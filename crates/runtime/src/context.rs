@@ -10,7 +10,7 @@ use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::simd::InstructionSet;
 use crate::text::quote;
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// The device that a job should run on. The answer is the same on all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +67,7 @@ pub struct Progress {
 }
 
 type ProgressListener = Arc<dyn Fn(Progress) + Send + Sync>;
+type WarningListener = Arc<dyn Fn(Message) + Send + Sync>;
 
 /// The settings that decide how fast a job runs, and never what it answers.
 ///
@@ -78,6 +79,7 @@ pub struct Context {
     pub(crate) instruction_set: Option<InstructionSet>,
     pub(crate) cancel: Arc<AtomicBool>,
     pub(crate) progress: Option<ProgressListener>,
+    pub(crate) warnings: Option<WarningListener>,
     pub(crate) cpu: Arc<OnceLock<Result<Cpu>>>,
     pub(crate) gpu: Arc<OnceLock<Result<Gpu>>>,
 }
@@ -123,6 +125,12 @@ impl Context {
     #[must_use]
     pub fn with_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Calls `listener` with each thing that a job's user should know, but that does not stop it.
+    #[must_use]
+    pub fn with_warnings(self, listener: impl Fn(Message) + Send + Sync + 'static) -> Self {
+        Self { warnings: Some(Arc::new(listener)), ..self }
     }
 }
 

@@ -1,6 +1,9 @@
 //! The one error type.
 
 use std::fmt::{self, Display};
+use std::io;
+
+use crate::message::{Message, Spelling};
 
 /// The result of anything in statemill that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -9,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The job or one of its files is malformed, or past a limit.
+    /// The job or one of its files is malformed, or past a limit: [`Error::is_limit`] says which.
     Input,
     /// The device or the operating system failed.
     System,
@@ -21,77 +24,127 @@ pub enum ErrorKind {
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    Malformed,
+    Limit,
+    System,
+    ClosedPipe,
+    Interrupted,
+}
+
 #[derive(Clone, Debug)]
 struct Details {
-    kind: ErrorKind,
-    message: String,
-    help: Option<String>,
+    cause: Cause,
+    message: Message,
+    /// The advice, and its text for [`Error::help`] to lend.
+    help: Option<(Message, String)>,
 }
 
 impl Error {
-    fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), help: None }))
+    fn new(cause: Cause, message: impl Display) -> Self {
+        Self(Box::new(Details { cause, message: Message::new(message), help: None }))
     }
 
-    /// An error of kind [`ErrorKind::Input`].
+    /// An error of kind [`ErrorKind::Input`], for a job or a file that is malformed.
     #[cold]
     pub fn input(message: impl Display) -> Self {
-        Self::new(ErrorKind::Input, message)
+        Self::new(Cause::Malformed, message)
+    }
+
+    /// An error of kind [`ErrorKind::Input`], for a job that is sound but too large.
+    #[cold]
+    pub fn limit(message: impl Display) -> Self {
+        Self::new(Cause::Limit, message)
     }
 
     /// An error of kind [`ErrorKind::System`].
     #[cold]
     pub fn system(message: impl Display) -> Self {
-        Self::new(ErrorKind::System, message)
+        Self::new(Cause::System, message)
     }
 
     /// An error of kind [`ErrorKind::Interrupted`].
     #[cold]
     pub fn interrupted() -> Self {
-        Self::new(ErrorKind::Interrupted, "interrupted")
+        Self::new(Cause::Interrupted, "interrupted")
     }
 
     /// Puts a place, such as `glider.rle:3`, in front of the message.
     #[must_use]
     pub fn at(mut self, place: impl Display) -> Self {
-        self.0.message = format!("{place}: {}", self.0.message);
+        self.0.message = Message::new(format!("{place}: {}", self.0.message.unspelled()));
         self
     }
 
     /// Adds advice on what to do about the error.
     #[must_use]
     pub fn with_help(mut self, help: impl Display) -> Self {
-        self.0.help = Some(help.to_string());
+        let help = Message::new(help);
+        let text = help.to_string();
+        self.0.help = Some((help, text));
         self
     }
 
     /// Whose fault the error is.
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        match self.0.cause {
+            Cause::Malformed | Cause::Limit => ErrorKind::Input,
+            Cause::System | Cause::ClosedPipe => ErrorKind::System,
+            Cause::Interrupted => ErrorKind::Interrupted,
+        }
+    }
+
+    /// Whether the job is sound, but reached a limit of size, memory or time.
+    pub fn is_limit(&self) -> bool {
+        self.0.cause == Cause::Limit
     }
 
     /// Advice on what to do about the error.
     pub fn help(&self) -> Option<&str> {
-        self.0.help.as_deref()
+        self.0.help.as_ref().map(|(_, text)| text.as_str())
+    }
+
+    /// Whether the reader of an output went away.
+    #[doc(hidden)]
+    pub fn is_closed_pipe(&self) -> bool {
+        self.0.cause == Cause::ClosedPipe
+    }
+
+    /// The message with its mentions unspelled, to become part of another message.
+    #[doc(hidden)]
+    pub fn unspelled(&self) -> &str {
+        self.0.message.unspelled()
+    }
+
+    /// The message, and the advice on a line of its own.
+    #[doc(hidden)]
+    pub fn spelled(&self, spelling: Spelling) -> String {
+        let message = self.0.message.spelled(spelling);
+        match &self.0.help {
+            Some((help, _)) => format!("{message}\nhelp: {}", help.spelled(spelling)),
+            None => message,
+        }
     }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
+        self.0.message.fmt(f)
     }
 }
 
 impl std::error::Error for Error {}
 
 /// A path that names the wrong thing is the user's to mend; any other failure is the system's.
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::*;
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::*;
         match error.kind() {
             NotFound | PermissionDenied | IsADirectory | NotADirectory | InvalidFilename => {
                 Self::input(error)
             }
+            BrokenPipe => Self::new(Cause::ClosedPipe, error),
             _ => error.downcast().unwrap_or_else(Self::system),
         }
     }

@@ -4,14 +4,18 @@
 
 mod context;
 mod error;
+mod job;
 mod report;
 
 pub mod backend;
 pub mod counting;
 pub mod cpu;
 pub mod exact_sum;
+pub mod files;
 pub mod gpu;
+pub mod lenient;
 pub mod memory;
+pub mod message;
 pub mod monitor;
 pub mod number;
 pub mod parts;
@@ -24,4 +28,6 @@ pub mod text;
 
 pub use context::{Context, Device, Progress};
 pub use error::{Error, ErrorKind, Result};
+pub use job::{Job, SplitJob};
+pub use message::Message;
 pub use report::{DeviceKind, Report, Run};

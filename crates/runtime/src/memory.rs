@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use bytemuck::Zeroable;
 use bytesize::ByteSize;
 
+use crate::message::field;
 use crate::number::parse_count;
 use crate::text::quote;
 use crate::{Error, Result};
@@ -56,11 +57,11 @@ impl Limit {
 
     /// The error for a job that has outgrown the limit with what it has `reached`.
     pub fn refusal(&self, reached: impl Display) -> Error {
-        Error::input(format!(
+        Error::limit(format!(
             "{reached}, which outgrows the memory limit of {}",
             describe(self.bytes().into())
         ))
-        .with_help("--max-memory sets the limit")
+        .with_help(format!("{} sets the limit", field("max_memory")))
     }
 }
 
@@ -77,7 +78,7 @@ pub(crate) fn require_within(what: &str, bytes: u128, memory: &str, free: u64) -
     if bytes <= free.into() {
         return Ok(());
     }
-    Err(Error::input(format!(
+    Err(Error::limit(format!(
         "{what} needs {} of {memory}, and {} is available",
         describe(bytes),
         describe(free.into())
@@ -88,7 +89,7 @@ pub(crate) fn require_within(what: &str, bytes: u128, memory: &str, free: u64) -
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| {
         let bytes = describe(len as u128 * size_of::<T>() as u128);
-        Error::input(format!("the job needs {bytes} more memory than this process is allowed"))
+        Error::limit(format!("the job needs {bytes} more memory than this process is allowed"))
     })
 }
 

@@ -1,9 +1,10 @@
 //! What keeps a long job responsive: cancellation, progress, and batches of bounded duration.
 
+use std::fmt::Display;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use crate::{Context, Error, Progress, Result};
+use crate::{Context, Error, Message, Progress, Result};
 
 /// A running job's line to whoever started it.
 #[derive(Clone, Copy)]
@@ -25,6 +26,13 @@ impl<'a> Monitor<'a> {
     pub fn report(self, done: u128, total: Option<u128>, unit: &'static str) {
         if let Some(listener) = &self.0.progress {
             listener(Progress { done, total, unit });
+        }
+    }
+
+    /// Tells the listener, if there is one, something that does not stop the job.
+    pub fn warn(self, warning: impl Display) {
+        if let Some(listener) = &self.0.warnings {
+            listener(Message::new(warning));
         }
     }
 }

@@ -9,13 +9,13 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use crate::text::quote;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The version of parts and checkpoints. Every later release reads every earlier version.
 const VERSION: u32 = 1;
 
 /// A stored value whose checksum holds.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Envelope {
     /// The command whose work this is, such as `sync census`.
     statemill: String,
@@ -126,14 +126,7 @@ pub fn seed_in(path: &Path) -> Option<u64> {
 
 /// Replaces the checkpoint at `path` by `pieces`, whole or not at all.
 pub fn write_checkpoint(path: &Path, pieces: &[&[u8]]) -> Result<()> {
-    let write = || {
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".statemill-")
-            .make_in(target.parent().unwrap_or(&target), |path| std::fs::File::create_new(path))?;
-        pieces.iter().try_for_each(|piece| file.as_file_mut().write_all(piece))?;
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| Error::from(error).at(path.display()))
+    let write =
+        |target: &mut dyn Write| Ok(pieces.iter().try_for_each(|piece| target.write_all(piece))?);
+    files::replace(path, write).map_err(|error| error.at(path.display()))
 }

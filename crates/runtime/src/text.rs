@@ -1,10 +1,12 @@
 //! Users' text: reading it as a stream with its place, and quoting it in messages.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::files::Unpacked;
 use crate::{Error, Result};
 
 /// How far [`Text::lookahead`] sees.
@@ -18,6 +20,19 @@ pub fn quote(text: &str) -> String {
         if c.is_control() { quoted.extend(c.escape_default()) } else { quoted.push(c) }
     }
     quoted + if text.chars().nth(LONGEST).is_some() { "...`" } else { "`" }
+}
+
+/// `text` without what would steer a terminal. Lines and tabs stay, and JSON stays JSON.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        let turns_the_line = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        turns_the_line || (c.is_control() && !matches!(c, '\n' | '\t'))
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let shown = |c: char| if steers(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    text.chars().map(shown).collect()
 }
 
 /// The first few of `names`, quoted, for a message.
@@ -58,7 +73,7 @@ impl Display for Position {
     }
 }
 
-/// A named stream of text without a byte order mark, in which every line ends in `\n` alone.
+/// A named stream of text, unpacked and without a byte order mark, whose lines end in `\n` alone.
 pub struct Text<'a> {
     name: String,
     source: Box<dyn Read + 'a>,
@@ -74,7 +89,9 @@ impl<'a> Text<'a> {
     pub fn new(name: &str, source: impl Read + 'a) -> Self {
         Self {
             name: name.to_owned(),
-            source: Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(source)),
+            source: Box::new(
+                DecodeReaderBytesBuilder::new().strip_bom(true).build(Unpacked::new(source)),
+            ),
             buffer: Vec::new(),
             next: 0,
             ended: false,
@@ -169,7 +186,7 @@ impl<'a> Text<'a> {
         let mut bytes = Vec::new();
         self.take(limit as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() > limit {
-            return Err(Error::input(format!(
+            return Err(Error::limit(format!(
                 "it is longer than the limit of {} MiB",
                 limit >> 20
             ))
@@ -247,5 +264,6 @@ mod tests {
     fn quoted_text_cannot_steer_a_terminal() {
         assert_eq!(quote("é\x1b[2J\n"), "`é\\u{1b}[2J\\n`");
         assert_eq!(quote(&"a".repeat(500)).len(), 85);
+        assert_eq!(printable("é\x1b[2J\r\u{9b}\n"), "é\\u001b[2J\\u000d\\u009b\n");
     }
 }

@@ -12,12 +12,18 @@
 //! # Ok::<(), statemill::Error>(())
 //! ```
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod exhibits;
 
+pub use statemill_runtime::parts::{Part, Shard, Share};
 pub use statemill_runtime::simd::InstructionSet;
 pub use statemill_runtime::{
-    Context, Device, DeviceKind, Error, ErrorKind, Progress, Report, Result, Run,
+    Context, Device, DeviceKind, Error, ErrorKind, Job, Message, Progress, Report, Result, Run,
+    SplitJob,
 };
 #[doc(inline)]
 pub use {

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 use statemill_expr::{Type, Value};
 use statemill_runtime::counting::Tally;
-use statemill_runtime::parts::{Part, Plan, Share};
+use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::{Context, Error, Report, Result};
 
 use crate::cpu::Blocks;
@@ -56,7 +56,7 @@ impl Comparison {
     }
 
     #[doc(hidden)]
-    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<ComparisonPlan>> {
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Counted<ComparisonPlan>> {
         let Self { ignore_zero_sign, examples, .. } = *self;
         if !(1..=MAX_EXAMPLES).contains(&examples) {
             return Err(Error::input(format!(
@@ -72,7 +72,7 @@ impl Comparison {
             (false, _) => Equality::Integers,
         };
         let plan = ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
-        Part::count(
+        Counted::count(
             &subject.context,
             plan,
             &subject.sweep(&Comparing { equality, types, examples }),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use statemill_expr::{Type, Value};
 use statemill_runtime::counting::Tally;
 use statemill_runtime::number::serialize_real;
-use statemill_runtime::parts::{Part, Plan, Share};
+use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::{Context, Report, Result};
 
 use crate::cpu::Blocks;
@@ -40,9 +40,9 @@ impl ErrorSweep {
     }
 
     #[doc(hidden)]
-    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<ErrorPlan>> {
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Counted<ErrorPlan>> {
         let subject = Subject::new(context, &[&self.function, &self.reference], &self.inputs)?;
-        Part::count(
+        Counted::count(
             &subject.context,
             ErrorPlan(subject.identity.clone()),
             &subject.sweep(&Measuring(self.function.ty)),

@@ -8,7 +8,7 @@ use statemill_runtime::counting::CountingJob;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::parts::{Part, Plan, Share};
+use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Report, Result};
 
@@ -38,7 +38,7 @@ impl Sample {
     }
 
     #[doc(hidden)]
-    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<SamplePlan>> {
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Counted<SamplePlan>> {
         let Self { states, count, seed } = *self;
         if !(1..=MAX_STATES).contains(&states) {
             return Err(Error::input(format!(
@@ -48,7 +48,7 @@ impl Sample {
                 "for larger ones, pipe `sync generate random` into `sync solve - --summary`",
             ));
         }
-        Part::count(
+        Counted::count(
             context,
             SamplePlan { states, count, seed, seed_version: SEED_VERSION },
             &Drawn(*self),

@@ -5,9 +5,8 @@ mod plaintext;
 mod preamble;
 mod rle;
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 
-use flate2::bufread::MultiGzDecoder;
 use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
@@ -28,15 +27,9 @@ pub enum Format {
 }
 
 pub fn read(name: &str, source: impl Read) -> Result<Pattern> {
-    const GZIP_START: u8 = 0x1f;
-    let mut source = BufReader::new(source);
-    if source.fill_buf().map_err(|error| Error::from(error).at(name))?.first() != Some(&GZIP_START)
-    {
-        return read_text(&mut Text::new(name, source));
-    }
-    let mut text = Text::new(name, Unpacked(MultiGzDecoder::new(source)));
+    let mut text = Text::new(name, source);
     let pattern = read_text(&mut text)?;
-    // The checksum comes last.
+    // The checksum of gzip comes last.
     io::copy(&mut text, &mut io::sink())?;
     Ok(pattern)
 }
@@ -87,19 +80,4 @@ struct Contents {
     generation: u128,
     /// Whether cells need more than "dead" and "alive".
     has_states: bool,
-}
-
-/// Makes damage to a gzip stream the input's fault, not the system's.
-struct Unpacked<R>(MultiGzDecoder<R>);
-
-impl<R: BufRead> Read for Unpacked<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.0.read(out).map_err(|error| match error.raw_os_error() {
-            Some(_) => error,
-            None => {
-                let message = format!("the gzip data is damaged or cut short ({error})");
-                io::Error::other(Error::input(message))
-            }
-        })
-    }
 }

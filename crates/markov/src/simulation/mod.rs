@@ -12,7 +12,7 @@ mod walk;
 pub(crate) mod walk_table;
 
 use serde::Serialize;
-use statemill_runtime::parts::{Part, Share};
+use statemill_runtime::parts::{Counted, Share};
 use statemill_runtime::{Context, Error, Report, Result};
 
 use self::course::Course;
@@ -64,7 +64,7 @@ impl Simulation {
         context: &Context,
         chain: &Chain,
         share: &Share,
-    ) -> Result<Part<SimulationPlan>> {
+    ) -> Result<Counted<SimulationPlan>> {
         if self.trials == 0 {
             return Err(Error::input("a simulation needs at least 1 trial, not 0 trials"));
         }
@@ -83,7 +83,7 @@ impl Simulation {
             Course::new(chain, Route::new(context, chain, &self.question, false)?, self.max_steps);
         course.bins_steps = self.distribution;
         let plan = SimulationPlan::new(self, &course, share);
-        Part::count(context, plan, &Trials::new(course, self.seed)?, share)
+        Counted::count(context, plan, &Trials::new(course, self.seed)?, share)
     }
 
     /// For each of `bins`, which must follow each other from step 0, the exact probability that a

@@ -5,6 +5,8 @@
 
 use fearless_simd::prelude::*;
 
+use crate::{Error, Result};
+
 /// The version of the mapping from a seed to cells, steps and automata.
 pub const SEED_VERSION: u32 = 1;
 
@@ -12,6 +14,11 @@ const ROUNDS: usize = 10;
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 const LOW_HALF: u64 = 0xffff_ffff;
+
+/// A seed of 32 bits, which are easy to retype and survive programs that read JSON as doubles.
+pub fn new_seed() -> Result<u64> {
+    getrandom::u32().map(u64::from).map_err(Error::system)
+}
 
 /// What draws are for. Each purpose has counters of its own, so none repeats another's draws.
 #[derive(Clone, Copy, Debug)]

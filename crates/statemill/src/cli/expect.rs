@@ -11,9 +11,9 @@ use statemill_expr::{Maths, Type, Value};
 use statemill_runtime::text::{list, quote};
 
 use super::Verdict;
-use super::files::Exhibits;
 use super::session::{Describe, Session};
 use super::words::describe_run;
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::{Device, Error, Report, Result};
 
 /// The counts and extremes whose witnesses have keys of their own.
@@ -76,7 +76,7 @@ impl Expectations {
     }
 
     /// Prints `report` with the outcome of each condition, and saves its exhibits.
-    pub fn present<T: Serialize + Describe>(
+    pub fn present<T: Serialize + Describe + Exhibit>(
         &self,
         session: &Session,
         report: &Report<T>,
@@ -102,7 +102,7 @@ impl Expectations {
                 })
                 .to_string()
         })?;
-        exhibits.save_answer(&report.answer)?;
+        exhibits.save(&report.answer)?;
         let all_hold = checked?.iter().all(|outcome| outcome.holds);
         Ok(if self.any() { Verdict::passed_if(all_hold) } else { report.answer.verdict() })
     }

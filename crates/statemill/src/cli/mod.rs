@@ -4,11 +4,10 @@ mod bench;
 mod devices;
 mod embedding;
 mod expect;
-mod files;
 mod life;
 mod markov;
+mod merge;
 mod parts;
-mod plot;
 mod session;
 mod signals;
 mod sweep;
@@ -21,12 +20,16 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use statemill_runtime::message::Spelling;
+use statemill_runtime::text::printable;
 
 pub use self::embedding::{Input, Inputs, Outcome, embed};
 use self::session::{Session, Settings};
 use crate::{ErrorKind, Result};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the device or the system failed, 130 interrupted.";
+/// What a shell reports for a program that SIGPIPE ended.
+const CLOSED_PIPE_EXIT_CODE: u8 = 141;
 
 /// Brute-force answers about finite-state systems, with the same bits on a GPU and on a CPU.
 #[derive(Parser)]
@@ -53,7 +56,7 @@ enum Command {
     #[command(subcommand)]
     Sweep(sweep::Command),
     /// Join the parts that the shards of one job printed
-    Merge(parts::Merge),
+    Merge(merge::Merge),
     /// Run one job of each kind
     Tour,
     /// Time the reference, the CPU and the GPU on the same work, and check that they agree
@@ -89,10 +92,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Session::start(settings, None).and_then(|session| command.run(&session)) {
         Ok(Verdict::Passed) => 0,
         Ok(Verdict::Failed) => 1,
+        Err(error) if error.is_closed_pipe() => CLOSED_PIPE_EXIT_CODE,
         Err(error) => {
-            let help = error.help().map(|help| format!("help: {help}\n")).unwrap_or_default();
             // There is nowhere left to report a failure to write this.
-            write!(std::io::stderr(), "error: {error}\n{help}").ok();
+            writeln!(std::io::stderr(), "error: {}", printable(&error.spelled(Spelling::Flags)))
+                .ok();
             match error.kind() {
                 ErrorKind::Input => 2,
                 ErrorKind::Interrupted => signals::EXIT_CODE,
@@ -116,7 +120,7 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "statemill", &mut script);
-                session.print(&script)?;
+                session.print(&String::from_utf8_lossy(&script))?;
             }
         }
         Ok(Verdict::Passed)

@@ -1,7 +1,8 @@
 //! The global flags, and all that a command says on standard output and standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -9,12 +10,15 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use statemill_runtime::files::Files;
+use statemill_runtime::message::Spelling;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::text::printable;
 
 use super::embedding::Embedding;
-use super::plot::Chart;
 use super::words::{Facts, count, describe_run};
 use super::{Verdict, signals};
-use crate::{Context, Device, Error, InstructionSet, Progress, Report, Result};
+use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
 
 /// A job that ends sooner than this shows no progress.
 const QUIET_START: Duration = Duration::from_millis(400);
@@ -47,16 +51,6 @@ pub trait Describe {
 
     fn describe(&self) -> Facts;
 
-    /// What `--csv` saves.
-    fn write_csv(&self, _: &mut dyn Write) -> Result<()> {
-        Err(Error::input("this job has no table to save"))
-    }
-
-    /// What `--plot` saves.
-    fn chart(&self) -> Result<Chart> {
-        Err(Error::input("this job has no plot to save"))
-    }
-
     /// Whether the answer is a failure in itself.
     fn verdict(&self) -> Verdict {
         Verdict::Passed
@@ -66,6 +60,7 @@ pub trait Describe {
 pub struct Session {
     pub settings: Settings,
     pub context: Context,
+    pub files: Files,
     pub cancel: Arc<AtomicBool>,
     bar: ProgressBar,
     /// What stands in for the standard streams when another program runs the command.
@@ -89,17 +84,25 @@ impl Session {
         if !settings.quiet && embedding.is_none() && io::stderr().is_terminal() {
             context = context.with_progress(show_progress(bar.clone()));
         }
-        Ok(Self { settings, context, cancel, bar, embedding })
+        if !settings.quiet {
+            context = context.with_warnings(show_warnings(bar.clone()));
+        }
+        Ok(Self { settings, context, files: Files::default(), cancel, bar, embedding })
+    }
+
+    /// What messages call the input at `path`, and its contents. `-` is standard input.
+    pub fn open(&self, path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
+        if let Some(bytes) = self.given_file(path) {
+            return Ok((path.display().to_string(), Box::new(io::Cursor::new(bytes))));
+        }
+        self.files.open(path)
     }
 
     pub fn warn(&self, warnings: &[String]) {
         if let Some(mut outcome) = self.outcome() {
             return outcome.warnings.extend_from_slice(warnings);
         }
-        for warning in warnings.iter().filter(|_| !self.settings.quiet) {
-            // A warning that cannot be shown is no reason to stop.
-            self.bar.suspend(|| writeln!(io::stderr(), "warning: {warning}")).ok();
-        }
+        warnings.iter().for_each(|warning| Monitor::of(&self.context).warn(warning));
     }
 
     /// Prints an answer and its run.
@@ -112,20 +115,25 @@ impl Session {
     /// Prints `value` as a line of JSON, or else `text`.
     pub fn emit(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         let json = || serde_json::to_string(value).map(|line| line + "\n").map_err(Error::system);
-        self.print(if self.settings.json { json()? } else { text() }.as_bytes())
+        self.print(&if self.settings.json { json()? } else { text() })
     }
 
-    pub fn print(&self, bytes: &[u8]) -> Result<()> {
+    /// Prints on standard output, or on standard error if a file is being saved there.
+    pub fn print(&self, text: &str) -> Result<()> {
         if let Some(mut outcome) = self.outcome() {
-            outcome.output.extend_from_slice(bytes);
+            outcome.output.extend_from_slice(text.as_bytes());
             return Ok(());
         }
         self.clear_progress();
-        let mut stdout = io::stdout().lock();
-        stdout
-            .write_all(bytes)
-            .and_then(|()| stdout.flush())
-            .map_err(|error| Error::system(error).at("standard output"))
+        let mut stream: Box<dyn Write> = match self.files.takes_standard_output() {
+            true => Box::new(io::stderr()),
+            false => Box::new(io::stdout()),
+        };
+        let printed = stream.write_all(printable(text).as_bytes()).and_then(|()| stream.flush());
+        match printed.map_err(Error::from) {
+            Err(error) if error.is_closed_pipe() && self.files.has_file_to_write() => Ok(()),
+            printed => printed.map_err(|error| error.at("standard output")),
+        }
     }
 
     fn clear_progress(&self) {
@@ -138,6 +146,14 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.clear_progress();
+    }
+}
+
+fn show_warnings(bar: ProgressBar) -> impl Fn(Message) {
+    move |warning| {
+        let warning = warning.spelled(Spelling::Flags);
+        // A warning that cannot be shown is no reason to stop.
+        bar.suspend(|| writeln!(io::stderr(), "warning: {}", printable(&warning))).ok();
     }
 }
 

@@ -54,12 +54,15 @@ pub fn run(session: &Session) -> Result<()> {
         show(session, question, &command, &life::run(context, &job)?)?;
     }
 
-    let (name, table) =
-        ("examples/cerny-16.txt", include_str!("../../../../examples/cerny-16.txt"));
-    let automata = sync::Reader::new(context, name, table.as_bytes())?.read_all()?;
+    let automata = [sync::Automaton::cerny(16)?];
     let Report { mut answer, run, .. } = sync::solve(context, &automata, &sync::Search::default())?;
     let question = "What is the shortest word that resets Černý's automaton with 16 states?";
-    show(session, question, &format!("sync solve {name}"), &Report::new(answer.remove(0), run))?;
+    show(
+        session,
+        question,
+        "sync generate cerny --states 16 | statemill sync solve -",
+        &Report::new(answer.remove(0), run),
+    )?;
 
     let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
     let question = "Can PyTorch's uniform sampler return 1.0, on any of its 2^32 inputs?";

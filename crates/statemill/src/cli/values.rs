@@ -5,10 +5,9 @@ use std::path::Path;
 
 use clap::Args;
 pub use statemill_runtime::number::{parse_count, parse_probability};
-use statemill_runtime::stored;
 use statemill_runtime::text::quote;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Share};
 
 #[derive(Args)]
 pub struct Seed {
@@ -19,13 +18,17 @@ pub struct Seed {
 
 impl Seed {
     pub fn or_random(&self) -> Result<u64> {
-        // 32 bits are easy to retype, and survive programs that read JSON numbers as doubles.
-        self.seed.map_or_else(|| getrandom::u32().map(u64::from).map_err(Error::system), Ok)
+        self.of(&Share::default())
+    }
+
+    /// The seed that all parts of a job have.
+    pub fn of(&self, share: &Share) -> Result<u64> {
+        share.seed(self.seed)
     }
 
     /// Without a seed of its own, a job that resumes takes its checkpoint's.
     pub fn or_stored(&self, checkpoint: Option<&Path>) -> Result<u64> {
-        self.seed.or_else(|| stored::seed_in(checkpoint?)).map_or_else(|| self.or_random(), Ok)
+        self.of(&checkpoint.into_iter().fold(Share::default(), Share::with_checkpoint))
     }
 
     pub fn is_given(&self) -> bool {

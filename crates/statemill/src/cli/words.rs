@@ -1,8 +1,9 @@
-//! Numbers and reports as people read them.
+//! Reports as people read them.
 
 use std::fmt::{self, Display};
 
 use crate::Run;
+pub use crate::exhibits::numbers::{count, counted, rounded};
 
 /// A short report: a label and a value on each line.
 #[derive(Default)]
@@ -31,29 +32,6 @@ impl Display for Facts {
         let width = self.lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         self.headline.iter().try_for_each(|headline| writeln!(f, "{headline}"))?;
         self.lines.iter().try_for_each(|(label, value)| writeln!(f, "{label:width$}  {value}"))
-    }
-}
-
-/// A whole number with commas between its thousands.
-pub fn count(number: impl Display) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-/// `number` of a `thing` whose plural adds an s.
-pub fn counted(number: impl Display, thing: &str) -> String {
-    let number = count(number);
-    format!("{number} {thing}{}", if number == "1" { "" } else { "s" })
-}
-
-/// `value` rounded to `digits` significant digits, without trailing zeros.
-pub fn rounded(value: f64, digits: usize) -> String {
-    let value: f64 = format!("{value:.0$e}", digits - 1).parse().unwrap_or(value);
-    if value == 0.0 || (1e-4..1e6).contains(&value.abs()) {
-        value.to_string()
-    } else {
-        format!("{value:e}")
     }
 }
 

@@ -22,9 +22,19 @@ fn a_full_disk_leaves_the_old_file_whole() {
 }
 
 #[test]
-fn a_closed_pipe_is_one_message() {
-    let script = "(\"$0\" sync generate random --states 9 --count 1e9; echo $? > code) | true; exit $(cat code)";
-    Folder::new().shell(script).fails(3, "standard output: Broken pipe");
+fn a_closed_pipe_ends_the_job_quietly_unless_it_has_a_file_to_write() {
+    let folder = Folder::new();
+    let into_closed_pipe = |line: &str| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = Ran::of(folder.command(line).stdout(writer));
+        assert_eq!(ran.err, "");
+        ran.code
+    };
+    assert_eq!(into_closed_pipe("sync generate random --states 9 --count 1e9"), Some(141));
+    assert_eq!(into_closed_pipe("sync generate random --states 9 --count 1e9 -o -"), Some(141));
+    assert_eq!(into_closed_pipe("sync census --states 3 --csv kept.csv"), Some(0));
+    assert!(folder.text("kept.csv").starts_with("length,automata"));
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod commands;
 mod common;
 mod faults;
 mod limits;
+mod outputs;
 mod parts;
 mod stored;

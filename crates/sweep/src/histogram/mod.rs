@@ -10,7 +10,7 @@ pub(crate) mod survey;
 use std::ops::{Range, RangeInclusive};
 
 use statemill_expr::{Type, Value};
-use statemill_runtime::parts::{Part, Share};
+use statemill_runtime::parts::{Counted, Share};
 use statemill_runtime::{Context, Report, Result};
 
 use self::binning::{Binning, DEFAULT_BINS};
@@ -63,7 +63,7 @@ impl Histogram {
     }
 
     #[doc(hidden)]
-    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<HistogramPlan>> {
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Counted<HistogramPlan>> {
         let (mut subject, ty) =
             (Subject::new(context, &[&self.function], &self.inputs)?, self.function.ty);
         let fixed = Binning::new(
@@ -93,7 +93,7 @@ impl Histogram {
             cdf: self.cdf.clone(),
             ends,
         };
-        let mut part = Part::count(
+        let mut part = Counted::count(
             &subject.context,
             plan,
             &subject.sweep(&Counting { binning, ty, mean }),

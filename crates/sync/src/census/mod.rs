@@ -13,7 +13,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::parts::{Part, Plan, Share};
+use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Report, Result};
 
@@ -74,7 +74,7 @@ impl Census {
     }
 
     #[doc(hidden)]
-    pub fn part(&self, context: &Context, share: &Share) -> Result<Part<CensusPlan>> {
+    pub fn part(&self, context: &Context, share: &Share) -> Result<Counted<CensusPlan>> {
         let Self { states, up_to, strongly_connected } = *self;
         if !(1..=MAX_STATES).contains(&states) {
             return Err(Error::input(format!(
@@ -82,7 +82,7 @@ impl Census {
             )));
         }
         let enumeration = Enumeration::new(*self, Cpu::of(context)?);
-        Part::count(
+        Counted::count(
             context,
             CensusPlan { states, up_to, strongly_connected, indices: enumeration.indices() },
             &enumeration,

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 
 use super::embedding::Input;
-use super::files;
 use super::session::{Describe, Session};
 use super::values::{Seed, parse_count, parse_probability, parse_size};
 use super::words::{Facts, count};
@@ -73,8 +72,8 @@ impl Start {
         let mut job = match (session.take_input(), &self.file) {
             (Some(Input::Pattern(pattern)), _) => Job::new(*pattern, generations),
             (_, Some(path)) => {
-                let pattern = files::open(session, path)
-                    .and_then(|(name, source)| Pattern::read(&name, source))?;
+                let pattern =
+                    session.open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
                 Job::new(pattern, generations)
             }

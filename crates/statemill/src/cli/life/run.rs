@@ -7,13 +7,13 @@ use clap::Args;
 
 use super::animation::Filming;
 use super::{Start, check_memory, parse_generations};
-use crate::cli::files::Output;
-use crate::cli::plot::{self, Chart, Marks};
 use crate::cli::session::Session;
-use crate::cli::signals::chores;
+use crate::cli::signals::shutdown;
 use crate::cli::values::parse_size;
+use crate::exhibits::chart::{self, Chart, Marks};
 use crate::life::{Checkpoint, Format, Population, Universe};
 use crate::{Error, ErrorKind, Result};
+use statemill_runtime::files::{Files, Output};
 
 const DEFAULT_SAMPLES: u128 = 2000;
 const MAX_SAMPLES: u128 = 10_000_000;
@@ -51,7 +51,7 @@ enum Product {
     Png,
     Gif,
     Table,
-    Plot(plot::Format),
+    Plot(chart::Format),
 }
 
 const OUTPUTS: [(&str, Product); 6] = [
@@ -64,13 +64,13 @@ const OUTPUTS: [(&str, Product); 6] = [
 ];
 const POPULATIONS: [(&str, Product); 3] = [
     ("csv", Product::Table),
-    ("svg", Product::Plot(plot::Format::Svg)),
-    ("png", Product::Plot(plot::Format::Png)),
+    ("svg", Product::Plot(chart::Format::Svg)),
+    ("png", Product::Plot(chart::Format::Png)),
 ];
 
 impl Run {
     pub fn run(self, session: &Session) -> Result<()> {
-        let outputs = self.outputs()?;
+        let outputs = self.outputs(session)?;
         let stride = self.stride()?;
         let job = self.start.job(session, self.generations, self.checkpoint.as_deref())?;
         let (checkpoint, mut universe) = match &self.checkpoint {
@@ -78,7 +78,7 @@ impl Run {
                 .map(|(checkpoint, universe)| (Some(checkpoint), universe))?,
             None => (None, Universe::new(&session.context, &job)?),
         };
-        chores().is_saving = checkpoint.is_some();
+        shutdown().is_saving = checkpoint.is_some();
         session.warn(universe.warnings());
 
         let mut history = Vec::new();
@@ -96,7 +96,7 @@ impl Run {
             return outcome;
         }
 
-        chores().is_saving = true;
+        shutdown().is_saving = true;
         let report = universe.summary()?;
         let (films, stills): (Vec<_>, Vec<_>) =
             outputs.iter().partition(|(_, product)| *product == Product::Gif);
@@ -112,7 +112,7 @@ impl Run {
         outcome.map_err(|error| {
             error.with_help(format!("generation {} was saved", universe.generation()))
         })?;
-        chores().is_saving = false;
+        shutdown().is_saving = false;
 
         let verdict = check_memory(&universe);
         match session.outcome() {
@@ -134,12 +134,13 @@ impl Run {
         verdict
     }
 
-    fn outputs(&self) -> Result<Vec<(Output, Product)>> {
+    fn outputs(&self, session: &Session) -> Result<Vec<(Output, Product)>> {
         if self.picture_size.iter().any(|&side| side > MAX_PICTURE_SIDE) {
             return Err(Error::input(format!(
                 "a picture's side may be at most {MAX_PICTURE_SIDE} pixels"
             )));
         }
+        self.checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
         let wanted = self
             .output
             .iter()
@@ -147,8 +148,12 @@ impl Run {
             .chain(self.population.iter().map(|path| (path, &POPULATIONS[..])));
         wanted
             .map(|(path, choices)| {
-                Output::new(path.clone())
-                    .and_then(|output| output.choose(choices).map(|product| (output, product)))
+                let product = Files::default().output(path)?.choose(choices)?;
+                let output = match product {
+                    Product::Cells(_) => session.files.output_in_place(path),
+                    _ => session.files.output(path),
+                };
+                Ok((output?, product))
             })
             .collect()
     }

@@ -9,7 +9,7 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute, queue};
 
-use crate::cli::signals::chores;
+use crate::cli::signals::shutdown;
 use crate::life::Picture;
 
 /// The terminal, taken over until this is dropped.
@@ -17,7 +17,7 @@ pub struct Screen(());
 
 impl Screen {
     pub fn take() -> io::Result<Self> {
-        chores().restore_terminal = Some(restore);
+        shutdown().restore_terminal = Some(restore);
         let screen = Self(());
         terminal::enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen, cursor::Hide).map(|()| screen)
@@ -61,7 +61,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        chores().restore_terminal.take().inspect(|restore| restore());
+        shutdown().restore_terminal.take().inspect(|restore| restore());
     }
 }
 

@@ -7,7 +7,6 @@ use statemill_runtime::text::Text;
 
 use super::{Effort, Source, accuracy, digits_of, size};
 use crate::Result;
-use crate::cli::files;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
 use crate::markov::{Check, CheckResult, check};
@@ -57,7 +56,7 @@ impl CheckProperties {
 }
 
 fn read(session: &Session, path: &Path) -> Result<Check> {
-    let (name, source) = files::open(session, path)?;
+    let (name, source) = session.open(path)?;
     let mut job = Check::new(Text::new(&name, source).read_to_string(Check::MAX_LENGTH)?);
     job.name = name;
     Ok(job)

@@ -7,7 +7,6 @@ use statemill_runtime::text::list;
 
 use super::{Effort, Source, accuracy, digits_of, size};
 use crate::Result;
-use crate::cli::files::Output;
 use crate::cli::session::{self, Session};
 use crate::cli::words::{Facts, count, counted};
 use crate::markov::{Describe, Description, describe};
@@ -31,7 +30,8 @@ pub struct DescribeChain {
 
 impl DescribeChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (dot, chain) = (self.dot.map(Output::new).transpose()?, self.source.load(session)?);
+        let (dot, chain) =
+            (session.files.optional_output(self.dot.as_deref())?, self.source.load(session)?);
         dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
         let mut job = Describe::default();
         (job.exact, job.limits) = (self.exact, self.effort.limits(&self.source));

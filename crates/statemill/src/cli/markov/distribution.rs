@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use crate::Result;
-use crate::cli::plot::{Chart, Marks};
+use crate::exhibits::Exhibit;
+use crate::exhibits::chart::{Chart, Marks};
 use crate::markov::{SimulationResult, StepBin};
 
 const MOST_BARS: u64 = 120;
@@ -18,8 +19,10 @@ impl Distribution<'_> {
     fn bins(&self) -> &[StepBin] {
         self.result.distribution.as_deref().unwrap_or_default()
     }
+}
 
-    pub fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+impl Exhibit for Distribution<'_> {
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         writeln!(target, "first_step,last_step,hits,share,exact_share")?;
         for (place, StepBin { first, last, hits, .. }) in self.bins().iter().enumerate() {
             let exact = self
@@ -36,7 +39,7 @@ impl Distribution<'_> {
         Ok(())
     }
 
-    pub fn chart(&self) -> Chart {
+    fn chart(&self) -> Result<Chart> {
         // A power of two holds whole bins. The last thousandth of the hits would only stretch the axis.
         let (bins, mut unseen) = (self.bins(), self.result.hits / 1000);
         let last = bins
@@ -61,11 +64,11 @@ impl Distribution<'_> {
             .collect();
         let exact = self.exact.as_ref().map(|_| ("exact", Marks::Line(curve)));
         let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact).collect();
-        Chart {
+        Ok(Chart {
             title: "Steps until a hit".into(),
             axes: ["steps", "probability per step"],
             layers,
             is_logarithmic: false,
-        }
+        })
     }
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Result;
-use crate::cli::files::{self, Output};
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
 use crate::markov::{Fit, fit};
@@ -21,13 +20,15 @@ pub struct FitChain {
 
 impl FitChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (output, (name, source)) =
-            (self.output.map(Output::new).transpose()?, files::open(session, &self.sequences)?);
+        let (output, (name, source)) = (
+            session.files.optional_output(self.output.as_deref())?,
+            session.open(&self.sequences)?,
+        );
         let (report, mut csv) = (fit(&session.context, &name, source)?, Vec::new());
         report.answer.write_csv(&mut csv)?;
         match output {
             Some(output) => output.write(|target| Ok(target.write_all(&csv)?))?,
-            None if !session.settings.json => return session.print(&csv),
+            None if !session.settings.json => return session.print(&String::from_utf8_lossy(&csv)),
             None => {}
         }
         session.report(&report)

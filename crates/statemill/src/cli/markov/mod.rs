@@ -16,7 +16,6 @@ use statemill_runtime::memory::parse_bytes;
 use statemill_runtime::text::quote;
 
 use super::embedding::Input;
-use super::files;
 use super::session::Session;
 use super::values::parse_count;
 use super::words::rounded;
@@ -95,7 +94,7 @@ impl Source {
         let mut chain = match session.take_input() {
             Some(Input::Matrix(states, entries)) => Chain::from_entries(states, entries, &reading)?,
             _ if self.chain == Path::new("nokotan") => Chain::nokotan(),
-            _ => files::open(session, &self.chain).and_then(|(name, source)| {
+            _ => session.open(&self.chain).and_then(|(name, source)| {
                 Chain::read(&session.context, &name, source, &reading)
             })?,
         };
@@ -105,11 +104,11 @@ impl Source {
         let beside = Some(self.chain.with_extension("lab"))
             .filter(|path| is_explicit && (path.exists() || session.given_file(path).is_some()));
         if let Some(path) = self.labels.clone().or(beside) {
-            files::open(session, &path)
-                .and_then(|(name, source)| chain.read_labels(&name, source))?;
+            session.open(&path).and_then(|(name, source)| chain.read_labels(&name, source))?;
         }
         if let Some(path) = self.rewards.as_deref().filter(|path| !chain.has_rewards(path)) {
-            files::open(session, Path::new(path))
+            session
+                .open(Path::new(path))
                 .and_then(|(name, source)| chain.read_rewards(&name, source))?;
         }
         Ok(chain)

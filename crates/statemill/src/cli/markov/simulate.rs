@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::Route;
 use super::distribution::Distribution;
-use crate::cli::files::Exhibits;
 use crate::cli::parts::Sharing;
-use crate::cli::plot::Chart;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count, parse_probability};
 use crate::cli::words::{Facts, count, counted, rounded};
+use crate::exhibits::chart::Chart;
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::{Mean, Simulation, SimulationResult};
 use crate::{Error, ErrorKind, Result};
 
@@ -55,19 +55,19 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let exhibits = Exhibits::new(self.csv, self.plot)?;
-        self.sharing.forbid_outputs(exhibits.any())?;
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let share = self.sharing.share(session, exhibits.any())?;
         let (chain, question) = self.route.load(session, self.count_visits)?;
         let trials = self.trials.unwrap_or(if self.precision.is_some() {
             DEFAULT_MAX_TRIALS
         } else {
             DEFAULT_TRIALS
         });
-        let mut job = Simulation::new(question, trials, self.sharing.seed(&self.seed)?);
+        let mut job = Simulation::new(question, trials, self.seed.of(&share)?);
         (job.confidence, job.max_steps, job.precision) =
             (self.confidence, self.max_steps, self.precision);
         job.distribution = self.distribution || exhibits.any();
-        let part = job.part(&session.context, &chain, &self.sharing.share())?;
+        let part = job.part(&session.context, &chain, &share)?;
         let Some(report) = self.sharing.finish(session, part)? else { return Ok(()) };
         session.report(&report)?;
         let Some(bins) = report.answer.distribution.as_ref().filter(|_| exhibits.any()) else {
@@ -81,7 +81,7 @@ impl Simulate {
             other => Some(other?),
         };
         let distribution = Distribution { result: &report.answer, exact };
-        exhibits.save(|target| distribution.write_csv(target), || Ok(distribution.chart()))
+        exhibits.save(&distribution)
     }
 }
 
@@ -153,13 +153,15 @@ impl Describe for SimulationResult {
             .with("total steps", count(self.total_steps))
             .with("seed", self.seed)
     }
+}
 
+impl Exhibit for SimulationResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         without_chain(self)?.write_csv(target)
     }
 
     fn chart(&self) -> Result<Chart> {
-        Ok(without_chain(self)?.chart())
+        without_chain(self)?.chart()
     }
 }
 

@@ -29,7 +29,7 @@ impl WalkPaths {
         job.paths = self.paths;
         let Report { answer, run, .. } = walk(&session.context, &chain, &job)?;
         if !session.settings.json {
-            session.print(format!("# seed {}\n", job.seed).as_bytes())?;
+            session.print(&format!("# seed {}\n", job.seed))?;
         }
         answer
             .iter()

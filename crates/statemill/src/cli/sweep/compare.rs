@@ -5,9 +5,9 @@ use clap::Args;
 use super::{Subject, input, marked, maths_note, one_line};
 use crate::Result;
 use crate::cli::Verdict;
-use crate::cli::files::Exhibits;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{Comparison, ComparisonResult, Difference};
 
 #[derive(Args)]
@@ -40,12 +40,9 @@ impl Compare {
         };
         (job.inputs, job.ignore_zero_sign, job.examples) =
             (self.subject.inputs.clone(), self.ignore_zero_sign, self.examples);
-        self.subject.sweep(
-            session,
-            &job.functions.each_ref(),
-            Exhibits::new(None, None)?,
-            |share| job.part(&session.context, share),
-        )
+        self.subject.sweep(session, &job.functions.each_ref(), Exhibits::default(), |share| {
+            job.part(&session.context, share)
+        })
     }
 }
 
@@ -71,3 +68,5 @@ impl Describe for ComparisonResult {
         Verdict::passed_if(self.differ == 0)
     }
 }
+
+impl Exhibit for ComparisonResult {}

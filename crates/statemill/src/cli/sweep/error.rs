@@ -8,10 +8,10 @@ use clap::Args;
 use super::{Subject, input, marked, maths_note, one_line, parse};
 use crate::Result;
 use crate::cli::Verdict;
-use crate::cli::files::Exhibits;
-use crate::cli::plot::{Chart, Marks};
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
+use crate::exhibits::chart::{Chart, Marks};
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{ErrorResult, ErrorSweep, ExponentError, Worst};
 
 #[derive(Args)]
@@ -37,7 +37,7 @@ impl Measure {
         let [function] = self.subject.functions(session, self.expression.as_slice())?;
         let mut job = ErrorSweep::new(function, reference);
         job.inputs = self.subject.inputs.clone();
-        let exhibits = Exhibits::new(self.csv, self.plot)?;
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         self.subject.sweep(session, &[&job.function, &job.reference], exhibits, |share| {
             job.part(&session.context, share)
         })
@@ -71,7 +71,9 @@ impl Describe for ErrorResult {
             .with("infinity mismatches", marked(self.inf_mismatches, self.first_inf_mismatch))
             .maybe("note", is_imprecise.then_some("the reference is no more precise than the function, so its own error is in these"))
     }
+}
 
+impl Exhibit for ErrorResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         writeln!(target, "sign,exponent,max_ulp")?;
         Ok(self.by_exponent.iter().try_for_each(

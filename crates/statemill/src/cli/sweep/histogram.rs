@@ -9,11 +9,11 @@ use clap::Args;
 use super::{Subject, input, marked, maths_note, one_line};
 use crate::Result;
 use crate::cli::Verdict;
-use crate::cli::files::Exhibits;
-use crate::cli::plot::{Chart, Marks};
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{parse_count, parse_interval};
 use crate::cli::words::{Facts, bar, count, counted, rounded};
+use crate::exhibits::chart::{Chart, Marks};
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{Histogram, HistogramResult, Value};
 
 const TERMINAL_ROWS: usize = 16;
@@ -64,7 +64,7 @@ impl Count {
         (job.bins, job.inputs, job.cdf) = (self.bins, self.subject.inputs.clone(), self.cdf);
         (job.range, job.distinct, job.mean) =
             (self.range.map_or(job.range, |span| span.0), self.distinct, self.mean);
-        let exhibits = Exhibits::new(self.csv, self.plot)?;
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         self.subject
             .sweep(session, &[&job.function], exhibits, |share| job.part(&session.context, share))
     }
@@ -148,7 +148,9 @@ impl Describe for HistogramResult {
             )
         })
     }
+}
 
+impl Exhibit for HistogramResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         Ok(self.counts.iter().try_for_each(|count| writeln!(target, "{count}"))?)
     }

@@ -10,15 +10,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
-use statemill_runtime::parts::{Part, Plan, Share};
+use statemill_runtime::parts::{Counted, Plan, Share};
 
 use super::Verdict;
 use super::expect::Expectations;
-use super::files::Exhibits;
 use super::parts::Sharing;
 use super::session::{Describe, Session};
 use super::values::parse_inputs;
 use super::words::count;
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{CudaSource, Function, Preset, Signature};
 use crate::{Error, Result};
 
@@ -113,17 +113,17 @@ impl Subject {
     }
 
     /// Counts the part that `count` makes of a sweep of `functions`, and shows it.
-    fn sweep<P: Plan<Answer: Describe + Serialize>>(
+    fn sweep<P: Plan<Answer: Describe + Exhibit + Serialize>>(
         &self,
         session: &Session,
         functions: &[&Function],
         exhibits: Exhibits,
-        count: impl FnOnce(&Share) -> Result<Part<P>>,
+        count: impl FnOnce(&Share) -> Result<Counted<P>>,
     ) -> Result<Verdict> {
-        self.sharing.forbid_outputs(exhibits.any() || self.expectations.any())?;
+        let share = self.sharing.share(session, exhibits.any() || self.expectations.any())?;
         self.expectations
             .prepare(session, functions.iter().any(|function| function.uses_device_maths()))?;
-        let report = self.sharing.finish(session, count(&self.sharing.share())?)?;
+        let report = self.sharing.finish(session, count(&share)?)?;
         report.map_or(Ok(Verdict::Passed), |report| {
             self.expectations.present(session, &report, &exhibits)
         })

@@ -36,10 +36,9 @@ fn line([name, min, max, zeros, ones, distinct, source]: [&str; 7]) -> String {
 impl List {
     pub fn run(self, session: &Session) -> Result<()> {
         if !session.settings.json {
-            session.print(
-                line(["preset", "least", "greatest", "zeros", "ones", "distinct", "source"])
-                    .as_bytes(),
-            )?;
+            session.print(&line([
+                "preset", "least", "greatest", "zeros", "ones", "distinct", "source",
+            ]))?;
         }
         Preset::all().iter().try_for_each(|&preset| {
             let mut job = Histogram::new(preset.function());

@@ -7,12 +7,13 @@ use clap::Args;
 
 use super::lengths::{self, Lengths};
 use crate::Result;
-use crate::cli::files::{Exhibits, Output};
 use crate::cli::parts::Sharing;
-use crate::cli::plot::Chart;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, counted};
+use crate::exhibits::chart::Chart;
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sync::{Census, CensusResult, UpTo};
+use statemill_runtime::files::Output;
 
 #[derive(Args)]
 pub struct Enumerate {
@@ -40,20 +41,21 @@ pub struct Enumerate {
 
 impl Enumerate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (output, exhibits) =
-            (self.output.map(Output::new).transpose()?, Exhibits::new(self.csv, self.plot)?);
-        self.sharing.forbid_outputs(output.is_some() || exhibits.any())?;
+        let (output, exhibits) = (
+            session.files.optional_output(self.output.as_deref())?,
+            Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?,
+        );
+        let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
         let mut job = Census::new(self.states, self.up_to);
         job.strongly_connected = self.strongly_connected;
-        let Some(report) =
-            self.sharing.finish(session, job.part(&session.context, &self.sharing.share())?)?
+        let Some(report) = self.sharing.finish(session, job.part(&session.context, &share)?)?
         else {
             return Ok(());
         };
         session
             .report(&report)
             .and(save_slowest(output, &report.answer))
-            .and(exhibits.save_answer(&report.answer))
+            .and(exhibits.save(&report.answer))
     }
 }
 
@@ -93,7 +95,9 @@ impl Describe for CensusResult {
             .add_to(Facts::default().with("automata", population(self)))
             .maybe("gaps", (!gaps.is_empty()).then(|| gaps.join(", ")))
     }
+}
 
+impl Exhibit for CensusResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         lengths::write_csv(&self.histogram, target)
     }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use statemill_runtime::monitor::Monitor;
 
-use crate::cli::files::Output;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count};
 use crate::sync::Automaton;
@@ -59,9 +58,9 @@ impl Generate {
         if self.series != Series::Random && (self.letters, self.count) != (2, 1) {
             return Err(Error::input("--letters and --count are for random automata"));
         }
-        let Some(output) = self.output.clone().map(Output::new).transpose()? else {
+        let Some(output) = session.files.optional_output(self.output.as_deref())? else {
             return self.write(session, self.format.unwrap_or(Format::Table), |bytes| {
-                session.print(bytes)
+                session.print(&String::from_utf8_lossy(bytes))
             });
         };
         let by_name = output

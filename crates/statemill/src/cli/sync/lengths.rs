@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use crate::Result;
-use crate::cli::plot::{Chart, Marks};
 use crate::cli::words::{Facts, bar, count, rounded};
+use crate::exhibits::chart::{Chart, Marks};
 
 const BAR_WIDTH: usize = 40;
 

@@ -15,9 +15,9 @@ use statemill_runtime::memory::parse_bytes;
 use statemill_runtime::text::quote;
 
 pub use self::census::save_slowest;
+use super::Verdict;
 use super::embedding::Input;
 use super::session::Session;
-use super::{Verdict, files};
 use crate::sync::{Automaton, Reader, Search, Stop};
 use crate::{Error, Result};
 
@@ -69,7 +69,7 @@ impl Source {
         if let Some(Input::Automata(automata)) = session.take_input() {
             return Ok(Box::new([Ok(automata)].into_iter()));
         }
-        let (name, source) = files::open(session, &self.file)?;
+        let (name, source) = session.open(&self.file)?;
         Ok(Box::new(Reader::new(&session.context, &name, source)?))
     }
 

@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::lengths::{self, Lengths};
 use crate::Result;
-use crate::cli::files::Exhibits;
 use crate::cli::parts::Sharing;
-use crate::cli::plot::Chart;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
 use crate::cli::words::{Facts, count, counted};
+use crate::exhibits::chart::Chart;
+use crate::exhibits::{Exhibit, Exhibits};
 use crate::sync::{Sample, SampleResult};
 
 #[derive(Args)]
@@ -37,14 +37,11 @@ pub struct Draw {
 
 impl Draw {
     pub fn run(self, session: &Session) -> Result<()> {
-        let exhibits = Exhibits::new(self.csv, self.plot)?;
-        self.sharing.forbid_outputs(exhibits.any())?;
-        let job = Sample::new(self.states, self.count, self.sharing.seed(&self.seed)?);
-        let report =
-            self.sharing.finish(session, job.part(&session.context, &self.sharing.share())?)?;
-        report.map_or(Ok(()), |report| {
-            session.report(&report).and(exhibits.save_answer(&report.answer))
-        })
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let share = self.sharing.share(session, exhibits.any())?;
+        let job = Sample::new(self.states, self.count, self.seed.of(&share)?);
+        let report = self.sharing.finish(session, job.part(&session.context, &share)?)?;
+        report.map_or(Ok(()), |report| session.report(&report).and(exhibits.save(&report.answer)))
     }
 }
 
@@ -64,7 +61,9 @@ impl Describe for SampleResult {
         .add_to(facts)
         .with("seed", self.seed)
     }
+}
 
+impl Exhibit for SampleResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         lengths::write_csv(&self.histogram, target)
     }

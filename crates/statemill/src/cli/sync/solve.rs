@@ -13,7 +13,6 @@ use statemill_runtime::text::quote;
 
 use super::lengths::Lengths;
 use super::{Budget, Source, advice};
-use crate::cli::files::Output;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, count};
@@ -71,7 +70,7 @@ impl Solve {
     pub fn run(self, session: &Session) -> Result<()> {
         let mut search = self.budget.search(&self.source);
         (search.method, search.beam_width) = (self.method, self.beam_width);
-        match self.output.clone().map(Output::new).transpose()? {
+        match session.files.optional_output(self.output.as_deref())? {
             Some(output) => output.write(|target| self.solve_all(session, &search, Some(target))),
             None => self.solve_all(session, &search, None),
         }
@@ -160,7 +159,10 @@ impl Solve {
                 .map(lines)
                 .collect::<Result<Vec<_>>>()
         })?;
-        pieces.iter().filter(|text| !text.is_empty()).try_for_each(|text| session.print(text))
+        pieces
+            .iter()
+            .filter(|text| !text.is_empty())
+            .try_for_each(|text| session.print(&String::from_utf8_lossy(text)))
     }
 }
 

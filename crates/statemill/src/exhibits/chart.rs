@@ -5,7 +5,7 @@ use std::io::Write;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::words::rounded;
+use super::numbers::rounded;
 use crate::{Error, Result};
 
 const SIZE: (u32, u32) = (800, 450);
@@ -13,7 +13,7 @@ const FONT: &str = "sans-serif";
 /// Blue and orange stay apart for every kind of colour blindness.
 const INKS: [RGBColor; 2] = [RGBColor(31, 111, 235), RGBColor(219, 109, 40)];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
     Svg,
     Png,

@@ -1,0 +1,14 @@
+//! Users' files: opening them, keeping outputs off inputs, and replacing them whole or not at all.
+
+mod atomic;
+mod ledger;
+mod output;
+mod unpacked;
+
+pub use atomic::{abandon_unfinished, replace};
+pub use ledger::Files;
+pub use output::Output;
+pub use unpacked::Unpacked;
+
+/// The name that stands for standard input or standard output.
+const STANDARD_STREAM: &str = "-";

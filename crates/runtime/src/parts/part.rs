@@ -1,0 +1,81 @@
+//! A part as it travels between machines.
+
+use std::fmt::{self, Display};
+use std::io::{BufRead, BufReader, Read};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::stored::Envelope;
+use crate::text::Text;
+use crate::{Error, Result};
+
+/// A part with a million bins takes a fiftieth of this.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// What one shard of a job counted. It displays as one line, which every later release can read.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// What messages call it.
+    pub(super) name: String,
+    pub(super) envelope: Envelope,
+}
+
+impl Part {
+    /// Reads a part from each line of `source`, which messages call `name`. There must be some.
+    pub fn read_all(name: &str, source: impl Read) -> Result<Vec<Self>> {
+        let mut text = BufReader::new(Text::new(name, source).take(MAX_FILE_BYTES + 1));
+        let mut lines = Vec::new();
+        for (number, line) in (1..).zip(text.by_ref().split(b'\n')) {
+            lines.extend(Some((number, line?)).filter(|(_, line)| !line.trim_ascii().is_empty()));
+        }
+        if text.get_ref().limit() == 0 {
+            let limit = MAX_FILE_BYTES >> 30;
+            return Err(
+                Error::limit(format!("it is longer than the limit of {limit} GiB")).at(name)
+            );
+        }
+        match &lines[..] {
+            [] => Err(Error::input("it is empty, so its shard did not finish").at(name)),
+            [(_, line)] => Ok(vec![Self::parse(name.into(), line)?]),
+            _ => lines
+                .iter()
+                .map(|(number, line)| Self::parse(format!("{name}:{number}"), line))
+                .collect(),
+        }
+    }
+
+    pub(super) fn parse(name: String, line: &[u8]) -> Result<Self> {
+        let envelope = Envelope::parse(line).map_err(|error| error.at(&name))?;
+        Ok(Self { name, envelope })
+    }
+
+    /// The job whose part this is, such as `sync census`.
+    pub fn kind(&self) -> &str {
+        self.envelope.kind()
+    }
+
+    /// What messages call the part: its file, or else its shard.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.envelope.to_line().trim_end())
+    }
+}
+
+/// As its line, since the checksum covers the very bytes.
+impl Serialize for Part {
+    fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
+        target.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Part {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let line = String::deserialize(source)?;
+        Self::parse("a part".into(), line.as_bytes()).map_err(de::Error::custom)
+    }
+}

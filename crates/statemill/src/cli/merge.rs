@@ -1,0 +1,71 @@
+//! `statemill merge`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+use statemill_runtime::parts::{Counted, Plan};
+use statemill_runtime::stored;
+
+use super::Verdict;
+use super::expect::Expectations;
+use super::session::{Describe, Session};
+use crate::exhibits::{Exhibit, Exhibits};
+use crate::markov::SimulationPlan;
+use crate::sweep::{ComparisonPlan, ErrorPlan, HistogramPlan};
+use crate::sync::{CensusPlan, SamplePlan};
+use crate::{Error, Part, Result};
+
+#[derive(Args)]
+pub struct Merge {
+    /// Files with what the shards printed; - for standard input
+    #[arg(required = true)]
+    parts: Vec<PathBuf>,
+    /// Save the table that the job's own command saves with this flag
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Save the job's plot (.svg, .png)
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Save a census's slowest automata as tables
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    expectations: Expectations,
+}
+
+impl Merge {
+    pub fn run(self, session: &Session) -> Result<Verdict> {
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let output = session.files.optional_output(self.output.as_deref())?;
+        let mut parts = Vec::new();
+        for path in &self.parts {
+            let (name, source) = session.open(path)?;
+            parts.extend(Part::read_all(&name, source)?);
+        }
+        let show = match parts[0].kind() {
+            CensusPlan::KIND => {
+                let report = Counted::<CensusPlan>::merge(&parts)?.conclude()?;
+                super::sync::save_slowest(output, &report.answer)?;
+                return self.expectations.present(session, &report, &exhibits);
+            }
+            _ if output.is_some() => return Err(Error::input("--output is for a census")),
+            SimulationPlan::KIND => Self::show::<SimulationPlan>,
+            SamplePlan::KIND => Self::show::<SamplePlan>,
+            HistogramPlan::KIND => Self::show::<HistogramPlan>,
+            ComparisonPlan::KIND => Self::show::<ComparisonPlan>,
+            ErrorPlan::KIND => Self::show::<ErrorPlan>,
+            _ => return Err(stored::damaged().at(parts[0].name())),
+        };
+        show(&self, session, &parts, &exhibits)
+    }
+
+    fn show<P: Plan<Answer: Describe + Exhibit + Serialize>>(
+        &self,
+        session: &Session,
+        parts: &[Part],
+        exhibits: &Exhibits,
+    ) -> Result<Verdict> {
+        self.expectations.present(session, &Counted::<P>::merge(parts)?.conclude()?, exhibits)
+    }
+}
