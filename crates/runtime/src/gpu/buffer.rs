@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use cudarc::driver::CudaSlice;
+use cudarc::driver::{CudaSlice, DevicePtr};
 
 use super::{Gpu, driver_error};
 use crate::{Result, memory};
@@ -28,6 +28,12 @@ impl<T: Pod> Buffer<T> {
         let mut buffer = Self::zeroed(gpu, values.len())?;
         buffer.write_at(0, values)?;
         Ok(buffer)
+    }
+
+    /// Where the first element is, for a kernel's arguments.
+    pub fn pointer(&self) -> Pointer<'_, T> {
+        let (address, _) = self.bytes.device_ptr(self.bytes.stream());
+        Pointer { address, buffer: PhantomData }
     }
 
     /// Sets every element to zero.
@@ -60,5 +66,24 @@ impl<T: Pod> Buffer<T> {
         let mut values = memory::zeroed(len)?;
         self.read_at(0, &mut values)?;
         Ok(values)
+    }
+}
+
+/// What a kernel knows as `T*`. It borrows its [`Buffer`].
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Pointer<'a, T> {
+    address: u64,
+    buffer: PhantomData<&'a T>,
+}
+
+impl<T> Pointer<'_, T> {
+    /// For a field that the kernel does not follow.
+    pub const NULL: Self = Self { address: 0, buffer: PhantomData };
+
+    /// The element that lies `count` further on.
+    #[must_use]
+    pub fn offset(self, count: usize) -> Self {
+        Self { address: self.address + (count * size_of::<T>()) as u64, ..self }
     }
 }

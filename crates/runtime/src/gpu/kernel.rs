@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
 use cudarc::driver::{
-    CudaFunction, CudaModule, CudaStream, LaunchArgs, LaunchConfig, PushKernelArg,
+    CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchArgs, LaunchConfig, PushKernelArg,
 };
 
 use super::{Buffer, driver_error};
@@ -70,7 +70,18 @@ impl Kernel {
         self.blocks_for(threads).min(self.resident_blocks)
     }
 
-    /// Queues the kernel, without waiting for it.
+    /// Queues a kernel whose one parameter is a struct, without waiting for it.
+    ///
+    /// # Safety
+    ///
+    /// `A` must be `#[repr(C)]` with the fields of that struct, and each buffer that it points to
+    /// must be as long as the kernel takes it to be.
+    pub unsafe fn enqueue<A: Copy>(&self, blocks: u32, arguments: A) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(blocks, &[&ByValue(arguments)]) }
+    }
+
+    /// Queues a kernel with several parameters, without waiting for it.
     ///
     /// # Safety
     ///
@@ -97,6 +108,19 @@ pub trait Argument {
     fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>);
 }
 
+/// A struct that the driver copies byte for byte.
+#[repr(transparent)]
+struct ByValue<A>(A);
+
+// SAFETY: only `Kernel::enqueue` makes one, and its caller vouches for the layout.
+unsafe impl<A: Copy> DeviceRepr for ByValue<A> {}
+
+impl<A: Copy> Argument for ByValue<A> {
+    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
+        launch.arg(self);
+    }
+}
+
 impl<T> Argument for Buffer<T> {
     fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
         launch.arg(&self.bytes);
@@ -115,4 +139,4 @@ macro_rules! numeric_arguments {
 numeric_arguments!(u32, u64, f64, RoundKeys);
 
 // SAFETY: it is plain words, laid out as the kernels' struct is.
-unsafe impl cudarc::driver::DeviceRepr for RoundKeys {}
+unsafe impl DeviceRepr for RoundKeys {}

@@ -7,7 +7,7 @@ mod device;
 mod kernel;
 mod source;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Pointer};
 pub use cache::cache_directory;
 pub use compiler::{Compiler, bundle_toolkit, toolkits};
 pub use device::{Gpu, GpuInfo, list};
