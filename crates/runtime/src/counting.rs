@@ -45,7 +45,7 @@ pub trait CountingJob: Sync {
     /// The result for a range.
     type Tally: Tally;
     /// The kernels and buffers that the job keeps on a GPU.
-    type OnGpu;
+    type OnGpu: Send;
     /// What an index stands for, in the plural.
     const UNIT: &'static str;
     /// The fewest indices worth handing to a thread.

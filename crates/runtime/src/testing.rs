@@ -9,9 +9,16 @@ use crate::{Context, Device};
 /// Turns each `fn NAME(&Context)` into one test for every fast path.
 ///
 /// A test that needs particular hardware is ignored by default, and fails without that hardware.
+/// A list that starts with `unemulated:` holds tests that are too large for the GPU emulator.
 #[macro_export]
 macro_rules! on_every_device {
-    ($($name:ident),+ $(,)?) => {$(
+    (unemulated: $($name:ident),+ $(,)?) => {
+        $crate::on_every_device!(@gpu_unemulated $($name)+);
+    };
+    ($($name:ident),+ $(,)?) => {
+        $crate::on_every_device!(@gpu $($name)+);
+    };
+    (@$gpu:ident $($name:ident)+) => {$(
         mod $name {
             use $crate::simd::InstructionSet;
             use $crate::{Context, Device};
@@ -53,7 +60,7 @@ macro_rules! on_every_device {
 
             #[test]
             #[ignore = "needs a GPU"]
-            fn gpu() {
+            fn $gpu() {
                 super::$name(&Context::new().with_device(Device::Gpu(0)));
             }
         }

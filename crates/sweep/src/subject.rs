@@ -143,7 +143,7 @@ fn c_library() -> String {
 pub trait Task: Sync {
     type Tally: Tally;
     /// The kernels and buffers that it keeps on a GPU.
-    type OnGpu;
+    type OnGpu: Send;
 
     /// Adds one input, and the value of each function there.
     fn count_plainly(&self, tally: &mut Self::Tally, input: u32, values: &[Value]);

@@ -53,7 +53,7 @@ class Column {
     __device__ void prefetch(u32 row) const {
 #pragma unroll
         for (u32 piece = 0; piece < PLANES * PIECES; piece += 2)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(&at(row, 0, piece)));
+            prefetch_to_l2(&at(row, 0, piece));
     }
 
     __device__ void store(u32 row, u32 plane, const Row& cells) const {

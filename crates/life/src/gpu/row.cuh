@@ -24,9 +24,7 @@ __device__ inline Row gate(const Row& a, const Row& b, const Row& c) {
     Row result;
 #pragma unroll
     for (u32 i = 0; i < WORDS; i++)
-        asm("lop3.b32 %0, %1, %2, %3, %4;"
-            : "=r"(result.words[i])
-            : "r"(a.words[i]), "r"(b.words[i]), "r"(c.words[i]), "n"(TABLE));
+        result.words[i] = lop3<TABLE>(a.words[i], b.words[i], c.words[i]);
     return result;
 }
 

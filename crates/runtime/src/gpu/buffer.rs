@@ -69,6 +69,13 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        // cudarc frees on the default stream of whichever GPU this thread used last.
+        self.bytes.context().bind_to_thread().ok();
+    }
+}
+
 /// What a kernel knows as `T*`. It borrows its [`Buffer`].
 #[derive(Clone, Copy)]
 #[repr(transparent)]

@@ -30,6 +30,7 @@ impl Module {
 
     /// The `extern "C"` kernel `name`. Its `__launch_bounds__` give the size of its blocks.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.stream.context().bind_to_thread().map_err(driver_error)?;
         let function = self.module.load_function(name).map_err(driver_error)?;
         let block_size = function
             .get_attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)

@@ -27,3 +27,25 @@ __device__ inline u64 thread_count() {
 __device__ inline u32 rank_in(u32 ballot) {
     return __popc(ballot & ((1u << lane_index()) - 1));
 }
+
+// Inline PTX always has a twin in C++, which the emulator runs.
+
+// Each bit of the result is bit 4a + 2b + c of TABLE.
+template <u32 TABLE>
+__device__ inline u32 lop3(u32 a, u32 b, u32 c) {
+#ifdef __CUDA_ARCH__
+    u32 result;
+    asm("lop3.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(a), "r"(b), "r"(c), "n"(TABLE));
+    return result;
+#else
+    const auto of_c = [c](u32 table) { return (table & 2 ? c : 0) | (table & 1 ? ~c : 0); };
+    const auto of_b = [&](u32 table) { return (b & of_c(table >> 2)) | (~b & of_c(table)); };
+    return (a & of_b(TABLE >> 4)) | (~a & of_b(TABLE));
+#endif
+}
+
+__device__ inline void prefetch_to_l2(const void* address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}

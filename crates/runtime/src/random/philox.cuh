@@ -21,9 +21,14 @@ struct RoundKeys {
 
 // A product of `u64`s, even small ones, costs two more instructions.
 __device__ inline void multiply_wide(u32 a, u32 b, u32& high, u32& low) {
+#ifdef __CUDA_ARCH__
     asm("{ .reg .b64 product; mul.wide.u32 product, %2, %3; mov.b64 {%0, %1}, product; }"
         : "=r"(low), "=r"(high)
         : "r"(a), "r"(b));
+#else
+    low = a * b;
+    high = __umulhi(a, b);
+#endif
 }
 
 __device__ inline uint4 philox(uint4 counter, const RoundKeys& keys) {

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use statemill_runtime::backend::Backend;
-use statemill_runtime::gpu::{Buffer, Source};
+use statemill_runtime::gpu::{Buffer, Pointer, Source};
 use statemill_runtime::random::{Stream, philox};
 use statemill_runtime::simd::SimdTask;
 use statemill_runtime::{Context, on_every_device};
@@ -37,10 +37,21 @@ impl SimdTask for LastLane {
 
 const KERNEL: &str = r#"
     #include "philox.cuh"
-    extern "C" __global__ void __launch_bounds__(32) draw(uint4* out, u64 seed, u64 index, u64 at) {
+    struct Arguments { uint4* blocks; u64 seed; u64 index; u64 position; };
+    extern "C" __global__ void __launch_bounds__(32) draw(const Arguments job) {
         const Stream all[] = {Stream::Cells, Stream::Steps, Stream::StepTails, Stream::Automata};
-        if (threadIdx.x < 4) out[threadIdx.x] = random_block(all[threadIdx.x], seed, index, at);
+        if (threadIdx.x < 4)
+            job.blocks[threadIdx.x] = random_block(all[threadIdx.x], job.seed, job.index, job.position);
     }"#;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    blocks: Pointer<'a, [u32; 4]>,
+    seed: u64,
+    index: u64,
+    position: u64,
+}
 
 fn streams_match_the_scalar_code(context: &Context) {
     let streams = [Stream::Cells, Stream::Steps, Stream::StepTails, Stream::Automata];
@@ -49,8 +60,10 @@ fn streams_match_the_scalar_code(context: &Context) {
         Backend::Gpu(gpu) => {
             let kernel = gpu.load(&Source::new("draw.cu", KERNEL)).unwrap().kernel("draw").unwrap();
             let out = Buffer::<[u32; 4]>::zeroed(&gpu, 4).unwrap();
+            let arguments =
+                Arguments { blocks: out.pointer(), seed: SEED, index: INDEX, position: POSITION };
             // SAFETY: the arguments match, and the kernel writes four blocks.
-            unsafe { kernel.launch(1, &[&out, &SEED, &INDEX, &POSITION]) }.unwrap();
+            unsafe { kernel.enqueue(1, arguments) }.unwrap();
             out.read(4).unwrap()
         }
         Backend::Reference => unreachable!("the reference is what we compare with"),

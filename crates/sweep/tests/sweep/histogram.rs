@@ -63,8 +63,8 @@ on_every_device!(
     histograms_match_the_reference,
     distinct_values_match_the_reference,
     tiny_and_threaded_ranges_match_the_reference,
-    counts_do_not_overflow_32_bits,
 );
+on_every_device!(unemulated: counts_do_not_overflow_32_bits);
 
 #[test]
 fn ones_are_not_counted_as_zeros() {

@@ -50,7 +50,7 @@ mod a_cuda_file_is_compiled_as_nvcc_would {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn gpu() {
+    fn gpu_unemulated() {
         let (folder, context) =
             (tempfile::tempdir().unwrap(), Context::new().with_device(Device::Gpu(0)));
         let path = folder.path().join("mine.cu");
@@ -80,7 +80,7 @@ mod the_devices_agree_on_arithmetic_and_not_on_their_maths {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn gpu() {
+    fn gpu_unemulated() {
         let differ = |expression: &str| {
             let mut job = Comparison::across_devices(&expression.parse().unwrap()).unwrap();
             job.inputs = 0x3f80_0001..=0x4100_0000;
