@@ -11,7 +11,7 @@ use clap::Parser;
 
 use super::Arguments;
 use super::session::Session;
-use crate::{Error, Result, life, sync};
+use crate::{Error, Result, life};
 
 /// What a command takes in place of files.
 pub struct Inputs {
@@ -27,8 +27,6 @@ pub enum Input {
     Pattern(Box<life::Pattern>),
     /// A transition matrix: its number of states, and each entry's row, column and probability.
     Matrix(usize, Vec<(usize, usize, f64)>),
-    /// Transition tables.
-    Automata(Vec<sync::Automaton>),
 }
 
 /// All that a command would have shown.
@@ -40,8 +38,6 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// The cells at the end of `life run`.
     pub universe: Option<Box<life::Universe>>,
-    /// The lines of `sync solve`, each with its number. The output then holds their summary.
-    pub solutions: Vec<(u128, sync::Solution)>,
 }
 
 pub(super) struct Embedding {

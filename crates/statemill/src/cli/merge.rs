@@ -10,6 +10,7 @@ use statemill_runtime::stored;
 use super::Verdict;
 use super::expect::Expectations;
 use super::session::{Describe, Session};
+use crate::exhibits::sync::save_automata;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::SimulationPlan;
 use crate::sweep::{ComparisonPlan, ErrorPlan, HistogramPlan};
@@ -27,7 +28,7 @@ pub struct Merge {
     /// Save the job's plot (.svg, .png)
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// Save a census's slowest automata as tables
+    /// Save a census's automata, as tables or as DOT (.dot, .gv)
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -46,7 +47,7 @@ impl Merge {
         let show = match parts[0].kind() {
             CensusPlan::KIND => {
                 let report = Counted::<CensusPlan>::merge(&parts)?.conclude()?;
-                super::sync::save_slowest(output, &report.answer)?;
+                save_automata(output.as_ref(), &report.answer)?;
                 return self.expectations.present(session, &report, &exhibits);
             }
             _ if output.is_some() => return Err(Error::input("--output is for a census")),

@@ -4,6 +4,7 @@
 
 pub mod chart;
 pub mod numbers;
+pub mod sync;
 
 use std::io::Write;
 use std::path::Path;

@@ -49,6 +49,19 @@ fn ctrl_c_saves_the_generation_reached() {
 }
 
 #[test]
+fn ctrl_c_keeps_the_solved_automata_and_the_best_word() {
+    let folder = Folder::new();
+    let quick = folder.output("sync generate cerny --states 4");
+    let endless = folder.output("sync generate random --states 900 --seed 1");
+    folder.write("in.txt", format!("{quick}{endless}{quick}"));
+    let script = "\"$0\" sync solve in.txt -o kept.txt > out & until [ -s out ]; do sleep 0.01; done; \
+                  sleep 0.5; kill -INT $!; wait $!";
+    folder.shell(script).fails(130, "kept.txt has what was kept of the first 2");
+    assert_eq!(folder.text("kept.txt"), format!("{quick}{endless}"));
+    assert!(folder.text("out").contains("not proven shortest"), "{}", folder.text("out"));
+}
+
+#[test]
 fn an_old_driver_is_named_and_auto_does_without_it() {
     let folder = Folder::new();
     folder.write("cuda.rs", "#[no_mangle] pub extern \"C\" fn cuDriverGetVersion(version: &mut i32) -> i32 { *version = 11040; 0 }");

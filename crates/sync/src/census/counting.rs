@@ -10,15 +10,15 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
+use super::gpu::CensusTaker;
 use super::maps::{self, Map, Renaming};
 use super::sieve::{Sieve, Weight};
 use super::tally::CensusTally;
-use super::{Census, UpTo};
-use crate::cpu::LengthsOf;
-use crate::gpu::CensusTaker;
-use crate::reference;
+use super::{Population, UpTo};
+use crate::small::cpu::LengthsOf;
 use crate::small::lengths::LengthCounts;
 use crate::small::packed::Packed;
+use crate::small::reference;
 
 /// Takes automata with notes, and hands each back with its reset length.
 trait Searcher {
@@ -57,7 +57,7 @@ impl Searcher for Monitor<'_> {
 }
 
 pub struct Enumeration {
-    job: Census,
+    job: Population,
     /// Each shape of the first letter, with its sieve once that is needed.
     shapes: Vec<(Map, OnceLock<Sieve>)>,
     /// The maps for the second letter, and the renamings of the states.
@@ -68,7 +68,7 @@ pub struct Enumeration {
 }
 
 impl Enumeration {
-    pub fn new(job: Census, cpu: Cpu) -> Self {
+    pub fn new(job: Population, cpu: Cpu) -> Self {
         let (states, shapes) = (
             job.states as u64,
             maps::shapes(job.states).into_iter().map(|map| (map, OnceLock::new())).collect(),

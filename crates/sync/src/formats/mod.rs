@@ -1,42 +1,97 @@
 //! The files that automata are read from and written to.
 
 mod dot;
-mod dot_syntax;
+mod kiss;
 mod table;
 
-use std::io::Read;
+use std::io::{Read, Write};
+use std::str::FromStr;
 
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::text::Text;
-use statemill_runtime::{Context, Result};
+use statemill_runtime::files::Output;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::text::{Text, quote};
+use statemill_runtime::{Context, Error, Result};
 
 use self::table::Tables;
-use crate::Automaton;
+use crate::automaton::Automaton;
 
-/// The automata of a file of tables or of Graphviz DOT, some at a time, so that any number fit in memory.
+/// The most that a DOT or KISS file may take, since it is read whole.
+const MAX_MACHINE_BYTES: usize = 1 << 28;
+
+/// A format that automata can be written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// `LETTERS STATES`, and then the targets.
+    #[default]
+    Table,
+    /// Graphviz's DOT.
+    Dot,
+}
+
+impl Format {
+    /// DOT for a name that ends in `.dot` or `.gv`, and tables for any other.
+    #[doc(hidden)]
+    pub fn of(output: &Output) -> Self {
+        output
+            .choose(&[("txt", Self::Table), ("dot", Self::Dot), ("gv", Self::Dot)])
+            .unwrap_or_default()
+    }
+
+    /// Writes `automaton`. A file may hold any number of them.
+    pub fn write(self, automaton: &Automaton, target: impl Write) -> Result<()> {
+        match self {
+            Self::Table => automaton.write_table(target),
+            Self::Dot => automaton.write_dot(target),
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "table" => Ok(Self::Table),
+            "dot" => Ok(Self::Dot),
+            _ => Err(Error::input(format!("{} is not table or dot", quote(text)))),
+        }
+    }
+}
+
+/// The automata of a file of tables, DOT or KISS, some at a time, so that any number fit in memory.
 ///
 /// A table is `LETTERS STATES` and then the targets from 0, state by state. The reader ends after
 /// the first error.
 pub struct Reader<'a> {
-    cpu: Cpu,
+    context: Context,
     source: Option<Source<'a>>,
 }
 
 enum Source<'a> {
-    Tables(Tables<'a>),
+    Tables(Tables<'a>, Cpu),
     Dot(Text<'a>),
+    Kiss(Text<'a>),
 }
 
 impl<'a> Reader<'a> {
     /// Reads `source`, which messages call `name`.
     pub fn new(context: &Context, name: &str, source: impl Read + 'a) -> Result<Self> {
         let mut text = Text::new(name, source);
-        let source = if dot::is_dot(name, text.lookahead()?) {
-            Source::Dot(text)
-        } else {
-            Source::Tables(Tables::new(text)?)
+        let start = String::from_utf8_lossy(text.lookahead()?).to_lowercase();
+        let name = name.to_lowercase();
+        let is_named = |endings: [&str; 2]| {
+            endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
         };
-        Ok(Self { cpu: Cpu::of(context)?, source: Some(source) })
+        let source = if dot::begins(&start) || is_named([".dot", ".gv"]) {
+            Source::Dot(text)
+        } else if kiss::begins(&start) || is_named([".kiss", ".kiss2"]) {
+            Source::Kiss(text)
+        } else {
+            Source::Tables(Tables::new(text)?, Cpu::of(context)?)
+        };
+        Ok(Self { context: context.clone(), source: Some(source) })
     }
 
     /// All the automata that are left.
@@ -50,10 +105,11 @@ impl Iterator for Reader<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.source.take()? {
-            Source::Dot(text) => Some(dot::read(text)),
-            Source::Tables(mut tables) => {
-                let batch = tables.next_batch(&self.cpu).transpose()?;
-                self.source = batch.is_ok().then_some(Source::Tables(tables));
+            Source::Dot(text) => Some(dot::read(text, Monitor::of(&self.context))),
+            Source::Kiss(text) => Some(kiss::read(text).map(|machine| vec![machine])),
+            Source::Tables(mut tables, cpu) => {
+                let batch = tables.next_batch(&cpu).transpose()?;
+                self.source = batch.is_ok().then_some(Source::Tables(tables, cpu));
                 Some(batch)
             }
         }

@@ -1,5 +1,7 @@
 //! Transition tables: `LETTERS STATES`, then the targets from 0, state by state.
 //!
+//! A `-` stands for a transition that is not defined.
+//!
 //! Spaces, commas, semicolons and line ends all separate numbers. A `#` starts a comment, and
 //! titles may stand above the first table. All cores turn text into numbers, and numbers into
 //! automata. Only the hop from one header to the next is left to one.
@@ -11,7 +13,7 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::text::{Position, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use crate::automaton::{Automaton, check_size, check_target};
+use crate::automaton::{Automaton, NOWHERE, check_size, check_target};
 
 const BYTES_PER_PIECE: usize = 1 << 18;
 const PIECES_PER_THREAD: usize = 4;
@@ -20,7 +22,9 @@ const MAX_TABLE_BYTES: usize = 1 << 28;
 /// Marks the last number of a line.
 const ENDS_LINE: u32 = 1 << 31;
 /// Stands in for a word that is no number, or too large a one.
-const NO_NUMBER: u32 = ENDS_LINE - 1;
+const NO_NUMBER: u32 = ENDS_LINE - 2;
+/// Stands in for `-`.
+const DASH: u32 = ENDS_LINE - 1;
 
 fn is_separator(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b',' | b';' | b'"' | b'\n')
@@ -53,7 +57,8 @@ fn scan<T>(
                     value = (10 * value + digit(byte)).min(NO_NUMBER.into());
                     next += 1;
                 }
-                visit(state, start, value as u32);
+                let is_dash = byte == b'-' && next == start + 1;
+                visit(state, start, if is_dash { DASH } else { value as u32 });
                 next += usize::from(lines.get(next) == Some(&b' '));
             }
         }
@@ -123,11 +128,8 @@ impl<'a> Tables<'a> {
     }
 
     fn take_whole_tables(&mut self, cpu: &Cpu) -> Result<Vec<Automaton>> {
-        let (mut pieces, mut rest) = (
-            Vec::new(),
-            &self.bytes
-                [..self.bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)],
-        );
+        let mut pieces = Vec::new();
+        let mut rest = &self.bytes[..whole_lines(&self.bytes)];
         while !rest.is_empty() {
             let least = BYTES_PER_PIECE.min(rest.len() - 1);
             let (piece, later) = rest.split_at(
@@ -143,9 +145,13 @@ impl<'a> Tables<'a> {
         let automaton = |bounds: &[usize]| {
             let targets = numbers[bounds[0] + 2..bounds[1]]
                 .iter()
-                .map(|number| number & !ENDS_LINE)
+                .map(
+                    |number| {
+                        if number & !ENDS_LINE == DASH { NOWHERE } else { number & !ENDS_LINE }
+                    },
+                )
                 .collect();
-            Automaton::new((numbers[bounds[0]] & !ENDS_LINE) as usize, targets).ok()
+            Automaton::with_gaps((numbers[bounds[0]] & !ENDS_LINE) as usize, targets).ok()
         };
         let automata: Vec<_> =
             cpu.in_parallel(|| starts.par_windows(2).with_min_len(1024).map(automaton).collect());
@@ -155,16 +161,15 @@ impl<'a> Tables<'a> {
             return Err(self.explain(&numbers, starts[wrong]));
         }
         // What is left starts on the line of the first number that no whole table has.
-        let (mut used, mut left) = (0, starts[starts.len() - 1]);
+        let mut used = 0;
+        let mut left = starts[starts.len() - 1];
         for (piece, numbers) in pieces.iter().zip(&scanned) {
             if left < numbers.len() {
-                used += piece[..offset_of(piece, left)]
-                    .iter()
-                    .rposition(|&byte| byte == b'\n')
-                    .map_or(0, |end| end + 1);
+                used += whole_lines(&piece[..offset_of(piece, left)]);
                 break;
             }
-            (used, left) = (used + piece.len(), left - numbers.len());
+            used += piece.len();
+            left -= numbers.len();
         }
         self.lines_before +=
             self.bytes[..used].iter().filter(|&&byte| byte == b'\n').count() as u64;
@@ -174,7 +179,8 @@ impl<'a> Tables<'a> {
 
     /// Where each whole table starts and where the last one ends, and whether a faulty one follows.
     fn find_tables(&self, numbers: &[u32]) -> (Vec<usize>, bool) {
-        let (mut starts, mut start) = (vec![0], 0);
+        let mut starts = vec![0];
+        let mut start = 0;
         while let Some(&[letters, states]) = numbers[start..].first_chunk() {
             let [letters, states] = [letters, states].map(|number| number & !ENDS_LINE);
             if check_size(letters.into(), states.into()).is_err() {
@@ -207,8 +213,8 @@ impl<'a> Tables<'a> {
             )
         };
         let (letters, states) = match (value(0), value(1)) {
-            (Some(NO_NUMBER), _) => return no_number(0),
-            (_, Some(NO_NUMBER)) => return no_number(1),
+            (Some(NO_NUMBER | DASH), _) => return no_number(0),
+            (_, Some(NO_NUMBER | DASH)) => return no_number(1),
             (Some(letters), Some(states)) => (letters as usize, states as usize),
             _ => {
                 return self
@@ -216,8 +222,8 @@ impl<'a> Tables<'a> {
             }
         };
         if let Err(error) = check_size(letters as u128, states as u128) {
-            return self
-                .error(start, error)
+            return error
+                .at(format_args!("{}:{}", self.text.name(), self.position(start)))
                 .with_help("a table starts with its numbers of letters and states");
         }
         let expected = letters * states;
@@ -229,6 +235,7 @@ impl<'a> Tables<'a> {
                         format!("the table ends after {} of its {expected} targets", place - 2),
                     );
                 }
+                Some((DASH, _)) => {}
                 Some((NO_NUMBER, _)) => return no_number(place),
                 Some((_, Err(error))) => return self.error(start + place, error),
                 Some(_) => {}
@@ -253,6 +260,11 @@ impl<'a> Tables<'a> {
     }
 }
 
+/// The length of `bytes` up to their last line end.
+fn whole_lines(bytes: &[u8]) -> usize {
+    bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+}
+
 /// Where the word numbered `wanted` starts.
 fn offset_of(lines: &[u8], wanted: usize) -> usize {
     let mut found = (0, 0);
@@ -268,13 +280,16 @@ fn offset_of(lines: &[u8], wanted: usize) -> usize {
 }
 
 impl Automaton {
-    /// Writes the table of a complete automaton, on two lines. Names and outputs are left out.
+    /// Writes the table on two lines, with `-` where it has a gap. Names and outputs are left out.
     pub fn write_table(&self, mut target: impl Write) -> Result<()> {
-        if !self.is_complete() {
-            return Err(Error::input("a table cannot hold a machine that lacks transitions"));
+        write!(target, "{} {}", self.letters(), self.states())?;
+        for (place, &number) in self.targets.iter().enumerate() {
+            let gap = if place == 0 { '\n' } else { ' ' };
+            match number {
+                NOWHERE => write!(target, "{gap}-")?,
+                _ => write!(target, "{gap}{number}")?,
+            }
         }
-        write!(target, "{} {}\n{}", self.letters(), self.states(), self.targets[0])?;
-        self.targets[1..].iter().try_for_each(|number| write!(target, " {number}"))?;
         Ok(writeln!(target)?)
     }
 }

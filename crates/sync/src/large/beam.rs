@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
+use super::Method;
 use super::level::Level;
 use super::sets::{Sets, size};
-use super::{Budget, Halt};
-use crate::{Automaton, Method};
+use crate::automaton::Automaton;
+use crate::budget::{Budget, Halt};
 
 /// The exact search takes about half as long again for each letter that the beam's word has too
 /// many, so its beam grows with the size of the search.

@@ -13,8 +13,9 @@ use super::containment::{Scratch, Test, Trie};
 use super::level::{Direction, Level};
 use super::sets::{Sets, members};
 use super::slices::{self, BLOCK, Slice};
-use super::{Budget, Findings, Halt};
 use crate::automaton::{Automaton, NOWHERE};
+use crate::budget::{Budget, Halt, Stop};
+use crate::findings::Findings;
 
 /// The last letters are tried without storing their sets, while there are at most this many ways.
 const UNSTORED_WORDS: usize = 128;
@@ -82,7 +83,7 @@ impl Search<'_> {
 
     fn go_on_without_memory(&self, findings: &mut Findings) -> Result<(), Halt> {
         if findings.word.is_none() {
-            return Err(Halt::Stopped(crate::Stop::MaxMemory));
+            return Err(Halt::Stopped(Stop::MaxMemory));
         }
         while !self.try_length(findings.lower_bound, findings)? {}
         Ok(())

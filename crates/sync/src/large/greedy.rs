@@ -6,9 +6,8 @@ use std::collections::HashSet;
 
 use statemill_runtime::memory;
 
-use super::{Budget, Halt};
-use crate::Automaton;
-use crate::verify::image;
+use crate::automaton::Automaton;
+use crate::budget::{Budget, Halt};
 
 /// Of the shortest words that merge two states, this many are tried for what else they merge.
 const CANDIDATES: usize = 32;
@@ -38,7 +37,7 @@ pub fn merge_all(
     while set.len() > 1 {
         budget.check()?;
         let best = |words: Vec<Vec<u32>>| {
-            let images = words.into_iter().map(|word| (image(automaton, &set, &word), word));
+            let images = words.into_iter().map(|word| (automaton.image(&set, &word), word));
             images.min_by_key(|(image, _)| image.len()).filter(|(image, _)| image.len() < set.len())
         };
         let step = match best(automaton.alphabet().map(|letter| vec![letter]).collect()) {

@@ -8,72 +8,58 @@ mod level;
 mod sets;
 mod slices;
 
-use std::time::Instant;
+use std::str::FromStr;
 
-use statemill_runtime::cpu::Cpu;
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Error, Result, memory};
+use serde::Serialize;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Error, Result};
 
-use crate::{Automaton, Method, Search, Stop};
+use crate::automaton::Automaton;
+use crate::budget::{Budget, Halt};
+use crate::findings::Findings;
 
-/// What is known so far about the words that synchronize some states.
-#[derive(Default)]
-pub struct Findings {
-    pub word: Option<Vec<u32>>,
-    pub lower_bound: usize,
-    pub is_impossible: bool,
-    pub unmergeable: Option<[u32; 2]>,
-    pub stopped: Option<Stop>,
+/// How to look for a word in an automaton that is too large to try every set of states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Find a shortest word, and prove it so.
+    #[default]
+    Exact,
+    /// Merge the closest states again and again. It is the quickest.
+    Greedy,
+    /// Grow preimages of single states, keeping the largest. Its words are nearly shortest.
+    Beam,
 }
 
-/// Why a search ended early.
-pub enum Halt {
-    Stopped(Stop),
-    Failed(Error),
-}
+impl FromStr for Method {
+    type Err = Error;
 
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-/// What a search may use.
-pub struct Budget<'a> {
-    pub cpu: Cpu,
-    pub monitor: Monitor<'a>,
-    deadline: Option<Instant>,
-    memory: memory::Limit,
-}
-
-impl<'a> Budget<'a> {
-    pub fn new(context: &'a Context, search: &Search) -> Result<Self> {
-        let (deadline, memory) =
-            (Instant::now().checked_add(search.time_limit), memory::Limit::new(search.max_memory));
-        Ok(Self { cpu: Cpu::of(context)?, monitor: Monitor::of(context), deadline, memory })
-    }
-
-    pub fn check(&self) -> Result<(), Halt> {
-        self.monitor.check()?;
-        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            Err(Halt::Stopped(Stop::TimeLimit))
-        } else {
-            Ok(())
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "exact" | "auto" => Ok(Self::Exact),
+            "greedy" => Ok(Self::Greedy),
+            "beam" => Ok(Self::Beam),
+            _ => Err(Error::input(format!("{} is not exact, greedy or beam", quote(text)))),
         }
     }
-
-    pub fn require(&self, bytes: usize) -> Result<(), Halt> {
-        if self.memory.allows(bytes as u128) { Ok(()) } else { Err(Halt::Stopped(Stop::MaxMemory)) }
-    }
 }
 
-pub fn search(automaton: &Automaton, search: &Search, budget: &Budget) -> Result<Findings> {
-    let from = automaton.subset(&search.from)?;
-    if search.beam_width == Some(0) {
-        return Err(Error::input("a beam needs a width of at least 1"));
-    }
+/// How to search.
+#[derive(Clone, Copy)]
+pub struct Approach {
+    pub method: Method,
+    pub beam_width: Option<usize>,
+}
+
+pub fn search(
+    automaton: &Automaton,
+    from: &[u32],
+    approach: Approach,
+    budget: &Budget,
+) -> Result<Findings> {
     let mut findings = Findings { lower_bound: usize::from(from.len() > 1), ..Findings::default() };
-    match budget.cpu.in_parallel(|| improve(automaton, &from, search, budget, &mut findings)) {
+    match budget.cpu.in_parallel(|| improve(automaton, from, approach, budget, &mut findings)) {
         Ok(()) => Ok(findings),
         Err(Halt::Stopped(stop)) => Ok(Findings { stopped: Some(stop), ..findings }),
         Err(Halt::Failed(error)) => Err(error),
@@ -84,7 +70,7 @@ pub fn search(automaton: &Automaton, search: &Search, budget: &Budget) -> Result
 fn improve(
     automaton: &Automaton,
     from: &[u32],
-    search: &Search,
+    approach: Approach,
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<(), Halt> {
@@ -107,13 +93,13 @@ fn improve(
         }
     }
     if let Some(length) =
-        findings.word.as_ref().map(Vec::len).filter(|_| search.method != Method::Greedy)
+        findings.word.as_ref().map(Vec::len).filter(|_| approach.method != Method::Greedy)
     {
-        let width = search.beam_width.unwrap_or(beam::width_for(automaton, search.method));
+        let width = approach.beam_width.unwrap_or(beam::width_for(automaton, approach.method));
         findings.word =
             beam::shorter_than(length, automaton, from, width, budget)?.or(findings.word.take());
     }
-    if search.method == Method::Exact || findings.word.is_none() {
+    if approach.method == Method::Exact || findings.word.is_none() {
         exact::close_the_gap(automaton, from, budget, findings)?;
     }
     Ok(())

@@ -1,7 +1,11 @@
 //! Complete automata with so few states that every set of them has a bit of its own.
 
+pub mod cpu;
+pub mod drawn;
+pub mod gpu;
 pub mod lengths;
 pub mod packed;
+pub mod reference;
 
 use std::ops::Range;
 
@@ -11,11 +15,10 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
+use self::cpu::WordsOf;
+use self::gpu::Solver;
 use crate::automaton::Automaton;
-use crate::cpu::WordsOf;
-use crate::gpu::Solver;
-use crate::large::Findings;
-use crate::reference;
+use crate::findings::Findings;
 
 pub const MAX_STATES: usize = 16;
 /// No shortest reset word is longer than (n³ - n) / 6 (Pin and Frankl). Černý's (n - 1)² is unproven.

@@ -2,7 +2,7 @@
 
 use statemill_runtime::random::Stream;
 
-use crate::Automaton;
+use crate::automaton::Automaton;
 
 const LETTERS: usize = 2;
 

@@ -1,9 +1,9 @@
-//! Tables and DOT files as people type them, and as they get them wrong.
+//! Files as people type them, and as they get them wrong.
 
 use statemill_runtime::{Context, Result};
-use statemill_sync::{Automaton, Reader, Search, homing, solve};
+use statemill_sync::{Automaton, Reader};
 
-fn read(file: &str) -> Result<Vec<Automaton>> {
+pub fn read(file: &str) -> Result<Vec<Automaton>> {
     Reader::new(&Context::new(), "in.txt", file.as_bytes())?.read_all()
 }
 
@@ -65,27 +65,11 @@ fn a_long_file_comes_in_batches_and_keeps_its_line_numbers() {
 }
 
 #[test]
-fn every_spelling_of_a_mealy_machine_has_the_same_words() {
-    for edges in [
-        r#"__start0 [label="" shape="none"]; __start0 -> a; a -> b [label="go / 1"]; b -> a [label="go / 2"];
-           a -> a [label="stop / 1"]; b -> a [label="stop / 1"];"#,
-        "/* a */ \"a\"->\"b\"[label=\"go/1\"] b->a[label=\"go/2\\nstop/1\"] // b\r\n a->a[label=\"stop/1\"]",
-        "a -> b [label=<go<br />1>] b -> a [label=<go<br />2>] a -> a [label=<stop<br/>1>]
-         b -> a [label=<<table><tr><td>stop</td><td>/</td><td>1</td></tr></table>>]",
-    ] {
-        let (machines, context) =
-            (read(&format!("digraph g {{\n{edges}\n}}")).unwrap(), Context::new());
-        let reset = solve(&context, &machines, &Search::default()).unwrap().answer.remove(0);
-        let home = homing(&context, &machines[0], &Search::default()).unwrap().answer;
-        assert_eq!([reset.word, home.word].map(|word| word.unwrap().to_string()), ["stop", "go"]);
-        assert_eq!(reset.states, 2);
-    }
-}
-
-#[test]
-fn names_stay_text_in_dot() {
+fn a_dash_is_a_transition_that_is_not_defined() {
+    let partial = Automaton::partial(2, [Some(1), None, None, Some(0)]).unwrap();
     let mut file = Vec::new();
-    let machines = read(r#"digraph { "a\"]; x" -> "}" [label="say \"hi\""] }"#).unwrap();
-    machines[0].write_dot(&mut file).unwrap();
-    assert_eq!(read(str::from_utf8(&file).unwrap()).unwrap(), machines);
+    partial.write_table(&mut file).unwrap();
+    assert_eq!(file, b"2 2\n1 - - 0\n");
+    assert_eq!(read("2 2\n1,-\n-,0").unwrap(), [partial]);
+    assert!(read("2 -\n1 0").unwrap_err().to_string().contains("not `-`"));
 }

@@ -1,12 +1,12 @@
 //! Large automata, subsets and partial machines, against a plain search of the sets of states.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use proptest::prelude::*;
 use statemill_runtime::simd::InstructionSet;
-use statemill_runtime::testing::for_all;
-use statemill_runtime::{Context, Device};
+use statemill_runtime::testing::{for_all, reference};
+use statemill_runtime::{Context, Device, DeviceKind};
 use statemill_sync::{Automaton, Method, Reader, Search, Solution, Stop, homing, solve, verify};
 
 fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize> {
@@ -184,4 +184,39 @@ fn a_homing_sequence_is_the_first_word_whose_outputs_tell_the_state() {
             .filter(|word| word.len() <= LONGEST as usize);
         assert_eq!(word, (0..=LONGEST).flat_map(of_length).find(homes));
     });
+}
+
+#[test]
+fn at_a_limit_a_homing_sequence_is_greedy_and_still_homes() {
+    let context = Context::new();
+    for_all(200, transitions(3..12), |transitions| {
+        let machine = machine(&transitions).unwrap();
+        let best = homing(&context, &machine, &Search::default()).unwrap().answer;
+        let hasty = Search::default().with_time_limit(Duration::ZERO);
+        let hasty = homing(&context, &machine, &hasty).unwrap().answer;
+        if transitions.as_flattened().iter().all(Option::is_some) {
+            assert_eq!(hasty.exists, best.exists);
+        }
+        let Some(word) = hasty.word else { return };
+        assert!(hasty.length >= best.length && hasty.shortest <= (hasty.length == best.length));
+        let mut ends = HashMap::new();
+        for mut state in 0..transitions.len() {
+            let mut outputs = Vec::new();
+            for &input in word.letters() {
+                let (target, output) = transitions[state][input as usize].unwrap();
+                state = target;
+                outputs.push(output);
+            }
+            assert_eq!(*ends.entry(outputs).or_insert(state), state);
+        }
+    });
+}
+
+#[test]
+fn the_reference_is_not_named_for_a_search_that_has_none() {
+    let device = |states| {
+        let automata = [Automaton::cerny(4).unwrap(), Automaton::cerny(states).unwrap()];
+        solve(&reference(), &automata, &Search::default()).unwrap().run.device
+    };
+    assert_eq!([16, 70].map(device), [DeviceKind::Reference, DeviceKind::Cpu]);
 }

@@ -1,19 +1,17 @@
 //! `statemill sync census`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::lengths::{self, Lengths};
-use crate::Result;
+use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::{Facts, count, counted};
-use crate::exhibits::chart::Chart;
-use crate::exhibits::{Exhibit, Exhibits};
+use crate::cli::words::Facts;
+use crate::exhibits::Exhibits;
+use crate::exhibits::sync::{population, save_automata};
 use crate::sync::{Census, CensusResult, UpTo};
-use statemill_runtime::files::Output;
+use crate::{Result, SplitJob};
 
 #[derive(Args)]
 pub struct Enumerate {
@@ -26,7 +24,7 @@ pub struct Enumerate {
     /// Count only those in which every state leads to every other
     #[arg(long)]
     strongly_connected: bool,
-    /// Save the slowest automata as tables
+    /// Save the slowest automata, as tables or as DOT (.dot, .gv)
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Save the histogram as a table
@@ -41,40 +39,18 @@ pub struct Enumerate {
 
 impl Enumerate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (output, exhibits) = (
-            session.files.optional_output(self.output.as_deref())?,
-            Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?,
-        );
+        let output = session.files.optional_output(self.output.as_deref())?;
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
-        let mut job = Census::new(self.states, self.up_to);
-        job.strongly_connected = self.strongly_connected;
-        let Some(report) = self.sharing.finish(session, job.part(&session.context, &share)?)?
-        else {
-            return Ok(());
-        };
+        let job =
+            Census::new(self.states, self.up_to).with_strongly_connected(self.strongly_connected);
+        let counted = job.count(&session.context, (), &share)?;
+        let Some(report) = self.sharing.finish(session, counted)? else { return Ok(()) };
         session
             .report(&report)
-            .and(save_slowest(output, &report.answer))
+            .and(save_automata(output.as_ref(), &report.answer))
             .and(exhibits.save(&report.answer))
     }
-}
-
-pub fn save_slowest(output: Option<Output>, result: &CensusResult) -> Result<()> {
-    output.map_or(Ok(()), |output| {
-        output.write(|target| {
-            result.slowest.iter().try_for_each(|automaton| automaton.write_table(&mut *target))
-        })
-    })
-}
-
-fn population(result: &CensusResult) -> String {
-    let connected = if result.strongly_connected { ", strongly connected" } else { "" };
-    let up_to = match result.up_to {
-        UpTo::Nothing => "",
-        UpTo::States => ", up to states",
-        _ => ", up to states and letters",
-    };
-    format!("{} with {}{connected}{up_to}", count(result.total), counted(result.states, "state"))
 }
 
 impl Describe for CensusResult {
@@ -94,15 +70,5 @@ impl Describe for CensusResult {
         lengths
             .add_to(Facts::default().with("automata", population(self)))
             .maybe("gaps", (!gaps.is_empty()).then(|| gaps.join(", ")))
-    }
-}
-
-impl Exhibit for CensusResult {
-    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        lengths::write_csv(&self.histogram, target)
-    }
-
-    fn chart(&self) -> Result<Chart> {
-        Ok(lengths::chart(&self.histogram, population(self)))
     }
 }

@@ -33,6 +33,14 @@ impl Describe for Homing {
     fn describe(&self) -> Facts {
         let facts = Facts::default().with("states", count(self.states));
         match (&self.word, self.exists) {
+            (Some(word), _) if !self.shortest => {
+                let length = count(word.letters().len());
+                let doubt =
+                    format!("none is shorter than {}{}", self.lower_bound, advice(self.stopped));
+                facts
+                    .with("length", format!("{length} (not proven shortest: {doubt})"))
+                    .with("homing sequence", word)
+            }
             (Some(word), _) => {
                 facts.with("length", count(word.letters().len())).with("homing sequence", word)
             }
@@ -63,7 +71,8 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let (word, mut all_reset) = ([self.letters, self.word].concat(), true);
+        let word = [self.letters, self.word].concat();
+        let mut all_reset = true;
         self.source.for_each(session, |automaton| {
             let report = verify(&session.context, automaton, &word, &self.source.from)?;
             all_reset &= report.answer.synchronizes;
@@ -77,7 +86,8 @@ impl Describe for Verification {
     const WORK: &'static str = "letters";
 
     fn describe(&self) -> Facts {
-        let (states, letters) = (list(self.states.iter()), counted(self.length, "letter"));
+        let states = list(self.states.iter());
+        let letters = counted(self.length, "letter");
         Facts::under(match self.undefined_at {
             Some(place) => {
                 format!("No: letter {place} of the word is not defined in all of {states}.")

@@ -8,18 +8,21 @@ mod sample;
 mod solve;
 
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use statemill_runtime::memory::parse_bytes;
-use statemill_runtime::text::quote;
+use statemill_runtime::monitor::Monitor;
 
-pub use self::census::save_slowest;
 use super::Verdict;
-use super::embedding::Input;
 use super::session::Session;
-use crate::sync::{Automaton, Reader, Search, Stop};
-use crate::{Error, Result};
+use crate::Result;
+use crate::sync::{Automaton, Reader, Search, Stop, parse_seconds};
+
+/// How soon Ctrl-C is heard while a pipe is silent.
+const INPUT_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -29,7 +32,7 @@ pub enum Command {
     Sample(sample::Draw),
     /// Count the shortest reset lengths of all two-letter automata of one size
     Census(census::Enumerate),
-    /// Find a shortest input whose outputs tell which state a Mealy machine ends in
+    /// Find a shortest input whose outputs tell which state a Mealy or Moore machine ends in
     Homing(machine::FindHoming),
     /// Check that a word resets an automaton; exit with 1 if not
     Verify(machine::Verify),
@@ -54,7 +57,7 @@ impl Command {
 /// Automata, and the states to start from.
 #[derive(Args)]
 struct Source {
-    /// Graphviz DOT, or tables: LETTERS STATES and then the targets from 0, state by state; - for standard input
+    /// Graphviz DOT, KISS, or tables: LETTERS STATES and then the targets from 0, state by state; - for standard input
     file: PathBuf,
     /// Start from only these states, as in s0,s3; may be repeated
     #[arg(long, value_name = "STATES")]
@@ -62,15 +65,26 @@ struct Source {
 }
 
 impl Source {
-    fn batches(
-        &self,
-        session: &Session,
-    ) -> Result<Box<dyn Iterator<Item = Result<Vec<Automaton>>>>> {
-        if let Some(Input::Automata(automata)) = session.take_input() {
-            return Ok(Box::new([Ok(automata)].into_iter()));
-        }
+    /// Another thread reads, so that Ctrl-C is heard, and work is saved, while a pipe is silent.
+    fn batches(&self, session: &Session) -> Result<impl Iterator<Item = Result<Vec<Automaton>>>> {
         let (name, source) = session.open(&self.file)?;
-        Ok(Box::new(Reader::new(&session.context, &name, source)?))
+        let (sender, receiver) = mpsc::sync_channel(0);
+        let context = session.context.clone();
+        thread::Builder::new().spawn(move || match Reader::new(&context, &name, source) {
+            Ok(mut reader) => reader.try_for_each(|batch| sender.send(batch)),
+            Err(error) => sender.send(Err(error)),
+        })?;
+        let monitor = Monitor::of(&session.context);
+        Ok(std::iter::from_fn(move || {
+            loop {
+                // Ctrl-C also ends the pipe's writer, perhaps in the middle of a table.
+                match (receiver.recv_timeout(INPUT_POLL), monitor.check()) {
+                    (_, Err(interrupted)) => return Some(Err(interrupted)),
+                    (Err(RecvTimeoutError::Timeout), _) => {}
+                    (batch, _) => return batch.ok(),
+                }
+            }
+        }))
     }
 
     fn for_each(
@@ -92,27 +106,19 @@ struct Budget {
     max_memory: Option<u64>,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration> {
-    const LONGEST: f64 = 1e9;
-    let seconds = text.trim_end_matches('s').parse::<f64>().ok().filter(|seconds| *seconds >= 0.0);
-    seconds
-        .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST)))
-        .ok_or_else(|| Error::input(format!("{} is not a number of seconds", quote(text))))
-}
-
 impl Budget {
     fn search(&self, source: &Source) -> Search {
-        let mut search = Search::default();
-        (search.from, search.time_limit, search.max_memory) =
-            (source.from.clone(), self.time_limit, self.max_memory);
+        let mut search =
+            Search::default().with_from(source.from.clone()).with_time_limit(self.time_limit);
+        search.max_memory = self.max_memory;
         search
     }
 }
 
 fn advice(stopped: Option<Stop>) -> &'static str {
     match stopped {
-        None => "",
         Some(Stop::TimeLimit) => "; --time-limit allows more",
-        Some(_) => "; --max-memory allows more",
+        Some(Stop::MaxMemory) => "; --max-memory allows more",
+        _ => "",
     }
 }

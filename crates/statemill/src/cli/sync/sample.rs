@@ -1,19 +1,17 @@
 //! `statemill sync sample`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::lengths::{self, Lengths};
-use crate::Result;
+use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
 use crate::cli::words::{Facts, count, counted};
-use crate::exhibits::chart::Chart;
-use crate::exhibits::{Exhibit, Exhibits};
+use crate::exhibits::Exhibits;
 use crate::sync::{Sample, SampleResult};
+use crate::{Result, SplitJob};
 
 #[derive(Args)]
 pub struct Draw {
@@ -21,7 +19,7 @@ pub struct Draw {
     #[arg(long, value_name = "N")]
     states: usize,
     /// The number of automata
-    #[arg(long, value_name = "N", default_value = "1000000", value_parser = parse_count::<u64>)]
+    #[arg(long, value_name = "N", default_value_t = Sample::default().count, value_parser = parse_count::<u64>)]
     count: u64,
     #[command(flatten)]
     seed: Seed,
@@ -40,7 +38,7 @@ impl Draw {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
         let job = Sample::new(self.states, self.count, self.seed.of(&share)?);
-        let report = self.sharing.finish(session, job.part(&session.context, &share)?)?;
+        let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
         report.map_or(Ok(()), |report| session.report(&report).and(exhibits.save(&report.answer)))
     }
 }
@@ -60,18 +58,5 @@ impl Describe for SampleResult {
         }
         .add_to(facts)
         .with("seed", self.seed)
-    }
-}
-
-impl Exhibit for SampleResult {
-    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        lengths::write_csv(&self.histogram, target)
-    }
-
-    fn chart(&self) -> Result<Chart> {
-        Ok(lengths::chart(
-            &self.histogram,
-            format!("{} random automata with {}", count(self.total), counted(self.states, "state")),
-        ))
     }
 }

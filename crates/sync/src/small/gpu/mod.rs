@@ -1,11 +1,9 @@
 //! Launching the searches: a lane for each small one, and a warp for each large one.
 
-mod census;
 mod sampler;
-mod schedule;
+pub mod schedule;
 mod solver;
 
-pub use census::CensusTaker;
 pub use sampler::Sampler;
 pub use solver::Solver;
 use statemill_runtime::gpu::Source;
@@ -32,11 +30,6 @@ mod tests {
         assert_compiles(&solver::source());
         for states in [1, 8, 12, 16] {
             assert_compiles(&sampler::source(states));
-        }
-        for (states, strongly_connected, tables_each) in
-            [(1, false, 0), (9, false, 0), (11, true, 39_916_800)]
-        {
-            assert_compiles(&census::source(states, strongly_connected, tables_each));
         }
     }
 }

@@ -3,7 +3,7 @@
 use statemill_runtime::Result;
 use statemill_runtime::random::Stream;
 
-use crate::automaton::{Automaton, check_size};
+use super::{Automaton, check_size};
 
 /// Each half of a block of random bits gives the targets that this many bits can number. That keeps
 /// each of their combinations' probabilities within a factor of 1 ± 2^-32 of uniform.

@@ -4,7 +4,7 @@ use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
 use statemill_runtime::monitor::Monitor;
 
-use crate::Automaton;
+use crate::automaton::Automaton;
 use crate::small::packed::map_of;
 use crate::small::{MAX_LENGTH, MAX_STATES};
 

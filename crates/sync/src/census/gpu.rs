@@ -6,10 +6,10 @@ use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
 use statemill_runtime::monitor::Monitor;
 
-use super::schedule::{self, Schedule};
 use crate::census::maps::{Map, Renaming};
 use crate::census::sieve::Sieve;
 use crate::census::tally::CensusTally;
+use crate::small::gpu::schedule::{self, Schedule};
 use crate::small::lengths::COUNTS;
 
 /// A slow automaton's length stands above its map.
@@ -138,5 +138,19 @@ impl CensusTaker {
             .into_iter()
             .for_each(|second| tally.note(length as usize, [sieve.first.0, second.0]));
         Ok(())
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_kind_of_census() {
+    for (states, strongly_connected, tables_each) in
+        [(1, false, 0), (9, false, 0), (11, true, 39_916_800)]
+    {
+        statemill_runtime::testing::assert_compiles(&source(
+            states,
+            strongly_connected,
+            tables_each,
+        ));
     }
 }

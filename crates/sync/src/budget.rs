@@ -1,0 +1,65 @@
+//! The time and memory that one search may take, and why it ended early.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Error, Result, memory};
+
+/// What ended a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// Its time ran out.
+    TimeLimit,
+    /// Its memory ran out.
+    MaxMemory,
+    /// It was cancelled. Only a [`crate::Batch`] hands over such a solution.
+    Interrupted,
+}
+
+/// Why a search ended early.
+pub enum Halt {
+    Stopped(Stop),
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// What a search may use.
+#[derive(Clone)]
+pub struct Budget<'a> {
+    pub cpu: Cpu,
+    pub monitor: Monitor<'a>,
+    deadline: Option<Instant>,
+    memory: memory::Limit,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(context: &'a Context, time: Duration, bytes: Option<u64>) -> Result<Self> {
+        Ok(Self {
+            cpu: Cpu::of(context)?,
+            monitor: Monitor::of(context),
+            deadline: Instant::now().checked_add(time),
+            memory: memory::Limit::new(bytes),
+        })
+    }
+
+    pub fn check(&self) -> Result<(), Halt> {
+        self.monitor.check().map_err(|_| Halt::Stopped(Stop::Interrupted))?;
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Err(Halt::Stopped(Stop::TimeLimit));
+        }
+        Ok(())
+    }
+
+    pub fn require(&self, bytes: usize) -> Result<(), Halt> {
+        if self.memory.allows(bytes as u128) { Ok(()) } else { Err(Halt::Stopped(Stop::MaxMemory)) }
+    }
+}

@@ -1,0 +1,102 @@
+//! Telling two states apart or merging them, again and again (after Ginsburg, 1958).
+//!
+//! Each round settles a pair of starting states for good, so the rounds end.
+
+use indexmap::IndexMap;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Result, memory};
+
+use super::doubt::{Doubt, Machine, is_settled};
+use crate::automaton::NOWHERE;
+
+/// Of the shortest words that settle a pair, this many are tried for what else they settle.
+const CANDIDATES: usize = 32;
+/// In a partial machine, this many may be tried to find those that are defined in all states.
+const ATTEMPTS: usize = 4096;
+const PAIRS_PER_CHECK: usize = 1 << 16;
+/// With room for the table to double.
+const BYTES_PER_PAIR: u128 = 96;
+
+pub enum Outcome {
+    Word(Vec<u32>),
+    /// Two states on the way are neither told apart nor merged by any word.
+    Inseparable,
+    /// The words that would help are not defined in all states, or memory ran out.
+    Stuck,
+}
+
+/// For each pair of states, the place of the pair that it came from and the letter.
+type Pairs = IndexMap<[u32; 2], Option<(usize, u32)>>;
+
+pub fn settle(machine: Machine, mut doubt: Doubt, monitor: Monitor) -> Result<Outcome> {
+    let mut word = Vec::new();
+    while !is_settled(&doubt) {
+        match round(machine, &mut doubt, monitor)? {
+            Outcome::Word(piece) => word.extend(piece),
+            failure => return Ok(failure),
+        }
+    }
+    Ok(Outcome::Word(word))
+}
+
+/// Applies to `doubt` the best of the shortest words that settle two of its neighbouring states.
+fn round(machine: Machine, doubt: &mut Doubt, monitor: Monitor) -> Result<Outcome> {
+    let neighbours = doubt.iter().flat_map(|set| set.array_windows());
+    let mut pairs: Pairs = neighbours.map(|&pair| (pair, None)).collect();
+    let mut tried = Vec::new();
+    let mut candidates = Vec::new();
+    let mut level = 0..pairs.len();
+    while candidates.is_empty() && !level.is_empty() && tried.len() < ATTEMPTS {
+        for place in level.clone() {
+            if place % PAIRS_PER_CHECK == 0 {
+                monitor.check()?;
+                if memory::require("a search", BYTES_PER_PAIR * pairs.len() as u128).is_err() {
+                    return Ok(Outcome::Stuck);
+                }
+            }
+            for letter in machine.automaton.alphabet() {
+                let wants_more = candidates.len() < CANDIDATES && tried.len() < ATTEMPTS;
+                if !follow(machine, &mut pairs, place, letter) || !wants_more {
+                    continue;
+                }
+                let word = word_to(&pairs, place, letter);
+                if !tried.contains(&word) {
+                    let step = |doubt: Doubt, &letter| machine.after(&doubt, letter);
+                    let after = word.iter().try_fold(doubt.clone(), step);
+                    candidates.extend(after.map(|after| (after, word.clone())));
+                    tried.push(word);
+                }
+            }
+        }
+        level = level.end..pairs.len();
+    }
+    let unsettled =
+        |doubt: &Doubt| doubt.iter().map(|set| set.len() * (set.len() - 1)).sum::<usize>();
+    let Some((after, word)) = candidates.into_iter().min_by_key(|(after, _)| unsettled(after))
+    else {
+        return Ok(if tried.is_empty() { Outcome::Inseparable } else { Outcome::Stuck });
+    };
+    *doubt = after;
+    Ok(Outcome::Word(word))
+}
+
+/// Whether `letter` settles the pair at `place`. If not, the pair that it leads to is noted.
+fn follow(machine: Machine, pairs: &mut Pairs, place: usize, letter: u32) -> bool {
+    let (pair, _) = pairs.get_index(place).expect("it is in a level");
+    let [(one_output, one), (other_output, other)] = pair.map(|state| machine.step(state, letter));
+    if one == NOWHERE || other == NOWHERE {
+        return false;
+    }
+    let is_settled = one == other || !machine.outputs.look_alike(one_output, other_output);
+    if !is_settled {
+        pairs.entry([one.min(other), one.max(other)]).or_insert(Some((place, letter)));
+    }
+    is_settled
+}
+
+fn word_to(pairs: &Pairs, place: usize, last: u32) -> Vec<u32> {
+    let path = std::iter::successors(Some((place, last)), |&(place, _)| pairs[place]);
+    let mut word = Vec::from_iter(path.map(|(_, letter)| letter));
+    word.reverse();
+    word
+}

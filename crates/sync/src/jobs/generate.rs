@@ -1,0 +1,118 @@
+//! Well-known or random automata.
+
+use std::str::FromStr;
+use std::time::Instant;
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::backend::Backend;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient, memory};
+
+use crate::automaton::{Automaton, check_size};
+
+/// A family of automata.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Series {
+    /// [`Automaton::cerny`]
+    Cerny,
+    /// [`Automaton::wielandt`]
+    Wielandt,
+    /// [`Automaton::random`]
+    #[default]
+    Random,
+}
+
+impl FromStr for Series {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "cerny" | "černý" => Ok(Self::Cerny),
+            "wielandt" => Ok(Self::Wielandt),
+            "random" => Ok(Self::Random),
+            _ => Err(Error::input(format!("{} is not cerny, wielandt or random", quote(text)))),
+        }
+    }
+}
+
+/// Makes automata of one series.
+///
+/// ```
+/// # use statemill_runtime::{Context, Job};
+/// # use statemill_sync::Generation;
+/// let job = Generation::default().with_states(12).with_count(100).with_seed(1);
+/// assert_eq!(job.run(&Context::new(), ())?.answer.len(), 100);
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_", strip_option)]
+#[non_exhaustive]
+pub struct Generation {
+    /// The kind of automaton.
+    #[serde(deserialize_with = "lenient::parsed")]
+    pub series: Series,
+    /// The number of states, which a series of many sizes needs.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub states: Option<usize>,
+    /// The number of letters of random automata.
+    #[serde(deserialize_with = "lenient::count")]
+    pub letters: usize,
+    /// The number of random automata.
+    #[serde(deserialize_with = "lenient::count")]
+    pub count: u64,
+    /// What decides them.
+    #[serde(deserialize_with = "lenient::count")]
+    pub seed: u64,
+}
+
+impl Default for Generation {
+    fn default() -> Self {
+        Self { series: Series::Random, states: None, letters: 2, count: 1, seed: 0 }
+    }
+}
+
+impl Generation {
+    /// The automata one by one, for when they would not all fit in memory.
+    pub fn automata(&self) -> impl Iterator<Item = Result<Automaton>> {
+        (0..self.count).map(|index| self.automaton(index))
+    }
+
+    fn automaton(&self, index: u64) -> Result<Automaton> {
+        if self.series != Series::Random && (self.letters != 2 || self.count != 1) {
+            let [letters, count] = ["letters", "count"].map(field);
+            return Err(Error::input(format!("{letters} and {count} are for random automata")));
+        }
+        let states = self
+            .states
+            .ok_or_else(|| Error::input(format!("this series needs {}", field("states"))));
+        match self.series {
+            Series::Cerny => Automaton::cerny(states?),
+            Series::Wielandt => Automaton::wielandt(states?),
+            Series::Random => Automaton::random(self.letters, states?, self.seed, index),
+        }
+    }
+}
+
+impl Job for Generation {
+    type Input<'a> = ();
+    type Answer = Vec<Automaton>;
+
+    fn run(&self, context: &Context, (): ()) -> Result<Report<Vec<Automaton>>> {
+        let start = Instant::now();
+        let states = self.states.unwrap_or(1);
+        check_size(self.letters as u128, states as u128)?;
+        let bytes_each = size_of::<Automaton>() + size_of::<u32>() * self.letters * states;
+        memory::require("the list of automata", u128::from(self.count) * bytes_each as u128)?;
+        let checked = |automaton| Monitor::of(context).check().and(automaton);
+        let automata = self.automata().map(checked).collect::<Result<_>>()?;
+        let run = Backend::Cpu(Cpu::of(context)?).run(start.elapsed(), self.count as f64);
+        Ok(Report::new(automata, run))
+    }
+}

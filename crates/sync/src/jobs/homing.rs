@@ -1,0 +1,118 @@
+//! The shortest input whose outputs tell which state a Mealy or Moore machine ends in.
+
+use std::time::{Duration, Instant};
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::backend::Backend;
+use statemill_runtime::message::job;
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
+
+use super::solve::Search;
+use crate::automaton::{Automaton, Word};
+use crate::budget::{Budget, Stop};
+use crate::homing::{Machine, search};
+
+/// Finds a shortest homing sequence that uses only defined transitions.
+///
+/// ```
+/// # use statemill_runtime::{Context, Job};
+/// # use statemill_sync::{HomingSearch, Reader};
+/// let context = Context::new();
+/// let file = "off -- press / click -> on \n on -- press / clack -> off";
+/// let switch = Reader::new(&context, "switch.kiss", file.as_bytes())?.read_all()?.remove(0);
+/// let word = HomingSearch::default().run(&context, &switch)?.answer.word;
+/// assert_eq!(word.unwrap().to_string(), "press");
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_", strip_option)]
+#[non_exhaustive]
+pub struct HomingSearch {
+    /// The names of the states that the machine may start in. None stands for all.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub from: Vec<String>,
+    /// The time for the search of a shortest word.
+    #[serde(with = "super::seconds")]
+    pub time_limit: Duration,
+    /// The bytes for it. By default, half of what is free.
+    #[serde(deserialize_with = "lenient::optional_bytes")]
+    pub max_memory: Option<u64>,
+}
+
+impl Default for HomingSearch {
+    fn default() -> Self {
+        Self::from(&Search::default())
+    }
+}
+
+/// With the same states and limits.
+impl From<&Search> for HomingSearch {
+    fn from(search: &Search) -> Self {
+        Self {
+            from: search.from.clone(),
+            time_limit: search.time_limit,
+            max_memory: search.max_memory,
+        }
+    }
+}
+
+/// What a [`HomingSearch`] found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Homing {
+    /// The machine's number of states.
+    pub states: usize,
+    /// Whether there is a homing sequence, if that is known.
+    pub exists: Option<bool>,
+    /// The length of `word`.
+    pub length: Option<usize>,
+    /// The first of the shortest in dictionary order or, at a limit, a greedy one.
+    pub word: Option<Word>,
+    /// Whether it is proven to be shortest.
+    pub shortest: bool,
+    /// No homing sequence is shorter than this.
+    pub lower_bound: usize,
+    /// The limit that ended the search, if one did.
+    pub stopped: Option<Stop>,
+}
+
+impl Job for HomingSearch {
+    type Input<'a> = &'a Automaton;
+    type Answer = Homing;
+
+    fn run(&self, context: &Context, automaton: &Automaton) -> Result<Report<Homing>> {
+        let backend = Backend::without_gpu(context, "a homing sequence")?;
+        let start = Instant::now();
+        let outputs = automaton.outputs().ok_or_else(|| {
+            Error::input(
+                "a homing sequence needs a Mealy machine, with edges like \"input/output\", \
+                 or a Moore machine, with every node like \"state|output\"",
+            )
+            .with_help(format!(
+                "without outputs it is a reset word, which {} finds",
+                job("sync solve")
+            ))
+        })?;
+        let budget = Budget::new(context, self.time_limit, self.max_memory)?;
+        let found =
+            search(Machine { automaton, outputs }, &automaton.subset(&self.from)?, &budget)?;
+        let length = found.word.as_ref().map(Vec::len);
+        let answer = Homing {
+            states: automaton.states(),
+            exists: (found.is_impossible || length.is_some()).then_some(!found.is_impossible),
+            length,
+            word: found.word.map(|word| automaton.word(word)),
+            shortest: length == Some(found.lower_bound),
+            lower_bound: found.lower_bound,
+            stopped: found.stopped,
+        };
+        Ok(Report::new(answer, backend.run(start.elapsed(), 1.0)))
+    }
+}
+
+/// Runs a [`HomingSearch`] with the states and limits of `search`.
+pub fn homing(context: &Context, machine: &Automaton, search: &Search) -> Result<Report<Homing>> {
+    HomingSearch::from(search).run(context, machine)
+}

@@ -1,0 +1,192 @@
+//! A reset word for each automaton in a list, by the method that suits its size.
+
+use std::time::{Duration, Instant};
+
+use derive_setters::Setters;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::backend::Backend;
+use statemill_runtime::counting::Counter;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
+
+use crate::automaton::{Automaton, Word};
+use crate::budget::{Budget, Stop};
+use crate::findings::Findings;
+use crate::large::{self, Approach, Method};
+use crate::small::{self, Listed};
+
+/// Finds a reset word for each of some automata.
+///
+/// ```
+/// # use statemill_runtime::{Context, Job};
+/// # use statemill_sync::{Automaton, Search};
+/// let automata = [Automaton::cerny(4)?];
+/// let solutions = Search::default().run(&Context::new(), &automata)?.answer;
+/// assert_eq!(solutions[0].length, Some(9));
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_", strip_option)]
+#[non_exhaustive]
+pub struct Search {
+    /// How to look.
+    #[serde(deserialize_with = "lenient::parsed")]
+    pub method: Method,
+    /// The names of the states to synchronize. None stands for all.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub from: Vec<String>,
+    /// The sets that [`Method::Beam`] keeps. By default it goes by the number of states.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub beam_width: Option<usize>,
+    /// The time for one automaton.
+    #[serde(with = "super::seconds")]
+    pub time_limit: Duration,
+    /// The bytes for one automaton. By default, half of what is free.
+    #[serde(deserialize_with = "lenient::optional_bytes")]
+    pub max_memory: Option<u64>,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            method: Method::Exact,
+            from: Vec::new(),
+            beam_width: None,
+            time_limit: Duration::from_secs(Self::DEFAULT_SECONDS),
+            max_memory: None,
+        }
+    }
+}
+
+impl Job for Search {
+    type Input<'a> = &'a [Automaton];
+    type Answer = Vec<Solution>;
+
+    fn run(&self, context: &Context, automata: &[Automaton]) -> Result<Report<Vec<Solution>>> {
+        let report = self.run_until_cancelled(context, automata)?;
+        if was_cancelled(&report.answer) { Err(Error::interrupted()) } else { Ok(report) }
+    }
+}
+
+/// Whether `solutions` end with the one that was being searched when the job was cancelled.
+pub(super) fn was_cancelled(solutions: &[Solution]) -> bool {
+    solutions.last().is_some_and(|last| last.stopped == Some(Stop::Interrupted))
+}
+
+impl Search {
+    /// The default of [`Self::time_limit`], in seconds.
+    pub const DEFAULT_SECONDS: u64 = 120;
+
+    /// Whether `automaton` is solved in bulk, at a cost that needs no limits.
+    pub(super) fn takes_in_bulk(&self, automaton: &Automaton) -> bool {
+        self.from.is_empty() && self.method == Method::Exact && small::suits(automaton)
+    }
+
+    pub(super) fn run_until_cancelled(
+        &self,
+        context: &Context,
+        automata: &[Automaton],
+    ) -> Result<Report<Vec<Solution>>> {
+        if self.beam_width == Some(0) {
+            return Err(Error::input("a beam needs a width of at least 1"));
+        }
+        let bulk = Listed(automata.iter().filter(|one| self.takes_in_bulk(one)).collect());
+        if bulk.0.len() == automata.len() {
+            return solve_in_bulk(context, &bulk);
+        }
+        let what = "a heuristic, or a search of a subset, a partial machine or over 16 states,";
+        let backend = Backend::without_gpu(context, what)?;
+        let start = Instant::now();
+        let mut solved = solve_in_bulk(context, &bulk)?.answer.into_iter();
+        let mut solutions = Vec::with_capacity(automata.len());
+        for automaton in automata {
+            if self.takes_in_bulk(automaton) {
+                solutions.extend(solved.next());
+            } else {
+                solutions.push(self.solve_alone(context, automaton)?);
+            }
+            if was_cancelled(&solutions) {
+                break;
+            }
+        }
+        let run = backend.run(start.elapsed(), solutions.len() as f64);
+        Ok(Report::new(solutions, run))
+    }
+
+    fn solve_alone(&self, context: &Context, automaton: &Automaton) -> Result<Solution> {
+        let budget = Budget::new(context, self.time_limit, self.max_memory)?;
+        let approach = Approach { method: self.method, beam_width: self.beam_width };
+        let findings = large::search(automaton, &automaton.subset(&self.from)?, approach, &budget)?;
+        Ok(Solution::new(automaton, findings))
+    }
+}
+
+fn solve_in_bulk(context: &Context, bulk: &Listed) -> Result<Report<Vec<Solution>>> {
+    let count = bulk.0.len() as u64;
+    let mut counter = Counter::new(context, bulk, Some(count))?;
+    let words = counter.count(0..count)?;
+    let start = Instant::now();
+    let solution = |(automaton, word): (&&Automaton, _)| {
+        Solution::new(automaton, small::findings(automaton, word))
+    };
+    let solutions = Cpu::of(context)?
+        .in_parallel(|| bulk.0.par_iter().zip(words).with_min_len(1024).map(solution).collect());
+    let mut run = counter.run(0.0);
+    run.seconds += start.elapsed().as_secs_f64();
+    run.rate = count as f64 / run.seconds.max(1e-9);
+    Ok(Report::new(solutions, run))
+}
+
+/// What a [`Search`] found for one automaton.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Solution {
+    /// The automaton's number of states.
+    pub states: usize,
+    /// Whether some word sends all the states to one, if that is known.
+    pub synchronizing: Option<bool>,
+    /// The length of `word`.
+    pub length: Option<usize>,
+    /// The best such word that was found. Up to 16 states it is the first of the shortest in
+    /// dictionary order.
+    pub word: Option<Word>,
+    /// Whether it is proven to be shortest.
+    pub shortest: bool,
+    /// No such word is shorter than this.
+    pub lower_bound: Option<usize>,
+    /// Two states that no word merges, if the automaton is complete and has no reset word.
+    pub unmergeable: Option<Box<[String; 2]>>,
+    /// The limit that ended the search, if one did.
+    pub stopped: Option<Stop>,
+}
+
+impl Solution {
+    fn new(
+        automaton: &Automaton,
+        Findings { word, lower_bound, is_impossible, unmergeable, stopped }: Findings,
+    ) -> Self {
+        let length = word.as_ref().map(Vec::len);
+        Self {
+            states: automaton.states(),
+            synchronizing: (is_impossible || word.is_some()).then_some(!is_impossible),
+            length,
+            word: word.map(|word| automaton.word(word)),
+            shortest: length == Some(lower_bound),
+            lower_bound: (!is_impossible).then_some(lower_bound),
+            unmergeable: unmergeable
+                .map(|pair| Box::new(pair.map(|state| automaton.state_name(state).into()))),
+            stopped,
+        }
+    }
+}
+
+/// Runs `search` on `automata`.
+pub fn solve(
+    context: &Context,
+    automata: &[Automaton],
+    search: &Search,
+) -> Result<Report<Vec<Solution>>> {
+    search.run(context, automata)
+}
