@@ -1,10 +1,9 @@
 //! NumPy arrays as the main input of a command.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use statemill::cli::Input;
 use statemill::life::Pattern;
-use statemill::sync::Automaton;
 
 use crate::exception;
 use crate::outcome::Outcome;
@@ -15,8 +14,6 @@ pub enum Arrays<'py> {
     /// An earlier Life run.
     Run(Bound<'py, Outcome>),
     Cells(PyReadonlyArray2<'py, u8>),
-    /// By automaton, state and letter.
-    Tables(PyReadonlyArray3<'py, u32>),
     /// The number of states, and each entry's row, column and probability.
     Matrix(
         usize,
@@ -37,14 +34,6 @@ impl Arrays<'_> {
                     .map_err(exception)?
                     .into(),
             ),
-            Self::Tables(tables) => {
-                let automata =
-                    tables.as_array().into_outer_iter().enumerate().map(|(index, table)| {
-                        Automaton::new(table.ncols(), table.iter().copied().collect())
-                            .map_err(|error| exception(error.at(format_args!("tables[{index}]"))))
-                    });
-                Input::Automata(automata.collect::<PyResult<_>>()?)
-            }
             Self::Matrix(states, rows, columns, probabilities) => {
                 let entries =
                     rows.as_slice()?.iter().zip(columns.as_slice()?).zip(probabilities.as_slice()?);

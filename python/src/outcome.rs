@@ -3,10 +3,8 @@
 use std::sync::Mutex;
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
-use pyo3::exceptions::{PyIndexError, PyRuntimeError};
 use pyo3::prelude::*;
 use statemill::life::Universe;
-use statemill::sync::Solution;
 use statemill::{Error, Result, cli};
 
 use crate::exception;
@@ -18,12 +16,11 @@ pub struct Outcome {
     #[pyo3(get)]
     warnings: Vec<String>,
     universe: Mutex<Option<Box<Universe>>>,
-    solutions: Vec<(u128, Solution)>,
 }
 
 impl From<cli::Outcome> for Outcome {
-    fn from(cli::Outcome { output, warnings, universe, solutions }: cli::Outcome) -> Self {
-        Self { output, warnings, universe: universe.into(), solutions }
+    fn from(cli::Outcome { output, warnings, universe }: cli::Outcome) -> Self {
+        Self { output, warnings, universe: universe.into() }
     }
 }
 
@@ -58,24 +55,5 @@ impl Outcome {
             let (area, mut png) = (universe.area()?, Vec::new());
             universe.picture(universe.view_of(area, size))?.write_png(&mut png).map(|()| png)
         })
-    }
-
-    fn lengths<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_iter(
-            py,
-            self.solutions
-                .iter()
-                .map(|(_, solution)| solution.length.map_or(-1, |length| length as i64)),
-        )
-    }
-
-    fn indices<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_iter(py, self.solutions.iter().map(|(number, _)| *number as i64 - 1))
-    }
-
-    fn solution(&self, place: usize) -> PyResult<String> {
-        let (_, solution) =
-            self.solutions.get(place).ok_or_else(|| PyIndexError::new_err(place))?;
-        serde_json::to_string(solution).map_err(|error| PyRuntimeError::new_err(error.to_string()))
     }
 }

@@ -5,10 +5,12 @@ Each function mirrors the command of its name. Its keywords are that command's f
 """
 
 from . import _native, _toolkit, life, markov, sweep, sync
-from ._command import Settings, devices
+from ._call import Settings
+from ._command import devices
+from ._native import LimitError
 from ._results import Bits, Run
 
-__all__ = ["Bits", "Run", "Settings", "devices", "life", "markov", "sweep", "sync"]
+__all__ = ["Bits", "LimitError", "Run", "Settings", "devices", "life", "markov", "sweep", "sync"]
 __version__ = _native.VERSION
 
 _toolkit.announce()

@@ -1,63 +1,92 @@
-"""A counting job as shards, which Dask schedules and retries."""
+"""Shards on a Dask cluster, which schedules and retries them. The library cuts and merges them."""
 
-import secrets
-from dataclasses import replace
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from ._command import Command, warn
+from ._call import Call, Progress
 
 if TYPE_CHECKING:
     from distributed import Client as Client
+    from distributed import Future
 else:
     Client = Any
 
-_SHARDS_PER_THREAD = 8
-"""Enough to even out unequal shards and workers, and to lose little with a worker."""
-_FEWEST_SHARDS = 16
-_MERGE_FLAGS = ("csv", "plot", "output", "expect")
+_RETRIES = 3
+_WAIT_SECONDS = 0.1
 
 
-def answer(command: Command, client: Client | None, shards: int | None) -> dict[str, Any]:
-    """Runs `command` here, or else on the workers of `client`."""
-    if client is None:
-        return command.answers()[0]
-    flags = dict(command.flags)
-    if flags.get("checkpoint") is not None:
-        raise ValueError(
-            "a job takes a client or a checkpoint: Dask repeats the shards that it loses"
-        )
-    if flags.get("seed", 0) is None:
-        flags["seed"] = secrets.randbits(32)
-    merge = Command(["merge"], {name: flags.pop(name, None) for name in _MERGE_FLAGS}, ["parts"])
-    if "distribution" in flags and (merge.flags["csv"] or merge.flags["plot"]):
-        flags["distribution"] = True
-    if flags.get("precision") is not None:
-        # When it stops depends on all the trials before.
-        shards = 1
-    else:
-        # A worker runs one shard on each of its threads.
-        flags.setdefault("threads", 1)
-    if shards is None:
-        shards = max(_FEWEST_SHARDS, _SHARDS_PER_THREAD * sum(client.nthreads().values()))
-    if shards < 1:
+def of(
+    client: Client | None, shards: int | None, part: Callable[..., str], *inputs: object
+) -> "Cluster | None":
+    """The cluster of `client`, if there is one. Its workers call `part(call, order, *inputs)`."""
+    if shards is not None and shards < 1:
         raise ValueError("a job needs at least 1 shard")
-    job = client.submit(_unchanged, _Parcel(replace(command, flags=flags)), pure=False)
-    names = [f"{number}/{shards}" for number in range(1, shards + 1)]
-    futures = client.map(_count, names, parcel=job, key="-".join(command.words), pure=False)
-    try:
-        parts = client.gather(futures)
-    finally:
-        client.cancel([job, *futures])
-    warn(parts[0][1])
-    merge.files["parts"] = b"".join(output for output, _ in parts)
-    return merge.answers()[0]
+    return None if client is None else Cluster(client, shards, part, inputs)
+
+
+class Cluster:
+    """The native code calls its methods."""
+
+    def __init__(
+        self, client: Client, shards: int | None, part: Callable[..., str], inputs: tuple[Any, ...]
+    ) -> None:
+        self.settings: dict[str, Any] = {}
+        self._client = client
+        self._shards = shards
+        self._part = part
+        self._inputs = inputs
+        self._futures: list[Future[Any]] = []
+        self._done: SimpleQueue[Future[Any]] = SimpleQueue()
+        self._warnings: set[str] = set()
+
+    def size(self) -> tuple[int, int | None]:
+        """The threads of all workers, and the shards that the user asked for."""
+        return sum(self._client.nthreads().values()), self._shards
+
+    def start(self, job: str, shares: list[str]) -> None:
+        # A worker runs one shard on each of its threads, unless there is only one.
+        settings = self.settings if len(shares) == 1 else {"threads": 1} | self.settings
+        parcel = _Parcel(self._part, job, self._inputs, settings)
+        self._futures = [self._client.submit(_unchanged, parcel, pure=False)]
+        shards = self._client.map(
+            _count,
+            shares,
+            parcel=self._futures[0],
+            key=self._part.__name__.replace("_", "-"),
+            retries=_RETRIES,
+            pure=False,
+        )
+        self._futures += shards
+        for shard in shards:
+            shard.add_done_callback(self._done.put)
+
+    def finished(self) -> tuple[list[str], list[str]]:
+        """Waits a moment, and returns the parts and the warnings that are new."""
+        try:
+            done = [self._done.get(timeout=_WAIT_SECONDS)]
+        except Empty:
+            return [], []
+        done += [self._done.get() for _ in range(self._done.qsize())]
+        results = self._client.gather(done)
+        new = {warning for _, warnings in results for warning in warnings} - self._warnings
+        self._warnings |= new
+        return [part for part, _ in results], sorted(new)
+
+    def stop(self) -> None:
+        self._client.cancel(self._futures)
 
 
 class _Parcel:
     """Dask takes a dataclass apart in search of tasks, and leaves this whole."""
 
-    def __init__(self, command: Command) -> None:
-        self.command = command
+    def __init__(
+        self, part: Callable[..., str], job: str, inputs: tuple[Any, ...], settings: Any
+    ) -> None:
+        self.part = part
+        self.job = job
+        self.inputs = inputs
+        self.settings = settings
 
 
 def _unchanged(parcel: _Parcel) -> _Parcel:
@@ -65,7 +94,26 @@ def _unchanged(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _count(shard: str, parcel: _Parcel) -> tuple[bytes, list[str]]:
-    command = parcel.command
-    outcome = replace(command, flags=command.flags | {"shard": shard}).execute()
-    return outcome.output, outcome.warnings
+class _WorkerCall(Call):
+    """Keeps its warnings for the client, and ends when the scheduler no longer wants it."""
+
+    def __init__(self, settings: Any) -> None:
+        from distributed import get_worker
+
+        super().__init__(settings)
+        self.warnings: list[str] = []
+        worker = get_worker()
+        self._task = worker.state.tasks[worker.get_current_task()]
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def watch(self, progress: Progress | None) -> None:
+        # Dask cannot stop a task that is running. It only marks it.
+        if self._task.state == "cancelled":
+            raise RuntimeError("the shard was cancelled")
+
+
+def _count(share: str, parcel: _Parcel) -> tuple[str, list[str]]:
+    call = _WorkerCall(parcel.settings)
+    return parcel.part(call, (parcel.job, share), *parcel.inputs), call.warnings

@@ -2,32 +2,23 @@
 
 import json
 import os
+import secrets
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
-
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
-
-File: TypeAlias = str | os.PathLike[str]
-Count: TypeAlias = int | float | str
-"""Such as 1000, 1e9 or "2^40"."""
+from ._call import Count as Count
+from ._call import File as File
+from ._call import Settings as Settings
+from ._call import is_file as is_file
+from ._call import whole_numbers as whole_numbers
+from ._cluster import Client
 
 _PAIR_SEPARATORS = {"size": "x", "picture_size": "x", "range": ".."}
-
-
-class Settings(TypedDict, total=False):
-    """The keywords that every job takes."""
-
-    device: str
-    threads: int
-    instruction_set: str
 
 
 @dataclass
@@ -73,20 +64,6 @@ def warn(messages: list[str]) -> None:
         warnings.warn(message, stacklevel=2)
 
 
-def is_file(value: object) -> "TypeIs[File]":
-    return isinstance(value, str | os.PathLike)
-
-
-def whole_numbers(values: ArrayLike, dtype: DTypeLike, what: str) -> NDArray[Any]:
-    """`values` in C order as `dtype`, which must hold them all."""
-    given = np.asarray(values)
-    with np.errstate(invalid="ignore"):
-        converted = np.ascontiguousarray(given, dtype)
-    if not np.array_equal(converted, given):
-        raise ValueError(f"{what} must be whole numbers from 0 to {np.iinfo(converted.dtype).max}")
-    return converted
-
-
 def _aligned(arrays: object) -> object:
     """An array that came over a network lies wherever its message put it."""
     if isinstance(arrays, tuple):
@@ -126,3 +103,63 @@ def _text(value: object) -> str:
 def devices() -> dict[str, Any]:
     """The CPU, the GPUs and the kernel compiler that were found, and how to get what is missing."""
     return Command(["devices"], {}).answers()[0]
+
+
+_SHARDS_PER_THREAD = 8
+"""Enough to even out unequal shards and workers, and to lose little with a worker."""
+_FEWEST_SHARDS = 16
+_MERGE_FLAGS = ("csv", "plot", "output", "expect")
+
+
+def split_answer(command: Command, client: Client | None, shards: int | None) -> dict[str, Any]:
+    """Runs `command` here, or else on the workers of `client`."""
+    if client is None:
+        return command.answers()[0]
+    flags = dict(command.flags)
+    if flags.get("checkpoint") is not None:
+        raise ValueError(
+            "a job takes a client or a checkpoint: Dask repeats the shards that it loses"
+        )
+    if flags.get("seed", 0) is None:
+        flags["seed"] = secrets.randbits(32)
+    merge = Command(["merge"], {name: flags.pop(name, None) for name in _MERGE_FLAGS}, ["parts"])
+    if "distribution" in flags and (merge.flags["csv"] or merge.flags["plot"]):
+        flags["distribution"] = True
+    if flags.get("precision") is not None:
+        # When it stops depends on all the trials before.
+        shards = 1
+    else:
+        # A worker runs one shard on each of its threads.
+        flags.setdefault("threads", 1)
+    if shards is None:
+        shards = max(_FEWEST_SHARDS, _SHARDS_PER_THREAD * sum(client.nthreads().values()))
+    if shards < 1:
+        raise ValueError("a job needs at least 1 shard")
+    job = client.submit(_unchanged, _Parcel(replace(command, flags=flags)), pure=False)
+    names = [f"{number}/{shards}" for number in range(1, shards + 1)]
+    futures = client.map(_count, names, parcel=job, key="-".join(command.words), pure=False)
+    try:
+        parts = client.gather(futures)
+    finally:
+        client.cancel([job, *futures])
+    warn(parts[0][1])
+    merge.files["parts"] = b"".join(output for output, _ in parts)
+    return merge.answers()[0]
+
+
+class _Parcel:
+    """Dask takes a dataclass apart in search of tasks, and leaves this whole."""
+
+    def __init__(self, command: Command) -> None:
+        self.command = command
+
+
+def _unchanged(parcel: _Parcel) -> _Parcel:
+    """As a task's result, the job travels to each worker once, and outlives any of them."""
+    return parcel
+
+
+def _count(shard: str, parcel: _Parcel) -> tuple[bytes, list[str]]:
+    command = parcel.command
+    outcome = replace(command, flags=command.flags | {"shard": shard}).execute()
+    return outcome.output, outcome.warnings

@@ -1,4 +1,4 @@
-"""From a command's JSON to a result with named attributes."""
+"""From an answer's JSON to a result with named attributes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -8,6 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Self, Union, dataclass_transform, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 _LONGEST_SHOWN = 200
 
@@ -74,8 +75,9 @@ def _convert(kind: Any, value: Any) -> Any:
         return tuple(_convert(part, item) for part, item in zip(parts, value, strict=True))
     if origin is dict:
         return {parts[0](key): _convert(parts[1], item) for key, item in value.items()}
-    if origin is np.ndarray:
-        return np.array(value, dtype=get_args(parts[1])[0])
+    if origin in (np.ndarray, NDArray):
+        # Before NumPy 2.5, `NDArray[T]` has already become `ndarray[shape, dtype[T]]`.
+        return np.array(value, dtype=(get_args(parts[-1]) or parts)[0])
     if issubclass(kind, Record):
         return kind._from_json(value)
     return Bits(value, 16) if kind is Bits else kind(value)
@@ -94,6 +96,8 @@ def _comparable(value: Any) -> Any:
             return _comparable(list(value._answer().values()))
         case np.ndarray():
             return value.tolist()
+        case dict():
+            return {key: _comparable(item) for key, item in value.items()}
         case list() | tuple():
             return [_comparable(item) for item in value]
         case float():

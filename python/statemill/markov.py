@@ -15,9 +15,8 @@ from typing import Any, Protocol, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _cluster
 from ._cluster import Client
-from ._command import Command, Count, File, Settings, is_file
+from ._command import Command, Count, File, Settings, is_file, split_answer
 from ._results import Record, Run
 
 __all__ = [
@@ -238,7 +237,7 @@ def simulate(
     command = _command("simulate", locals())
     if client is not None:
         _pack_files(command)
-    return Simulation._from_json(_cluster.answer(command, client, shards))
+    return Simulation._from_json(split_answer(command, client, shards))
 
 
 def check(

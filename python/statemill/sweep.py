@@ -10,9 +10,8 @@ from typing import Any, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cluster
 from ._cluster import Client
-from ._command import Command, Count, File, Settings
+from ._command import Command, Count, File, Settings, split_answer
 from ._results import Bits, Record, Run
 
 __all__ = [
@@ -224,7 +223,7 @@ def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> li
 def _sweep(word: str, parameters: dict[str, Any], *operands: str) -> dict[str, Any]:
     command = Command.of(f"sweep {word}", parameters, *operands)
     command.operands = [parameters[name] for name in operands if parameters[name] is not None]
-    answer = _cluster.answer(command, parameters["client"], parameters["shards"])
+    answer = split_answer(command, parameters["client"], parameters["shards"])
     for outcome in answer.get("expectations", []):
         if not outcome["holds"]:
             values = ", ".join(f"{key} = {value}" for key, value in outcome["values"].items())

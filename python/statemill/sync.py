@@ -1,21 +1,21 @@
 """Synchronizing automata: which word sends every state to the same one?
 
-Automata are a file of tables or DOT, one table of shape (states, letters), or a batch of shape
-(count, states, letters).
+Automata are a file of tables, DOT or KISS, one table of shape (states, letters), a batch of shape
+(count, states, letters), or a deterministic machine of AALpy. In a table, `None` or a masked entry
+is a transition that is not defined.
 """
 
 import json
-import os
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import Any, TypeAlias, Unpack
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias, Unpack, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _cluster, _native
+from . import _cluster
+from ._call import Call, Count, File, Settings, fields, is_file, whole_numbers
 from ._cluster import Client
-from ._command import Command, Count, File, Settings, is_file, whole_numbers
+from ._native import sync as _native
 from ._results import Record, Run
 
 __all__ = [
@@ -33,7 +33,16 @@ __all__ = [
     "verify",
 ]
 
-Automata: TypeAlias = File | ArrayLike
+
+@runtime_checkable
+class Machine(Protocol):
+    """A DFA, a Mealy machine or a Moore machine of AALpy."""
+
+    states: Sequence[Any]
+    initial_state: Any
+
+
+Automata: TypeAlias = File | ArrayLike | Machine
 Names: TypeAlias = str | int | Iterable[str | int]
 
 
@@ -60,29 +69,35 @@ class Solutions(Record):
     histogram: dict[int, int]
     mean_length: float | None
     run: Run
-    _outcome: _native.Outcome
+    _lengths: NDArray[np.int64]
+    _indices: NDArray[np.int64]
+    _json: bytes
+    """The solutions, one after another."""
+    _ends: NDArray[np.int64]
 
-    @cached_property
+    @property
     def lengths(self) -> NDArray[np.int64]:
         """The length of each solution's word, or -1 if it has none."""
-        return self._outcome.lengths()
+        return self._lengths
 
-    @cached_property
+    @property
     def indices(self) -> NDArray[np.int64]:
         """The place of each solution's automaton among all, from 0."""
-        return self._outcome.indices()
+        return self._indices
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self._ends)
 
     def __getitem__(self, place: int) -> Solution:
-        return Solution._from_json(json.loads(self._outcome.solution(range(len(self))[place])))
+        place = range(len(self))[place]
+        start = self._ends[place - 1] if place else 0
+        return Solution._from_json(json.loads(self._json[start : self._ends[place]]))
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[place] for place in range(len(self)))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Solutions) and super().__eq__(other) and list(self) == list(other)
+        return isinstance(other, Solutions) and super().__eq__(other) and self._json == other._json
 
 
 class Sample(Record):
@@ -113,12 +128,13 @@ class Census(Record):
 
 
 class Homing(Record):
-    """A shortest input whose outputs tell which state a Mealy machine ends in."""
+    """A shortest input whose outputs tell which state a machine ends in."""
 
     states: int
     exists: bool | None
     length: int | None
     word: list[int | str] | None
+    shortest: bool
     lower_bound: int
     stopped: str | None
     run: Run
@@ -148,8 +164,17 @@ def solve(
     **settings: Unpack[Settings],
 ) -> Solutions:
     """Finds a reset word for each automaton. With `summary`, none is kept but by `min_length`."""
-    outcome = _command("sync solve", locals()).run()
-    return Solutions._from_json(json.loads(outcome.output), _outcome=outcome)
+    search = fields(
+        from_=from_,
+        method=method,
+        beam_width=beam_width,
+        time_limit=time_limit,
+        max_memory=max_memory,
+    )
+    job = fields(search=search, min_length=min_length)
+    keeps_solutions = not summary or min_length is not None
+    answer, kept = _native.solve(Call(settings), job, _source(automata), keeps_solutions, output)
+    return Solutions._from_json(answer, **kept)
 
 
 def sample(
@@ -165,7 +190,10 @@ def sample(
     **settings: Unpack[Settings],
 ) -> Sample:
     """Draws two-letter automata, here or on the Dask cluster of `client`."""
-    return Sample._from_json(_cluster.answer(Command.of("sync sample", locals()), client, shards))
+    cluster = _cluster.of(client, shards, _native.sample_part)
+    call = Call(settings, checkpoint=checkpoint, cluster=cluster)
+    job = fields(states=states, count=count, seed=seed)
+    return Sample._from_json(_native.sample(call, job, csv, plot))
 
 
 def census(
@@ -182,19 +210,23 @@ def census(
     **settings: Unpack[Settings],
 ) -> Census:
     """Solves all two-letter automata of one size, here or on the Dask cluster of `client`."""
-    return Census._from_json(_cluster.answer(Command.of("sync census", locals()), client, shards))
+    cluster = _cluster.of(client, shards, _native.census_part)
+    call = Call(settings, checkpoint=checkpoint, cluster=cluster)
+    job = fields(states=states, up_to=up_to, strongly_connected=strongly_connected)
+    return Census._from_json(_native.census(call, job, output, csv, plot))
 
 
 def homing(
-    automata: File,
+    automata: File | Machine,
     *,
     from_: Names | None = None,
     time_limit: float | None = None,
     max_memory: Count | None = None,
     **settings: Unpack[Settings],
 ) -> Homing:
-    """Finds a shortest homing sequence of the one Mealy machine in a DOT file."""
-    return Homing._from_json(_only_answer(_command("sync homing", locals())))
+    """Finds a shortest homing sequence of one Mealy or Moore machine."""
+    job = fields(from_=from_, time_limit=time_limit, max_memory=max_memory)
+    return Homing._from_json(_native.homing(Call(settings), job, _source(automata)))
 
 
 def verify(
@@ -205,40 +237,57 @@ def verify(
     **settings: Unpack[Settings],
 ) -> Verification:
     """Applies a word to one automaton."""
-    command = _command("sync verify", locals())
-    command.flags["word"] = [word] if isinstance(word, str | int) else list(word) or [""]
-    return Verification._from_json(_only_answer(command))
+    job = fields(word=word, from_=from_)
+    return Verification._from_json(_native.verify(Call(settings), job, _source(automata)))
 
 
 def generate(
     series: str,
-    states: int,
+    states: int | None = None,
     *,
     letters: int = 2,
     count: Count | None = None,
     seed: int | None = None,
 ) -> NDArray[np.uint32]:
     """A batch of "random" automata, or of the one of the "cerny" or "wielandt" series."""
-    command = Command.of("sync generate", locals(), "series")
-    command.operands = [series]
-    tables = [line for line in command.run().output.splitlines() if not line.startswith(b"#")][1::2]
-    return np.fromstring(b" ".join(tables), np.uint32, sep=" ").reshape(-1, states, letters)
+    job = fields(series=series, states=states, letters=letters, count=count, seed=seed)
+    return _native.generate(Call(), job)
 
 
-def _only_answer(command: Command) -> dict[str, Any]:
-    answers = command.answers()
-    if len(answers) != 1:
-        raise ValueError(f"this takes one automaton, not {len(answers)}")
-    return answers[0]
-
-
-def _command(words: str, parameters: dict[str, Any]) -> Command:
-    command, automata = Command.of(words, parameters, "automata"), parameters["automata"]
+def _source(automata: Automata) -> object:
     if is_file(automata):
-        command.operands = [os.fspath(automata)]
-        return command
-    tables = whole_numbers(automata, np.uint32, "targets")
+        return automata
+    return _machine(automata) if isinstance(automata, Machine) else _tables(automata)
+
+
+def _tables(given: Any) -> NDArray[np.uint32]:
+    values = np.asarray(given)
+    is_gap = np.equal(values, np.array(None)) if values.dtype == object else np.ma.getmask(given)
+    has_gaps = np.any(is_gap)
+    tables = whole_numbers(
+        np.where(is_gap, 0, values) if has_gaps else values, np.uint32, "targets"
+    )
     if tables.ndim not in (2, 3) or not tables.size:
         raise ValueError(f"a table must have the shape (states, letters), not {tables.shape}")
-    command.operands, command.arrays = ["the tables"], tables if tables.ndim == 3 else tables[None]
-    return command
+    if tables.max() == _native.UNDEFINED:
+        raise ValueError(f"target {tables.max()} is out of range")
+    if has_gaps:
+        tables[is_gap] = _native.UNDEFINED
+    return tables if tables.ndim == 3 else tables[None]
+
+
+def _machine(machine: Machine) -> tuple[list[Any], list[Any]]:
+    """Its states, each with its output, and its transitions."""
+    if len({str(state.state_id) for state in machine.states}) < len(machine.states):
+        raise ValueError("two states of the machine have one state_id")
+    states, transitions = [], []
+    for state in machine.states:
+        name = str(state.state_id)
+        states.append((name, repr(state.output) if hasattr(state, "output") else None))
+        outputs = getattr(state, "output_fun", None)
+        for letter, target in state.transitions.items():
+            if not hasattr(target, "state_id"):
+                raise ValueError(f"the machine is not deterministic: see {name!r} on {letter!r}")
+            output = None if outputs is None else repr(outputs.get(letter))
+            transitions.append((name, str(target.state_id), str(letter), output))
+    return states, transitions

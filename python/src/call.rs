@@ -1,0 +1,153 @@
+//! One call from Python: its job runs on a thread of its own, since only the calling one hears
+//! signals, shows progress and issues warnings.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::de::DeserializeOwned;
+use statemill::{ErrorKind, Message, Progress, Result, Share};
+use statemill_runtime::files::Files;
+use statemill_runtime::message::Spelling;
+use statemill_runtime::text::printable;
+
+use crate::contexts::Settings;
+use crate::errors::exception;
+use crate::values::from_keywords;
+use crate::work::Work;
+
+const POLL: Duration = Duration::from_millis(50);
+/// As much as a main thread has, for the parsers' deepest nesting.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A `_call.Call`.
+pub struct Call<'py> {
+    object: Bound<'py, PyAny>,
+    settings: Settings,
+    share: Share,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Call<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let settings: Settings = from_keywords(&object.getattr("settings")?)?;
+        if settings.has_no_threads() {
+            return Err(PyValueError::new_err("threads must be at least 1"));
+        }
+        let mut share = Share::default();
+        share.checkpoint = object.getattr("checkpoint")?.extract::<Option<PathBuf>>()?;
+        Ok(Self { object: object.to_owned(), settings, share })
+    }
+}
+
+/// What the job's thread has for the calling one.
+#[derive(Clone, Default)]
+pub struct Mailbox(Arc<Mutex<Mail>>);
+
+#[derive(Default)]
+pub struct Mail {
+    progress: Option<Progress>,
+    warnings: Vec<Message>,
+    /// What Python code that the job called has raised.
+    pub raised: Option<PyErr>,
+}
+
+impl Mailbox {
+    pub fn open(&self) -> MutexGuard<'_, Mail> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<'py> Call<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.object.py()
+    }
+
+    /// The job whose fields `keywords` has.
+    pub fn job<J: DeserializeOwned>(&self, keywords: &Bound<PyDict>) -> PyResult<J> {
+        from_keywords(keywords)
+    }
+
+    /// As [`Self::job`]. Without a seed of its own it gets the checkpoint's, or a new one.
+    pub fn seeded_job<J: DeserializeOwned>(&self, keywords: &Bound<PyDict>) -> PyResult<J> {
+        if !keywords.contains("seed")? {
+            keywords.set_item("seed", self.share.seed(None).map_err(exception)?)?;
+        }
+        self.job(keywords)
+    }
+
+    pub fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Work) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let cancel = Arc::new(AtomicBool::new(false));
+        let mailbox = Mailbox::default();
+        let work = self.work(&cancel, &mailbox)?;
+        let (sender, receiver) = mpsc::channel::<()>();
+        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let _hangs_up_at_the_end = sender;
+            work.share.checkpoint.iter().try_for_each(|path| work.files.checkpoint(path))?;
+            job(&work)
+        })?;
+        let receiver = Mutex::new(receiver);
+        let is_running = || {
+            let heard = receiver.lock().map(|receiver| receiver.recv_timeout(POLL));
+            matches!(heard, Ok(Err(mpsc::RecvTimeoutError::Timeout)))
+        };
+        let mut raised = Ok(());
+        while self.py().detach(is_running) {
+            let heard = self.py().check_signals();
+            if raised.is_ok() {
+                raised = heard.and_then(|()| self.deliver(&mailbox));
+                cancel.store(raised.is_err(), Ordering::Relaxed);
+            } else if heard.is_err() {
+                // A second signal leaves behind a job that cannot stop, as in a read from a pipe.
+                break;
+            }
+        }
+        self.object.call_method0("end")?;
+        raised?;
+        let outcome = self.py().detach(|| thread.join());
+        let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        mailbox.open().progress = None;
+        self.deliver(&mailbox)?;
+        outcome.map_err(|error| {
+            if error.kind() == ErrorKind::System {
+                self.settings.close_context();
+            }
+            mailbox.open().raised.take().unwrap_or_else(|| exception(error))
+        })
+    }
+
+    fn work(&self, cancel: &Arc<AtomicBool>, mailbox: &Mailbox) -> PyResult<Work> {
+        let [for_progress, for_warnings] = [mailbox; 2].map(Mailbox::clone);
+        let context = (self.settings.context())
+            .with_cancel_flag(cancel.clone())
+            .with_progress(move |progress| for_progress.open().progress = Some(progress))
+            .with_warnings(move |warning| for_warnings.open().warnings.push(warning));
+        let cluster = self.object.getattr("cluster")?;
+        Ok(Work {
+            context,
+            files: Files::default(),
+            share: self.share.clone(),
+            cluster: (!cluster.is_none()).then(|| cluster.unbind()),
+            mailbox: mailbox.clone(),
+        })
+    }
+
+    fn deliver(&self, mailbox: &Mailbox) -> PyResult<()> {
+        let warnings = std::mem::take(&mut mailbox.open().warnings);
+        for warning in warnings {
+            self.object.call_method1("warn", (printable(&warning.spelled(Spelling::Keywords)),))?;
+        }
+        let progress = mailbox.open().progress.take();
+        let progress = progress.map(|progress| (progress.done, progress.total, progress.unit));
+        self.object.call_method1("watch", (progress,)).map(drop)
+    }
+}

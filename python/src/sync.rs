@@ -1,0 +1,242 @@
+//! `statemill._native.sync`.
+
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use statemill::exhibits::Exhibits;
+use statemill::exhibits::sync::save_automata;
+use statemill::sync::{
+    Automaton, Batch, Builder, Census, Generation, HomingSearch, Reader, Sample, Solved, WordCheck,
+};
+use statemill::{Error, Job, Result};
+
+use crate::call::Call;
+use crate::errors::exception;
+use crate::values::Json;
+use crate::work::{Order, Work};
+
+/// Stands in an array for a transition that is not defined.
+const UNDEFINED: u32 = u32::MAX;
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("UNDEFINED", UNDEFINED)?;
+    module.add_function(wrap_pyfunction!(solve, module)?)?;
+    module.add_function(wrap_pyfunction!(homing, module)?)?;
+    module.add_function(wrap_pyfunction!(verify, module)?)?;
+    module.add_function(wrap_pyfunction!(generate, module)?)?;
+    module.add_function(wrap_pyfunction!(sample, module)?)?;
+    module.add_function(wrap_pyfunction!(sample_part, module)?)?;
+    module.add_function(wrap_pyfunction!(census, module)?)?;
+    module.add_function(wrap_pyfunction!(census_part, module)?)
+}
+
+/// A state with its output, and a transition as its two states, its input and its output.
+type State = (String, Option<String>);
+type Transition = (String, String, String, Option<String>);
+
+/// What `sync._source` makes of automata.
+#[derive(FromPyObject)]
+enum Given<'py> {
+    /// By automaton, state and letter.
+    Tables(PyReadonlyArray3<'py, u32>),
+    Machine(Vec<State>, Vec<Transition>),
+    File(PathBuf),
+}
+
+enum Source {
+    Automata(Vec<Automaton>),
+    File(PathBuf),
+}
+
+impl Given<'_> {
+    fn into_source(self) -> PyResult<Source> {
+        let automata = match self {
+            Self::File(path) => return Ok(Source::File(path)),
+            Self::Machine(states, transitions) => {
+                machine(&states, &transitions).map(|one| vec![one])
+            }
+            Self::Tables(tables) => (tables.as_array().outer_iter().enumerate())
+                .map(|(index, table)| {
+                    let targets =
+                        table.iter().map(|&target| (target != UNDEFINED).then_some(target));
+                    Automaton::partial(table.ncols(), targets)
+                        .map_err(|error| error.at(format_args!("tables[{index}]")))
+                })
+                .collect(),
+        };
+        automata.map(Source::Automata).map_err(exception)
+    }
+}
+
+fn machine(states: &[State], transitions: &[Transition]) -> Result<Automaton> {
+    let mut builder = Builder::default();
+    for (name, output) in states {
+        builder.state(name, output.as_deref())?;
+    }
+    for (from, to, input, output) in transitions {
+        builder.transition([from, to], input, output.as_deref())?;
+    }
+    builder.finish()
+}
+
+impl Source {
+    fn batches(self, work: &Work) -> Result<Box<dyn Iterator<Item = Result<Vec<Automaton>>>>> {
+        match self {
+            Self::Automata(automata) => Ok(Box::new(std::iter::once(Ok(automata)))),
+            Self::File(path) => {
+                let (name, source) = work.files.open(&path)?;
+                Ok(Box::new(Reader::new(&work.context, &name, source)?))
+            }
+        }
+    }
+
+    fn only(self, work: &Work) -> Result<Automaton> {
+        let automata = self.batches(work)?.collect::<Result<Vec<_>>>()?.concat();
+        let count = automata.len();
+        let [only] = automata
+            .try_into()
+            .map_err(|_| Error::input(format!("this takes one automaton, not {count}")))?;
+        Ok(only)
+    }
+}
+
+/// The solutions that are kept. They stay JSON until Python asks for one.
+#[derive(Default)]
+struct Kept {
+    indices: Vec<i64>,
+    lengths: Vec<i64>,
+    json: Vec<u8>,
+    /// Where each one ends in `json`.
+    ends: Vec<i64>,
+}
+
+impl Kept {
+    fn add(&mut self, solved: Solved) -> Result<()> {
+        for (number, _, solution) in solved.kept() {
+            serde_json::to_writer(&mut self.json, solution).map_err(Error::system)?;
+            self.ends.push(self.json.len() as i64);
+            self.indices.push(number as i64 - 1);
+            self.lengths.push(solution.length.map_or(-1, |length| length as i64));
+        }
+        Ok(())
+    }
+
+    fn into_python(self, py: Python) -> PyResult<Bound<PyDict>> {
+        let fields = PyDict::new(py);
+        fields.set_item("_indices", PyArray1::from_vec(py, self.indices))?;
+        fields.set_item("_lengths", PyArray1::from_vec(py, self.lengths))?;
+        fields.set_item("_ends", PyArray1::from_vec(py, self.ends))?;
+        fields.set_item("_json", PyBytes::new(py, &self.json))?;
+        Ok(fields)
+    }
+}
+
+#[pyfunction]
+fn solve<'py>(
+    call: Call<'py>,
+    keywords: Bound<PyDict>,
+    automata: Given,
+    keeps_solutions: bool,
+    output: Option<PathBuf>,
+) -> PyResult<(Json, Bound<'py, PyDict>)> {
+    let job: Batch = call.job(&keywords)?;
+    let source = automata.into_source()?;
+    let (summary, kept) = call.run(move |work| {
+        let output = work.files.optional_output(output.as_deref())?;
+        let mut batches = source.batches(work)?;
+        let mut kept = Kept::default();
+        let mut keep = |solved: Solved| if keeps_solutions { kept.add(solved) } else { Ok(()) };
+        let report = match &output {
+            Some(output) => job.run_saving(&work.context, (&mut batches, &mut keep), output),
+            None => job.run(&work.context, (&mut batches, &mut keep)),
+        };
+        Ok((Json::of(&report?)?, kept))
+    })?;
+    Ok((summary, kept.into_python(call.py())?))
+}
+
+#[pyfunction]
+fn homing(call: Call, keywords: Bound<PyDict>, machine: Given) -> PyResult<Json> {
+    let job: HomingSearch = call.job(&keywords)?;
+    let source = machine.into_source()?;
+    call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
+}
+
+#[pyfunction]
+fn verify(call: Call, keywords: Bound<PyDict>, automaton: Given) -> PyResult<Json> {
+    let job: WordCheck = call.job(&keywords)?;
+    let source = automaton.into_source()?;
+    call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
+}
+
+#[pyfunction]
+fn generate<'py>(call: Call<'py>, keywords: Bound<PyDict>) -> PyResult<Bound<'py, PyArray3<u32>>> {
+    let job: Generation = call.seeded_job(&keywords)?;
+    let size = [job.states.unwrap_or(0), job.letters];
+    let automata = call.run(move |work| job.run(&work.context, ()))?.answer;
+    tables(call.py(), &automata, size)
+}
+
+/// `automata` are complete and of one size. If there are none, it is `size`.
+fn tables<'py>(
+    py: Python<'py>,
+    automata: &[Automaton],
+    size: [usize; 2],
+) -> PyResult<Bound<'py, PyArray3<u32>>> {
+    let [states, letters] =
+        automata.first().map_or(size, |first| [first.states(), first.letters()]);
+    let mut targets = Vec::with_capacity(automata.len() * states * letters);
+    for automaton in automata {
+        for state in 0..states {
+            let row = (0..letters).filter_map(|letter| automaton.target(state, letter));
+            targets.extend(row.map(|target| target as u32));
+        }
+    }
+    PyArray1::from_vec(py, targets).reshape([automata.len(), states, letters])
+}
+
+#[pyfunction]
+fn sample(
+    call: Call,
+    keywords: Bound<PyDict>,
+    csv: Option<PathBuf>,
+    plot: Option<PathBuf>,
+) -> PyResult<Json> {
+    let job: Sample = call.seeded_job(&keywords)?;
+    call.run(move |work| {
+        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let report = work.split(&job, ())?;
+        exhibits.save(&report.answer)?;
+        Json::of(&report)
+    })
+}
+
+#[pyfunction]
+fn sample_part(call: Call, order: Order) -> PyResult<String> {
+    call.run(move |work| work.part::<Sample>(&order, ()))
+}
+
+#[pyfunction]
+fn census(
+    call: Call,
+    keywords: Bound<PyDict>,
+    output: Option<PathBuf>,
+    csv: Option<PathBuf>,
+    plot: Option<PathBuf>,
+) -> PyResult<Json> {
+    let job: Census = call.job(&keywords)?;
+    call.run(move |work| {
+        let output = work.files.optional_output(output.as_deref())?;
+        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let report = work.split(&job, ())?;
+        save_automata(output.as_ref(), &report.answer).and(exhibits.save(&report.answer))?;
+        Json::of(&report)
+    })
+}
+
+#[pyfunction]
+fn census_part(call: Call, order: Order) -> PyResult<String> {
+    call.run(move |work| work.part::<Census>(&order, ()))
+}
