@@ -1,14 +1,18 @@
-"""The NVRTC that `statemill[cuda]` installs."""
+"""The NVRTC that `statemill[cuda]` or `statemill[cuda12]` installs."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 from . import _native
 
+# NVIDIA's wheels for CUDA 13 and for CUDA 12 each have one of these in the package `nvidia`.
+FOLDERS = ["cu13", "cuda_nvrtc"]
+
 
 def announce() -> None:
-    """Tells the native code where it is, if it is there."""
+    """Tells the native code where they are, if they are there."""
     spec = find_spec("nvidia")
-    for root in spec and spec.submodule_search_locations or []:
-        if any(Path(root, "cu13", "lib").glob("libnvrtc.so*")):
-            _native.bundle_toolkit(str(Path(root, "cu13")))
+    roots = spec and spec.submodule_search_locations or []
+    for toolkit in (Path(root, folder) for folder in FOLDERS for root in roots):
+        if toolkit.is_dir():
+            _native.bundle_toolkit(str(toolkit))

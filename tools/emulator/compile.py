@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compiles a CUDA file in the current folder to kernels.so, given NVRTC's options."""
 
 import argparse
@@ -16,7 +15,7 @@ FLAGS = [
     # Fuse multiplies and adds, as NVRTC does.
     *["-ffp-contract=fast", "-fexpensive-optimizations"],
     # Modules share no symbols, and can be unloaded.
-    *["-shared", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique"],
+    *["-shared", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-nostdlib"],
 ]
 LINE_MARKER_OR_KERNEL = re.compile(
     r'^# \d+ "(?P<file>.*)"|__launch_bounds__\s*\((?P<bounds>[^;{]*?)\)\s*(?P<name>\w+)\s*\(',
@@ -43,7 +42,7 @@ def main() -> None:
     preprocessed = subprocess.check_output([*compiler, "-E", options.file], text=True)
     includes = f'#include "{HERE}/builtins.h"\n#include "{options.file}"\n'
     unit = includes + "".join(exports(preprocessed))
-    libraries = [f"-L{os.environ['CUDA_HOME']}/driver", "-lcuda"]
+    libraries = [f"-L{os.environ['EMULATOR_HOME']}/driver", "-lcuda", "-lgcc"]
     command = [*compiler, *FLAGS, "-", *libraries, "-o", "kernels.so"]
     subprocess.run(command, input=unit, text=True, check=True)
 

@@ -117,7 +117,7 @@ Status nvrtcCompileProgram(Program* program, int option_count, const char** opti
     }
     std::ofstream(program->folder / "arguments") << arguments;
     const std::string command =
-        "cd '" + program->folder.string() + "' && \"$EMULATOR_COMPILE\" @arguments 2> log";
+        "cd '" + program->folder.string() + "' && eval \"$EMULATOR_COMPILE\" @arguments 2> log";
     const int status = std::system(command.c_str());
     program->log = read_file(program->folder / "log");
     if (status != 0)

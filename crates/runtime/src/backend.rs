@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::message::field;
+use crate::monitor::Monitor;
 use crate::{Context, Device, DeviceKind, Error, Result, Run};
 
 /// Starting CUDA and compiling a kernel take about this long, so shorter jobs stay on the CPU.
@@ -22,18 +23,19 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// The device that `context` asks for. [`Device::Auto`] starts on the CPU.
+    /// The device that `context` asks for. [`Device::Auto`] starts on the CPU, and of
+    /// several GPUs this is the first.
     pub fn of(context: &Context) -> Result<Self> {
         Ok(match context.device {
             Device::Reference => Self::Reference,
             Device::Auto | Device::Cpu => Self::Cpu(Cpu::of(context)?),
-            Device::Gpu(_) => Self::Gpu(Gpu::of(context)?),
+            Device::Gpu(_) | Device::Gpus(_) | Device::AllGpus => Self::Gpu(Gpu::of(context)?),
         })
     }
 
     /// The CPU, for `what` no other device can do. It is an error if `context` asks for a GPU.
     pub fn without_gpu(context: &Context, what: &str) -> Result<Self> {
-        if let Device::Gpu(_) = context.device {
+        if context.device.is_gpu() {
             return Err(Error::input(format!("{what} only runs on the CPU"))
                 .with_help(format!("use {}", field("device").is("auto"))));
         }
@@ -52,7 +54,44 @@ impl Backend {
     /// The GPU that [`Device::Auto`] should move to, given what the CPU would still need.
     pub fn faster_gpu(context: &Context, cpu_seconds: f64) -> Option<Gpu> {
         let worthwhile = context.device == Device::Auto && cpu_seconds > GPU_START_SECONDS;
-        worthwhile.then(|| Gpu::of(context).ok()).flatten()
+        worthwhile.then(|| Gpu::if_any(context)).flatten()
+    }
+
+    /// Whether a job should go on on the CPU after `error`, in which case this warns.
+    ///
+    /// It should if the GPU failed, and [`Device::Auto`] had chosen that GPU.
+    pub fn gives_way(context: &Context, error: &Error) -> bool {
+        let gives_way = context.device == Device::Auto && error.is_gpu_failure();
+        if gives_way {
+            let warning = format!("the job goes on on the CPU: {}", error.with_advice());
+            Monitor::of(context).warn(warning);
+        }
+        gives_way
+    }
+
+    /// Does `work` on one device from its start to its end, given what the CPU would need for it.
+    ///
+    /// If [`Device::Auto`] chooses a GPU that then fails, `work` starts again on the CPU.
+    pub fn on_one_device<T>(
+        context: &Context,
+        cpu_seconds: f64,
+        mut work: impl FnMut(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let mut work_on = |device| work(&context.clone().with_device(device));
+        match context.device {
+            Device::Auto => {
+                let gpu = Self::faster_gpu(context, cpu_seconds);
+                match gpu.map(|gpu| work_on(Device::Gpu(gpu.info().number))) {
+                    Some(Err(error)) if Self::gives_way(context, &error) => work_on(Device::Cpu),
+                    Some(result) => result,
+                    None => work_on(Device::Cpu),
+                }
+            }
+            Device::Gpus(_) | Device::AllGpus => {
+                work_on(Device::Gpu(Gpu::of(context)?.info().number))
+            }
+            device => work_on(device),
+        }
     }
 
     /// The record of doing `work` units here in the time `elapsed`.

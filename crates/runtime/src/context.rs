@@ -2,57 +2,13 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use crate::cpu::Cpu;
-use crate::gpu::Gpu;
+use crate::gpu::Cards;
 use crate::simd::InstructionSet;
-use crate::text::quote;
-use crate::{Error, Message, Result};
-
-/// The device that a job should run on. The answer is the same on all of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// The CPU, or the first GPU when there is one and the job is long enough to repay its start.
-    #[default]
-    Auto,
-    /// The CPU's cores and vector units.
-    Cpu,
-    /// The CUDA device with this number. It is an error if that device is missing.
-    Gpu(usize),
-    /// The engine's plain, slow algorithm on one core, which the other devices are tested against.
-    Reference,
-}
-
-impl Device {
-    /// The GPU that a job on this device would use, if it used one.
-    pub(crate) fn gpu_number(self) -> usize {
-        if let Self::Gpu(number) = self { number } else { 0 }
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "gpu" => Ok(Self::Gpu(0)),
-            "reference" => Ok(Self::Reference),
-            other => match other.strip_prefix("gpu:").map(str::parse) {
-                Some(Ok(number)) => Ok(Self::Gpu(number)),
-                _ => Err(Error::input(format!(
-                    "{} is not auto, cpu, gpu, gpu:N or reference",
-                    quote(text)
-                ))),
-            },
-        }
-    }
-}
+use crate::{Device, Message, Result};
 
 /// How far a job has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +27,7 @@ type WarningListener = Arc<dyn Fn(Message) + Send + Sync>;
 
 /// The settings that decide how fast a job runs, and never what it answers.
 ///
-/// Threads and the GPU are started when a job first needs them, and are kept for later jobs.
+/// Threads and GPUs are started when a job first needs them, and are kept for later jobs.
 #[derive(Clone, Default)]
 pub struct Context {
     pub(crate) device: Device,
@@ -81,7 +37,7 @@ pub struct Context {
     pub(crate) progress: Option<ProgressListener>,
     pub(crate) warnings: Option<WarningListener>,
     pub(crate) cpu: Arc<OnceLock<Result<Cpu>>>,
-    pub(crate) gpu: Arc<OnceLock<Result<Gpu>>>,
+    pub(crate) cards: Arc<Cards>,
 }
 
 impl Context {
@@ -93,9 +49,7 @@ impl Context {
     /// Runs jobs on `device`.
     #[must_use]
     pub fn with_device(self, device: Device) -> Self {
-        let gpu =
-            if device.gpu_number() == self.device.gpu_number() { self.gpu } else { Arc::default() };
-        Self { device, gpu, ..self }
+        Self { device, ..self }
     }
 
     /// Uses this many CPU threads.

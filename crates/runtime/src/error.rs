@@ -29,6 +29,7 @@ enum Cause {
     Malformed,
     Limit,
     System,
+    Gpu,
     ClosedPipe,
     Interrupted,
 }
@@ -64,6 +65,12 @@ impl Error {
         Self::new(Cause::System, message)
     }
 
+    /// An error of kind [`ErrorKind::System`] that the CPU would not have had.
+    #[cold]
+    pub(crate) fn gpu(message: impl Display) -> Self {
+        Self::new(Cause::Gpu, message)
+    }
+
     /// An error of kind [`ErrorKind::Interrupted`].
     #[cold]
     pub fn interrupted() -> Self {
@@ -90,7 +97,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self.0.cause {
             Cause::Malformed | Cause::Limit => ErrorKind::Input,
-            Cause::System | Cause::ClosedPipe => ErrorKind::System,
+            Cause::System | Cause::Gpu | Cause::ClosedPipe => ErrorKind::System,
             Cause::Interrupted => ErrorKind::Interrupted,
         }
     }
@@ -103,6 +110,18 @@ impl Error {
     /// Advice on what to do about the error.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_ref().map(|(_, text)| text.as_str())
+    }
+
+    pub(crate) fn is_gpu_failure(&self) -> bool {
+        self.0.cause == Cause::Gpu
+    }
+
+    /// The message and the advice with their mentions unspelled, to become a warning.
+    pub(crate) fn with_advice(&self) -> String {
+        match &self.0.help {
+            Some((help, _)) => format!("{}; {}", self.unspelled(), help.unspelled()),
+            None => self.unspelled().into(),
+        }
     }
 
     /// Whether the reader of an output went away.

@@ -3,9 +3,11 @@
 //! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
 
 mod context;
+mod device;
 mod error;
 mod job;
 mod report;
+mod threads;
 
 pub mod backend;
 pub mod counting;
@@ -13,6 +15,7 @@ pub mod cpu;
 pub mod exact_sum;
 pub mod files;
 pub mod gpu;
+pub mod hardware;
 pub mod lenient;
 pub mod memory;
 pub mod message;
@@ -26,7 +29,8 @@ pub mod stored;
 pub mod testing;
 pub mod text;
 
-pub use context::{Context, Device, Progress};
+pub use context::{Context, Progress};
+pub use device::{Device, GpuList};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, SplitJob};
 pub use message::Message;

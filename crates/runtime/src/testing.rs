@@ -3,7 +3,7 @@
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::gpu::{Compiler, Source};
+use crate::gpu::{Nvrtc, OLDEST_ARCHITECTURE, Source, Target};
 use crate::{Context, Device};
 
 /// Turns each `fn NAME(&Context)` into one test for every fast path.
@@ -88,18 +88,20 @@ pub fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
-/// Panics unless NVRTC compiles `source` for Turing and for Hopper.
+/// Panics unless NVRTC compiles `source` for the oldest GPU that it and we support, and for Hopper.
 ///
 /// If `STATEMILL_KEEP_KERNELS` names a folder, the files and Hopper's machine code stay there.
 pub fn assert_compiles(source: &Source) {
-    let compiler = Compiler::find().unwrap_or_else(|error| panic!("{error}"));
-    let [_, cubin] = [(7, 5), (9, 0)].map(|capability| {
-        let cubin = compiler.compile(source, capability).unwrap_or_else(|error| panic!("{error}"));
+    let nvrtc = Nvrtc::installed().next().expect("NVRTC is installed");
+    let oldest = nvrtc.architectures[0].max(OLDEST_ARCHITECTURE);
+    let [_, cubin] = [oldest, 90].map(|architecture| {
+        let cubin = nvrtc.compile(source, Target::Cubin(architecture));
+        let cubin = cubin.unwrap_or_else(|error| panic!("{error}"));
         assert!(cubin.starts_with(b"\x7fELF"));
         cubin
     });
     if let Some(parent) = std::env::var_os("STATEMILL_KEEP_KERNELS") {
-        let (name, _) = source.files().next().expect("a source has a main file");
+        let name = source.name;
         let folder = tempfile::TempDir::with_prefix_in(format!("{name}."), parent).unwrap().keep();
         let files = source.files().map(|(name, text)| (name, text.as_bytes()));
         for (name, bytes) in files.chain([("sm_90.cubin", &cubin[..])]) {

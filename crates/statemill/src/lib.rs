@@ -19,11 +19,13 @@ pub mod cli;
 #[doc(hidden)]
 pub mod exhibits;
 
+#[doc(inline)]
+pub use statemill_runtime::hardware;
 pub use statemill_runtime::parts::{Part, Shard, Share};
 pub use statemill_runtime::simd::InstructionSet;
 pub use statemill_runtime::{
-    Context, Device, DeviceKind, Error, ErrorKind, Job, Message, Progress, Report, Result, Run,
-    SplitJob,
+    Context, Device, DeviceKind, Error, ErrorKind, GpuList, Job, Message, Progress, Report, Result,
+    Run, SplitJob,
 };
 #[doc(inline)]
 pub use {

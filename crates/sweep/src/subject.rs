@@ -7,7 +7,7 @@ use statemill_expr::{Type, Value};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::counting::{Counter, CountingJob, Tally};
 use statemill_runtime::cpu::{self, Cpu};
-use statemill_runtime::gpu::{Compiler, Gpu};
+use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Device, Error, Result, Run};
 
@@ -82,6 +82,9 @@ impl<'a> Subject<'a> {
 
     /// Chooses the device now, for a job that cannot change it on the way.
     pub fn settle(&mut self) -> Result<()> {
+        if let Backend::Gpu(first) = Backend::of(&self.context)? {
+            self.context = self.context.clone().with_device(Device::Gpu(first.info().number));
+        }
         let cpu_seconds = self.identity.count() as f64 * CPU_SECONDS_PER_INPUT
             / Cpu::of(&self.context)?.threads() as f64;
         self.move_to(
@@ -106,7 +109,7 @@ impl<'a> Subject<'a> {
             )
         };
         let Backend::Gpu(gpu) = Backend::of(&self.context)? else { return Ok(of_cpu()) };
-        let of_gpu = format!("CUDA {} on {}", Compiler::find()?.version(), gpu.info().name);
+        let of_gpu = format!("CUDA {} on {}", gpu.compiler().version(), gpu.info().name);
         let uses_both = self.functions.iter().any(|function| function.home == Some(Home::Cpu));
         Ok(if uses_both { format!("{} and {of_gpu}", of_cpu()) } else { of_gpu })
     }

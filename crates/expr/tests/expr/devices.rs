@@ -140,7 +140,8 @@ fn random_expressions_match_the_reference(context: &Context) {
     for_all(200, expressions(), |text| check(context, &text));
 }
 
-on_every_device!(every_operator_matches_the_reference, random_expressions_match_the_reference);
+on_every_device!(every_operator_matches_the_reference);
+on_every_device!(unemulated: random_expressions_match_the_reference);
 
 #[test]
 #[ignore = "needs NVRTC"]

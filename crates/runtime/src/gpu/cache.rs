@@ -1,6 +1,6 @@
 //! Compiled kernels on disk.
 //!
-//! An entry is a checksum and a cubin, and appears by an atomic rename. So a run never sees half
+//! An entry is a checksum and the code, and appears by an atomic rename. So a run never sees half
 //! of another run's entry, and a damaged one is compiled again. The cache only saves time: when
 //! it cannot be read or written, jobs go on without it.
 
@@ -25,7 +25,7 @@ pub fn cache_directory() -> Option<PathBuf> {
     }
 }
 
-/// The cubin that `inputs` determine, from `directory` if it is there and else from `compile`.
+/// The code that `inputs` determine, from `directory` if it is there and else from `compile`.
 pub(super) fn fetch<'a>(
     directory: &Path,
     inputs: impl Iterator<Item = &'a str>,

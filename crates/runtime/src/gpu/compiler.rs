@@ -1,156 +1,139 @@
-//! NVRTC, which turns CUDA C into machine code and needs no GPU for it.
+//! The choice of a compiler that suits both a GPU and its driver.
 
-use std::env;
-use std::ffi::{CString, c_char};
-use std::path::PathBuf;
-use std::sync::OnceLock;
-
-use cudarc::nvrtc::result::{self as nvrtc, NvrtcError};
-use cudarc::nvrtc::sys;
-
-use super::Source;
+use super::nvrtc::{Nvrtc, Target};
+use super::{CudaVersion, Source, cache, cache_directory};
 use crate::{Error, Result};
 
-const OLDEST_MAJOR_VERSION: i32 = 12;
-const HOW_TO_GET_IT: &str = "install the CUDA Toolkit, 12 or 13; or `pip install nvidia-cuda-nvrtc` \
-                             and set CUDA_HOME to the package's nvidia/cu13 folder";
+/// CUDA 13 dropped the GPUs before Turing.
+const OLDEST_OF_CUDA_13: i32 = 75;
 
-/// Proof that NVRTC is loaded.
-#[derive(Clone, Copy, Debug)]
+/// An NVRTC, and what it is to make for one GPU.
+#[derive(Clone, Copy)]
 pub struct Compiler {
-    version: (i32, i32),
+    pub(super) nvrtc: &'static Nvrtc,
+    pub(super) target: Target,
 }
 
 impl Compiler {
-    /// Loads NVRTC from the system's library path or from a toolkit folder.
-    pub fn find() -> Result<Self> {
-        static FOUND: OnceLock<Result<Compiler>> = OnceLock::new();
-        FOUND.get_or_init(Self::load).clone()
-    }
-
-    fn load() -> Result<Self> {
-        toolkits().flat_map(|root| [root.join("lib64"), root.join("lib")]).find_map(preload_from);
-        // SAFETY: this only opens NVRTC. cudarc would panic on any other call without it.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::system("NVRTC, CUDA's run-time compiler, was not found")
-                .with_help(HOW_TO_GET_IT));
+    /// The first NVRTC whose code `driver` can load on a GPU of this `architecture`.
+    pub(crate) fn choose(architecture: i32, driver: CudaVersion) -> Result<Self> {
+        let mut objections = Vec::new();
+        for nvrtc in Nvrtc::installed() {
+            match target_for(nvrtc.version, &nvrtc.architectures, architecture, driver) {
+                Ok(target) => return Ok(Self { nvrtc, target }),
+                Err(objection) if objections.iter().all(|(seen, _)| *seen != nvrtc.version) => {
+                    let (version, path) = (nvrtc.version, nvrtc.path.display());
+                    objections.push((version, format!("NVRTC {version} ({path}) {objection}")));
+                }
+                Err(_) => {}
+            }
         }
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: both pointers are valid for a write.
-        unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result().map_err(compiler_error)?;
-        if major < OLDEST_MAJOR_VERSION {
-            return Err(
-                Error::system(format!("NVRTC {major}.{minor} is too old")).with_help(HOW_TO_GET_IT)
-            );
-        }
-        Ok(Self { version: (major, minor) })
+        let objections: Vec<_> = objections.into_iter().map(|(_, text)| text).collect();
+        let error =
+            if objections.is_empty() { not_found() } else { Error::gpu(objections.join("; ")) };
+        Err(error.with_help(how_to_install(driver.major < 13 || architecture < OLDEST_OF_CUDA_13)))
     }
 
-    /// NVRTC's version, such as "13.0".
-    pub fn version(self) -> String {
-        format!("{}.{}", self.version.0, self.version.1)
+    /// The version of the first NVRTC that is installed, whatever GPU it would suit.
+    pub(crate) fn first_installed() -> Result<CudaVersion> {
+        let mut versions = Nvrtc::installed().map(|nvrtc| nvrtc.version);
+        let first = versions.find(|&version| version >= CudaVersion::OLDEST);
+        first.ok_or_else(|| not_found().with_help(how_to_install(false)))
     }
 
-    /// The options that compile for a GPU of compute capability `(major, minor)`.
-    pub(super) fn options((major, minor): (i32, i32)) -> [String; 2] {
-        [format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++17".into()]
+    /// NVRTC's version.
+    pub fn version(self) -> CudaVersion {
+        self.nvrtc.version
     }
 
-    /// Compiles `source` to a cubin. PTX from a newer compiler would fail on an older driver.
-    pub fn compile(self, source: &Source, capability: (i32, i32)) -> Result<Vec<u8>> {
-        let c_string = |text| CString::new(text).expect("kernel sources hold no NUL");
-        let (names, texts): (Vec<_>, Vec<_>) =
-            source.files().map(|(name, text)| (c_string(name), c_string(text))).unzip();
-        let program = Program::new(&names, &texts).map_err(compiler_error)?;
-        let options = [&Self::options(capability)[..], &source.options].concat();
-        // SAFETY: the program is live.
-        if let Err(error) = unsafe { nvrtc::compile_program(program.0, &options) } {
-            return Err(Error::system(format!(
-                "NVRTC {} cannot compile {:?} for this GPU ({:?}):\n{}",
-                self.version(),
-                names[0],
-                error.0,
-                program.log()
-            )));
-        }
-        program.cubin().map_err(compiler_error)
+    /// Whether the GPU is newer than the compiler, and so gets PTX.
+    pub(crate) fn makes_ptx(self) -> bool {
+        matches!(self.target, Target::Ptx(_))
     }
-}
 
-fn compiler_error(error: NvrtcError) -> Error {
-    Error::system(format!("NVRTC failed: {:?}", error.0))
-}
-
-static BUNDLED_TOOLKIT: OnceLock<PathBuf> = OnceLock::new();
-
-/// Names a toolkit folder that came with the program, to be tried before the system's.
-pub fn bundle_toolkit(folder: PathBuf) {
-    BUNDLED_TOOLKIT.get_or_init(|| folder);
-}
-
-/// The folders that may hold a CUDA toolkit, best first.
-pub fn toolkits() -> impl Iterator<Item = PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    named.chain(BUNDLED_TOOLKIT.get().cloned()).chain(["/usr/local/cuda".into()])
-}
-
-/// Opens NVRTC by its full path and keeps it open, so that cudarc then finds it by name.
-fn preload_from(folder: PathBuf) -> Option<()> {
-    let names: Vec<_> = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()).collect();
-    // NVRTC opens its builtins by name too, so they go first.
-    for prefix in ["libnvrtc-builtins.so.", "libnvrtc.so."] {
-        let name = names.iter().filter(|name| name.to_string_lossy().starts_with(prefix)).max()?;
-        // SAFETY: NVIDIA's libraries have no initializers that can go wrong here.
-        std::mem::forget(unsafe { libloading::Library::new(folder.join(name)) }.ok()?);
-    }
-    Some(())
-}
-
-/// A live NVRTC program.
-struct Program(sys::nvrtcProgram);
-
-impl Program {
-    /// The first file is the main one, and the rest are its headers.
-    fn new(names: &[CString], texts: &[CString]) -> Result<Self, NvrtcError> {
-        let pointers = |strings: &[CString]| -> Vec<*const c_char> {
-            strings.iter().map(|string| string.as_ptr()).collect()
+    /// The code for `source`, from the cache if it is there.
+    pub(super) fn compile(self, source: &Source) -> Result<Vec<u8>> {
+        let compile = || self.nvrtc.compile(source, self.target);
+        let Some(directory) = cache_directory().filter(|_| source.options.is_empty()) else {
+            return compile();
         };
-        let (names, texts) = (pointers(names), pointers(texts));
-        let mut program = std::ptr::null_mut();
-        // SAFETY: both lists hold the stated number of C strings after the first.
-        let status = unsafe {
-            sys::nvrtcCreateProgram(
-                &mut program,
-                texts[0],
-                names[0],
-                texts.len() as i32 - 1,
-                texts[1..].as_ptr(),
-                names[1..].as_ptr(),
-            )
-        };
-        status.result().map(|()| Self(program))
-    }
-
-    fn log(&self) -> String {
-        // SAFETY: the program is live.
-        let log = unsafe { nvrtc::get_program_log(self.0) }.unwrap_or_default();
-        String::from_utf8_lossy(bytemuck::cast_slice(&log)).trim_end_matches(['\0', '\n']).into()
-    }
-
-    fn cubin(&self) -> Result<Vec<u8>, NvrtcError> {
-        let mut size = 0;
-        // SAFETY: the program is live.
-        unsafe { sys::nvrtcGetCUBINSize(self.0, &mut size) }.result()?;
-        let mut cubin = vec![0u8; size];
-        // SAFETY: the buffer has the size that NVRTC asked for.
-        unsafe { sys::nvrtcGetCUBIN(self.0, cubin.as_mut_ptr().cast()) }.result()?;
-        Ok(cubin)
+        let settings = self.version().to_string() + &self.target.options().concat();
+        let files = source.files().flat_map(|(name, text)| [name, text]);
+        cache::fetch(&directory, files.chain([settings.as_str()]), compile)
     }
 }
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: the program is live, and is not used again.
-        unsafe { nvrtc::destroy_program(self.0) }.ok();
+/// What a `compiler` that knows some architectures can make for this one, or why it cannot.
+///
+/// A driver loads the cubins of any compiler up to its own major version, but no PTX from a
+/// compiler newer than itself. So PTX is only for a GPU that the compiler does not know yet.
+fn target_for(
+    compiler: CudaVersion,
+    known: &[i32],
+    architecture: i32,
+    driver: CudaVersion,
+) -> Result<Target, String> {
+    let nearest = known.iter().copied().filter(|&known| known <= architecture).max();
+    match nearest {
+        _ if compiler < CudaVersion::OLDEST => Err("is too old".into()),
+        None => Err(format!(
+            "no longer compiles for compute capability {}.{}",
+            architecture / 10,
+            architecture % 10
+        )),
+        Some(nearest) if nearest == architecture && compiler.major <= driver.major => {
+            Ok(Target::Cubin(nearest))
+        }
+        Some(nearest) if compiler <= driver => Ok(Target::Ptx(nearest)),
+        Some(_) if compiler.major == 13 && driver.major < 13 => {
+            Err(format!("needs driver 580 or later, and this one only supports CUDA {driver}"))
+        }
+        Some(_) => Err(format!("is too new for a driver that only supports CUDA {driver}")),
+    }
+}
+
+fn not_found() -> Error {
+    Error::gpu("NVRTC, CUDA's run-time compiler, was not found")
+}
+
+fn how_to_install(needs_cuda_12: bool) -> String {
+    let (major, extra, package, folder) = match needs_cuda_12 {
+        true => (12, "cuda12", "nvidia-cuda-nvrtc-cu12", "nvidia/cuda_nvrtc"),
+        false => (13, "cuda", "nvidia-cuda-nvrtc", "nvidia/cu13"),
+    };
+    format!(
+        "for the Python package, `pip install 'statemill[{extra}]'`; else set CUDA_HOME to a CUDA \
+         Toolkit {major}, or to the {folder} folder that `pip install {package}` makes"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_target_follows_the_card_and_the_driver() {
+        let choose = |compiler: i32, architecture, driver: i32| {
+            let known: &[i32] = match compiler {
+                13_000.. => &[75, 80, 86, 89, 90, 100, 120, 121],
+                _ => &[50, 60, 70, 75, 80, 86, 89, 90],
+            };
+            let [compiler, driver] = [compiler, driver].map(CudaVersion::from_number);
+            target_for(compiler, known, architecture, driver)
+        };
+        assert_eq!(choose(13_000, 90, 13_000), Ok(Target::Cubin(90)));
+        assert_eq!(choose(13_020, 90, 13_000), Ok(Target::Cubin(90)));
+        assert_eq!(choose(12_060, 70, 12_000), Ok(Target::Cubin(70)));
+        assert_eq!(choose(12_060, 70, 13_000), Ok(Target::Cubin(70)));
+        assert_eq!(choose(12_060, 120, 12_080), Ok(Target::Ptx(90)));
+        assert_eq!(choose(13_000, 130, 14_000), Ok(Target::Ptx(121)));
+        for (refused, why) in [
+            (choose(13_000, 70, 13_000), "compute capability 7.0"),
+            (choose(13_000, 90, 12_040), "driver 580"),
+            (choose(13_020, 130, 13_010), "only supports CUDA 13.1"),
+            (choose(11_080, 80, 12_040), "too old"),
+        ] {
+            assert!(refused.unwrap_err().contains(why), "{why}");
+        }
     }
 }

@@ -4,37 +4,29 @@ mod buffer;
 mod cache;
 mod compiler;
 mod device;
+mod driver;
 mod kernel;
+mod named;
+mod nvrtc;
 mod source;
+mod toolkits;
 
 pub use buffer::{Buffer, Pointer};
 pub use cache::cache_directory;
-pub use compiler::{Compiler, bundle_toolkit, toolkits};
-pub use device::{Gpu, GpuInfo, list};
+pub use compiler::Compiler;
+pub use device::Gpu;
+pub use driver::{CudaVersion, GpuInfo, driver_version, list};
 pub use kernel::{Argument, Kernel, Module};
 pub use source::Source;
+pub use toolkits::{bundle_toolkit, toolkits};
 
-use cudarc::driver::DriverError;
-use cudarc::driver::sys::CUresult;
-
-use crate::Error;
+use driver::driver_error;
+pub(crate) use named::Cards;
+#[cfg(feature = "testing")]
+pub(crate) use {
+    device::OLDEST_ARCHITECTURE,
+    nvrtc::{Nvrtc, Target},
+};
 
 /// The number of lanes that execute together.
 pub const WARP_SIZE: u32 = 32;
-
-fn driver_error(error: DriverError) -> Error {
-    let description = error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default();
-    let failure = Error::system(format!("CUDA failed: {description} ({:?})", error.0));
-    match error.0 {
-        CUresult::CUDA_ERROR_NO_DEVICE => {
-            failure.with_help("check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES")
-        }
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-            failure.with_help("free some of the GPU's memory, or use --device cpu")
-        }
-        CUresult::CUDA_ERROR_INVALID_IMAGE | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => {
-            failure.with_help("update the NVIDIA driver, or install the NVRTC of its CUDA version")
-        }
-        _ => failure,
-    }
-}

@@ -8,7 +8,7 @@ use std::fmt::{Display, Write};
 /// `"exact_sum.cuh"` and `"philox.cuh"`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
-    name: &'static str,
+    pub(crate) name: &'static str,
     text: &'static str,
     headers: Vec<(&'static str, String)>,
     pub(super) options: Vec<String>,

@@ -11,7 +11,7 @@ use crate::counting::{Counter, CountingJob, Tally};
 use crate::message::field;
 use crate::monitor::SaveTimer;
 use crate::stored::{self, Envelope};
-use crate::{Context, Error, ErrorKind, Report, Result, Run};
+use crate::{Context, Error, Report, Result, Run};
 
 const MISSING_SHARDS_SHOWN: usize = 20;
 
@@ -90,9 +90,7 @@ impl<P: Plan> Counted<P> {
             let outcome = part.advance(&mut counter, indices.end);
             part.run = counter.run(0.0);
             part.run.seconds += earlier_seconds;
-            let is_interrupted =
-                outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted);
-            timer.run_if_due(part.is_finished || is_interrupted, || part.save(checkpoint))?;
+            timer.run_if_due(part.is_finished || outcome.is_err(), || part.save(checkpoint))?;
             outcome?;
         }
         Ok(part)

@@ -37,3 +37,16 @@ fn cancelling_stops_the_job() {
     let error = Counter::new(&context, &Indices, None).unwrap().count(0..5000).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
 }
+
+mod one_card_named_twice_counts_every_index_once {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let context = Context::new().with_device("gpu:0,0".parse().unwrap());
+        every_index_is_counted_once_and_in_order(&context);
+        let run = Counter::new(&context, &Indices, None).unwrap().run(0.0);
+        assert!(run.hardware.starts_with("2 x "), "{run:?}");
+    }
+}

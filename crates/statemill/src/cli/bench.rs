@@ -58,13 +58,10 @@ impl Bench {
         ];
         let on = |device| session.context.clone().with_device(device);
         let mut contexts = vec![on(Device::Reference), on(Device::Cpu)];
-        let gpu = on(if let Device::Gpu(number) = session.settings.device {
-            Device::Gpu(number)
-        } else {
-            Device::Gpu(0)
-        });
-        match session.settings.device {
-            Device::Gpu(_) => contexts.push(Gpu::of(&gpu).map(|_| gpu)?),
+        let device = session.settings.device;
+        let gpu = on(if device.is_gpu() { device } else { Device::Gpu(0) });
+        match device {
+            _ if device.is_gpu() => contexts.push(Gpu::of(&gpu).map(|_| gpu)?),
             Device::Auto => Gpu::of(&gpu)
                 .map_or_else(|error| session.warn(&[error.to_string()]), |_| contexts.push(gpu)),
             _ => {}

@@ -27,7 +27,7 @@ const BAR_STEPS: u64 = 10_000;
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Settings {
-    /// Where to compute: auto, cpu, gpu, gpu:N, or reference for the plain algorithm
+    /// Where to compute: auto, cpu, gpu, gpu:N, gpu:N,M, gpu:all, or reference for the plain algorithm
     #[arg(long, global = true, default_value = "auto")]
     pub device: Device,
     /// The number of CPU threads [default: one for each core]

@@ -2,6 +2,7 @@
 
 mod commands;
 mod common;
+mod emulated;
 mod faults;
 mod limits;
 mod outputs;

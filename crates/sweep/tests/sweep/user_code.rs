@@ -45,6 +45,21 @@ fn a_library_is_called_with_its_signature() {
     assert!(load("no_such_thing", None).unwrap_err().to_string().contains("no_such_thing"));
 }
 
+mod a_cuda_function_gets_every_input {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("mine.cu");
+        std::fs::write(&path, "__device__ double halve(float v) { return v / 2; }").unwrap();
+        let context = Context::new().with_device(Device::Gpu(0));
+        let function = Function::from_cuda(&context, &CudaSource::new(&path, "halve")).unwrap();
+        assert_eq!(differences(&context, function, "as_float(x) * 0.5"), 0);
+    }
+}
+
 mod a_cuda_file_is_compiled_as_nvcc_would {
     use super::*;
 

@@ -1,5 +1,7 @@
 //! Refusing what does not fit before it is allocated.
 
+mod cgroup;
+
 use std::fmt::Display;
 use std::sync::OnceLock;
 
@@ -14,15 +16,14 @@ use crate::{Error, Result};
 /// These bytes are taken for granted: asking the system takes longer than a small job does.
 pub const ALWAYS_AVAILABLE: u128 = 32 << 20;
 
-/// The bytes of main memory that this process can still take, container limits included.
+/// The bytes of main memory that this process can still take, within the limits of a container,
+/// Slurm or systemd.
 pub fn available() -> u64 {
     // Where the system does not say, the allocation itself has to fail.
     let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
     system.refresh_memory();
-    // A container's page cache counts as used but can be reclaimed, so go by resident memory.
-    let in_container =
-        system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
-    [in_container, address_space()].into_iter().flatten().fold(system.available_memory(), u64::min)
+    let limits = [cgroup::available("/".as_ref()), address_space()];
+    limits.into_iter().flatten().fold(system.available_memory(), u64::min)
 }
 
 /// What `ulimit -v` leaves for data. Threads and the allocator reserve much that they never use.

@@ -1,18 +1,21 @@
 //! Jobs that are a range of indices whose partial results merge exactly.
 //!
 //! An engine says how to count one range on each device. [`Counter`] cuts the job into batches,
-//! spreads them over threads, reports progress, and moves a long job to the GPU.
+//! spreads them over threads or GPUs, reports progress, and moves a long job to the GPU.
+
+mod team;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use self::team::Team;
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Pace};
-use crate::{Context, Result, Run};
+use crate::{Context, Device, Result, Run};
 
 /// Enough pieces that a thread with slow ones does not hold up the batch.
 const PIECES_PER_THREAD: u64 = 16;
@@ -44,17 +47,13 @@ pub fn add_counts<T: Copy + Default + std::ops::AddAssign>(counts: &mut Vec<T>, 
 pub trait CountingJob: Sync {
     /// The result for a range.
     type Tally: Tally;
-    /// The kernels and buffers that the job keeps on a GPU.
+    /// The kernels and buffers that the job keeps on a GPU. Batches may go to other GPUs or back to
+    /// the CPU, so a job that keeps results here must run in [`Backend::on_one_device`].
     type OnGpu: Send;
     /// What an index stands for, in the plural.
     const UNIT: &'static str;
     /// The fewest indices worth handing to a thread.
     const SMALLEST_PIECE: u64;
-
-    /// Whether `auto` may move the job to a GPU.
-    fn suits_any_device(&self) -> bool {
-        true
-    }
 
     /// Counts `range` by the plain algorithm.
     fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally>;
@@ -80,7 +79,8 @@ pub struct Counter<'a, J: CountingJob> {
     job: &'a J,
     total: Option<u64>,
     backend: Backend,
-    on_gpu: Option<J::OnGpu>,
+    /// The GPUs that count in place of `backend`.
+    team: Option<Team<J>>,
     may_move: bool,
     pace: Pace,
     counted: u64,
@@ -90,21 +90,21 @@ pub struct Counter<'a, J: CountingJob> {
 impl<'a, J: CountingJob> Counter<'a, J> {
     /// Starts the device. `total` is the number of indices to show progress against.
     pub fn new(context: &'a Context, job: &'a J, total: Option<u64>) -> Result<Self> {
-        let mut counter = Self {
+        let team = match context.device.is_gpu() {
+            true => Some(Team::prepare(job, &Gpu::all_of(context)?)?),
+            false => None,
+        };
+        Ok(Self {
             context,
             job,
             total,
             backend: Backend::of(context)?,
-            on_gpu: None,
-            may_move: job.suits_any_device(),
+            team,
+            may_move: context.device == Device::Auto,
             pace: Pace::new(J::SMALLEST_PIECE),
             counted: 0,
             elapsed: Duration::ZERO,
-        };
-        if let Backend::Gpu(gpu) = &counter.backend {
-            counter.move_to(gpu.clone())?;
-        }
-        Ok(counter)
+        })
     }
 
     /// The result for `range`.
@@ -122,11 +122,10 @@ impl<'a, J: CountingJob> Counter<'a, J> {
         monitor.check()?;
         let left = range.end - range.start;
         self.move_if_faster(self.total.map_or(left, |total| total.saturating_sub(self.counted)));
-        let (size, start) = (self.pace.batch().min(left), Instant::now());
-        tally.merge(self.count_batch(range.start..range.start + size, monitor)?);
-        let elapsed = start.elapsed();
-        self.pace.record(size, elapsed);
-        self.elapsed += elapsed;
+        let start = Instant::now();
+        let (counted, size) = self.count_batch(range.clone(), monitor)?;
+        tally.merge(counted);
+        self.elapsed += start.elapsed();
         self.counted += size;
         monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
         Ok(range.start + size)
@@ -134,15 +133,29 @@ impl<'a, J: CountingJob> Counter<'a, J> {
 
     /// The record of everything counted so far, which came to `work` units.
     pub fn run(&self, work: f64) -> Run {
-        self.backend.run(self.elapsed, work)
+        match &self.team {
+            Some(team) => team.run(self.elapsed, work),
+            None => self.backend.run(self.elapsed, work),
+        }
     }
 
-    fn count_batch(&mut self, batch: Range<u64>, monitor: Monitor) -> Result<J::Tally> {
-        match (&mut self.on_gpu, &self.backend) {
-            (Some(prepared), _) => self.job.count_on_gpu(prepared, batch, monitor),
-            (None, Backend::Cpu(cpu)) => count_on_threads(self.job, cpu, batch, monitor),
-            (None, _) => self.job.count_plainly(batch, monitor),
+    /// The result for a batch from the start of `range`, and its size.
+    fn count_batch(&mut self, range: Range<u64>, monitor: Monitor) -> Result<(J::Tally, u64)> {
+        if let Some(team) = &mut self.team {
+            match team.count_batch(self.job, range.clone(), monitor) {
+                Err(error) if Backend::gives_way(self.context, &error) => self.team = None,
+                result => return result,
+            }
         }
+        let size = self.pace.batch().min(range.end - range.start);
+        let batch = range.start..range.start + size;
+        let start = Instant::now();
+        let tally = match &self.backend {
+            Backend::Cpu(cpu) => count_on_threads(self.job, cpu, batch, monitor),
+            _ => self.job.count_plainly(batch, monitor),
+        }?;
+        self.pace.record(size, start.elapsed());
+        Ok((tally, size))
     }
 
     fn move_if_faster(&mut self, remaining: u64) {
@@ -151,18 +164,13 @@ impl<'a, J: CountingJob> Counter<'a, J> {
         }
         let cpu_seconds = self.elapsed.as_secs_f64() * remaining as f64 / self.counted as f64;
         if let Some(gpu) = Backend::faster_gpu(self.context, cpu_seconds) {
-            // No device was named, so a GPU that cannot take the job leaves it on the CPU.
-            self.move_to(gpu).ok();
+            self.may_move = false;
+            match Team::prepare(self.job, &[gpu]) {
+                Ok(team) => self.team = Some(team),
+                // A job that is not for this GPU stays on the CPU too, but without a warning.
+                Err(error) => _ = Backend::gives_way(self.context, &error),
+            }
         }
-    }
-
-    fn move_to(&mut self, gpu: Gpu) -> Result<()> {
-        self.may_move = false;
-        let (prepared, smallest_batch) = self.job.prepare_gpu(&gpu)?;
-        self.on_gpu = Some(prepared);
-        self.pace = Pace::new(smallest_batch);
-        self.backend = Backend::Gpu(gpu);
-        Ok(())
     }
 }
 
