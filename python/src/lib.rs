@@ -14,8 +14,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use statemill::hardware::Hardware;
 
 use self::errors::{LimitError, exception};
+use self::values::Json;
 
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
@@ -31,6 +33,12 @@ fn main(py: Python, arguments: Vec<OsString>) -> u8 {
     py.detach(|| statemill::cli::main(arguments))
 }
 
+/// The devices, and how to get those that are missing. It runs a tiny kernel on each GPU.
+#[pyfunction]
+fn devices(py: Python) -> PyResult<Json> {
+    Json::of(&py.detach(Hardware::survey)).map_err(exception)
+}
+
 /// Names the folder of a CUDA toolkit that pip installed.
 #[pyfunction]
 fn bundle_toolkit(folder: PathBuf) {
@@ -43,6 +51,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("LimitError", py.get_type::<LimitError>())?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_function(wrap_pyfunction!(bundle_toolkit, module)?)?;
     module.add_function(wrap_pyfunction!(command::run, module)?)?;
     module.add_class::<outcome::Outcome>()?;

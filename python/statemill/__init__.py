@@ -6,8 +6,7 @@ Each function mirrors the command of its name. Its keywords are that command's f
 
 from . import _native, _toolkit, life, markov, sweep, sync
 from ._call import Settings
-from ._command import devices
-from ._native import LimitError
+from ._native import LimitError, devices
 from ._results import Bits, Run
 
 __all__ = ["Bits", "LimitError", "Run", "Settings", "devices", "life", "markov", "sweep", "sync"]

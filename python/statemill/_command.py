@@ -100,11 +100,6 @@ def _text(value: object) -> str:
     return os.fspath(value) if is_file(value) else str(value)
 
 
-def devices() -> dict[str, Any]:
-    """The CPU, the GPUs and the kernel compiler that were found, and how to get what is missing."""
-    return Command(["devices"], {}).answers()[0]
-
-
 _SHARDS_PER_THREAD = 8
 """Enough to even out unequal shards and workers, and to lose little with a worker."""
 _FEWEST_SHARDS = 16

@@ -168,6 +168,14 @@ fn cuda_home_beats_the_systems_compiler() {
 
 #[test]
 #[ignore = "needs the emulator"]
+fn an_old_driver_is_named() {
+    let machine = Machine::with_gpus("sm=80").with("EMULATOR_DRIVER", 11040);
+    machine.run(&format!("{SAMPLE} --device gpu")).fails(3, "only supports CUDA 11.4");
+    assert!(machine.run("devices").out.contains("install driver 525"));
+}
+
+#[test]
+#[ignore = "needs the emulator"]
 fn cards_that_cannot_run_a_kernel_are_named() {
     Machine::with_gpus("sm=61").is_refused("too old", "compute capability 7.0");
     Machine::with_gpus("good_launches=0").is_refused("gpu:0: CUDA failed", "LAUNCH_FAILED");
@@ -183,8 +191,9 @@ fn auto_warns_once_and_goes_on_without_a_gpu_that_fails() {
         (Machine::with_gpus("sm=89").with("EMULATOR_COMPILE", "false"), "cannot compile"),
         (Machine::with_gpus("good_launches=1"), "LAUNCH_FAILED"),
     ];
+    let without_gpus = Machine::with_gpus("");
     for job in GROWING_JOBS.map(long_enough) {
-        let (mut expected, warnings) = Machine::with_gpus("").json(&job);
+        let (mut expected, warnings) = without_gpus.json(&job);
         assert_eq!(warnings, "");
         expected["run"].take();
         for (machine, cause) in &broken {

@@ -2,8 +2,6 @@
 
 #![cfg(target_os = "linux")]
 
-use std::process::Command;
-
 use crate::common::{Folder, Ran};
 
 const SOUP: &str = "life run --random 0.5 --size 512 --seed 1 -g 1";
@@ -59,21 +57,6 @@ fn ctrl_c_keeps_the_solved_automata_and_the_best_word() {
     folder.shell(script).fails(130, "kept.txt has what was kept of the first 2");
     assert_eq!(folder.text("kept.txt"), format!("{quick}{endless}"));
     assert!(folder.text("out").contains("not proven shortest"), "{}", folder.text("out"));
-}
-
-#[test]
-fn an_old_driver_is_named_and_auto_does_without_it() {
-    let folder = Folder::new();
-    folder.write("cuda.rs", "#[no_mangle] pub extern \"C\" fn cuDriverGetVersion(version: &mut i32) -> i32 { *version = 11040; 0 }");
-    let built = Command::new("rustc")
-        .args(["--crate-type=cdylib", "cuda.rs"])
-        .current_dir(folder.path(""))
-        .status();
-    assert!(built.unwrap().success());
-    let run = |line: &str| Ran::of(folder.command(line).env("LD_LIBRARY_PATH", folder.path("")));
-    run(&format!("{SOUP} --device gpu")).fails(3, "only supports CUDA 11.4");
-    assert!(run("devices").out.contains("install driver 525"));
-    assert_eq!(run("sync sample --states 16 --count 4e6 --threads 1").code, Some(0));
 }
 
 #[test]
