@@ -56,7 +56,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [workflows deny semver types, cases golly endless emulator nvrtc12, wheels, neon, windows]
+        steps: [workflows deny semver types, golly endless emulator nvrtc12, wheels, neon, windows]
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
