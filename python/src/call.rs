@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
-use statemill::{ErrorKind, Message, Progress, Result, Share};
+use statemill::{Error, ErrorKind, Message, Progress, Result, Share};
 use statemill_runtime::files::Files;
 use statemill_runtime::message::Spelling;
 use statemill_runtime::text::printable;
@@ -61,6 +61,14 @@ pub struct Mail {
 impl Mailbox {
     pub fn open(&self) -> MutexGuard<'_, Mail> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// [`Work::in_python`], for code that outlives a borrow of the work.
+    pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
+        Python::attach(code).map_err(|raised| {
+            self.open().raised.get_or_insert(raised);
+            Error::input("Python raised an exception")
+        })
     }
 }
 

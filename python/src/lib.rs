@@ -6,6 +6,7 @@ mod contexts;
 mod errors;
 mod inputs;
 mod outcome;
+mod sweep;
 mod sync;
 mod values;
 mod work;
@@ -24,6 +25,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each becomes the module `statemill._native.NAME`.
 #[rustfmt::skip]
 const ENGINES: &[(&str, Register)] = &[
+    ("sweep", sweep::register),
     ("sync", sync::register),
 ];
 

@@ -26,10 +26,7 @@ pub type Order = (String, String);
 impl Work {
     /// Runs Python code. What it raises becomes the exception of the call.
     pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
-        Python::attach(code).map_err(|raised| {
-            self.mailbox.open().raised.get_or_insert(raised);
-            Error::input("Python raised an exception")
-        })
+        self.mailbox.in_python(code)
     }
 
     /// Runs `job` here or on the call's cluster, with the call's checkpoint.

@@ -74,7 +74,7 @@ def _convert(kind: Any, value: Any) -> Any:
     if origin is tuple:
         return tuple(_convert(part, item) for part, item in zip(parts, value, strict=True))
     if origin is dict:
-        return {parts[0](key): _convert(parts[1], item) for key, item in value.items()}
+        return {_convert(parts[0], key): _convert(parts[1], item) for key, item in value.items()}
     if origin in (np.ndarray, NDArray):
         # Before NumPy 2.5, `NDArray[T]` has already become `ndarray[shape, dtype[T]]`.
         return np.array(value, dtype=(get_args(parts[-1]) or parts)[0])

@@ -1,20 +1,32 @@
 """Sweeps: what does a function do on every one of its 2^32 inputs?
 
-A function is a C expression in the `uint32_t x`, or the name of a preset, or is given by the
-keywords of `Subject`. `library` and `cuda` run the code that they name.
+A function is C text in the `uint32_t x` or in typed `arguments`, the name of a preset, a callable
+of NumPy arrays, or is given by the keywords of `Code`. `library`, `c` and `cuda` run the code that
+they name.
+
+Without `arguments`, a callable gets `float32` in `compare` and `error` and for a range of floats,
+and otherwise `uint32`. The result's `assumed_signature` says which.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _cluster
+from ._call import Call, Count, File, Settings, fields
+from ._callable import OfArrays
 from ._cluster import Client
-from ._command import Command, Count, File, Settings, split_answer
+from ._native import sweep as _native
 from ._results import Bits, Record, Run
 
 __all__ = [
+    "Avalanche",
+    "BitPair",
+    "Code",
+    "Collision",
     "Comparison",
     "Difference",
     "Distance",
@@ -24,6 +36,7 @@ __all__ = [
     "Preset",
     "Subject",
     "Worst",
+    "avalanche",
     "compare",
     "error",
     "histogram",
@@ -31,22 +44,41 @@ __all__ = [
 ]
 
 Value: TypeAlias = int | float
-Inputs: TypeAlias = range | str | int
+Inputs: TypeAlias = range | str | int | tuple[float, float]
+"""Bits, as `range(1000)`, or floats, as `(1.0, 2.0)` without the end or "-1.0..=1.0" with it."""
+Function: TypeAlias = str | Callable[..., Any]
+Witnesses: TypeAlias = dict[Bits, dict[str, Value]]
+"""The typed arguments at each input that a result names."""
 
 
-class Subject(Settings, total=False):
+class Code(Settings, total=False):
     """The keywords of every sweep. A condition in `expect` that fails raises AssertionError."""
 
+    arguments: str
     preset: str | Sequence[str]
-    library: File
+    library: File | Sequence[File]
     symbol: str | Sequence[str]
-    signature: str
+    signature: str | Sequence[str]
+    c: File | Sequence[File]
+    cflags: str
     cuda: File
     function: str | Sequence[str]
     fast_math: bool
-    inputs: Inputs
     expect: str | Sequence[str]
     checkpoint: File
+
+
+class Subject(Code, total=False):
+    """The keywords of a sweep over a range of inputs."""
+
+    inputs: Inputs
+
+
+class Collision(Record):
+    """The first two inputs that give one value."""
+
+    inputs: tuple[Bits, Bits]
+    value: Value
 
 
 class Distance(Record):
@@ -65,6 +97,7 @@ class Histogram(Record):
 
     function: str
     device_maths: str | None
+    assumed_signature: str | None
     inputs: int
     output_type: str
     zeros: int
@@ -86,12 +119,15 @@ class Histogram(Record):
     max_bits: Bits | None
     max_input: Bits | None
     distinct: int | None
+    collision: Collision | None
     mean: float | None
     distance: Distance
     range: tuple[float, float]
     bin_min: int
     bin_max: int
     counts: NDArray[np.int64]
+    arguments: str | None
+    witnesses: Witnesses
     run: Run
 
 
@@ -108,10 +144,13 @@ class Comparison(Record):
 
     functions: list[str]
     device_maths: str | None
+    assumed_signature: str | None
     inputs: int
     differ: int
     first_difference: Bits | None
     differences: list[Difference]
+    arguments: str | None
+    witnesses: Witnesses
     run: Run
 
 
@@ -138,6 +177,7 @@ class Errors(Record):
     function: str
     reference: str
     device_maths: str | None
+    assumed_signature: str | None
     inputs: int
     output_type: str
     reference_type: str
@@ -151,6 +191,37 @@ class Errors(Record):
     inf_mismatches: int
     first_inf_mismatch: Bits | None
     by_exponent: list[ExponentError]
+    exact: bool
+    rounding: str
+    correctly_rounded: bool | None
+    arguments: str | None
+    witnesses: Witnesses
+    run: Run
+
+
+class BitPair(Record):
+    """An input bit, an output bit, and the share of the inputs at which one flips the other."""
+
+    input_bit: int
+    output_bit: int
+    probability: float
+
+
+class Avalanche(Record):
+    """`counts[i, j]` inputs flip output bit `j` when their bit `i` is flipped."""
+
+    function: str
+    device_maths: str | None
+    assumed_signature: str | None
+    bits: int
+    inputs: int
+    bias: float
+    worst: BitPair
+    distinct: int | None
+    collision: Collision | None
+    counts: NDArray[np.int64]
+    arguments: str | None
+    witnesses: Witnesses
     run: Run
 
 
@@ -169,7 +240,7 @@ class Preset(Record):
 
 
 def histogram(
-    expression: str | None = None,
+    expression: Function | None = None,
     *,
     bins: Count | None = None,
     range: tuple[float, float] | str | None = None,
@@ -183,12 +254,16 @@ def histogram(
     **settings: Unpack[Subject],
 ) -> Histogram:
     """Counts a function's values in bins, with its zeros, ones, NaNs and extremes."""
-    return Histogram._from_json(_sweep("histogram", locals(), "expression"))
+    span = range if range is None or isinstance(range, str) else "..".join(map(str, range))
+    job = fields(bins=bins, range=span, distinct=distinct, mean=mean, cdf=cdf)
+    request = _request("histogram", job, [expression], settings)
+    request.choices["has_range"] = range is not None
+    return Histogram._from_json(_run(request, settings, client, shards, csv, plot))
 
 
 def compare(
-    first: str | None = None,
-    second: str | None = None,
+    first: Function | None = None,
+    second: Function | None = None,
     *,
     across_devices: bool = False,
     ignore_zero_sign: bool = False,
@@ -198,34 +273,132 @@ def compare(
     **settings: Unpack[Subject],
 ) -> Comparison:
     """Finds the inputs on which two functions differ."""
-    return Comparison._from_json(_sweep("compare", locals(), "first", "second"))
+    job = fields(ignore_zero_sign=ignore_zero_sign, examples=examples)
+    request = _request("compare", job, [first, second], settings)
+    request.choices["across_devices"] = bool(across_devices)
+    request.choices["is_reversed"] = isinstance(first, str) and callable(second)
+    return Comparison._from_json(_run(request, settings, client, shards))
 
 
 def error(
-    expression: str | None = None,
+    expression: Function | None = None,
     *,
-    reference: str,
+    reference: Function | None = None,
+    reference_library: File | None = None,
+    reference_symbol: str | None = None,
+    reference_signature: str | None = None,
+    exact: bool = False,
+    rounding: str | None = None,
     csv: File | None = None,
     plot: File | None = None,
     client: Client | None = None,
     shards: int | None = None,
     **settings: Unpack[Subject],
 ) -> Errors:
-    """Finds a function's worst errors against a reference."""
-    return Errors._from_json(_sweep("error", locals(), "expression"))
+    """Finds a function's worst errors against a reference, which `exact` reads as real numbers."""
+    request = _request("error", fields(exact=exact, rounding=rounding), [expression], settings)
+    request.reference = OfArrays(reference, _FLOAT) if callable(reference) else None
+    request.sources |= fields(
+        reference=None if callable(reference) else reference,
+        reference_library=reference_library,
+        reference_symbol=reference_symbol,
+        reference_signature=reference_signature,
+    )
+    return Errors._from_json(_run(request, settings, client, shards, csv, plot))
+
+
+def avalanche(
+    expression: Function | None = None,
+    *,
+    bits: int | None = None,
+    distinct: bool = False,
+    csv: File | None = None,
+    plot: File | None = None,
+    client: Client | None = None,
+    shards: int | None = None,
+    **settings: Unpack[Code],
+) -> Avalanche:
+    """Counts how often flipping each input bit of a hash flips each output bit."""
+    if "inputs" in dict(settings):
+        raise TypeError("unexpected keyword argument 'inputs'")
+    request = _request("avalanche", fields(bits=bits, distinct=distinct), [expression], settings)
+    return Avalanche._from_json(_run(request, settings, client, shards, csv, plot))
 
 
 def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> list[Preset]:
     """Sweeps the sampler of each well-known library."""
-    return [Preset._from_json(answer) for answer in Command.of("sweep presets", locals()).answers()]
+    answers = _native.presets(Call(settings), fields(inputs=_inputs_text(inputs)))
+    return [Preset._from_json(answer) for answer in answers]
 
 
-def _sweep(word: str, parameters: dict[str, Any], *operands: str) -> dict[str, Any]:
-    command = Command.of(f"sweep {word}", parameters, *operands)
-    command.operands = [parameters[name] for name in operands if parameters[name] is not None]
-    answer = split_answer(command, parameters["client"], parameters["shards"])
-    for outcome in answer.get("expectations", []):
-        if not outcome["holds"]:
-            values = ", ".join(f"{key} = {value}" for key, value in outcome["values"].items())
-            raise AssertionError(f"{outcome['condition']} fails, with {values}")
+_FLOAT = "float v"
+_NOT_SOURCES = {*Settings.__annotations__, "expect", "checkpoint"}
+_SOURCES = Code.__annotations__.keys() - _NOT_SOURCES
+
+
+@dataclass
+class _Request:
+    """What the native code makes a job from, here or on a worker."""
+
+    kind: str
+    keywords: dict[str, Any]
+    sources: dict[str, Any]
+    choices: dict[str, Any]
+    callables: list[OfArrays]
+    reference: OfArrays | None = None
+
+
+def _request(
+    kind: str, job: dict[str, Any], functions: list[Function | None], settings: Mapping[str, Any]
+) -> _Request:
+    inputs = _inputs_text(settings.get("inputs"))
+    takes_floats = kind in ("compare", "error") or (
+        inputs is not None and _native.are_floats(inputs)
+    )
+    assumed = _FLOAT if takes_floats else "uint32_t x"
+    texts = [text for text in functions if text is not None and not callable(text)]
+    sources = fields(expressions=texts, **{name: settings.get(name) for name in _SOURCES})
+    callables = [OfArrays(function, assumed) for function in functions if callable(function)]
+    return _Request(kind, job, sources, fields(inputs=inputs), callables)
+
+
+def _inputs_text(inputs: object) -> str | None:
+    match inputs:
+        case range(step=1):
+            return f"{inputs.start}..{inputs.stop}"
+        case range():
+            raise ValueError("inputs must be a range with a step of 1")
+        case (start, end):
+            return (
+                f"{float(start).hex()}..{float(end).hex()}"
+                if _has_float(start, end)
+                else f"{start}..{end}"
+            )
+        case float() if inputs.is_integer():
+            return str(int(inputs))
+    return None if inputs is None else str(inputs)
+
+
+def _has_float(*ends: object) -> bool:
+    return any(isinstance(end, float | np.floating) for end in ends)
+
+
+def _run(
+    request: _Request,
+    settings: Mapping[str, Any],
+    client: Client | None,
+    shards: int | None,
+    csv: File | None = None,
+    plot: File | None = None,
+) -> dict[str, Any]:
+    others: Any = {name: value for name, value in settings.items() if name not in _SOURCES}
+    others.pop("inputs", None)
+    expect = others.pop("expect", None) or []
+    checkpoint = others.pop("checkpoint", None)
+    cluster = _cluster.of(client, shards, _native.sweep_part, request)
+    call = Call(others, checkpoint=checkpoint, cluster=cluster)
+    conditions = [expect] if isinstance(expect, str) else list(expect)
+    answer, failures = _native.sweep(call, request, conditions, csv, plot)
+    if failures:
+        raise AssertionError(failures[0])
     return answer

@@ -2,22 +2,48 @@
 
 use statemill_runtime::gpu::Source;
 
+use crate::bounding::{Bounding, LIBRARY_ERROR, Side, UNDERFLOW};
+use crate::format::{Format, Grid};
 use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
 use crate::tree::{Arithmetic, Comparison, Expression, Node, Operator, Unary};
 use crate::value::Type;
 
-/// Gives `source` the header `"operators.cuh"`, which [`definitions`] need.
+/// Gives `source` the header `"expression.cuh"`, which [`definitions`] need.
 pub fn add_operators(source: Source) -> Source {
     source
         .constant("u32 FLOAT_NAN", format_args!("{FLOAT_NAN:#x}"))
         .constant("u64 DOUBLE_NAN", format_args!("{DOUBLE_NAN:#x}"))
+        .constant("u64 LIBRARY_ERROR_BITS", format_args!("{:#x}", LIBRARY_ERROR.to_bits()))
+        .constant("u64 UNDERFLOW_BITS", format_args!("{:#x}", UNDERFLOW.to_bits()))
         .header("operators.cuh", include_str!("operators.cuh"))
+        .header("format.cuh", include_str!("format.cuh"))
+        .header("bounding.cuh", include_str!("bounding.cuh"))
+        .header("expression.cuh", "#include \"bounding.cuh\"\n#include \"format.cuh\"\n")
+}
+
+/// `grid`, as a value of `Grid` in `format.cuh`.
+pub fn grid(grid: Grid) -> String {
+    let Grid { least_binade, greatest_binade, epsilon, greatest, overflow, zero } = grid;
+    let fields = [least_binade, greatest_binade, epsilon, greatest, overflow, zero]
+        .map(|field| format!("from_bits<double>({:#x}u)", field.to_bits()));
+    format!("Grid{{{}}}", fields.join(", "))
+}
+
+fn format_type(format: Format) -> String {
+    format!(
+        "Format<{}, {}, {}, {:#x}, {}>",
+        format.width(),
+        format.fraction_bits(),
+        format.bias(),
+        format.greatest().to_bits(),
+        format.has_infinity()
+    )
 }
 
 /// Any multiple of this that is a `u32` is exactly a `float` too.
 pub const LOW_VALUES: u64 = 1 << (u32::BITS - f32::MANTISSA_DIGITS);
 
-/// The statements of a function that returns the value of `expression`.
+/// The statements of a function that returns the value of `expression`, or several in braces.
 ///
 /// Its input is `high + low`: either `low` is 0, or it is the remainder by [`LOW_VALUES`]. An unrolled
 /// loop over `low` then does once what only depends on `high`.
@@ -31,7 +57,16 @@ pub fn definitions(expression: &Expression) -> String {
             )
         })
         .collect();
-    format!("{statements}    return v{};\n", expression.outputs[0])
+    let outputs = Vec::from_iter(expression.outputs.iter().map(|id| format!("v{id}"))).join(", ");
+    match expression.outputs.len() {
+        1 => format!("{statements}    return {outputs};\n"),
+        _ => format!("{statements}    return {{{outputs}}};\n"),
+    }
+}
+
+/// The number of values that the statements of [`definitions`] return.
+pub fn outputs(expression: &Expression) -> usize {
+    expression.outputs.len()
 }
 
 /// Roughly how many instructions one evaluation takes.
@@ -42,6 +77,7 @@ pub fn cost(expression: &Expression) -> u64 {
             20 * u64::from(node.ty.width() / 32).pow(2)
         }
         Operator::Call(_) | Operator::Unary(Unary::SquareRoot) => u64::from(node.ty.width()),
+        Operator::Narrow(_) | Operator::Widen(_) | Operator::Bound(_) => 10,
         _ => u64::from(node.ty.width() / 32),
     };
     expression.nodes.iter().map(cost).sum()
@@ -97,6 +133,7 @@ fn operation(nodes: &[Node], node: &Node) -> String {
         Operator::Arithmetic(Arithmetic::ShiftRight) => "shift_right",
         Operator::Negate => "-",
         // C++ picks the version for floats by the type of the operands.
+        Operator::Unary(Unary::Absolute) => "fabs",
         Operator::Unary(Unary::SquareRoot) => "sqrt",
         Operator::Unary(Unary::Floor) => "floor",
         Operator::Unary(Unary::Ceiling) => "ceil",
@@ -112,6 +149,30 @@ fn operation(nodes: &[Node], node: &Node) -> String {
         Operator::Convert => &format!("convert<{ty}>"),
         Operator::FromBits => &format!("from_bits<{ty}>"),
         Operator::ToBits => "canonical_bits",
+        Operator::Narrow(format) if nodes[node.operands[0]].ty == Type::F64 => {
+            return format!(
+                "{}.round({}, NEAREST)",
+                grid(Grid::of(node.ty, Some(format))),
+                operands[0]
+            );
+        }
+        Operator::Narrow(format) => &format!("{}::narrow", format_type(format)),
+        Operator::Widen(format) => &format!("{}::widen", format_type(format)),
+        Operator::Bound(bounding) => &bounding_name(bounding),
     };
     format!("{function}({})", operands.join(", "))
+}
+
+fn bounding_name(bounding: Bounding) -> String {
+    let (name, side) = match bounding {
+        Bounding::Sum(side) => ("sum", side),
+        Bounding::Product(side) => ("product", side),
+        Bounding::Quotient(side) => ("quotient", side),
+        Bounding::Root(side) => ("root", side),
+        Bounding::Library(side) => ("library", side),
+        Bounding::Inside(side) => ("inside", side),
+        Bounding::Clamp => return "bounding::clamp".into(),
+        Bounding::Void => return "bounding::is_void".into(),
+    };
+    format!("bounding::{name}<bounding::{}>", if side == Side::Low { "LOW" } else { "HIGH" })
 }

@@ -3,13 +3,18 @@
 //! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
 
 pub mod blocks;
+mod bounding;
 pub mod c;
 pub mod cuda;
+mod format;
 pub mod library;
+pub mod real;
 mod reference;
+mod stand_in;
 pub mod tree;
 mod value;
 
+pub use format::{Format, Grid, Rounding};
 pub use library::Maths;
 pub use tree::Expression;
 pub use value::{Type, Value};

@@ -2,6 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
+use crate::stand_in;
+
 /// How far a function's results can be relied on, from the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Maths {
@@ -9,6 +11,8 @@ pub enum Maths {
     Exact,
     /// They come from the device's own maths library.
     OfDevice,
+    /// The function is CUDA's, and the CPU has a stand-in that serves as a reference.
+    OfCuda,
     /// Only CUDA has the function.
     GpuOnly,
 }
@@ -78,31 +82,37 @@ static OF_DEVICE: &[Routine] = from_c!(OfDevice:
     erf erff(a), erfc erfcf(a), tgamma tgammaf(a), lgamma lgammaf(a),
 );
 
-const fn of_cuda(name: &'static str, arity: usize) -> Routine {
+/// A table of functions of one double, which the version for floats rounds.
+macro_rules! stand_ins {
+    ($($name:ident),+) => {&[$(Routine {
+        name: stringify!($name),
+        arity: 1,
+        maths: Maths::OfCuda,
+        on_cpu: Some((|a, _| stand_in::$name(a.into()) as f32, |a, _| stand_in::$name(a))),
+    }),+]};
+}
+
+static OF_CUDA: &[Routine] = stand_ins!(exp10, rsqrt, rcbrt, sinpi, cospi, normcdf);
+
+const fn gpu_only(name: &'static str, arity: usize) -> Routine {
     Routine { name, arity, maths: Maths::GpuOnly, on_cpu: None }
 }
 
 static GPU_ONLY: &[Routine] = &[
-    of_cuda("__expf", 1),
-    of_cuda("__exp10f", 1),
-    of_cuda("__logf", 1),
-    of_cuda("__log2f", 1),
-    of_cuda("__log10f", 1),
-    of_cuda("__sinf", 1),
-    of_cuda("__cosf", 1),
-    of_cuda("__tanf", 1),
-    of_cuda("__powf", 2),
-    of_cuda("__fdividef", 2),
-    of_cuda("__frsqrt_rn", 1),
-    of_cuda("exp10", 1),
-    of_cuda("rsqrt", 1),
-    of_cuda("rcbrt", 1),
-    of_cuda("sinpi", 1),
-    of_cuda("cospi", 1),
-    of_cuda("erfinv", 1),
-    of_cuda("erfcinv", 1),
-    of_cuda("normcdf", 1),
-    of_cuda("normcdfinv", 1),
+    gpu_only("__expf", 1),
+    gpu_only("__exp10f", 1),
+    gpu_only("__logf", 1),
+    gpu_only("__log2f", 1),
+    gpu_only("__log10f", 1),
+    gpu_only("__sinf", 1),
+    gpu_only("__cosf", 1),
+    gpu_only("__tanf", 1),
+    gpu_only("__powf", 2),
+    gpu_only("__fdividef", 2),
+    gpu_only("__frsqrt_rn", 1),
+    gpu_only("erfinv", 1),
+    gpu_only("erfcinv", 1),
+    gpu_only("normcdfinv", 1),
 ];
 
 /// A power with the same bits on every processor. No GPU runs it.
@@ -123,5 +133,5 @@ pub static PORTABLE_LOGARITHM: Routine = Routine {
 
 /// The routines that C text may call.
 pub(crate) fn routines() -> impl Iterator<Item = &'static Routine> {
-    [EXACT, OF_DEVICE, GPU_ONLY].into_iter().flatten()
+    [EXACT, OF_DEVICE, OF_CUDA, GPU_ONLY].into_iter().flatten()
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::format::{Grid, Rounding};
 use crate::tree::{Arithmetic, Comparison, Node, Operator, Unary};
 use crate::value::{Type, Value};
 
@@ -50,12 +51,22 @@ pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, columns: &[u64]) -> 
         Operator::Convert => convert(operand(0), ty),
         Operator::FromBits => ty.value(operand(0).bits),
         Operator::ToBits => ty.value(rounded(operand(0).ty, operand(0).to_f64()).bits),
+        Operator::Narrow(format) => {
+            rounded(ty, Grid::of(ty, Some(format)).round(operand(0).to_f64(), Rounding::Nearest))
+        }
+        Operator::Widen(format) => ty.value(format.widen(operand(0).bits as u32).into()),
+        Operator::Bound(bounding) => {
+            let [a, b, c] = [0, 1, 2].map(|place| operand(place.min(node.operands.len() - 1)));
+            rounded(ty, bounding.apply(a.to_f64(), b.to_f64(), c.to_f64()))
+        }
     }
 }
 
 fn unary(function: Unary, value: Value) -> Value {
-    let (ty, number) = (value.ty, value.to_f64());
+    let ty = value.ty;
+    let number = value.to_f64();
     match function {
+        Unary::Absolute => ty.value(value.bits & !ty.sign_bit()),
         Unary::SquareRoot => rounded(ty, number.sqrt()),
         Unary::Floor => rounded(ty, number.floor()),
         Unary::Ceiling => rounded(ty, number.ceil()),

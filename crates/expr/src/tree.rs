@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
+use crate::bounding::Bounding;
+use crate::format::{Format, Grid, Rounding};
 use crate::library::{Maths, Routine};
 use crate::reference;
 use crate::value::{Type, Value};
@@ -41,6 +43,7 @@ pub enum Comparison {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Unary {
+    Absolute,
     SquareRoot,
     Floor,
     Ceiling,
@@ -81,6 +84,12 @@ pub enum Operator {
     FromBits,
     /// The bits of a floating-point number. Devices make different NaNs, so all give one pattern.
     ToBits,
+    /// The number of a format that is nearest to a floating-point number, as a `float`.
+    Narrow(Format),
+    /// The bits of a `float`, from those of a number of a format.
+    Widen(Format),
+    /// A step of interval arithmetic.
+    Bound(Bounding),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -117,6 +126,35 @@ impl Expression {
         self.nodes[self.outputs[0]].ty
     }
 
+    /// The narrow format that the first output was last rounded to or read from, if any.
+    pub fn format(&self) -> Option<Format> {
+        let mut formats: Vec<Option<Format>> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            let fits = |format: Format, id: Id| match self.nodes[id].operator {
+                Operator::Constant(bits) => {
+                    let number = node.ty.value(bits).to_f64();
+                    let rounded = Grid::of(node.ty, Some(format)).round(number, Rounding::Nearest);
+                    rounded == number || number.is_nan()
+                }
+                _ => formats[id] == Some(format),
+            };
+            let format = match (node.operator, &node.operands[..]) {
+                (Operator::Narrow(format), _) => Some(format),
+                (Operator::FromBits, &[bits]) => match self.nodes[bits].operator {
+                    Operator::Widen(format) => Some(format),
+                    _ => None,
+                },
+                (Operator::Negate | Operator::Unary(Unary::Absolute), &[number]) => formats[number],
+                (Operator::Select, &[_, then, otherwise]) => formats[then]
+                    .or(formats[otherwise])
+                    .filter(|&format| fits(format, then) && fits(format, otherwise)),
+                _ => None,
+            };
+            formats.push(format);
+        }
+        formats[self.outputs[0]]
+    }
+
     /// The least reliable maths that the expression uses, with the name of a function that does.
     pub fn maths(&self) -> (Maths, &'static str) {
         let of_node = |node: &Node| match node.operator {
@@ -127,11 +165,38 @@ impl Expression {
     }
 }
 
+/// What arithmetic on floating-point numbers means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reading {
+    /// It rounds, as in C.
+    #[default]
+    Rounded,
+    /// It is that of the real numbers, for a result that will be rounded in this way. It is then
+    /// all in `double` nodes, which only [`crate::real`] evaluates truly.
+    Real(Rounding),
+}
+
+impl Node {
+    /// Whether this is an operation whose result is no double in a [`Reading::Real`].
+    pub(crate) fn is_real(&self) -> bool {
+        let may_round = match self.operator {
+            Operator::Arithmetic(_) | Operator::MultiplyAdd => true,
+            Operator::Unary(function) => function == Unary::SquareRoot,
+            Operator::Call(routine) => routine.maths != Maths::Exact,
+            _ => false,
+        };
+        may_round && self.ty == Type::F64
+    }
+}
+
 /// Folds constants, and gives a repeated subexpression a single node.
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
     nodes: IndexSet<Node>,
     bits_of: HashMap<Id, Id>,
+    pub(crate) reading: Reading,
+    /// For real numbers that were written as `1 + a`, the `a`.
+    pub(crate) excess_over_one: HashMap<Id, Id>,
 }
 
 impl Builder {
@@ -140,9 +205,18 @@ impl Builder {
         self.nodes.len()
     }
 
+    pub(crate) fn node(&self, id: Id) -> &Node {
+        &self.nodes[id]
+    }
+
     /// The type of a node's values.
     pub fn type_of(&self, id: Id) -> Type {
         self.nodes[id].ty
+    }
+
+    /// Whether a node is a number of a narrow format.
+    pub(crate) fn is_narrow(&self, id: Id) -> bool {
+        self.type_of(id) == Type::F32 && self.finish(&[id]).format().is_some()
     }
 
     /// The node that is always `value`.
@@ -157,8 +231,9 @@ impl Builder {
         // What the device's own maths makes of a constant is for the device to say.
         let is_exact =
             !matches!(operator, Operator::Call(routine) if routine.maths != Maths::Exact);
+        let stays_real = self.reading != Reading::Rounded && node.is_real();
         match constants {
-            Some(values) if is_exact && !values.is_empty() => {
+            Some(values) if is_exact && !stays_real && !values.is_empty() => {
                 self.constant(reference::apply(&node, |operand| values[operand], &[]))
             }
             _ => self.nodes.insert_full(node).0,
@@ -175,12 +250,37 @@ impl Builder {
 
     /// C's conversion to `ty`.
     pub fn convert(&mut self, id: Id, ty: Type) -> Id {
-        if self.type_of(id) == ty { id } else { self.add(Operator::Convert, &[id], ty) }
+        let from = self.type_of(id);
+        if from == ty {
+            return id;
+        }
+        if self.reading == Reading::Rounded || ty != Type::F64 || from.width() == 32 {
+            return self.add(Operator::Convert, &[id], ty);
+        }
+        // A double holds either half of a 64-bit integer.
+        let half_width = self.constant(from.value(32));
+        let upper = self.arithmetic(Arithmetic::ShiftRight, from, id, half_width);
+        let upper = self.add(Operator::Convert, &[upper], ty);
+        let weight = self.constant(Value::double(2f64.powi(32)));
+        let upper = self.arithmetic(Arithmetic::Multiply, ty, upper, weight);
+        let lower = self.convert(id, Type::U32);
+        self.arithmetic(Arithmetic::Add, ty, upper, lower)
+    }
+
+    /// The type that operations on a `ty` are done in.
+    pub(crate) fn promoted(&self, ty: Type) -> Type {
+        if self.reading != Reading::Rounded && ty.is_float() { Type::F64 } else { ty }
+    }
+
+    /// The type that two operands are converted to.
+    pub(crate) fn common_type(&self, left: Id, right: Id) -> Type {
+        let (left, right) = (self.type_of(left), self.type_of(right));
+        if left == right { left } else { self.promoted(left.max(right)) }
     }
 
     /// C's `?:`.
     pub fn conditional(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
-        let ty = self.type_of(then).max(self.type_of(otherwise));
+        let ty = self.common_type(then, otherwise);
         let is_int = self.type_of(condition) == Type::I32;
         let condition = if is_int {
             condition
@@ -190,13 +290,14 @@ impl Builder {
         let operands = [condition, self.convert(then, ty), self.convert(otherwise, ty)];
         match self.value_of(condition) {
             Some(known) => operands[if known.bits != 0 { 1 } else { 2 }],
+            None if operands[1] == operands[2] => operands[1],
             None => self.add(Operator::Select, &operands, ty),
         }
     }
 
     /// Compares in the operands' common type.
     pub fn compare(&mut self, comparison: Comparison, left: Id, right: Id) -> Id {
-        let ty = self.type_of(left).max(self.type_of(right));
+        let ty = self.common_type(left, right);
         let operands = [self.convert(left, ty), self.convert(right, ty)];
         self.add(Operator::Compare(comparison), &operands, Type::I32)
     }
@@ -235,8 +336,14 @@ impl Builder {
             Operator::Constant(bits) => self.constant(ty.value(bits)),
             Operator::FromBits => operands[0],
             Operator::Negate => {
-                let (bits, sign) = (self.bits(operands[0]), self.constant(ty.value(ty.sign_bit())));
+                let bits = self.bits(operands[0]);
+                let sign = self.constant(ty.value(ty.sign_bit()));
                 self.arithmetic(Arithmetic::Xor, ty, bits, sign)
+            }
+            Operator::Unary(Unary::Absolute) => {
+                let bits = self.bits(operands[0]);
+                let size = self.constant(ty.value(!ty.sign_bit()));
+                self.arithmetic(Arithmetic::And, ty, bits, size)
             }
             Operator::Select => {
                 let choices = [operands[0], self.bits(operands[1]), self.bits(operands[2])];
@@ -250,7 +357,8 @@ impl Builder {
 
     /// The expression for `outputs`, without the nodes that they do not need.
     pub fn finish(&self, outputs: &[Id]) -> Expression {
-        let (mut needed, mut pending) = (HashSet::new(), outputs.to_vec());
+        let mut needed = HashSet::new();
+        let mut pending = outputs.to_vec();
         while let Some(id) = pending.pop() {
             if needed.insert(id) {
                 pending.extend(&self.nodes[id].operands);

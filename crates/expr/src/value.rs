@@ -26,6 +26,7 @@ pub enum Type {
 
 impl Type {
     /// The number of bits.
+    #[inline(always)]
     pub fn width(self) -> u32 {
         if matches!(self, Self::I32 | Self::U32 | Self::F32) { 32 } else { 64 }
     }
@@ -46,20 +47,24 @@ impl Type {
     }
 
     /// The highest bit.
+    #[inline(always)]
     pub fn sign_bit(self) -> u64 {
         1 << (self.width() - 1)
     }
 
+    #[inline(always)]
     fn all_bits(self) -> u64 {
         u64::MAX >> (64 - self.width())
     }
 
     /// The value of this type with the low bits of `bits`.
+    #[inline(always)]
     pub fn value(self, bits: u64) -> Value {
         Value { ty: self, bits: bits & self.all_bits() }
     }
 
     /// A number that rises with the value. It puts -0 below +0, and NaNs beyond the infinities.
+    #[inline(always)]
     pub fn order_key(self, bits: u64) -> u64 {
         match self {
             Self::U32 | Self::U64 => bits,
@@ -69,6 +74,7 @@ impl Type {
     }
 
     /// The value that has this [`Self::order_key`].
+    #[inline(always)]
     pub fn value_of_key(self, key: u64) -> Value {
         self.value(match self {
             Self::U32 | Self::U64 => key,
@@ -87,11 +93,13 @@ pub struct Value {
 
 impl Value {
     /// The bit pattern, in the low bits.
+    #[inline(always)]
     pub fn to_bits(self) -> u64 {
         self.bits
     }
 
     /// The nearest double.
+    #[inline(always)]
     pub fn to_f64(self) -> f64 {
         match self.ty {
             Type::F32 => f32::from_bits(self.bits as u32).into(),
@@ -104,6 +112,7 @@ impl Value {
 
     /// The same value, but every NaN as the one that computations give.
     #[doc(hidden)]
+    #[inline(always)]
     pub fn with_canonical_nan(self) -> Self {
         let nan = if self.ty == Type::F32 { FLOAT_NAN.into() } else { DOUBLE_NAN };
         if self.to_f64().is_nan() { self.ty.value(nan) } else { self }

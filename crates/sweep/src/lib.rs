@@ -1,19 +1,35 @@
 //! Sweeps: what does a function do on every one of its 2^32 inputs?
 
-mod compare;
 mod cpu;
-mod error;
+mod environment;
+mod expect;
 mod function;
 mod gpu;
-mod histogram;
+mod inputs;
+mod jobs;
 mod reference;
+mod sources;
+mod stored;
 mod subject;
-mod witness;
+mod tally;
+mod tasks;
+mod tuning;
 
-pub use compare::{Comparison, ComparisonResult, Difference, compare};
-pub use error::{ErrorResult, ErrorSweep, ExponentError, Worst, error};
-pub use function::{CudaSource, Function, Output, Preset, Signature};
-pub use histogram::{Distance, Histogram, HistogramResult, histogram};
-pub use statemill_expr::Value;
+pub use expect::{Expectable, Expectations, Outcome};
+pub use function::{CSource, CudaSource, Function, Output, Preset, Signature};
+pub use inputs::{Between, Inputs};
+pub use jobs::avalanche::{Avalanche, AvalancheResult, BitPair};
+pub use jobs::compare::{Comparison, ComparisonResult, Difference, compare};
+pub use jobs::distance::Distance;
+pub use jobs::error::{ErrorResult, ErrorSweep, ExponentError, Worst, error};
+pub use jobs::histogram::{Histogram, HistogramResult, histogram};
+pub use jobs::preset::{PresetResult, PresetSweep};
+pub use jobs::witnesses::{Collision, Witnesses};
+pub use statemill_expr::c::Arguments;
+pub use statemill_expr::{Format, Rounding, Value};
 #[doc(hidden)]
-pub use {compare::ComparisonPlan, error::ErrorPlan, histogram::HistogramPlan};
+pub use {
+    inputs::parse_bits,
+    sources::{Sources, Usage},
+    stored::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan},
+};

@@ -1,21 +1,23 @@
 //! What each sweep makes of one input. These are the definitions that the fast paths follow.
 
+use statemill_expr::real::{PRECISIONS, Settled};
 use statemill_expr::{Type, Value};
-
-use crate::compare::Equality;
-use crate::error::{ErrorTally, Fault, Measure};
-use crate::histogram::binning::Binning;
-use crate::histogram::census::Census;
-use crate::histogram::survey::Survey;
-use crate::witness::{Extreme, Marked};
 use statemill_runtime::counting::Tally;
+use statemill_runtime::{Error, Result};
 
-pub fn count_value(census: &mut Census, binning: Binning, ty: Type, input: u32, value: Value) {
-    census.bins.resize(binning.bins as usize, 0);
-    census.count(value.to_f64(), input, 1, binning);
+use crate::tally::binning::Binning;
+use crate::tally::compare::Equality;
+use crate::tally::error::{ErrorTally, Fault, Measure, Standard};
+use crate::tally::histogram::Counts;
+use crate::tally::survey::Survey;
+use crate::tally::witness::{Extreme, Marked};
+
+pub fn count_value(counts: &mut Counts, binning: Binning, ty: Type, input: u32, value: Value) {
+    counts.bins.resize(binning.bins as usize, 0);
+    counts.count(value.to_f64(), input, 1, binning);
     if !value.to_f64().is_nan() {
         let extreme = Some(Extreme { key: ty.order_key(value.to_bits()), input });
-        census.note_extremes(extreme, extreme);
+        counts.note_extremes(extreme, extreme);
     }
 }
 
@@ -26,9 +28,17 @@ pub fn survey_value(survey: &mut Survey, value: Value) {
     }
 }
 
-/// The bits that tell distinct values apart. All NaNs are one value.
-pub fn distinct_bits(ty: Type, value: Value) -> u64 {
-    if value.to_f64().is_nan() { u64::MAX >> (64 - ty.width()) } else { value.to_bits() }
+/// The bits in `mask` that tell distinct values apart. All NaNs are one value.
+#[inline(always)]
+pub fn distinct_bits(value: Value, mask: u64) -> u64 {
+    value.with_canonical_nan().to_bits() & mask
+}
+
+/// Adds a pair of inputs with these `values` to the `row` of the bit that they differ in.
+pub fn count_flips(row: &mut [u64], values: [Value; 2]) {
+    for (bit, count) in row.iter_mut().enumerate() {
+        *count += (values[0].to_bits() ^ values[1].to_bits()) >> bit & 1;
+    }
 }
 
 pub fn are_equal(equality: Equality, types: &[Type], [first, second]: [Value; 2]) -> bool {
@@ -44,13 +54,44 @@ pub fn are_equal(equality: Equality, types: &[Type], [first, second]: [Value; 2]
     }
 }
 
-pub fn measure_error(tally: &mut ErrorTally, ty: Type, input: u32, [value, reference]: [Value; 2]) {
-    let (value, reference) = (value.to_f64(), reference.to_f64());
-    let rounded = match ty {
-        Type::F32 => f64::from(reference as f32),
-        Type::F64 => reference,
-        _ => reference.round_ties_even() + 0.0,
-    };
+/// `outputs` are the function's value, and then the reference's or its bounds.
+pub fn measure_error(
+    tally: &mut ErrorTally,
+    standard: &Standard,
+    input: u32,
+    outputs: &[Value],
+) -> Result<()> {
+    let number = |output: usize| outputs[output].to_f64();
+    let ends = if standard.real.is_some() { [number(2), number(3)] } else { [number(1); 2] };
+    match standard.grid.round_all(ends, standard.rounding) {
+        (rounded, true) => {
+            note_error(tally, standard, input, number(0), Settled { nearby: number(1), rounded })
+        }
+        (_, false) => settle(tally, standard, input, number(0))?,
+    }
+    Ok(())
+}
+
+/// Measures the `value` at an input whose bounds round differently.
+pub fn settle(tally: &mut ErrorTally, standard: &Standard, input: u32, value: f64) -> Result<()> {
+    let real = standard.real.as_ref().expect("a plain reference rounds one way");
+    let reference = real.settle(input, standard.grid, standard.rounding).ok_or_else(|| {
+        let bits = PRECISIONS[PRECISIONS.len() - 1];
+        Error::input(format!("{bits} bits do not tell which way the reference rounds at x = {input:#010x}"))
+            .with_help("where an identity makes it exact, say so: write sinpi(v) for sin(M_PI * v), or treat that input with `?:`")
+    })?;
+    note_error(tally, standard, input, value, reference);
+    Ok(())
+}
+
+fn note_error(
+    tally: &mut ErrorTally,
+    standard: &Standard,
+    input: u32,
+    value: f64,
+    reference: Settled,
+) {
+    let Settled { nearby: reference, rounded } = reference;
     let has_nan = value.is_nan() || rounded.is_nan();
     let mut note = |fault: Fault, applies: bool| {
         tally.faults[fault as usize].merge(Marked::of(input, applies.into()))
@@ -64,24 +105,14 @@ pub fn measure_error(tally: &mut ErrorTally, ty: Type, input: u32, [value, refer
         Fault::Infinity,
         !has_nan && (value.is_infinite() || rounded.is_infinite()) && value != rounded,
     );
-    if !value.is_finite() || !rounded.is_finite() {
+    if !value.is_finite() || !rounded.is_finite() || !standard.grid.reaches(reference) {
         return;
     }
-    // The gap between the numbers of the function's type in the reference's binade.
-    let binade = f64::from_bits(reference.abs().to_bits() >> 52 << 52);
-    let ulp = match ty {
-        Type::F32 => binade.max(f32::MIN_POSITIVE.into()) * f64::from(f32::EPSILON),
-        Type::F64 => binade.max(f64::MIN_POSITIVE) * f64::EPSILON,
-        _ => 1.0,
-    };
     let absolute = (value - reference).abs();
     let relative = if absolute == 0.0 { 0.0 } else { absolute / reference.abs() };
-    for (measure, error) in [
-        (Measure::Ulp, absolute / ulp),
-        (Measure::Relative, relative),
-        (Measure::Absolute, absolute),
-    ] {
+    let ulps = absolute / standard.grid.gap(reference);
+    for (measure, error) in Measure::ALL.into_iter().zip([ulps, relative, absolute]) {
         tally.note_error(measure, Extreme { key: error.to_bits(), input }, [value, reference]);
     }
-    tally.note_binade(input, (absolute / ulp).to_bits());
+    tally.note_binade(input >> standard.binades.shift, ulps.to_bits());
 }

@@ -2,43 +2,25 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use serde::{Deserialize, Serialize};
-use statemill_expr::{Type, Value};
+use statemill_expr::Maths;
+use statemill_expr::c::Arguments;
 use statemill_runtime::backend::Backend;
-use statemill_runtime::counting::{Counter, CountingJob, Tally};
 use statemill_runtime::cpu::{self, Cpu};
-use statemill_runtime::gpu::Gpu;
+use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Device, Error, Result, Run};
+use statemill_runtime::{Context, Device, Error, Result};
 
-use crate::cpu::Blocks;
 use crate::function::{Function, Home};
-use crate::gpu::{Launch, Launcher};
-
-/// What a core takes for an input of a job that cannot change its device on the way.
-const CPU_SECONDS_PER_INPUT: f64 = 3e-9;
+use crate::inputs::Between;
+use crate::stored::Identity;
+use crate::tuning::CPU_SECONDS_PER_INPUT;
 
 /// One or two functions, ready to be swept.
+#[derive(Clone)]
 pub struct Subject<'a> {
     pub context: Context,
     pub functions: Vec<&'a Function>,
     pub identity: Identity,
-}
-
-/// What a sweep's parts store of its subject.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Identity {
-    pub functions: Vec<String>,
-    pub types: Vec<Type>,
-    pub inputs: Range<u64>,
-    /// Whose maths the values depend on.
-    pub device_maths: Option<String>,
-}
-
-impl Identity {
-    pub fn count(&self) -> u64 {
-        self.inputs.end - self.inputs.start
-    }
 }
 
 impl<'a> Subject<'a> {
@@ -46,52 +28,71 @@ impl<'a> Subject<'a> {
         context: &Context,
         functions: &[&'a Function],
         inputs: &RangeInclusive<u32>,
+        between: Option<Between>,
     ) -> Result<Self> {
-        let (first, last) = inputs.clone().into_inner();
-        if first > last {
-            return Err(Error::input(format!(
-                "there are no inputs from {first:#x} up to {last:#x}"
-            )));
-        }
+        let mut arguments = common_arguments(functions)?;
+        let [inputs, more_inputs] = match between {
+            Some(between) => numbers(between, arguments.get_or_insert("float as_float".parse()?))?,
+            None => [bits(inputs, arguments.as_ref())?, 0..0],
+        };
+        let assumed = Vec::from_iter(
+            functions.iter().filter_map(|function| function.assumed_signature.as_deref()),
+        );
         let identity = Identity {
             functions: functions.iter().map(ToString::to_string).collect(),
             types: functions.iter().map(|function| function.ty).collect(),
-            inputs: first.into()..u64::from(last) + 1,
+            inputs,
+            more_inputs,
+            arguments,
             device_maths: None,
+            assumed_signature: Some(assumed.join(" and ")).filter(|text| !text.is_empty()),
         };
         let mut subject =
             Self { context: context.clone(), functions: functions.to_vec(), identity };
-        let living_on = |home| {
-            functions
-                .iter()
-                .find(|function| function.home == Some(home))
-                .map(|function| format!("{function:?}"))
-        };
-        if let Some(name) = living_on(Home::Gpu) {
-            subject.move_to(Device::Gpu(Backend::only_gpu(context, &name)?.info().number));
-        } else if let Some(name) = living_on(Home::Cpu) {
-            Backend::without_gpu(context, &name)?;
-            subject.move_to(Device::Cpu);
-        }
-        if functions.iter().any(|function| function.uses_device_maths()) {
-            subject.settle()?;
-            subject.identity.device_maths = Some(subject.describe_maths()?);
+        subject.go_home()?;
+        for warning in functions.iter().filter_map(|function| function.warning.as_ref()) {
+            Monitor::of(context).warn(warning);
         }
         Ok(subject)
     }
 
-    /// Chooses the device now, for a job that cannot change it on the way.
-    pub fn settle(&mut self) -> Result<()> {
-        if let Backend::Gpu(first) = Backend::of(&self.context)? {
-            self.context = self.context.clone().with_device(Device::Gpu(first.info().number));
+    /// Moves to the device that a function needs or is meant for, if there is one.
+    fn go_home(&mut self) -> Result<()> {
+        let living_on = |home| {
+            let function = self.functions.iter().find(|function| function.home == Some(home));
+            function.map(|function| format!("{function:?}"))
+        };
+        let is_of_cuda = self.functions.iter().any(|function| function.maths() == Maths::OfCuda);
+        if let Some(name) = living_on(Home::Gpu) {
+            self.move_to(Device::Gpu(Backend::only_gpu(&self.context, &name)?.info().number));
+        } else if let Some(gpu) =
+            is_of_cuda.then(|| Backend::faster_gpu(&self.context, f64::MAX)).flatten()
+        {
+            self.move_to(Device::Gpu(gpu.info().number));
+        } else if let Some(name) = living_on(Home::Cpu) {
+            // The plain algorithm can call such a function too, one input at a time.
+            if self.context.device() != Device::Reference {
+                Backend::without_gpu(&self.context, &name)?;
+            }
+            self.move_to(Device::Cpu);
         }
-        let cpu_seconds = self.identity.count() as f64 * CPU_SECONDS_PER_INPUT
-            / Cpu::of(&self.context)?.threads() as f64;
-        self.move_to(
-            Backend::faster_gpu(&self.context, cpu_seconds)
-                .map_or(Device::Cpu, |gpu| Device::Gpu(gpu.info().number)),
-        );
         Ok(())
+    }
+
+    /// Does `work`. It stays on one device if it `keeps_a_table` there, or needs that device's maths.
+    pub fn run<T>(&self, keeps_a_table: bool, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let uses_device_maths = self.functions.iter().any(|function| function.uses_device_maths());
+        if !keeps_a_table && !uses_device_maths {
+            return work(self);
+        }
+        let threads = Cpu::of(&self.context)?.threads();
+        let cpu_seconds = self.identity.count() as f64 * CPU_SECONDS_PER_INPUT / threads as f64;
+        Backend::on_one_device(&self.context, cpu_seconds, |context| {
+            let mut pinned = Self { context: context.clone(), ..self.clone() };
+            pinned.identity.device_maths =
+                uses_device_maths.then(|| pinned.describe_maths()).transpose()?;
+            work(&pinned)
+        })
     }
 
     fn move_to(&mut self, device: Device) {
@@ -113,18 +114,50 @@ impl<'a> Subject<'a> {
         let uses_both = self.functions.iter().any(|function| function.home == Some(Home::Cpu));
         Ok(if uses_both { format!("{} and {of_gpu}", of_cpu()) } else { of_gpu })
     }
+}
 
-    /// `task` on this subject, as a counting job.
-    pub fn sweep<'b, T: Task>(&'b self, task: &'b T) -> Sweep<'b, T> {
-        Sweep { subject: self, task }
+/// The typed arguments of the first function that has any. A function of the plain `x` fits all.
+fn common_arguments(functions: &[&Function]) -> Result<Option<Arguments>> {
+    let mut typed = functions.iter().filter_map(|function| function.arguments.as_ref());
+    let Some(first) = typed.next() else { return Ok(None) };
+    match typed.find(|other| other.bits() != first.bits()) {
+        Some(other) => {
+            Err(Error::input(format!("one function takes `{first}`, and the other `{other}`"))
+                .with_help(format!("name the {} for both", field("arguments"))))
+        }
+        None => Ok(Some(first.clone())),
     }
+}
 
-    /// The result of `task` for all the inputs, without parts.
-    pub fn count_all<T: Task>(&self, task: &T) -> Result<(T::Tally, Run)> {
-        let sweep = self.sweep(task);
-        let mut counter = Counter::new(&self.context, &sweep, Some(self.identity.count()))?;
-        Ok((counter.count(self.identity.inputs.clone())?, counter.run(0.0)))
+fn bits(inputs: &RangeInclusive<u32>, arguments: Option<&Arguments>) -> Result<Range<u64>> {
+    let width = arguments.map_or(u32::BITS, Arguments::bits);
+    let greatest = u32::MAX >> (u32::BITS - width);
+    let first = *inputs.start();
+    let last = if *inputs.end() == u32::MAX { greatest } else { *inputs.end() };
+    if first.max(last) > greatest {
+        return Err(Error::input(format!(
+            "the arguments have {width} bits, so the inputs end at {greatest:#x}"
+        )));
     }
+    if first > last {
+        return Err(Error::input(format!("there are no inputs from {first:#x} up to {last:#x}")));
+    }
+    Ok(first.into()..u64::from(last) + 1)
+}
+
+fn numbers(between: Between, arguments: &Arguments) -> Result<[Range<u64>; 2]> {
+    let [argument] = arguments.all() else {
+        return Err(Error::input(format!(
+            "the numbers {between} could be those of any of `{arguments}`"
+        ))
+        .with_help(format!(
+            "give {} as bit patterns, the first argument's highest",
+            field("inputs")
+        )));
+    };
+    let mut ranges = between.bits_of(argument).into_iter();
+    let none = || Error::input(format!("there is no {} in {between}", argument.ty.name()));
+    Ok([ranges.next().ok_or_else(none)?, ranges.next().unwrap_or_default()])
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -140,70 +173,4 @@ fn c_library() -> String {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn c_library() -> String {
     format!("the C library of {}", std::env::consts::OS)
-}
-
-/// What a sweep does with the values, on each device.
-pub trait Task: Sync {
-    type Tally: Tally;
-    /// The kernels and buffers that it keeps on a GPU.
-    type OnGpu: Send;
-
-    /// Adds one input, and the value of each function there.
-    fn count_plainly(&self, tally: &mut Self::Tally, input: u32, values: &[Value]);
-
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<Self::Tally>;
-
-    fn prepare_gpu(&self, launcher: &Launcher) -> Result<Self::OnGpu>;
-
-    fn count_on_gpu(&self, prepared: &mut Self::OnGpu, launch: &Launch) -> Result<Self::Tally>;
-}
-
-pub struct Sweep<'a, T> {
-    subject: &'a Subject<'a>,
-    task: &'a T,
-}
-
-impl<T: Task> CountingJob for Sweep<'_, T> {
-    type Tally = T::Tally;
-    type OnGpu = (Launcher, T::OnGpu);
-    const UNIT: &'static str = "inputs";
-    const SMALLEST_PIECE: u64 = 1 << 20;
-
-    fn count_plainly(&self, inputs: Range<u64>, monitor: Monitor) -> Result<T::Tally> {
-        let mut tally = T::Tally::default();
-        for input in inputs.map(|input| input as u32) {
-            monitor.check()?;
-            let values: Vec<_> =
-                self.subject.functions.iter().map(|function| function.evaluate(input)).collect();
-            self.task.count_plainly(&mut tally, input, &values);
-        }
-        Ok(tally)
-    }
-
-    fn count_on_cpu(&self, cpu: &Cpu, inputs: Range<u64>, monitor: Monitor) -> Result<T::Tally> {
-        self.task.count_on_cpu(Blocks::new(cpu, &self.subject.functions, inputs, monitor))
-    }
-
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Self::OnGpu, u64)> {
-        let launcher = Launcher::new(gpu, &self.subject.functions)?;
-        let (prepared, smallest_batch) =
-            (self.task.prepare_gpu(&launcher)?, launcher.smallest_batch());
-        Ok(((launcher, prepared), smallest_batch))
-    }
-
-    fn count_on_gpu(
-        &self,
-        (launcher, prepared): &mut Self::OnGpu,
-        inputs: Range<u64>,
-        monitor: Monitor,
-    ) -> Result<T::Tally> {
-        let (mut tally, most) = (T::Tally::default(), launcher.most_per_launch());
-        for first in inputs.clone().step_by(most as usize) {
-            monitor.check()?;
-            let launch =
-                launcher.launch_for(&self.subject.context, first..inputs.end.min(first + most))?;
-            tally.merge(self.task.count_on_gpu(prepared, &launch)?);
-        }
-        Ok(tally)
-    }
 }

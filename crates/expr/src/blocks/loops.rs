@@ -3,7 +3,10 @@
 use bytemuck::Pod;
 
 use super::lane::{Cast, IntegerLane, Lane};
-use super::{Block, Step};
+use super::plan::{Left, Step};
+use super::{Block, Inputs};
+use crate::bounding::{Bounding, Side};
+use crate::format::{Format, Grid, Rounding};
 use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
 use crate::tree::{Arithmetic, Comparison, Operator, Unary};
 use crate::value::Type;
@@ -27,6 +30,7 @@ macro_rules! with_lane {
 macro_rules! unary {
     ($function:expr, $values:expr, $out:expr, $float:ty, $unsigned:ty) => {
         match $function {
+            Unary::Absolute => map($values, $out, <$float>::abs),
             Unary::SquareRoot => map($values, $out, <$float>::sqrt),
             Unary::Floor => map($values, $out, <$float>::floor),
             Unary::Ceiling => map($values, $out, <$float>::ceil),
@@ -43,6 +47,25 @@ macro_rules! unary {
                 map($values, $out, |n: $unsigned| n.trailing_zeros() as $unsigned)
             }
         }
+    };
+}
+
+/// Evaluates `$body` with `$name` as a constant that equals `$value`, so that each has its own loop.
+macro_rules! specialized {
+    ($value:expr, $name:ident: $ty:ty => $body:expr, $($($part:ident)::+ $(($($inner:tt)+))?),+) => {
+        match $value {
+            $($($part)::+ $(($($inner)+))? => {
+                const $name: $ty = $($part)::+ $(($($inner)+))?;
+                $body
+            })+
+        }
+    };
+}
+
+macro_rules! with_format {
+    ($format:expr, $name:ident => $body:expr) => {
+        specialized!($format, $name: Format => $body,
+            Format::Half, Format::Bfloat16, Format::E4m3, Format::E5m2)
     };
 }
 
@@ -73,17 +96,30 @@ enum Right<'a> {
 }
 
 #[inline(always)]
-pub(super) fn run<'a>(step: &Step, first: u32, operand: impl Fn(usize) -> &'a Block, mut out: Out) {
+pub(super) fn run<'a>(
+    step: &Step,
+    inputs: Inputs,
+    operand: impl Fn(usize) -> &'a Block,
+    mut out: Out,
+) {
     let pair = || Pair {
         left: operand(0),
         right: step.constant.map_or_else(|| Right::Block(operand(1)), Right::Constant),
     };
     let is_wide = step.ty.width() == 64;
     match step.operator {
-        Operator::Input => {
-            for (offset, input) in out.lanes::<u32>().iter_mut().enumerate() {
-                *input = first.wrapping_add(offset as u32);
+        Operator::Input => inputs.write(out.lanes()),
+        Operator::Arithmetic(operation) if step.left == Left::Input => {
+            let constant = step.constant.unwrap_or_default() as u32;
+            match operation {
+                Arithmetic::And => inputs.map(out.lanes(), |x| x.and(constant)),
+                Arithmetic::Multiply => inputs.map(out.lanes(), |x| x.multiply(constant)),
+                _ => inputs.map(out.lanes(), |x| x.shift_right(constant)),
             }
+        }
+        Operator::Arithmetic(_) if step.left == Left::Converted => {
+            let factor = f32::from_bits(step.constant.unwrap_or_default() as u32);
+            map(operand(0), out, |whole: i32| whole as f32 * factor);
         }
         Operator::Arithmetic(operation) => match step.ty {
             Type::I32 => integer_arithmetic::<i32>(operation, pair(), out),
@@ -103,8 +139,7 @@ pub(super) fn run<'a>(step: &Step, first: u32, operand: impl Fn(usize) -> &'a Bl
         Operator::Select => select::<u32>(operand(0), operand(1), operand(2), out),
         Operator::Negate if is_wide => map(operand(0), out, |value: f64| -value),
         Operator::Negate => map(operand(0), out, |value: f32| -value),
-        Operator::FromBits if is_wide => map(operand(0), out, f64::from_bits),
-        Operator::FromBits => map(operand(0), out, f32::from_bits),
+        Operator::FromBits => unreachable!("it has no step"),
         Operator::ToBits if is_wide => {
             map(
                 operand(0),
@@ -132,7 +167,37 @@ pub(super) fn run<'a>(step: &Step, first: u32, operand: impl Fn(usize) -> &'a Bl
         Operator::Constant(bits) if is_wide => out.lanes().fill(bits),
         Operator::Constant(bits) => out.lanes().fill(bits as u32),
         Operator::Column(_) => {}
+        Operator::Narrow(format) if step.operand_type == Type::F32 => {
+            with_format!(format, FORMAT => map(operand(0), out, |number| FORMAT.narrow(number)))
+        }
+        Operator::Narrow(format) => {
+            let grid = Grid::of(Type::F32, Some(format));
+            map(operand(0), out, |number| grid.round(number, Rounding::Nearest) as f32);
+        }
+        Operator::Widen(format) => {
+            with_format!(format, FORMAT => map(operand(0), out, |bits| FORMAT.widen(bits)))
+        }
+        Operator::Bound(bounding) => bound(bounding, [0, 1, 2].map(&operand), out),
     }
+}
+
+#[inline(always)]
+fn bound(bounding: Bounding, operands: [&Block; 3], out: Out) {
+    use Side::{High, Low};
+    specialized!(bounding, BOUNDING: Bounding => fuse(
+        operands,
+        out,
+        #[inline(always)]
+        |a, b, c| BOUNDING.apply(a, b, c)
+    ),
+        Bounding::Sum(Low), Bounding::Sum(High),
+        Bounding::Product(Low), Bounding::Product(High),
+        Bounding::Quotient(Low), Bounding::Quotient(High),
+        Bounding::Root(Low), Bounding::Root(High),
+        Bounding::Library(Low), Bounding::Library(High),
+        Bounding::Inside(Low), Bounding::Inside(High),
+        Bounding::Clamp, Bounding::Void
+    )
 }
 
 #[inline(always)]

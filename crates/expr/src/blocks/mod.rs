@@ -5,14 +5,15 @@
 
 mod lane;
 mod loops;
+mod plan;
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::Simd;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::simd::SimdTask;
 
-use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
-use crate::value::Type;
+pub use self::plan::Program;
+use crate::tree::Operator;
 
 /// The most inputs in a block.
 pub const LANES: usize = 1024;
@@ -43,24 +44,38 @@ impl Block {
     }
 }
 
-/// A node whose operands and result have been given blocks.
-struct Step {
-    operator: Operator,
-    ty: Type,
-    /// The type of the last operand.
-    operand_type: Type,
-    operands: [usize; 3],
-    /// The last operand's bits if it is a constant that needs no block.
-    constant: Option<u64>,
-    result: usize,
-    /// The outputs that this is the value of.
-    outputs: Vec<usize>,
+/// The inputs of a block.
+#[derive(Clone, Copy)]
+pub enum Inputs<'a> {
+    /// Those from this one on, which wrap around.
+    From(u32),
+    /// The bits of each offset, joined with these.
+    Spread(u32, &'a [u32; LANES]),
 }
 
-/// The steps of an expression.
-pub struct Program {
-    steps: Vec<Step>,
-    blocks: usize,
+impl Inputs<'_> {
+    /// Fills `out` with the first inputs.
+    #[inline(always)]
+    pub fn write(self, out: &mut [u32]) {
+        self.map(out, |input| input);
+    }
+
+    #[inline(always)]
+    fn map(self, out: &mut [u32], function: impl Fn(u32) -> u32) {
+        match self {
+            Self::From(mut next) => {
+                for input in out {
+                    *input = function(next);
+                    next = next.wrapping_add(1);
+                }
+            }
+            Self::Spread(base, offsets) => {
+                out.iter_mut()
+                    .zip(offsets)
+                    .for_each(|(input, offset)| *input = function(base | offset));
+            }
+        }
+    }
 }
 
 /// Where a program finds its columns and leaves its outputs.
@@ -73,38 +88,15 @@ pub trait Exchange {
 }
 
 impl Program {
-    /// Plans the steps of `expression`, reusing each block as soon as its value is dead.
-    pub fn new(expression: &Expression) -> Self {
-        let nodes = &expression.nodes;
-        let mut outputs = vec![Vec::new(); nodes.len()];
-        expression.outputs.iter().enumerate().for_each(|(output, &id)| outputs[id].push(output));
-        let mut last_uses: Vec<Id> = (0..nodes.len()).collect();
-        for (id, node) in nodes.iter().enumerate() {
-            operands_in_blocks(nodes, node).iter().for_each(|&operand| last_uses[operand] = id);
-        }
-        let (mut program, mut free) = (Self { steps: Vec::new(), blocks: 0 }, Vec::new());
-        let mut block_of = vec![0; nodes.len()];
-        for (id, (node, outputs)) in nodes.iter().zip(outputs).enumerate() {
-            if last_uses[id] == id && outputs.is_empty() {
-                continue;
-            }
-            block_of[id] = free.pop().unwrap_or(program.blocks);
-            program.blocks = program.blocks.max(block_of[id] + 1);
-            program.steps.push(Step::new(nodes, id, &block_of, outputs));
-            for &used in operands_in_blocks(nodes, node).iter().chain([&id]) {
-                if last_uses[used] == id {
-                    last_uses[used] = Id::MAX;
-                    free.push(block_of[used]);
-                }
-            }
-        }
-        program
+    /// Evaluates a function of `x` for the first `lanes` of the `inputs`.
+    pub fn evaluate(&self, cpu: &Cpu, scratch: &mut Vec<Block>, inputs: Inputs, lanes: usize) {
+        cpu.vectorized(Run { program: self, scratch, lanes, inputs, exchange: None });
     }
 
-    /// The values of a function of `x` for the inputs from `first` on, which wrap around.
-    pub fn evaluate<'a>(&self, cpu: &Cpu, scratch: &'a mut Vec<Block>, first: u32) -> &'a Block {
-        cpu.vectorized(Run { program: self, scratch, lanes: LANES, first, exchange: None });
-        &scratch[self.steps[self.steps.len() - 1].result]
+    /// The values that [`Self::evaluate`] left for the output numbered `output`.
+    #[inline(always)]
+    pub fn output<'a>(&self, scratch: &'a [Block], output: usize) -> &'a Block {
+        &scratch[self.results[output]]
     }
 
     /// Computes every output for the first `lanes` rows of the columns.
@@ -115,7 +107,8 @@ impl Program {
         lanes: usize,
         exchange: &mut dyn Exchange,
     ) {
-        cpu.vectorized(Run { program: self, scratch, lanes, first: 0, exchange: Some(exchange) });
+        let inputs = Inputs::From(0);
+        cpu.vectorized(Run { program: self, scratch, lanes, inputs, exchange: Some(exchange) });
     }
 }
 
@@ -123,7 +116,7 @@ struct Run<'a> {
     program: &'a Program,
     scratch: &'a mut Vec<Block>,
     lanes: usize,
-    first: u32,
+    inputs: Inputs<'a>,
     exchange: Option<&'a mut dyn Exchange>,
 }
 
@@ -143,7 +136,7 @@ impl SimdTask for Run<'_> {
                 None => &before[index],
             };
             let out = loops::Out { block: result, lanes: self.lanes };
-            loops::run(step, self.first, |operand| block(step.operands[operand]), out);
+            loops::run(step, self.inputs, |operand| block(step.operands[operand]), out);
             if let Some(exchange) = &mut self.exchange {
                 if let Operator::Column(column) = step.operator {
                     exchange.load(column, result);
@@ -151,51 +144,5 @@ impl SimdTask for Run<'_> {
                 step.outputs.iter().for_each(|&output| exchange.emit(output, result));
             }
         }
-    }
-}
-
-impl Step {
-    fn new(nodes: &[Node], id: Id, block_of: &[usize], outputs: Vec<usize>) -> Self {
-        let node = &nodes[id];
-        let (last, in_blocks) =
-            (node.operands.last().map_or(node, |&id| &nodes[id]), operands_in_blocks(nodes, node));
-        // Most processors convert signed integers in one instruction, and unsigned ones in five.
-        let as_signed = node.operator == Operator::Convert && is_below_2_to_31(nodes, last);
-        Self {
-            operator: node.operator,
-            ty: node.ty,
-            operand_type: if as_signed { Type::I32 } else { last.ty },
-            operands: std::array::from_fn(|place| {
-                in_blocks.get(place).map_or(0, |&id| block_of[id])
-            }),
-            constant: constant_of(last).filter(|_| in_blocks.len() < node.operands.len()),
-            result: block_of[id],
-            outputs,
-        }
-    }
-}
-
-/// All operands but a constant on the right of a binary operator.
-fn operands_in_blocks<'a>(nodes: &[Node], node: &'a Node) -> &'a [Id] {
-    let is_binary = matches!(node.operator, Operator::Arithmetic(_) | Operator::Compare(_));
-    if is_binary && constant_of(&nodes[node.operands[1]]).is_some() {
-        &node.operands[..1]
-    } else {
-        &node.operands
-    }
-}
-
-fn constant_of(node: &Node) -> Option<u64> {
-    if let Operator::Constant(bits) = node.operator { Some(bits) } else { None }
-}
-
-fn is_below_2_to_31(nodes: &[Node], node: &Node) -> bool {
-    let (Type::U32, Operator::Arithmetic(operation)) = (node.ty, node.operator) else {
-        return false;
-    };
-    match (operation, constant_of(&nodes[node.operands[1]])) {
-        (Arithmetic::And, Some(mask)) => mask >> 31 == 0,
-        (Arithmetic::ShiftRight, Some(count)) => count % 32 != 0,
-        _ => false,
     }
 }

@@ -1,7 +1,9 @@
 //! C's functions. Most are made of the tree's operators, and so are exact on every device.
 
-use crate::library::{Routine, routines};
-use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Unary};
+use super::ctype::CType;
+use crate::format::Format;
+use crate::library::{Maths, Routine, routines};
+use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Reading, Unary};
 use crate::value::{Type, Value};
 
 /// A function whose arguments have been converted, as for a C prototype.
@@ -20,6 +22,8 @@ pub struct Function {
     /// The parameters' type, unless it is the common type of the arguments.
     parameter: Option<Type>,
     definition: Definition,
+    /// Whether it is a function of real numbers, and not of their bits.
+    is_of_reals: bool,
 }
 
 use Definition::{Built, Called};
@@ -33,41 +37,49 @@ const OF_REALS: [(&str, usize, Definition); 13] = [
     ("round", 1, Definition::Unary(Unary::Round)),
     ("rint", 1, Definition::Unary(Unary::RoundToEven)),
     ("nearbyint", 1, Definition::Unary(Unary::RoundToEven)),
-    ("fabs", 1, Built(|b, a| b.absolute(a[0]))),
+    ("fabs", 1, Definition::Unary(Unary::Absolute)),
     ("fmin", 2, Built(|b, a| b.least(a[0], a[1]))),
     ("fmax", 2, Built(|b, a| b.greatest(a[0], a[1]))),
     ("copysign", 2, Built(|b, a| b.copy_sign(a[0], a[1]))),
-    ("fma", 3, Built(|b, a| b.add(Operator::MultiplyAdd, a, b.type_of(a[0])))),
+    ("fma", 3, Built(|b, a| b.multiply_add([a[0], a[1], a[2]]))),
     ("ldexp", 2, Built(|b, a| b.scale(a[0], a[1]))),
 ];
 
 /// Each has its names, its number of arguments, and their type.
-const OTHERS: [(&[&str], usize, Option<Type>, Body); 23] = [
+const OTHERS: [(&[&str], usize, Option<Type>, Body); 28] = [
     (&["as_float", "__uint_as_float", "__int_as_float"], 1, Some(Type::U32), |b, a| {
         b.add(Operator::FromBits, a, Type::F32)
     }),
     (&["as_double"], 1, Some(Type::U64), |b, a| b.add(Operator::FromBits, a, Type::F64)),
+    (&["as_half"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::Half))),
+    (&["as_bfloat16"], 1, Some(Type::U32), |b, a| {
+        b.with_bits(a[0], CType::NarrowFloat(Format::Bfloat16))
+    }),
+    (&["as_e4m3"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::E4m3))),
+    (&["as_e5m2"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::E5m2))),
     (&["as_uint", "__float_as_uint"], 1, Some(Type::F32), |b, a| b.bits(a[0])),
     (&["as_uint64"], 1, Some(Type::F64), |b, a| b.bits(a[0])),
-    (&["f16"], 1, Some(Type::F64), |b, a| b.narrow(a[0], HALF)),
-    (&["bf16"], 1, Some(Type::F64), |b, a| b.narrow(a[0], BFLOAT)),
+    (&["f16"], 1, None, |b, a| b.narrow(a[0], Format::Half)),
+    (&["bf16"], 1, None, |b, a| b.narrow(a[0], Format::Bfloat16)),
     (&["popcount"], 1, None, |b, a| b.count_bits(Unary::PopulationCount, a[0])),
     (&["__builtin_popcount", "__popc"], 1, Some(Type::U32), |b, a| {
         b.count_bits(Unary::PopulationCount, a[0])
     }),
-    (&["__builtin_popcountll", "__popcll"], 1, Some(Type::U64), |b, a| {
+    (&["__builtin_popcountl", "__builtin_popcountll", "__popcll"], 1, Some(Type::U64), |b, a| {
         b.count_bits(Unary::PopulationCount, a[0])
     }),
     (&["clz"], 1, None, |b, a| b.count_bits(Unary::LeadingZeros, a[0])),
     (&["__builtin_clz", "__clz"], 1, Some(Type::U32), |b, a| {
         b.count_bits(Unary::LeadingZeros, a[0])
     }),
-    (&["__builtin_clzll", "__clzll"], 1, Some(Type::U64), |b, a| {
+    (&["__builtin_clzl", "__builtin_clzll", "__clzll"], 1, Some(Type::U64), |b, a| {
         b.count_bits(Unary::LeadingZeros, a[0])
     }),
     (&["ctz"], 1, None, |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
     (&["__builtin_ctz"], 1, Some(Type::U32), |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
-    (&["__builtin_ctzll"], 1, Some(Type::U64), |b, a| b.count_bits(Unary::TrailingZeros, a[0])),
+    (&["__builtin_ctzl", "__builtin_ctzll"], 1, Some(Type::U64), |b, a| {
+        b.count_bits(Unary::TrailingZeros, a[0])
+    }),
     (&["abs"], 1, None, |b, a| b.absolute(a[0])),
     (&["labs", "llabs"], 1, Some(Type::I64), |b, a| b.absolute(a[0])),
     (&["min"], 2, None, |b, a| b.least(a[0], a[1])),
@@ -75,8 +87,34 @@ const OTHERS: [(&[&str], usize, Option<Type>, Body); 23] = [
     (&["isnan"], 1, None, |b, a| b.compare(Comparison::NotEqual, a[0], a[0])),
     (&["isinf"], 1, Some(Type::F64), |b, a| b.compare_with_infinity(Comparison::Equal, a[0])),
     (&["isfinite"], 1, Some(Type::F64), |b, a| b.compare_with_infinity(Comparison::Less, a[0])),
+    (&["isnormal"], 1, None, |b, a| b.is_normal(a[0])),
     (&["signbit"], 1, None, |b, a| b.sign_bit(a[0])),
 ];
+
+/// Other names for the functions here and in `builtins.c`.
+const ALIASES: [(&[&str], &str); 12] = [
+    (&["asfloat"], "as_float"),
+    (&["asdouble", "__longlong_as_double"], "as_double"),
+    (&["asuint"], "as_uint"),
+    (&["asuint64"], "as_uint64"),
+    (&["__float2half", "__float2half_rn"], "f16"),
+    (&["__float2bfloat16", "__float2bfloat16_rn"], "bf16"),
+    (&["_rotl", "rotateleft32"], "rotl32"),
+    (&["_rotr", "rotateright32"], "rotr32"),
+    (&["_rotl64", "rotateleft64"], "rotl64"),
+    (&["_rotr64", "rotateright64"], "rotr64"),
+    (&["__brev"], "bitreverse32"),
+    (&["__ffs"], "ffs"),
+];
+
+/// The name that the function `name` is defined under.
+pub fn plain_name(name: &str) -> &str {
+    if Function::named(name).is_some() {
+        return name;
+    }
+    let name = name.strip_prefix("__builtin_").unwrap_or(name);
+    ALIASES.iter().find(|(aliases, _)| aliases.contains(&name)).map_or(name, |(_, plain)| plain)
+}
 
 impl Function {
     pub fn named(name: &str) -> Option<Self> {
@@ -88,13 +126,14 @@ impl Function {
                 ("", true) | ("f", false) => Type::F32,
                 _ => return None,
             };
-            Some(Self { arity, parameter: Some(ty), definition })
+            Some(Self { arity, parameter: Some(ty), definition, is_of_reals: !is_intrinsic })
         });
         let other = OTHERS.into_iter().find(|(names, ..)| names.contains(&name));
         of_reals.or(other.map(|(_, arity, parameter, body)| Self {
             arity,
             parameter,
             definition: Built(body),
+            is_of_reals: false,
         }))
     }
 
@@ -102,24 +141,24 @@ impl Function {
     pub fn apply(self, builder: &mut Builder, arguments: &[Id]) -> Id {
         let common = arguments.iter().map(|&id| builder.type_of(id)).max();
         let ty = self.parameter.or(common).expect("every function has an argument");
+        // `nextafterf` and its kin mean something else for doubles.
+        let is_of_format =
+            matches!(self.definition, Called(routine) if routine.maths == Maths::Exact);
+        let ty = if self.is_of_reals && !is_of_format { builder.promoted(ty) } else { ty };
         let arguments: Vec<Id> = arguments.iter().map(|&id| builder.convert(id, ty)).collect();
         match self.definition {
             Built(body) => body(builder, &arguments),
             Definition::Unary(unary) => builder.add(Operator::Unary(unary), &arguments, ty),
+            Called(routine)
+                if routine.name == "log"
+                    && let Some(logarithm) = builder.logarithm_near_one(arguments[0]) =>
+            {
+                logarithm
+            }
             Called(routine) => builder.add(Operator::Call(routine), &arguments, ty),
         }
     }
 }
-
-/// A floating-point format that is narrower than `float`.
-#[derive(Clone, Copy)]
-pub struct Narrow {
-    fraction_bits: i32,
-    greatest_exponent: i32,
-}
-
-pub const HALF: Narrow = Narrow { fraction_bits: 10, greatest_exponent: 15 };
-pub const BFLOAT: Narrow = Narrow { fraction_bits: 7, greatest_exponent: 127 };
 
 impl Builder {
     /// The lesser of two numbers of one type. A NaN loses, and of equal ones the first wins.
@@ -142,15 +181,48 @@ impl Builder {
         self.conditional(second_wins, second, first)
     }
 
+    /// C's `abs` takes an `int`, so an unsigned number becomes one. Other types are kept, as in C++.
     fn absolute(&mut self, number: Id) -> Id {
-        let ty = self.type_of(number);
+        let ty = match self.type_of(number) {
+            ty @ (Type::F32 | Type::F64) => {
+                return self.add(Operator::Unary(Unary::Absolute), &[number], ty);
+            }
+            Type::I64 => Type::I64,
+            _ => Type::I32,
+        };
+        let number = self.convert(number, ty);
         let zero = self.constant(ty.value(0));
-        if ty.is_float() {
-            return self.copy_sign(number, zero);
-        }
         let is_negative = self.compare(Comparison::Less, number, zero);
         let negated = self.arithmetic(Arithmetic::Subtract, ty, zero, number);
         self.conditional(is_negative, negated, number)
+    }
+
+    fn multiply_add(&mut self, [a, b, c]: [Id; 3]) -> Id {
+        let ty = self.type_of(a);
+        if !self.cancels_to_minus_zero(ty) {
+            return self.add(Operator::MultiplyAdd, &[a, b, c], ty);
+        }
+        let operands = [self.negated(a, ty), b, self.negated(c, ty)];
+        let opposite = self.add(Operator::MultiplyAdd, &operands, ty);
+        self.negated(opposite, ty)
+    }
+
+    fn is_normal(&mut self, number: Id) -> Id {
+        let is_float = self.type_of(number) == Type::F32;
+        let least = self.constant(Value::double(if is_float {
+            f32::MIN_POSITIVE.into()
+        } else {
+            f64::MIN_POSITIVE
+        }));
+        self.formula(
+            "isfinite(number) & fabs(number) >= least",
+            &[("number", number), ("least", least)],
+        )
+    }
+
+    /// The C text `formula`, in which the `variables` have names.
+    pub(crate) fn formula(&mut self, formula: &'static str, variables: &[(&str, Id)]) -> Id {
+        super::inline(self, formula, variables).expect("our own formulas are well formed")
     }
 
     /// The bits of a floating-point number that are in `mask`.
@@ -161,14 +233,25 @@ impl Builder {
     }
 
     fn copy_sign(&mut self, size: Id, sign: Id) -> Id {
+        if self.reading != Reading::Rounded {
+            return self.formula(
+                "signbit(sign) ? -fabs(size) : fabs(size)",
+                &[("size", size), ("sign", sign)],
+            );
+        }
         let ty = self.type_of(size);
-        let (size, sign) =
-            (self.masked_bits(size, !ty.sign_bit()), self.masked_bits(sign, ty.sign_bit()));
+        let size = self.masked_bits(size, !ty.sign_bit());
+        let sign = self.masked_bits(sign, ty.sign_bit());
         let bits = self.arithmetic(Arithmetic::Or, self.type_of(size), size, sign);
         self.add(Operator::FromBits, &[bits], ty)
     }
 
     fn sign_bit(&mut self, number: Id) -> Id {
+        if self.reading != Reading::Rounded {
+            // A real number has no bits, but a zero has a sign.
+            return self
+                .formula("number == 0 ? 1.0 / number < 0 : number < 0", &[("number", number)]);
+        }
         let ty = self.type_of(number).max(Type::F32);
         let number = self.convert(number, ty);
         let sign = self.masked_bits(number, ty.sign_bit());
@@ -176,7 +259,8 @@ impl Builder {
     }
 
     fn compare_with_infinity(&mut self, comparison: Comparison, number: Id) -> Id {
-        let (size, infinity) = (self.absolute(number), self.constant(Value::double(f64::INFINITY)));
+        let size = self.absolute(number);
+        let infinity = self.constant(Value::double(f64::INFINITY));
         self.compare(comparison, size, infinity)
     }
 
@@ -193,7 +277,8 @@ impl Builder {
         // from 1 comes last, so only it can round.
         let [low, high, bias, shift] =
             [-1022i64, 1022, 1023, 52].map(|n| self.constant(Type::I64.value(n as u64)));
-        let (mut left, mut factors) = (self.convert(power, Type::I64), Vec::new());
+        let mut left = self.convert(power, Type::I64);
+        let mut factors = Vec::new();
         for _ in 0..3 {
             let raised = self.greatest(left, low);
             let part = self.least(raised, high);
@@ -209,26 +294,9 @@ impl Builder {
     }
 
     /// The nearest number in `format`, ties to even, as a `float`.
-    pub(super) fn narrow(&mut self, number: Id, format: Narrow) -> Id {
-        let [least_normal, overflow, spare_bits, infinity] = [
-            1 - format.greatest_exponent,
-            format.greatest_exponent + 1,
-            52 - format.fraction_bits,
-            1024,
-        ]
-        .map(|power| self.constant(Value::double(2f64.powi(power))));
-        let number = self.convert(number, Type::F64);
-        let (size, exponent) = (self.absolute(number), self.masked_bits(number, 0x7ff << 52));
-        let binade = self.add(Operator::FromBits, &[exponent], Type::F64);
-        let binade = self.greatest(binade, least_normal);
-        let binade = self.least(binade, overflow);
-        // Adding a number whose last place is the format's does the rounding.
-        let offset = self.arithmetic(Arithmetic::Multiply, Type::F64, binade, spare_bits);
-        let raised = self.arithmetic(Arithmetic::Add, Type::F64, size, offset);
-        let rounded = self.arithmetic(Arithmetic::Subtract, Type::F64, raised, offset);
-        let overflows = self.compare(Comparison::LessOrEqual, overflow, rounded);
-        let size = self.conditional(overflows, infinity, rounded);
-        let signed = self.copy_sign(size, number);
-        self.convert(signed, Type::F32)
+    pub(super) fn narrow(&mut self, number: Id, format: Format) -> Id {
+        let ty = if self.type_of(number) == Type::F32 { Type::F32 } else { Type::F64 };
+        let number = self.convert(number, ty);
+        self.add(Operator::Narrow(format), &[number], Type::F32)
     }
 }

@@ -1,7 +1,26 @@
 //! C's numeric literals and named constants, on a machine where `long` has 64 bits.
 
+use std::f64::consts;
+
 use crate::reference::FLOAT_NAN;
 use crate::value::{Type, Value};
+
+/// Each has its name, its nearest double, and its true value.
+const IRRATIONALS: [(&str, f64, &str); 13] = [
+    ("M_E", consts::E, "exp(1)"),
+    ("M_LOG2E", consts::LOG2_E, "1 / log(2)"),
+    ("M_LOG10E", consts::LOG10_E, "1 / log(10)"),
+    ("M_LN2", consts::LN_2, "log(2)"),
+    ("M_LN10", consts::LN_10, "log(10)"),
+    ("M_PI", consts::PI, "acos(-1)"),
+    ("M_PI_2", consts::FRAC_PI_2, "M_PI / 2"),
+    ("M_PI_4", consts::FRAC_PI_4, "M_PI / 4"),
+    ("M_1_PI", consts::FRAC_1_PI, "1 / M_PI"),
+    ("M_2_PI", consts::FRAC_2_PI, "2 / M_PI"),
+    ("M_2_SQRTPI", consts::FRAC_2_SQRT_PI, "2 / sqrt(M_PI)"),
+    ("M_SQRT2", consts::SQRT_2, "sqrt(2)"),
+    ("M_SQRT1_2", consts::FRAC_1_SQRT_2, "1 / sqrt(2)"),
+];
 
 /// The value of a macro from `stdint.h`, `limits.h`, `float.h` or `math.h`.
 pub fn named(name: &str) -> Option<Value> {
@@ -20,9 +39,52 @@ pub fn named(name: &str) -> Option<Value> {
         "DBL_EPSILON" => Value::double(f64::EPSILON),
         "INFINITY" => Value::float(f32::INFINITY),
         "NAN" => Type::F32.value(FLOAT_NAN.into()),
-        "M_PI" => Value::double(std::f64::consts::PI),
-        _ => return None,
+        "INT8_MAX" | "SCHAR_MAX" => Type::I32.value(i8::MAX as u64),
+        "INT8_MIN" | "SCHAR_MIN" => Type::I32.value(i8::MIN as u64),
+        "UINT8_MAX" | "UCHAR_MAX" => Type::I32.value(u8::MAX.into()),
+        "INT16_MAX" | "SHRT_MAX" => Type::I32.value(i16::MAX as u64),
+        "INT16_MIN" | "SHRT_MIN" => Type::I32.value(i16::MIN as u64),
+        "UINT16_MAX" | "USHRT_MAX" => Type::I32.value(u16::MAX.into()),
+        "CHAR_BIT" => Type::I32.value(8),
+        "FLT_TRUE_MIN" => Type::F32.value(1),
+        "DBL_TRUE_MIN" => Type::F64.value(1),
+        "HUGE_VALF" => Value::float(f32::INFINITY),
+        "HUGE_VAL" => Value::double(f64::INFINITY),
+        "false" => Type::I32.value(0),
+        "true" => Type::I32.value(1),
+        _ => Value::double(IRRATIONALS.iter().find(|(known, ..)| *known == name)?.1),
     })
+}
+
+/// The true value of a macro of `math.h`, in C.
+pub fn real_formula(name: &str) -> Option<&'static str> {
+    IRRATIONALS.iter().find(|(known, ..)| *known == name).map(|&(.., formula)| formula)
+}
+
+/// The true value of a decimal `double`, in C, unless it is the `nearest` double itself.
+pub fn as_fraction(text: &str, nearest: f64) -> Option<String> {
+    /// No double has more significant digits.
+    const MOST_DIGITS: usize = 767;
+    let text = text.replace('\'', "").to_ascii_lowercase();
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let exponent = exponent.parse::<i64>().ok()?.checked_sub(fraction.len() as i64)?;
+    let digits = format!("0{whole}{fraction}");
+    let held = format!("{nearest:.MOST_DIGITS$e}").replace('.', "");
+    if held.split('e').next()?.trim_matches('0') == digits.trim_matches('0') {
+        return None;
+    }
+    let mut formula = String::from("double n = 0; ");
+    for chunk in digits.as_bytes().chunks(9) {
+        let chunk = str::from_utf8(chunk).ok()?;
+        formula += &format!(
+            "n = n * {} + {}; ",
+            10u32.pow(chunk.len() as u32),
+            chunk.parse::<u32>().ok()?
+        );
+    }
+    Some(format!("{formula}n * exp10({exponent})"))
 }
 
 /// The value of a number, if it is well formed and some type holds it.

@@ -1,23 +1,38 @@
-//! Expressions in the notation of C.
+//! Expressions and small functions in the notation of C.
 
+mod arguments;
+mod calls;
+mod ctype;
+mod cursor;
+mod definition;
 mod functions;
+mod identities;
 mod literal;
 mod parser;
+mod scope;
+mod statements;
 mod token;
 mod typing;
 
 use std::str::FromStr;
 
-use statemill_runtime::{Error, Result};
+use statemill_runtime::Result;
 
+pub use self::arguments::{Argument, Arguments};
+pub use self::ctype::CType;
+pub use self::literal::number;
+use self::parser::Parser;
+use crate::tree::{Builder, Id, Reading};
 use crate::{Expression, Type, Value};
 
 /// The most bytes of text.
 const MAX_LENGTH: usize = 100_000;
-/// The most levels of parentheses, casts, signs and `?:` inside one another.
+/// The most levels of parentheses, casts, signs, `?:`, blocks and calls inside one another.
 const MAX_NESTING: usize = 256;
 /// The most distinct operations and constants.
 const MAX_NODES: usize = 4000;
+/// The most tokens, once macros and calls are written out.
+const MAX_TOKENS: usize = 1_000_000;
 
 /// What a name that C does not know stands for.
 pub enum Meaning {
@@ -29,32 +44,38 @@ pub enum Meaning {
     Formula(&'static str),
 }
 
-/// Reads `text`: assignments that each end in `;`, and then the value.
-pub fn parse(text: &str, names: &dyn Fn(&str) -> Option<Meaning>) -> Result<Expression> {
-    if text.len() > MAX_LENGTH {
-        return Err(Error::input(format!(
-            "an expression may be {MAX_LENGTH} bytes long and nest {MAX_NESTING} deep, and this one is longer"
-        )));
-    }
-    parser::parse(text, names)
+type Names<'a> = &'a dyn Fn(&str) -> Option<Meaning>;
+
+/// Reads `text`: statements, and then the value.
+pub fn parse(text: &str, names: Names) -> Result<Expression> {
+    parse_function(text, names, None, Reading::Rounded).map(|(expression, _)| expression)
+}
+
+/// Reads `text`, which may also use the `arguments` or be the definition of a function.
+///
+/// Without `arguments`, this also returns those that such a function's parameters stand for.
+pub fn parse_function(
+    text: &str,
+    names: Names,
+    arguments: Option<&Arguments>,
+    reading: Reading,
+) -> Result<(Expression, Option<Arguments>)> {
+    let mut builder = Builder::default();
+    builder.reading = reading;
+    let (result, arguments) = Parser::new(text, names, &mut builder)?.program(arguments)?;
+    Ok((builder.finish(&[result]), arguments))
+}
+
+/// Adds the expression `formula` to `builder`, with a name for each of the `variables`.
+pub(crate) fn inline(builder: &mut Builder, formula: &str, variables: &[(&str, Id)]) -> Result<Id> {
+    Parser::new(formula, &|_| None, builder)?.formula(variables)
 }
 
 /// A function of the `uint32_t x`.
 impl FromStr for Expression {
-    type Err = Error;
+    type Err = statemill_runtime::Error;
 
     fn from_str(text: &str) -> Result<Self> {
         parse(text, &|name| (name == "x").then_some(Meaning::Input(Type::U32)))
     }
-}
-
-/// An error at byte `offset` of `text`, with the text around it and a caret underneath.
-fn error_at(text: &str, offset: usize, message: impl std::fmt::Display) -> Error {
-    const CONTEXT: usize = 40;
-    let column = text[..offset].chars().count();
-    let shown = text.chars().skip(column.saturating_sub(CONTEXT)).take(2 * CONTEXT);
-    let excerpt: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
-    let indent = " ".repeat(column.min(CONTEXT));
-    Error::input(format!("{message}\n    {excerpt}\n    {indent}^"))
-        .at(format_args!("expression, column {}", column + 1))
 }

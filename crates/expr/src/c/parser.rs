@@ -1,16 +1,17 @@
 //! C's grammar of expressions, by precedence climbing.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::functions::Function;
-use super::token::{Token, tokenize};
-use super::typing::CastType;
-use super::{MAX_NESTING, MAX_NODES, Meaning, error_at, literal};
-use crate::tree::{Builder, Expression, Id, Operator};
+use super::ctype::CType;
+use super::cursor::Cursor;
+use super::definition::Definition;
+use super::scope::{Scopes, Variable};
+use super::token::Token;
+use super::{MAX_NESTING, MAX_NODES, MAX_TOKENS, Meaning, Names, literal};
+use crate::tree::{Builder, Id, Operator, Reading};
 use crate::value::Type;
 
 /// The binary operators, from the loosest to the tightest.
@@ -26,212 +27,283 @@ const PRECEDENCE: [&[&str]; 10] = [
     &["+", "-"],
     &["*", "/", "%"],
 ];
+const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
-type Names<'a> = &'a dyn Fn(&str) -> Option<Meaning>;
-
-pub fn parse(text: &str, names: Names) -> Result<Expression> {
-    let mut builder = Builder::default();
-    let result = Parser::new(text, names, &mut builder).body()?;
-    Ok(builder.finish(&[result]))
+/// Every path of the text is followed, so each value is a node of `builder`.
+pub struct Parser<'a> {
+    pub names: Names<'a>,
+    pub builder: &'a mut Builder,
+    pub frame: Frame<'a>,
+    pub definitions: HashMap<&'a str, Definition<'a>>,
+    nesting: usize,
+    operands: usize,
+    /// The builder's size before this text.
+    earlier_nodes: usize,
 }
 
-struct Parser<'a> {
-    text: &'a str,
-    names: Names<'a>,
-    /// Each variable's value, and the type that assignments convert to.
-    variables: HashMap<&'a str, (Id, CastType)>,
-    tokens: Vec<Token<'a>>,
-    next: usize,
-    nesting: usize,
-    builder: &'a mut Builder,
+/// What is particular to the text or the function that is being read.
+pub struct Frame<'a> {
+    pub cursor: Cursor<'a>,
+    pub scopes: Scopes,
+    /// The function's type, if this is a call.
+    pub result: Option<CType>,
+    /// The conditions of the open branches.
+    pub conditions: Vec<Id>,
+    /// Each value that is returned, and the condition for reaching it.
+    pub returns: Vec<(Id, Id)>,
+    /// Whether C might skip what is being read, as after `&&`.
+    is_optional: bool,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(cursor: Cursor<'a>, scopes: Scopes, result: Option<CType>) -> Self {
+        Self {
+            cursor,
+            scopes,
+            result,
+            conditions: Vec::new(),
+            returns: Vec::new(),
+            is_optional: false,
+        }
+    }
+}
+
+pub fn is_assignment(token: Token) -> bool {
+    ASSIGNMENTS.contains(&token.text)
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, names: Names<'a>, builder: &'a mut Builder) -> Self {
-        Self {
-            text,
+    pub fn new(text: &'a str, names: Names<'a>, builder: &'a mut Builder) -> Result<Self> {
+        Ok(Self {
             names,
-            variables: HashMap::new(),
-            tokens: tokenize(text),
-            next: 0,
-            nesting: 0,
+            earlier_nodes: builder.size(),
             builder,
-        }
+            frame: Frame::new(Cursor::new(text)?, Scopes::new(), None),
+            definitions: HashMap::new(),
+            nesting: 0,
+            operands: 0,
+        })
     }
 
-    fn body(&mut self) -> Result<Id> {
-        while self.assignment()? {}
-        self.next += usize::from(self.peek().text == "return");
-        let result = self.conditional()?;
-        self.next += usize::from(self.peek().text == ";");
-        self.expect("", "an operator").map(|()| result)
+    pub fn cursor(&mut self) -> &mut Cursor<'a> {
+        &mut self.frame.cursor
     }
 
-    /// Reads `TYPE NAME = VALUE;` if it comes next. The type is optional, and `+=` and the like work.
-    fn assignment(&mut self) -> Result<bool> {
-        let words = self.tokens[self.next..].iter().take_while(|token| token.is_name()).count();
-        let symbol = self.tokens[self.next + words];
-        let is_comparison = PRECEDENCE.iter().any(|level| level.contains(&symbol.text));
-        let Some(operator) = symbol.text.strip_suffix('=').filter(|_| words > 0 && !is_comparison)
-        else {
-            return Ok(false);
-        };
-        let (start, name) = (self.peek(), self.tokens[self.next + words - 1]);
-        let type_words = self.tokens[self.next..][..words - 1].iter().map(|token| token.text);
-        let type_words: Vec<_> =
-            type_words.filter(|word| !["const", "constexpr", "auto"].contains(word)).collect();
-        let declared = CastType::named(&type_words);
-        if declared.is_none() && !type_words.is_empty() {
-            return Err(
-                self.error(start, format!("{} is no known type", quote(&type_words.join(" "))))
-            );
-        }
-        self.next += words + 1;
-        let mut value = self.conditional()?;
-        self.expect(";", "`;` and then the result")?;
-        if !operator.is_empty() {
-            let old = self.name(name)?;
-            value = self
-                .builder
-                .binary(operator, old, value)
-                .map_err(|error| self.error(symbol, error))?;
-        }
-        let earlier = match (self.variables.get(name.text), (self.names)(name.text)) {
-            (Some(&(_, ty)), _) => Some(ty),
-            (_, Some(Meaning::Input(ty))) => Some(CastType::Full(ty)),
-            _ => None,
-        };
-        let ty = declared
-            .or(earlier.filter(|_| words == 1))
-            .unwrap_or(CastType::Full(self.builder.type_of(value)));
-        self.variables.insert(name.text, (self.builder.cast(value, ty), ty));
-        Ok(true)
+    pub fn error(&self, token: Token, message: impl std::fmt::Display) -> Error {
+        self.frame.cursor.error(token, message)
     }
 
-    fn conditional(&mut self) -> Result<Id> {
+    /// An expression, which may assign to a variable.
+    pub fn expression(&mut self) -> Result<Id> {
+        if self.cursor().peek().is_name() && is_assignment(self.cursor().ahead(1)) {
+            return self.assignment(false);
+        }
         let condition = self.binary(0)?;
-        if self.peek().text != "?" {
+        if !self.cursor().accept("?") {
             return Ok(condition);
         }
-        self.take();
-        let then = self.nested(Self::conditional)?;
-        self.expect(":", "`:`")?;
-        let otherwise = self.nested(Self::conditional)?;
+        let then = self.optionally(|parser| parser.nested(Self::expression))?;
+        self.cursor().expect(":")?;
+        let otherwise = self.optionally(|parser| parser.nested(Self::expression))?;
         Ok(self.builder.conditional(condition, then, otherwise))
+    }
+
+    /// Reads `NAME = VALUE`, `NAME += VALUE` or the like. The first may make a new variable.
+    pub fn assignment(&mut self, may_declare: bool) -> Result<Id> {
+        let name = self.cursor().take();
+        let symbol = self.cursor().take();
+        let mut value = self.nested(Self::expression)?;
+        if symbol.text != "=" {
+            let old = self.name(name)?;
+            value = self.operation(
+                Token { text: symbol.text.trim_end_matches('='), ..symbol },
+                old,
+                value,
+            )?;
+        }
+        if may_declare && self.frame.scopes.find(name.text).is_none() {
+            let ty = CType::Full(self.builder.promoted(self.builder.type_of(value)));
+            let depth = usize::from(self.frame.result.is_some());
+            self.frame.scopes.declare_at(depth, name.text, Variable { value: None, ty });
+        }
+        self.store(name, value)
+    }
+
+    /// Sets a variable, and returns its new value.
+    pub fn store(&mut self, name: Token, value: Id) -> Result<Id> {
+        let Some((depth, &Variable { ty, .. })) = self.frame.scopes.find(name.text) else {
+            return Err(
+                self.error(name, format!("{} is no variable; `==` compares", quote(name.text)))
+            );
+        };
+        if self.frame.is_optional {
+            return Err(self
+                .frame
+                .cursor
+                .unsupported(name, "an assignment within `?:`, `&&` or `||`"));
+        }
+        if depth == 0 && self.frame.result.is_some() {
+            return Err(self.error(name, "a swept function cannot change a global variable"));
+        }
+        let value = self.builder.cast(value, ty);
+        for member in self.frame.scopes.other_members(depth, name.text) {
+            member.value = self.builder.reinterpret(value, ty, member.ty);
+        }
+        self.frame.scopes.declare_at(depth, name.text, Variable { value: Some(value), ty });
+        Ok(value)
+    }
+
+    pub fn operation(&mut self, symbol: Token, left: Id, right: Id) -> Result<Id> {
+        self.builder.binary(symbol.text, left, right).map_err(|error| self.error(symbol, error))
     }
 
     fn binary(&mut self, loosest: usize) -> Result<Id> {
         let mut left = self.unary()?;
-        while let Some(level) =
-            (loosest..PRECEDENCE.len()).find(|&level| PRECEDENCE[level].contains(&self.peek().text))
-        {
-            let symbol = self.take();
-            let right = self.binary(level + 1)?;
-            left = self
-                .builder
-                .binary(symbol.text, left, right)
-                .map_err(|error| self.error(symbol, error))?;
+        loop {
+            let symbol = self.cursor().peek();
+            let mut levels = loosest..PRECEDENCE.len();
+            let Some(level) = levels.find(|&level| PRECEDENCE[level].contains(&symbol.text)) else {
+                return Ok(left);
+            };
+            self.cursor().skip(1);
+            let right = match symbol.text {
+                "&&" | "||" => self.optionally(|parser| parser.binary(level + 1))?,
+                _ => self.binary(level + 1)?,
+            };
+            left = self.operation(symbol, left, right)?;
         }
-        Ok(left)
     }
 
     fn unary(&mut self) -> Result<Id> {
-        let token = self.take();
-        if self.builder.size() > MAX_NODES {
-            return Err(
-                self.error(token, format!("the expression has more than {MAX_NODES} operations"))
-            );
-        }
+        let token = self.cursor().take();
+        self.spend(token)?;
         match token.text {
             "+" | "-" | "~" | "!" => {
                 let operand = self.nested(Self::unary)?;
                 self.builder.unary(token.text, operand).map_err(|error| self.error(token, error))
             }
             "(" => match self.cast_type() {
-                Some(ty) => self.nested(Self::unary).map(|operand| self.builder.cast(operand, ty)),
+                Some(ty) => {
+                    self.nested(Self::unary).map(|operand| self.builder.written_cast(operand, ty))
+                }
                 None => self.up_to_parenthesis(),
             },
-            _ if token.is_number() => match literal::number(token.text) {
-                Some(value) => Ok(self.builder.constant(value)),
-                None => Err(self.error(
-                    token,
-                    format!("{} is not a number that a C type holds", quote(token.text)),
-                )),
-            },
-            _ if token.is_name() && self.peek().text == "(" => self.call(token),
+            "*" if self.cursor().peek().text == "(" => self.pun(token),
+            _ if token.is_number() => self.number(token),
+            _ if token.is_name() && self.cursor().peek().text == "(" => self.call(token),
             _ if token.is_name() => self.name(token),
-            _ => Err(self.unexpected(token, "a value")),
+            _ => Err(self.frame.cursor.unexpected(token, "a value")),
+        }
+    }
+
+    /// Counts a step at `token` against the limits.
+    pub fn spend(&mut self, token: Token) -> Result<()> {
+        self.operands += 1;
+        if self.builder.size() - self.earlier_nodes > MAX_NODES || self.operands > MAX_TOKENS {
+            return Err(
+                self.error(token, format!("the expression has more than {MAX_NODES} operations"))
+            );
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn number(&mut self, token: Token) -> Result<Id> {
+        let Some(value) = literal::number(token.text) else {
+            return Err(self.error(
+                token,
+                format!("{} is not a number that a C type holds", quote(token.text)),
+            ));
+        };
+        let is_real = self.builder.reading != Reading::Rounded && value.ty == Type::F64;
+        match is_real.then(|| literal::as_fraction(token.text, value.to_f64())).flatten() {
+            Some(fraction) => super::inline(self.builder, &fraction, &[]),
+            None => Ok(self.builder.constant(value)),
         }
     }
 
     /// Reads a type and its closing parenthesis, if those come next.
-    fn cast_type(&mut self) -> Option<CastType> {
-        let names = self.tokens[self.next..].iter().take_while(|token| token.is_name());
-        let words: Vec<_> = names.map(|token| token.text).collect();
-        let ty =
-            CastType::named(&words).filter(|_| self.tokens[self.next + words.len()].text == ")")?;
-        self.next += words.len() + 1;
+    #[inline(never)]
+    fn cast_type(&mut self) -> Option<CType> {
+        let words = self.cursor().words();
+        let ty = CType::named(&words)?;
+        if self.cursor().ahead(words.len()).text != ")"
+            || self.frame.scopes.find(words[0]).is_some()
+        {
+            return None;
+        }
+        self.cursor().skip(words.len() + 1);
         Some(ty)
     }
 
-    fn up_to_parenthesis(&mut self) -> Result<Id> {
-        let inner = self.nested(Self::conditional)?;
-        self.expect(")", "`)`").map(|()| inner)
+    /// Reads the rest of `*(TYPE*)&NAME`.
+    #[inline(never)]
+    fn pun(&mut self, star: Token) -> Result<Id> {
+        self.cursor().skip(1);
+        let count = self.cursor().words().len();
+        let symbols = [0, 1, 2].map(|distance| self.cursor().ahead(count + distance).text);
+        if symbols != ["*", ")", "&"] {
+            return Err(self.frame.cursor.unsupported(star, "a pointer"));
+        }
+        let ty = self.cursor().type_of(count)?;
+        self.cursor().skip(symbols.len());
+        let name = self.cursor().name()?;
+        self.bits_as(name, ty)
     }
 
-    fn call(&mut self, name: Token) -> Result<Id> {
-        self.take();
-        if let Some(ty) = CastType::named(&[name.text]) {
-            return self.up_to_parenthesis().map(|operand| self.builder.cast(operand, ty));
-        }
-        if let Some(Meaning::Formula(formula)) = (self.names)(name.text) {
-            return self.up_to_parenthesis().and_then(|x| self.inline(formula, x));
-        }
-        let Some(function) = Function::named(name.text) else {
-            let error = self.error(name, format!("there is no function {}", quote(name.text)));
-            return Err(error.with_help("docs/sweep.md lists the functions"));
-        };
-        let mut arguments = Vec::new();
-        for _ in 1..function.arity {
-            arguments.push(self.nested(Self::conditional)?);
-            self.expect(
-                ",",
-                &format!("`,` for the {} arguments of `{}`", function.arity, name.text),
-            )?;
-        }
-        arguments.push(self.up_to_parenthesis()?);
-        Ok(function.apply(self.builder, &arguments))
+    /// The value of type `to` with the bits of the variable `name`.
+    pub fn bits_as(&mut self, name: Token, to: CType) -> Result<Id> {
+        let value = self.name(name)?;
+        let from = self.frame.scopes.find(name.text).map(|(_, variable)| variable.ty);
+        let from = from.unwrap_or(CType::Full(self.builder.type_of(value)));
+        self.builder.reinterpret(value, from, to).ok_or_else(|| {
+            self.error(
+                name,
+                format!("the bits of a {} cannot be read as a {}", from.name(), to.name()),
+            )
+        })
     }
 
-    fn inline(&mut self, formula: &str, argument: Id) -> Result<Id> {
-        let x = self.builder.convert(argument, Type::U32);
-        let mut parser = Parser::new(formula, self.names, self.builder);
-        parser.variables.insert("x", (x, CastType::Full(Type::U32)));
-        parser.body()
+    pub fn up_to_parenthesis(&mut self) -> Result<Id> {
+        let inner = self.nested(Self::expression)?;
+        self.cursor().expect(")").map(|()| inner)
     }
 
-    fn name(&mut self, name: Token) -> Result<Id> {
-        if let Some(&(value, _)) = self.variables.get(name.text) {
-            return Ok(value);
+    #[inline(never)]
+    pub fn name(&mut self, name: Token) -> Result<Id> {
+        if let Some((_, variable)) = self.frame.scopes.find(name.text) {
+            let unset = || self.error(name, format!("{} may have no value here", quote(name.text)));
+            return variable.value.ok_or_else(unset);
         }
-        match (self.names)(name.text).or(literal::named(name.text).map(Meaning::Value)) {
-            Some(Meaning::Input(ty)) => Ok(self.builder.add(Operator::Input, &[], ty)),
-            Some(Meaning::Value(value)) => Ok(self.builder.constant(value)),
-            Some(Meaning::Formula(formula)) => {
-                self.name(Token { text: "x", ..name }).and_then(|x| self.inline(formula, x))
+        match ((self.names)(name.text), literal::named(name.text)) {
+            (Some(Meaning::Input(ty)), _) => Ok(self.builder.add(Operator::Input, &[], ty)),
+            (Some(Meaning::Value(value)), _) => Ok(self.builder.constant(value)),
+            (Some(Meaning::Formula(formula)), _) => {
+                let x = self.name(Token { text: "x", ..name })?;
+                self.apply_formula(formula, x)
             }
-            None => {
+            (None, Some(value)) => match literal::real_formula(name.text) {
+                Some(formula) if self.builder.reading != Reading::Rounded => {
+                    super::inline(self.builder, formula, &[])
+                }
+                _ => Ok(self.builder.constant(value)),
+            },
+            (None, None) => {
                 Err(self.error(name, format!("{} is no known value or type", quote(name.text))))
             }
         }
     }
 
-    fn nested(&mut self, rule: fn(&mut Self) -> Result<Id>) -> Result<Id> {
+    fn optionally(&mut self, rule: impl FnOnce(&mut Self) -> Result<Id>) -> Result<Id> {
+        let was_optional = std::mem::replace(&mut self.frame.is_optional, true);
+        let inner = rule(self);
+        self.frame.is_optional = was_optional;
+        inner
+    }
+
+    pub fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == MAX_NESTING {
-            return Err(self.error(
-                self.peek(),
-                format!("the expression is nested more than {MAX_NESTING} deep"),
-            ));
+            return Err(self.too_deep());
         }
         self.nesting += 1;
         let inner = rule(self);
@@ -239,28 +311,11 @@ impl<'a> Parser<'a> {
         inner
     }
 
-    fn peek(&self) -> Token<'a> {
-        self.tokens[self.next]
-    }
-
-    /// The empty last token is never used up.
-    fn take(&mut self) -> Token<'a> {
-        let token = self.peek();
-        self.next += usize::from(!token.text.is_empty());
-        token
-    }
-
-    fn expect(&mut self, text: &str, description: &str) -> Result<()> {
-        let token = self.take();
-        if token.text == text { Ok(()) } else { Err(self.unexpected(token, description)) }
-    }
-
-    fn unexpected(&self, token: Token, expected: &str) -> Error {
-        let found = if token.text.is_empty() { "the end".into() } else { quote(token.text) };
-        self.error(token, format!("expected {expected}, not {found}"))
-    }
-
-    fn error(&self, token: Token, message: impl Display) -> Error {
-        error_at(self.text, token.offset, message)
+    #[inline(never)]
+    fn too_deep(&self) -> Error {
+        self.error(
+            self.frame.cursor.peek(),
+            format!("the expression is nested more than {MAX_NESTING} deep"),
+        )
     }
 }

@@ -3,70 +3,96 @@
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::functions::{BFLOAT, HALF, Narrow};
-use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator};
+use super::arguments::Argument;
+use super::ctype::CType;
+use crate::format::Rounding;
+use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Reading};
 use crate::value::Type;
 
-/// A type that a value can be cast to. The narrow ones are promoted to `int` at once.
-#[derive(Clone, Copy)]
-pub enum CastType {
-    Full(Type),
-    Narrow {
-        bits: u32,
-        signed: bool,
-    },
-    Bool,
-    /// Promoted to `float` at once.
-    NarrowFloat(Narrow),
-}
-
-impl CastType {
-    /// The type that `words` spell, such as `unsigned long long`.
-    pub fn named(words: &[&str]) -> Option<Self> {
-        let mut words = words.to_vec();
-        words.sort_unstable();
-        Some(match words.join(" ").as_str() {
-            "int32_t" | "int" | "signed" | "int signed" => Self::Full(Type::I32),
-            "uint32_t" | "unsigned" | "int unsigned" => Self::Full(Type::U32),
-            "int64_t" | "long" | "int long" | "long long" | "int long long" => {
-                Self::Full(Type::I64)
-            }
-            "uint64_t"
-            | "size_t"
-            | "long unsigned"
-            | "int long unsigned"
-            | "long long unsigned"
-            | "int long long unsigned" => Self::Full(Type::U64),
-            "float" => Self::Full(Type::F32),
-            "double" => Self::Full(Type::F64),
-            "int8_t" | "char signed" => Self::Narrow { bits: 8, signed: true },
-            "uint8_t" | "char unsigned" => Self::Narrow { bits: 8, signed: false },
-            "int16_t" | "short" | "int short" => Self::Narrow { bits: 16, signed: true },
-            "uint16_t" | "short unsigned" | "int short unsigned" => {
-                Self::Narrow { bits: 16, signed: false }
-            }
-            "_Float16" | "half" | "__half" => Self::NarrowFloat(HALF),
-            "__bf16" | "bfloat16" | "__nv_bfloat16" => Self::NarrowFloat(BFLOAT),
-            "bool" | "_Bool" => Self::Bool,
-            _ => return None,
-        })
-    }
-}
-
 impl Builder {
-    pub(super) fn cast(&mut self, operand: Id, to: CastType) -> Id {
+    /// C's conversion, as on assignment.
+    pub(super) fn cast(&mut self, operand: Id, to: CType) -> Id {
         match to {
-            CastType::Full(ty) => self.convert(operand, ty),
-            CastType::NarrowFloat(format) => self.narrow(operand, format),
-            CastType::Bool => self.compare_with_zero(Comparison::NotEqual, operand),
-            CastType::Narrow { bits, signed } => {
+            CType::Full(ty) => self.convert(operand, ty),
+            CType::NarrowFloat(format) => self.narrow(operand, format),
+            CType::Bool => self.compare_with_zero(Comparison::NotEqual, operand),
+            CType::Narrow { bits, signed: false } => {
+                let mask = self.constant(Type::I32.value((1 << bits) - 1));
+                self.arithmetic(Arithmetic::And, Type::I32, operand, mask)
+            }
+            CType::Narrow { bits, signed: true } => {
                 let spare = self.constant(Type::I32.value((32 - bits).into()));
                 let raised = self.arithmetic(Arithmetic::ShiftLeft, Type::I32, operand, spare);
-                let ty = if signed { Type::I32 } else { Type::U32 };
-                let lowered = self.arithmetic(Arithmetic::ShiftRight, ty, raised, spare);
-                self.convert(lowered, Type::I32)
+                self.arithmetic(Arithmetic::ShiftRight, Type::I32, raised, spare)
             }
         }
+    }
+
+    /// The same, but `(float)` also makes a narrow result count as a `float`.
+    pub(super) fn written_cast(&mut self, operand: Id, to: CType) -> Id {
+        if to == CType::Full(Type::F32) && self.is_narrow(operand) {
+            return self.add(Operator::Convert, &[operand], Type::F32);
+        }
+        self.cast(operand, to)
+    }
+
+    /// The value of type `to` whose bits are the low ones of the integer `bits`.
+    pub(super) fn with_bits(&mut self, bits: Id, to: CType) -> Id {
+        match to {
+            CType::NarrowFloat(format) => {
+                let bits = self.convert(bits, Type::U32);
+                let widened = self.add(Operator::Widen(format), &[bits], Type::U32);
+                self.add(Operator::FromBits, &[widened], Type::F32)
+            }
+            CType::Full(ty @ (Type::F32 | Type::F64)) => {
+                let bits = self.convert(bits, if ty == Type::F32 { Type::U32 } else { Type::U64 });
+                self.add(Operator::FromBits, &[bits], ty)
+            }
+            _ => self.cast(bits, to),
+        }
+    }
+
+    /// The value of type `to` with the bits of `value`, if the two types allow that.
+    pub(super) fn reinterpret(&mut self, value: Id, from: CType, to: CType) -> Option<Id> {
+        if from == to {
+            return Some(value);
+        }
+        if from.width() != to.width() || from.format().is_some() {
+            return None;
+        }
+        let bits = if from.is_float() { self.bits(value) } else { value };
+        Some(self.with_bits(bits, to))
+    }
+
+    /// The input's bits from those of `argument` up.
+    fn bits_from(&mut self, argument: &Argument) -> Id {
+        let input = self.add(Operator::Input, &[], Type::U32);
+        let shift = self.constant(Type::U32.value(argument.shift.into()));
+        self.arithmetic(Arithmetic::ShiftRight, Type::U32, input, shift)
+    }
+
+    pub(super) fn bits_of_argument(&mut self, argument: &Argument) -> Id {
+        let bits = self.bits_from(argument);
+        let mask = self.constant(Type::U32.value((1 << argument.ty.width()) - 1));
+        self.arithmetic(Arithmetic::And, Type::U32, bits, mask)
+    }
+
+    pub(super) fn argument(&mut self, argument: &Argument) -> Id {
+        let bits = match argument.ty {
+            CType::Bool => self.bits_of_argument(argument),
+            _ => self.bits_from(argument),
+        };
+        self.with_bits(bits, argument.ty)
+    }
+
+    /// Whether a sum of `ty` that cancels is -0, as it is when rounding down.
+    pub(super) fn cancels_to_minus_zero(&self, ty: Type) -> bool {
+        self.reading == Reading::Real(Rounding::Down) && ty.is_float()
+    }
+
+    pub(super) fn negated(&mut self, number: Id, ty: Type) -> Id {
+        let number = self.convert(number, ty);
+        self.add(Operator::Negate, &[number], ty)
     }
 
     pub(super) fn unary(&mut self, symbol: &str, operand: Id) -> Result<Id> {
@@ -87,9 +113,26 @@ impl Builder {
     }
 
     pub(super) fn binary(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
+        let rewritten = self.without_cancelling(symbol, left, right);
+        let result = rewritten.map_or_else(|| self.binary_as_written(symbol, left, right), Ok)?;
+        self.note_excess(symbol, [left, right], result);
+        Ok(result)
+    }
+
+    fn binary_as_written(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
         use Arithmetic::*;
-        let common = self.type_of(left).max(self.type_of(right));
+        let common = self.promoted(self.common_type(left, right));
         let (operation, ty) = match symbol {
+            "+" | "-" if self.cancels_to_minus_zero(common) => {
+                let left = self.negated(left, common);
+                let opposite = self.arithmetic(
+                    if symbol == "+" { Subtract } else { Add },
+                    common,
+                    left,
+                    right,
+                );
+                return Ok(self.negated(opposite, common));
+            }
             "+" => (Add, common),
             "-" => (Subtract, common),
             "*" => (Multiply, common),
@@ -108,7 +151,7 @@ impl Builder {
             ">=" => return Ok(self.compare(Comparison::LessOrEqual, right, left)),
             // Nothing can trap or has an effect, so both sides may be evaluated.
             _ => {
-                let [left, right] = [left, right].map(|side| self.cast(side, CastType::Bool));
+                let [left, right] = [left, right].map(|side| self.cast(side, CType::Bool));
                 return Ok(self.arithmetic(
                     if symbol == "&&" { And } else { Or },
                     Type::I32,

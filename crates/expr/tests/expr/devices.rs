@@ -1,11 +1,11 @@
 //! Random expressions on every device, against the plain evaluator.
 
 use proptest::prelude::*;
-use statemill_expr::blocks::{LANES, Program};
-use statemill_expr::{Expression, cuda};
+use statemill_expr::blocks::{Inputs, LANES, Program};
+use statemill_expr::{Expression, Rounding, cuda};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::{Buffer, Source};
+use statemill_runtime::gpu::{Buffer, Pointer, Source};
 use statemill_runtime::testing::{assert_compiles, for_all};
 use statemill_runtime::{Context, on_every_device};
 
@@ -20,23 +20,40 @@ const OPERATORS: [&str; 18] = [
 
 const KERNEL: &str = r#"
     #include "function.cuh"
-    extern "C" __global__ void __launch_bounds__(1024) fill(u64* out, u32 first) {
-        out[threadIdx.x] = to_bits(evaluate((first + threadIdx.x) & ~255u, (first + threadIdx.x) & 255u));
+    template <class T> __device__ T chosen(T value) { return value; }
+    __device__ double chosen(Three three) { return three.values[OUTPUT]; }
+    struct Arguments { u64* out; u32 first; };
+    extern "C" __global__ void __launch_bounds__(1024) fill(const Arguments job) {
+        const u32 x = job.first + threadIdx.x;
+        job.out[threadIdx.x] = to_bits(chosen(evaluate(x & ~255u, x & 255u)));
     }"#;
 
-fn source(expression: &Expression) -> Source {
-    let body = cuda::definitions(expression);
-    let function = format!(
-        "#include \"operators.cuh\"\n__device__ auto evaluate(u32 high, u32 low) {{\n{body}}}"
-    );
-    cuda::add_operators(Source::new("fill.cu", KERNEL)).header("function.cuh", function)
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    out: Pointer<'a, u64>,
+    first: u32,
 }
 
-fn one_block(cpu: &Cpu, expression: &Expression, first: u32) -> Vec<u64> {
-    let (program, mut scratch) = (Program::new(expression), Vec::new());
+fn source(expression: &Expression, output: usize) -> Source {
+    let body = cuda::definitions(expression);
+    let result = if cuda::outputs(expression) == 1 { "auto" } else { "Three" };
+    let function = format!(
+        "#include \"expression.cuh\"\nstruct Three {{ double values[3]; }};\n\
+         __device__ {result} evaluate(u32 high, u32 low) {{\n{body}}}"
+    );
+    cuda::add_operators(Source::new("fill.cu", KERNEL))
+        .constant("u32 OUTPUT", output)
+        .header("function.cuh", function)
+}
+
+fn one_block(cpu: &Cpu, expression: &Expression, output: usize, first: u32) -> Vec<u64> {
+    let program = Program::keeping_outputs(expression);
+    let mut scratch = Vec::new();
     // The second block shows whether the first one disturbed anything.
-    program.evaluate(cpu, &mut scratch, 12345);
-    let block = program.evaluate(cpu, &mut scratch, first);
+    program.evaluate(cpu, &mut scratch, Inputs::From(12345), LANES);
+    program.evaluate(cpu, &mut scratch, Inputs::From(first), LANES);
+    let block = program.output(&scratch, output);
     match expression.ty().width() {
         32 => block.lanes::<u32>().iter().map(|&bits| bits.into()).collect(),
         _ => block.lanes().to_vec(),
@@ -44,22 +61,26 @@ fn one_block(cpu: &Cpu, expression: &Expression, first: u32) -> Vec<u64> {
 }
 
 fn check(context: &Context, text: &str) {
-    let expression: Expression = text.parse().unwrap();
+    check_output(context, &text.parse().unwrap(), 0, text);
+}
+
+fn check_output(context: &Context, expression: &Expression, output: usize, text: &str) {
     for first in FIRST_INPUTS {
         let values = match Backend::of(context).unwrap() {
-            Backend::Cpu(cpu) => one_block(&cpu, &expression, first),
+            Backend::Cpu(cpu) => one_block(&cpu, expression, output, first),
             Backend::Gpu(gpu) => {
-                let kernel = gpu.load(&source(&expression)).unwrap().kernel("fill").unwrap();
+                let kernel = gpu.load(&source(expression, output)).unwrap().kernel("fill").unwrap();
                 let out = Buffer::<u64>::zeroed(&gpu, LANES).unwrap();
                 // SAFETY: the arguments match, and the kernel writes one block.
-                unsafe { kernel.launch(1, &[&out, &first]) }.unwrap();
+                unsafe { kernel.enqueue(1, Arguments { out: out.pointer(), first }) }.unwrap();
                 out.read(LANES).unwrap()
             }
             Backend::Reference => unreachable!("the reference is what we compare with"),
         };
         for (offset, bits) in (0..).zip(values) {
             let x = first.wrapping_add(offset);
-            let (found, expected) = (expression.ty().value(bits), expression.evaluate(x));
+            let found = expression.ty().value(bits);
+            let expected = expression.evaluate_all(&[x.into()]).nth(output).unwrap();
             let both_nan = found.to_f64().is_nan() && expected.to_f64().is_nan();
             assert!(found == expected || both_nan, "{text} at {x:#x}: {found}, not {expected}");
         }
@@ -87,11 +108,13 @@ fn every_operator() -> impl Iterator<Item = String> {
 
 /// One expression for each width that mixes the results of all its exact functions.
 fn every_exact_function() -> impl Iterator<Item = String> {
-    [("f", "as_uint", "x"), ("", "as_uint64", "(uint64_t)x << x % 40")].into_iter().map(|(f, bits, integer)| {
+    [("f", "float", "as_uint", "x"), ("", "double", "as_uint64", "(uint64_t)x << x % 40")].into_iter().map(|(f, real, bits, integer)| {
         let unary = "sqrt floor ceil trunc round rint fabs".split(' ').flat_map(|name| [format!("{name}{f}(a)"), format!("{name}{f}(c)")]);
         let binary = "fmin fmax copysign fmod remainder nextafter fdim".split(' ').map(|name| format!("{name}{f}(a, b)"));
         let counts = ["popcount", "clz", "ctz"].map(|name| format!("{name}({integer})"));
         let others = [format!("fma{f}(a, b, c)"), format!("ldexp{f}(b, 9 * c)"), "f16(b)".into(), "bf16(b)".into()];
+        let others = others.into_iter().chain(["half", "bfloat16", "e4m3", "e5m2"].into_iter().flat_map(|ty| {
+ [format!("({ty})({real})b"), format!("({ty})(c / 3)"), format!("as_{ty}(x * 0x9e3779b9u >> 9)")]}));
         let terms = unary.chain(binary).chain(counts).chain(others).map(|term| format!("sum = sum * 31 + {bits}(({term}) * 1);"));
         let start = "a = as_float(x); b = as_float(x * 0x9e3779b9u); c = (int16_t)x / 4.0f; sum = 0ull;";
         format!("{start} {} sum", terms.collect::<String>())
@@ -136,11 +159,18 @@ fn every_operator_matches_the_reference(context: &Context) {
     check(context, "as_float(x) * 1.1 - as_float(x)");
 }
 
+fn bounds_match_the_reference(context: &Context) {
+    let text =
+        "w = as_float(x * 0x9e3779b9u); sqrt(fabs(v / w + 0.1) * v * 0x1p-900) * w * 0x1p1000";
+    let real = crate::reals::real(text, Rounding::Nearest).unwrap();
+    (0..3).for_each(|output| check_output(context, real.bounds(), output, text));
+}
+
 fn random_expressions_match_the_reference(context: &Context) {
     for_all(200, expressions(), |text| check(context, &text));
 }
 
-on_every_device!(every_operator_matches_the_reference);
+on_every_device!(every_operator_matches_the_reference, bounds_match_the_reference);
 on_every_device!(unemulated: random_expressions_match_the_reference);
 
 #[test]
@@ -158,5 +188,5 @@ fn nvrtc_compiles_every_operator() {
     every_operator()
         .chain(every_exact_function())
         .chain([calls])
-        .for_each(|text| assert_compiles(&source(&text.parse().unwrap())));
+        .for_each(|text| assert_compiles(&source(&text.parse().unwrap(), 0)));
 }

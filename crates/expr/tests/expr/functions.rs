@@ -27,6 +27,13 @@ fn assert_same(text: &str, expected: impl Fn(u32) -> f64) {
 fn narrow_floats_round_to_nearest_even() {
     assert_same("f16(as_float(x))", |x| f16::from_f32(f32::from_bits(x)).into());
     assert_same("(bfloat16)as_float(x)", |x| bf16::from_f32(f32::from_bits(x)).into());
+    assert_same("as_half(x >> 16)", |x| f16::from_bits((x >> 16) as u16).into());
+    assert_same("as_bfloat16(x >> 16)", |x| bf16::from_bits((x >> 16) as u16).into());
+    assert_same("as_e5m2(x >> 23)", |x| f16::from_bits((x >> 23 << 8) as u16).into());
+    assert_same("e4m3(as_e4m3(x >> 23)) == as_e4m3(x >> 23)", |x| {
+        f64::from(x >> 23 & 0x7f != 0x7f)
+    });
+    assert_same("e4m3(464) + as_e4m3(1) + isnan(e4m3(464.001))", |_| 449.0 + 2f64.powi(-9));
     // Through a float this would round twice, and end at 1.
     assert_same("(half)(1 + 0x1p-11 + 0x1p-40)", |_| 1.0 + 2f64.powi(-10));
 }

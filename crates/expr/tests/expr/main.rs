@@ -3,3 +3,5 @@
 mod c_semantics;
 mod devices;
 mod functions;
+mod reals;
+mod statements;

@@ -8,12 +8,12 @@ use statemill_runtime::parts::{Counted, Plan};
 use statemill_runtime::stored;
 
 use super::Verdict;
-use super::expect::Expectations;
+use super::expect::Expect;
 use super::session::{Describe, Session};
 use crate::exhibits::sync::save_automata;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::SimulationPlan;
-use crate::sweep::{ComparisonPlan, ErrorPlan, HistogramPlan};
+use crate::sweep::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan};
 use crate::sync::{CensusPlan, SamplePlan};
 use crate::{Error, Part, Result};
 
@@ -32,13 +32,14 @@ pub struct Merge {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    expectations: Expectations,
+    expectations: Expect,
 }
 
 impl Merge {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let output = session.files.optional_output(self.output.as_deref())?;
+        self.expectations.expectations()?;
         let mut parts = Vec::new();
         for path in &self.parts {
             let (name, source) = session.open(path)?;
@@ -56,6 +57,7 @@ impl Merge {
             HistogramPlan::KIND => Self::show::<HistogramPlan>,
             ComparisonPlan::KIND => Self::show::<ComparisonPlan>,
             ErrorPlan::KIND => Self::show::<ErrorPlan>,
+            AvalanchePlan::KIND => Self::show::<AvalanchePlan>,
             _ => return Err(stored::damaged().at(parts[0].name())),
         };
         show(&self, session, &parts, &exhibits)

@@ -1,6 +1,5 @@
 //! The values of flags.
 
-use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use clap::Args;
@@ -49,31 +48,4 @@ pub fn parse_size<T: TryFrom<u128> + Default + PartialEq>(text: &str) -> Result<
             8 * size_of::<T>()
         ))),
     }
-}
-
-/// `0..1` or `-2.5..1e3`.
-pub fn parse_interval(text: &str) -> Result<Range<f64>> {
-    let ends = text
-        .split_once("..")
-        .and_then(|(start, end)| Some(start.trim().parse().ok()?..end.trim().parse().ok()?));
-    ends.ok_or_else(|| Error::input(format!("{} is not a range like 0..1", quote(text))))
-}
-
-/// `0..1000` without its end, `0..=0xff` with it, or one input.
-pub fn parse_inputs(text: &str) -> Result<RangeInclusive<u32>> {
-    let (start, end) = text.split_once("..").unwrap_or((text, ""));
-    let first = if start.is_empty() { 0 } else { parse_count(start)? };
-    let last = match end.strip_prefix('=') {
-        Some(last) => Some(parse_count(last)?),
-        None if !text.contains("..") => Some(first),
-        None if end.is_empty() => Some(u32::MAX),
-        None => parse_count::<u64>(end)?.checked_sub(1).and_then(|last| last.try_into().ok()),
-    };
-    let inputs = last.map(|last| first..=last).filter(|inputs| !inputs.is_empty());
-    inputs.ok_or_else(|| {
-        Error::input(format!(
-            "{} is not a range of 32-bit inputs like 0..1000 or 0..=0xffff",
-            quote(text)
-        ))
-    })
 }

@@ -5,13 +5,14 @@ use std::io::Write;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
+use super::matrix::Matrix;
 use super::numbers::rounded;
 use crate::{Error, Result};
 
 const SIZE: (u32, u32) = (800, 450);
-const FONT: &str = "sans-serif";
+pub(super) const FONT: &str = "sans-serif";
 /// Blue and orange stay apart for every kind of colour blindness.
-const INKS: [RGBColor; 2] = [RGBColor(31, 111, 235), RGBColor(219, 109, 40)];
+pub(super) const INKS: [RGBColor; 2] = [RGBColor(31, 111, 235), RGBColor(219, 109, 40)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -26,6 +27,8 @@ pub enum Marks {
     Line(Vec<(f64, f64)>),
     /// Each with its left side, its right side and its height.
     Bars(Vec<[f64; 3]>),
+    /// These fill a chart alone.
+    Cells(Matrix),
 }
 
 /// One or two named sets of marks, over an axis that starts at 0.
@@ -72,6 +75,7 @@ impl Chart {
         area: DrawingArea<B, Shift>,
     ) -> Result<(), DrawingAreaErrorKind<B::ErrorType>> {
         let corners = self.layers.iter().flat_map(|(_, marks)| match marks {
+            Marks::Cells(_) => Vec::new(),
             Marks::Line(points) => points.clone(),
             Marks::Bars(bars) => bars
                 .iter()
@@ -88,6 +92,9 @@ impl Chart {
         area.fill(&WHITE)?;
         let title: String =
             self.title.chars().take(72).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        if let [(_, Marks::Cells(matrix))] = &self.layers[..] {
+            return matrix.draw(&area.titled(&title, (FONT, 20))?, self.axes);
+        }
         let mut chart = ChartBuilder::on(&area)
             .caption(title, (FONT, 20))
             .margin(24)
@@ -115,6 +122,7 @@ impl Chart {
             .draw()?;
         for ((name, marks), ink) in self.layers.iter().zip(INKS) {
             let series = match marks {
+                Marks::Cells(_) => continue,
                 Marks::Line(points) => chart.draw_series(LineSeries::new(
                     points.iter().map(|&(x, y)| (x, self.height(y))),
                     ink.stroke_width(2),

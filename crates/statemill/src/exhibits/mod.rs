@@ -3,7 +3,9 @@
 #![allow(missing_docs, reason = "only the two front ends use it")]
 
 pub mod chart;
+pub mod matrix;
 pub mod numbers;
+pub mod sweep;
 pub mod sync;
 
 use std::io::Write;

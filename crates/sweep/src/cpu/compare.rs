@@ -1,12 +1,14 @@
 //! Comparing two functions on one core.
 
 use fearless_simd::Simd;
+use statemill_expr::Type;
 use statemill_expr::blocks::LANES;
 use statemill_runtime::Result;
 use statemill_runtime::simd::SimdTask;
 
-use super::{Blocks, Lane, Span, value_in, with_lanes};
-use crate::compare::{Differences, Equality, Example};
+use super::Blocks;
+use crate::function::lane::{Lane, with_lanes};
+use crate::tally::compare::{Differences, Equality, Example};
 
 pub struct FindDifferences<'a> {
     pub blocks: Blocks<'a>,
@@ -18,38 +20,66 @@ impl SimdTask for FindDifferences<'_> {
     type Output = Result<Differences>;
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, _: S) -> Result<Differences> {
-        let mut differences = Differences { room: self.examples, ..Differences::default() };
+    fn run<S: Simd>(self, _: S) -> Result<Differences> {
+        let Self { mut blocks, equality, examples } = self;
+        let mut differences = Differences { room: examples, ..Differences::default() };
         let mut keys = [[0; LANES]; 2];
-        while let Some(span) = self.blocks.next_span()? {
+        while let Some(span) = blocks.advance()? {
+            let room = examples - differences.examples.len();
+            let of_words = count_in_words(&blocks, equality, span.len);
+            if let Some(count) = of_words.filter(|&count| count == 0 || room == 0) {
+                differences.count += u64::from(count);
+                continue;
+            }
             for (function, keys) in keys.iter_mut().enumerate() {
-                let (ty, block) = self.blocks.evaluate(function, span);
-                with_lanes!(ty, block, span.len, |values| write_keys(self.equality, values, keys));
+                with_lanes!(blocks.ty(function), blocks.values(function), span.len, |values| {
+                    write_keys(equality, values, keys)
+                });
             }
-            let mut count = 0;
-            for (first, second) in keys[0][..span.len].iter().zip(&keys[1]) {
-                count += u64::from(first != second);
-            }
-            differences.count += count;
-            let room = if count > 0 { differences.room - differences.examples.len() } else { 0 };
-            for lane in (0..span.len).filter(|&lane| keys[0][lane] != keys[1][lane]).take(room) {
-                differences.examples.push(self.example(span.first + lane as u32));
+            let count =
+                count_pairs(&keys[0][..span.len], &keys[1], |first, second| first != second);
+            differences.count += u64::from(count);
+            for lane in (0..span.len)
+                .filter(|&lane| keys[0][lane] != keys[1][lane])
+                .take(room.min(count as usize))
+            {
+                let values = [0, 1].map(|function| blocks.value(function, lane));
+                differences.examples.push(Example::new(span.first + lane as u32, values));
             }
         }
         Ok(differences)
     }
 }
 
-impl FindDifferences<'_> {
-    fn example(&mut self, input: u32) -> Example {
-        Example::new(
-            input,
-            [0, 1].map(|function| {
-                let (ty, block) = self.blocks.evaluate(function, Span { first: input, len: 1 });
-                value_in(block, ty, 0)
-            }),
-        )
+/// The differences in the last span, if both functions have values that need no widening.
+#[inline(always)]
+fn count_in_words(blocks: &Blocks, equality: Equality, len: usize) -> Option<u32> {
+    let [first, second] = [blocks.values(0), blocks.values(1)];
+    let floats = &first.lanes::<f32>()[..len];
+    let has_number = |a: f32, b: f32| !(a.is_nan() & b.is_nan());
+    match (equality, [blocks.ty(0), blocks.ty(1)]) {
+        (Equality::Words, _) => {
+            Some(count_pairs(&first.lanes::<u32>()[..len], second.lanes(), |a, b| a != b))
+        }
+        (Equality::Reals, [Type::F32, Type::F32]) => {
+            Some(count_pairs(floats, second.lanes(), |a, b| {
+                (a.to_bits() != b.to_bits()) & has_number(a, b)
+            }))
+        }
+        (_, [Type::F32, Type::F32]) => {
+            Some(count_pairs(floats, second.lanes(), |a, b| (a != b) & has_number(a, b)))
+        }
+        _ => None,
     }
+}
+
+#[inline(always)]
+fn count_pairs<T: Copy>(first: &[T], second: &[T], differ: impl Fn(T, T) -> bool) -> u32 {
+    let mut count = 0u32;
+    for (&a, &b) in first.iter().zip(second) {
+        count = count.wrapping_add(differ(a, b).into());
+    }
+    count
 }
 
 /// Gives values the same key if and only if they are equal.

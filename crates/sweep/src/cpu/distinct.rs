@@ -3,72 +3,116 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use statemill_expr::Type;
+use fearless_simd::Simd;
 use statemill_expr::blocks::LANES;
+use statemill_runtime::simd::SimdTask;
 use statemill_runtime::{Result, memory};
 
 use super::Blocks;
-use crate::histogram::distinct::{MAX_PROBES, NewValues, Slice, mix};
+use crate::function::lane::{Lane, with_lanes};
+use crate::reference::distinct_bits;
+use crate::tally::distinct::{FirstTwo, NewValues, Slice, mix};
+use crate::tuning::MAX_PROBES;
+
+/// Writes the bits that tell the last span's values apart.
+#[inline(always)]
+fn write_bits(blocks: &Blocks, mask: u64, bits: &mut [u64]) {
+    #[inline(always)]
+    fn write<T: Lane>(values: &[T], mask: u64, bits: &mut [u64]) {
+        for (bits, value) in bits.iter_mut().zip(values) {
+            *bits = distinct_bits(T::TYPE.value(value.bits().into()), mask);
+        }
+    }
+    with_lanes!(blocks.ty(0), blocks.values(0), bits.len(), |values| write(values, mask, bits));
+}
+
+pub struct FindValue<'a> {
+    pub blocks: Blocks<'a>,
+    pub bits: u64,
+    pub mask: u64,
+}
+
+impl SimdTask for FindValue<'_> {
+    type Output = Result<FirstTwo>;
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, _: S) -> Result<FirstTwo> {
+        let mut found = Vec::new();
+        let mut all_bits = [0; LANES];
+        while let Some(span) = self.blocks.advance()?.filter(|_| found.len() < 2) {
+            let all_bits = &mut all_bits[..span.len];
+            write_bits(&self.blocks, self.mask, all_bits);
+            if all_bits.contains(&self.bits) {
+                let lanes = (0..span.len).filter(|&lane| all_bits[lane] == self.bits);
+                found.extend(lanes.map(|lane| span.first + lane as u32).take(2 - found.len()));
+            }
+        }
+        Ok(FirstTwo(found))
+    }
+}
 
 /// A bit for each 32-bit value, or a hash table of the 64-bit values of one slice.
 pub struct Seen {
     words: Vec<AtomicU64>,
     slice: Slice,
+    mask: u64,
     is_full: AtomicBool,
 }
 
 impl Seen {
-    pub fn new(words: usize, slice: Slice) -> Result<Self> {
-        Ok(Self { words: memory::zeroed(words)?, slice, is_full: false.into() })
+    pub fn new(words: usize, slice: Slice, mask: u64) -> Result<Self> {
+        Ok(Self { words: memory::zeroed(words)?, slice, mask, is_full: false.into() })
     }
 
     pub fn note(&self, mut blocks: Blocks) -> Result<NewValues> {
-        let (mut count, mut changes) = (0, [0u64; LANES]);
-        while let Some(span) = blocks.next_span()?.filter(|_| !self.is_full.load(Relaxed)) {
-            let (ty, block) = blocks.evaluate(0, span);
-            if ty.width() == 32 {
-                let one_nan = |bits: u32| {
-                    if ty == Type::F32 && f32::from_bits(bits).is_nan() { u32::MAX } else { bits }
-                };
-                count += self.set_bits(
-                    block.lanes::<u32>()[..span.len].chunk_by(u32::eq).map(|run| one_nan(run[0])),
-                );
-                continue;
+        let mut new = NewValues::default();
+        let mut all_bits = [0; LANES];
+        while let Some(span) = blocks.advance()?.filter(|_| !self.is_full.load(Relaxed)) {
+            let all_bits = &mut all_bits[..span.len];
+            write_bits(&blocks, self.mask, all_bits);
+            if blocks.ty(0).width() == 32 {
+                self.set_bits(all_bits, &mut new);
+            } else {
+                self.insert_all(all_bits, &mut new);
             }
-            // Gathered first, so that the table's cache misses overlap.
-            let mut found = 0;
-            for run in block.lanes::<u64>()[..span.len].chunk_by(u64::eq) {
-                changes[found] = mix(if ty == Type::F64 && f64::from_bits(run[0]).is_nan() {
-                    u64::MAX
-                } else {
-                    run[0]
-                });
-                found += usize::from(self.slice.contains(changes[found]));
-            }
-            count += changes[..found].iter().map(|&hash| u64::from(self.insert(hash))).sum::<u64>();
         }
-        Ok(NewValues { count, overflowed: self.is_full.load(Relaxed) })
+        Ok(NewValues { overflowed: self.is_full.load(Relaxed), ..new })
     }
 
     /// Neighbours that share a word cost one atomic operation.
-    fn set_bits(&self, values: impl Iterator<Item = u32>) -> u64 {
-        let set = |word: u32, mask: u64| {
-            let word = &self.words[word as usize];
-            if mask & !word.load(Relaxed) == 0 {
-                0
-            } else {
-                u64::from((mask & !word.fetch_or(mask, Relaxed)).count_ones())
+    fn set_bits(&self, values: &[u64], new: &mut NewValues) {
+        for run in values.chunk_by(|a, b| a / 64 == b / 64) {
+            let (mut mask, mut repeated) = (0u64, 0);
+            for value in run {
+                repeated |= mask & 1 << (value % 64);
+                mask |= 1 << (value % 64);
             }
-        };
-        let (mut count, mut word, mut mask) = (0, 0, 0);
-        for value in values {
-            if value / 64 != word {
-                count += set(word, mask);
-                (word, mask) = (value / 64, 0);
+            let word = &self.words[(run[0] / 64) as usize];
+            let mut old = word.load(Relaxed);
+            if mask & !old != 0 {
+                old = word.fetch_or(mask, Relaxed);
             }
-            mask |= 1 << (value % 64);
+            new.count += u64::from((mask & !old).count_ones());
+            repeated |= mask & old;
+            let least = run[0] / 64 * 64 + u64::from(repeated.trailing_zeros());
+            new.note_repeat(if repeated != 0 { least } else { u64::MAX });
         }
-        count + set(word, mask)
+    }
+
+    fn insert_all(&self, values: &[u64], new: &mut NewValues) {
+        // Gathered first, so that the table's cache misses overlap.
+        let mut of_slice = [0; LANES];
+        let mut count = 0;
+        for run in values.chunk_by(u64::eq) {
+            new.note_repeat(if run.len() > 1 { run[0] } else { u64::MAX });
+            of_slice[count] = run[0];
+            count += usize::from(self.slice.contains(mix(run[0])));
+        }
+        for &bits in &of_slice[..count] {
+            let is_new = self.insert(mix(bits));
+            new.count += u64::from(is_new);
+            new.note_repeat(if is_new { u64::MAX } else { bits });
+        }
     }
 
     /// Whether `hash` is new. Zero marks a free slot, so it has the last word to itself.

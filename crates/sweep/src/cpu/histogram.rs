@@ -10,10 +10,11 @@ use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 use statemill_runtime::simd::SimdTask;
 
-use super::{Blocks, Lane, Span, value_in, with_lanes};
-use crate::histogram::binning::Binning;
-use crate::histogram::census::{Census, Mark};
-use crate::witness::{Extreme, Marked};
+use super::Blocks;
+use crate::function::lane::{Lane, with_lanes};
+use crate::tally::binning::Binning;
+use crate::tally::histogram::{Counts, Mark};
+use crate::tally::witness::{Extreme, Marked};
 
 pub struct CountBins<'a> {
     pub blocks: Blocks<'a>,
@@ -21,35 +22,36 @@ pub struct CountBins<'a> {
 }
 
 impl SimdTask for CountBins<'_> {
-    type Output = Result<Census>;
+    type Output = Result<Counts>;
 
     #[inline(always)]
-    fn run<S: Simd>(self, _: S) -> Result<Census> {
+    fn run<S: Simd>(self, _: S) -> Result<Counts> {
         let Self { mut blocks, binning } = self;
         // Values outside the range go to a spare bin, which saves a branch.
-        let census = Census { bins: vec![0; binning.bins as usize + 1], ..Census::default() };
+        let counts = Counts { bins: vec![0; binning.bins as usize + 1], ..Counts::default() };
         let mut counter =
-            BlockCounter { census, binning, scale: binning.float_scale(blocks.functions[0].ty) };
-        while let Some(span) = blocks.next_span()? {
-            let (ty, block) = blocks.evaluate(0, span);
-            with_lanes!(ty, block, span.len, |values| counter.count(values, span.first));
+            BlockCounter { counts, binning, scale: binning.float_scale(blocks.ty(0)) };
+        while let Some(span) = blocks.advance()? {
+            with_lanes!(blocks.ty(0), blocks.values(0), span.len, |values| counter
+                .count(values, span.first));
         }
-        let mut census = counter.census;
-        census.bins.pop();
+        let mut counts = counter.counts;
+        counts.bins.pop();
         // So far an extreme only knows its block, since a rising function has a new one in each.
-        for extreme in census.least.iter_mut().chain(&mut census.greatest) {
-            let len = (blocks.inputs.end - u64::from(extreme.input)).min(LANES as u64) as usize;
-            let (ty, block) = blocks.evaluate(0, Span { first: extreme.input, len });
-            let gives_it =
-                |&lane: &usize| ty.order_key(value_in(block, ty, lane).to_bits()) == extreme.key;
+        for extreme in counts.least.iter_mut().chain(&mut counts.greatest) {
+            blocks.return_to(extreme.input);
+            let len = blocks.advance()?.map_or(0, |span| span.len);
+            let gives_it = |&lane: &usize| {
+                blocks.ty(0).order_key(blocks.value(0, lane).to_bits()) == extreme.key
+            };
             extreme.input += (0..len).find(gives_it).unwrap_or(0) as u32;
         }
-        Ok(census)
+        Ok(counts)
     }
 }
 
 struct BlockCounter {
-    census: Census,
+    counts: Counts,
     binning: Binning,
     scale: Option<f32>,
 }
@@ -57,7 +59,7 @@ struct BlockCounter {
 impl BlockCounter {
     #[inline(always)]
     fn count<T: Lane>(&mut self, values: &[T], first: u32) {
-        let mut keys = key_range(values, values[0]);
+        let mut keys = key_range(values);
         let mut ends = keys.map(|key| T::TYPE.value_of_key(key).to_f64());
         if ends[0].is_nan() || ends[1].is_nan() {
             self.count_mark(Mark::Nan, values, first);
@@ -66,9 +68,8 @@ impl BlockCounter {
             };
             keys = key_range_without_nans(values, number);
             ends = keys.map(|key| T::TYPE.value_of_key(key).to_f64());
-        } else if self.is_uniform(ends) {
-            self.note_extremes(keys, first);
-            return self.census.count(ends[0], first, values.len() as u64, self.binning);
+        } else if self.count_as_one(ends, first, values.len() as u64) {
+            return self.note_extremes(keys, first);
         }
         self.note_extremes(keys, first);
         let [least, greatest] = ends;
@@ -93,35 +94,42 @@ impl BlockCounter {
         }
     }
 
-    /// Whether all the values from `least` to `greatest` have the same marks and bin.
+    /// Counts `count` values from `least` to `greatest` at once, if all have the same marks and bin.
     #[inline(always)]
-    fn is_uniform(&self, [least, greatest]: [f64; 2]) -> bool {
+    fn count_as_one(&mut self, [least, greatest]: [f64; 2], first: u32, count: u64) -> bool {
         let binning = self.binning;
         let spans = |value: f64| least <= value && value <= greatest;
         let has_special = spans(0.0) || spans(1.0) || least.is_infinite() || greatest.is_infinite();
+        if !has_special && binning.contains(least) && binning.contains(greatest) {
+            let [bin, last_bin] = [least, greatest].map(|end| binning.bin_within(end));
+            self.counts.bins[bin] += if bin == last_bin { count } else { 0 };
+            return bin == last_bin;
+        }
         let is_outside = greatest < binning.low || least >= binning.high;
-        let in_one_bin =
-            || binning.bin(least).is_some_and(|bin| binning.bin(greatest) == Some(bin));
-        least == greatest || (!has_special && (is_outside || in_one_bin()))
+        let is_uniform = least == greatest || (!has_special && is_outside);
+        if is_uniform {
+            self.counts.count(least, first, count, binning);
+        }
+        is_uniform
     }
 
     #[inline(always)]
     fn note_extremes(&mut self, [least, greatest]: [u64; 2], input: u32) {
-        if self.census.least.is_none_or(|extreme| least < extreme.key) {
-            self.census.least = Some(Extreme { key: least, input });
+        if self.counts.least.is_none_or(|extreme| least < extreme.key) {
+            self.counts.least = Some(Extreme { key: least, input });
         }
-        if self.census.greatest.is_none_or(|extreme| greatest > extreme.key) {
-            self.census.greatest = Some(Extreme { key: greatest, input });
+        if self.counts.greatest.is_none_or(|extreme| greatest > extreme.key) {
+            self.counts.greatest = Some(Extreme { key: greatest, input });
         }
     }
 
     #[inline(always)]
     fn count_mark<T: Lane>(&mut self, mark: Mark, values: &[T], first: u32) {
-        let mut count = 0;
+        let mut count = 0u32;
         for value in values {
-            count += u32::from(mark.applies(value.number(), self.binning));
+            count = count.wrapping_add(mark.applies(value.number(), self.binning).into());
         }
-        let marked = &mut self.census.marked[mark as usize];
+        let marked = &mut self.counts.marked[mark as usize];
         let offset = (count > 0 && marked.first.is_none())
             .then(|| values.iter().position(|value| mark.applies(value.number(), self.binning)));
         marked.merge(Marked {
@@ -151,19 +159,32 @@ impl BlockCounter {
                 *bin = unsafe { position.to_int_unchecked() };
             }
         }
-        let counts = self.census.bins.as_mut_slice();
+        let counts = self.counts.bins.as_mut_slice();
         for &bin in &bins[..values.len()] {
             counts[bin as usize] += 1;
         }
     }
 }
 
-/// The least and the greatest order key. `any` is one of the values.
+/// The least and the greatest order key.
 #[inline(always)]
-fn key_range<T: Lane>(values: &[T], any: T) -> [u64; 2] {
-    let (mut least, mut greatest) = (any.key(), any.key());
-    for value in values {
-        (least, greatest) = (least.min(value.key()), greatest.max(value.key()));
+fn key_range<T: Lane>(values: &[T]) -> [u64; 2] {
+    // Among values of one sign the bits are in order, rising or falling, and they need no work.
+    let [least, greatest] = range_by(values, T::bits);
+    if (least ^ greatest) & T::TYPE.sign_bit() != 0 {
+        return range_by(values, T::key);
+    }
+    let keys = [least, greatest].map(|bits| T::TYPE.order_key(bits));
+    [keys[0].min(keys[1]), keys[0].max(keys[1])]
+}
+
+#[inline(always)]
+fn range_by<T: Lane>(values: &[T], key: impl Fn(T) -> T::Key) -> [u64; 2] {
+    let mut least = key(values[0]);
+    let mut greatest = least;
+    for &value in values {
+        least = least.min(key(value));
+        greatest = greatest.max(key(value));
     }
     [least.into(), greatest.into()]
 }
@@ -175,5 +196,5 @@ fn key_range_without_nans<T: Lane>(values: &[T], number: T) -> [u64; 2] {
     for (kept, &value) in numbers.iter_mut().zip(values) {
         *kept = if value.number().is_nan() { number } else { value };
     }
-    key_range(&numbers, number)
+    key_range(&numbers)
 }

@@ -1,90 +1,208 @@
 //! Sweeps on one core, a block of inputs at a time.
 
+pub mod avalanche;
 pub mod compare;
 pub mod distinct;
 pub mod error;
 pub mod histogram;
-mod lane;
 pub mod survey;
 
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use statemill_expr::blocks::{Block, LANES};
+use statemill_expr::blocks::{Block, Inputs, LANES};
 use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 
-pub use self::lane::Lane;
-use self::lane::with_lanes;
-use crate::function::{Body, Function};
+use crate::function::lane::{Lane, with_lanes};
+use crate::function::{Body, Function, Native};
+use crate::tally::avalanche::Order;
+use crate::tuning::ARRAY_LENGTH;
 
-/// Some consecutive inputs. They never straddle a multiple of [`LANES`].
+/// Some consecutive indices. They never straddle a multiple of [`LANES`].
 #[derive(Clone, Copy)]
 pub struct Span {
     pub first: u32,
     pub len: usize,
 }
 
-/// The values of one or two functions over a range of inputs.
+/// The values of one or two functions over a range of indices, which are the inputs unless an
+/// [`Order`] is given.
 #[derive(Clone)]
 pub struct Blocks<'a> {
     pub cpu: &'a Cpu,
-    functions: &'a [&'a Function],
-    inputs: Range<u64>,
-    monitor: Monitor<'a>,
+    pub monitor: Monitor<'a>,
+    evaluators: Vec<Evaluator<'a>>,
+    indices: Range<u64>,
+    /// No span straddles a multiple of this power of two.
+    alignment: u64,
+    /// With the input of each place in a block.
+    order: Option<(Order, Box<[u32; LANES]>)>,
+}
+
+#[derive(Clone)]
+struct Evaluator<'a> {
+    function: &'a Function,
     scratch: Vec<Block>,
+    /// What machine code last got, and the words of what a function of arrays made of those indices.
+    inputs: Vec<u32>,
+    ahead: Range<u64>,
+    values_ahead: Vec<u64>,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(
         cpu: &'a Cpu,
-        functions: &'a [&'a Function],
-        inputs: Range<u64>,
+        functions: &[&'a Function],
+        indices: Range<u64>,
         monitor: Monitor<'a>,
     ) -> Self {
-        Self { cpu, functions, inputs, monitor, scratch: vec![Block::zeroed()] }
-    }
-
-    #[inline(always)]
-    pub fn next_span(&mut self) -> Result<Option<Span>> {
-        self.monitor.check()?;
-        let first = self.inputs.start;
-        self.inputs.start = self.inputs.end.min((first + 1).next_multiple_of(LANES as u64));
-        Ok((self.inputs.start > first)
-            .then(|| Span { first: first as u32, len: (self.inputs.start - first) as usize }))
-    }
-
-    /// The type and the values of the function numbered `function`.
-    pub fn evaluate(&mut self, function: usize, span: Span) -> (Type, &Block) {
-        let Function { ty, body, .. } = self.functions[function];
-        match body {
-            Body::Expression(parts) => {
-                return (*ty, parts.1.evaluate(self.cpu, &mut self.scratch, span.first));
-            }
-            Body::Native(fill) => fill(span.first, span.len, &mut self.scratch[0]),
-            Body::Cuda(_) => unreachable!("its home is the GPU"),
+        let evaluator = |&function| Evaluator {
+            function,
+            scratch: vec![Block::zeroed()],
+            inputs: Vec::new(),
+            ahead: 0..0,
+            values_ahead: Vec::new(),
+        };
+        Self {
+            cpu,
+            monitor,
+            evaluators: functions.iter().map(evaluator).collect(),
+            indices,
+            alignment: LANES as u64,
+            order: None,
         }
-        (*ty, &self.scratch[0])
     }
 
-    /// Writes the same values to `numbers`, each as the nearest double.
+    /// For any but the plain order, the indices must start at a multiple of [`LANES`].
+    pub fn in_order(self, order: Order) -> Self {
+        let offsets = || Box::new(std::array::from_fn(|lane| order.input(lane as u32)));
+        Self { order: (order != Order::PLAIN).then(|| (order, offsets())), ..self }
+    }
+
+    /// Keeps each span within the indices that share their bits from `shift` up.
+    pub fn aligned(self, shift: u32) -> Self {
+        Self { alignment: self.alignment.min(1 << shift), ..self }
+    }
+
+    /// Evaluates every function on the next span.
     #[inline(always)]
-    fn evaluate_as_doubles(&mut self, function: usize, span: Span, numbers: &mut [f64]) {
-        let (ty, block) = self.evaluate(function, span);
-        with_lanes!(ty, block, span.len, |values| for (number, value) in
-            numbers.iter_mut().zip(values)
-        {
-            *number = value.number();
+    pub fn advance(&mut self) -> Result<Option<Span>> {
+        self.monitor.check()?;
+        let first = self.indices.start;
+        if first >= self.indices.end {
+            return Ok(None);
+        }
+        self.indices.start = self.indices.end.min((first | (self.alignment - 1)) + 1);
+        let span = Span { first: first as u32, len: (self.indices.start - first) as usize };
+        let inputs = match &self.order {
+            Some((order, offsets)) => Inputs::Spread(order.input(span.first), offsets),
+            None => Inputs::From(span.first),
+        };
+        for evaluator in &mut self.evaluators {
+            match &evaluator.function.body {
+                Body::Expression(parts) => {
+                    parts.1.evaluate(self.cpu, &mut evaluator.scratch, inputs, span.len)
+                }
+                Body::Native(native @ Native::Arrays(_)) => {
+                    let order = self.order.as_ref().map_or(Order::PLAIN, |(order, _)| *order);
+                    evaluator.take_from_array(native, order, span, self.indices.end)?;
+                }
+                Body::Native(native) => evaluator.call(native, inputs, span.len)?,
+                Body::Cuda(_) => unreachable!("its home is the GPU"),
+            }
+        }
+        Ok(Some(span))
+    }
+
+    /// Goes back to the span that starts at `first`.
+    pub fn return_to(&mut self, first: u32) {
+        self.indices.start = first.into();
+    }
+
+    pub fn ty(&self, function: usize) -> Type {
+        self.evaluators[function].function.ty
+    }
+
+    /// The last span's values of an output of a function.
+    #[inline(always)]
+    pub fn output(&self, function: usize, output: usize) -> &Block {
+        let Evaluator { function, scratch, .. } = &self.evaluators[function];
+        match &function.body {
+            Body::Expression(parts) => parts.1.output(scratch, output),
+            _ => &scratch[0],
+        }
+    }
+
+    #[inline(always)]
+    pub fn values(&self, function: usize) -> &Block {
+        self.output(function, 0)
+    }
+
+    pub fn value(&self, function: usize, lane: usize) -> Value {
+        let (ty, block) = (self.ty(function), self.values(function));
+        ty.value(if ty.width() == 32 {
+            block.lanes::<u32>()[lane].into()
+        } else {
+            block.lanes::<u64>()[lane]
+        })
+    }
+
+    /// The first `len` values of a function, each as the nearest double. They may be put in `room`.
+    #[inline(always)]
+    fn doubles<'b>(&'b self, function: usize, len: usize, room: &'b mut [f64; LANES]) -> &'b [f64] {
+        if self.ty(function) == Type::F64 {
+            return &self.values(function).lanes()[..len];
+        }
+        self.write_doubles(function, &mut room[..len]);
+        &room[..len]
+    }
+
+    #[inline(always)]
+    fn write_doubles(&self, function: usize, numbers: &mut [f64]) {
+        with_lanes!(self.ty(function), self.values(function), numbers.len(), |values| {
+            for (number, value) in numbers.iter_mut().zip(values) {
+                *number = value.number();
+            }
         });
     }
 }
 
-pub fn value_in(block: &Block, ty: Type, lane: usize) -> Value {
-    ty.value(if ty.width() == 32 {
-        block.lanes::<u32>()[lane].into()
-    } else {
-        block.lanes::<u64>()[lane]
-    })
+impl Evaluator<'_> {
+    fn value_bytes(&self) -> usize {
+        self.function.ty.width() as usize / 8
+    }
+
+    fn call(&mut self, native: &Native, inputs: Inputs, len: usize) -> Result<()> {
+        self.inputs.resize(len, 0);
+        inputs.write(&mut self.inputs);
+        let size = len * self.value_bytes();
+        native.fill(&self.inputs, &mut bytemuck::bytes_of_mut(&mut self.scratch[0])[..size])
+    }
+
+    fn take_from_array(
+        &mut self,
+        native: &Native,
+        order: Order,
+        span: Span,
+        end: u64,
+    ) -> Result<()> {
+        let (first, size) = (u64::from(span.first), self.value_bytes());
+        if !self.ahead.contains(&first) {
+            self.ahead = first..end.min((first + 1).next_multiple_of(ARRAY_LENGTH));
+            self.inputs.clear();
+            self.inputs.extend(self.ahead.clone().map(|index| order.input(index as u32)));
+            self.values_ahead.resize(self.inputs.len(), 0);
+            native.fill(
+                &self.inputs,
+                &mut bytemuck::cast_slice_mut(&mut self.values_ahead)[..self.inputs.len() * size],
+            )?;
+        }
+        let ahead: &[u8] = bytemuck::cast_slice(&self.values_ahead);
+        let values = &ahead[(first - self.ahead.start) as usize * size..][..span.len * size];
+        bytemuck::bytes_of_mut(&mut self.scratch[0])[..values.len()].copy_from_slice(values);
+        Ok(())
+    }
 }

@@ -6,10 +6,8 @@ use statemill_runtime::Result;
 use statemill_runtime::simd::SimdTask;
 
 use super::Blocks;
-use crate::histogram::survey::Survey;
-
-/// The sums that are kept side by side.
-const WIDTH: usize = 16;
+use crate::tally::survey::Survey;
+use crate::tuning::SURVEY_WIDTH as WIDTH;
 
 pub struct TakeSurvey<'a>(pub Blocks<'a>);
 
@@ -18,16 +16,19 @@ impl SimdTask for TakeSurvey<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, _: S) -> Result<Survey> {
-        let (mut survey, mut numbers) = (Survey::default(), [0.0; LANES]);
+        let mut survey = Survey::default();
+        let mut numbers = [0.0; LANES];
         let (mut least, mut greatest) = ([f64::INFINITY; WIDTH], [f64::NEG_INFINITY; WIDTH]);
-        while let Some(span) = self.0.next_span()? {
-            self.0.evaluate_as_doubles(0, span, &mut numbers);
+        while let Some(span) = self.0.advance()? {
+            self.0.write_doubles(0, &mut numbers[..span.len]);
             numbers[span.len..].fill(f64::NAN);
             // Doubles can usually add a block of narrower values without rounding.
-            let (mut sums, mut rounded) = ([0.0; WIDTH], [0u64; WIDTH]);
+            let mut sums = [0.0; WIDTH];
+            let mut rounded = [0u64; WIDTH];
             for row in numbers.as_chunks::<WIDTH>().0 {
                 for lane in 0..WIDTH {
-                    let (number, is_finite) = (row[lane], row[lane].is_finite());
+                    let number = row[lane];
+                    let is_finite = number.is_finite();
                     least[lane] =
                         if is_finite & (number < least[lane]) { number } else { least[lane] };
                     greatest[lane] =

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use statemill_expr::Type;
+use statemill_expr::c::{Argument, Arguments};
+use statemill_expr::tree::Reading;
+use statemill_expr::{Format, Type, cuda};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::{Buffer, Source, toolkits};
 use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Context, Error, Result};
 
-use super::{Body, Function, Home};
+use super::{Body, Function};
 
 const MAX_BYTES: usize = 16 << 20;
 /// NVRTC has no such headers, and knows what they declare for devices, or `user.cu` declares it.
@@ -31,10 +33,17 @@ const EMPTY_HEADERS: [&str; 16] = [
     "stdint.h",
     "stdio.h",
 ];
-/// `TYPE_CODE` in `user.cu` is a place in this list.
+/// `type_code` in `user.cu` is a place in this list.
 const TYPES: [Type; 6] = [Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64];
+/// The narrow formats that a function may return, by their bits for 1.
+const FORMATS: [(u32, Format); 4] = [
+    (0x3c00, Format::Half),
+    (0x3f80, Format::Bfloat16),
+    (0x38, Format::E4m3),
+    (0x3c, Format::E5m2),
+];
 
-/// A `__device__` function of one number in a CUDA file, and how to compile it.
+/// A `__device__` function of one or two numbers in a CUDA file, and how to compile it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CudaSource {
@@ -44,12 +53,14 @@ pub struct CudaSource {
     pub function: String,
     /// Compile as with `nvcc --use_fast_math`. Multiplies and adds are fused either way.
     pub fast_math: bool,
+    /// What the function is swept over, with one for each parameter.
+    pub arguments: Option<Arguments>,
 }
 
 impl CudaSource {
     /// `function` in the file at `path`, with nvcc's defaults.
     pub fn new(path: impl Into<PathBuf>, function: impl Into<String>) -> Self {
-        Self { path: path.into(), function: function.into(), fast_math: false }
+        Self { path: path.into(), function: function.into(), fast_math: false, arguments: None }
     }
 
     fn options(&self) -> &'static str {
@@ -74,6 +85,32 @@ impl CudaSource {
         if text.contains('\0') { Err(Error::input("it is not text").at(name)) } else { Ok(text) }
     }
 
+    /// What a floating-point parameter and what an integer one gets of each argument, as CUDA C.
+    fn operands(&self) -> Result<String> {
+        let arguments = self.arguments.clone().map_or_else(|| "float v".parse(), Ok)?;
+        let mut header = format!(
+            "constexpr u32 OPERANDS = {};\ntemplate <u32> struct Operand;\n",
+            arguments.all().len()
+        );
+        for (place, Argument { name, ty, shift }) in arguments.all().iter().enumerate() {
+            let bits = format!("x >> {shift} & {:#x}u", u32::MAX >> (u32::BITS - ty.width()));
+            let integer = if ty.is_float() {
+                super::parse(&bits, None, Reading::Rounded)
+            } else {
+                super::parse(name, Some(&arguments), Reading::Rounded)
+            };
+            let number = super::parse(name, Some(&arguments), Reading::Rounded);
+            let [number, integer] =
+                [number?, integer?].map(|(expression, _)| cuda::definitions(&expression));
+            header += &format!(
+                "template <> struct Operand<{place}> {{\n\
+                 __device__ static auto number(u32 high, u32 low) {{\n{number}}}\n\
+                 __device__ static auto integer(u32 high, u32 low) {{\n{integer}}}\n}};\n"
+            );
+        }
+        Ok(header)
+    }
+
     fn source(&self, text: &str) -> Result<Source> {
         let name = self
             .path
@@ -81,10 +118,16 @@ impl CudaSource {
             .unwrap_or_default()
             .to_string_lossy()
             .replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
-        let source = Source::new("user.cu", include_str!("../gpu/user.cu")).header(
-            "statemill_user.cuh",
-            format!("#line 1 \"{name}\"\n{text}\n\n#define STATEMILL_FUNCTION {}\n", self.function),
-        );
+        let source = cuda::add_operators(Source::new("user.cu", include_str!("../gpu/user.cu")))
+            .header("order.cuh", include_str!("../gpu/order.cuh"))
+            .header("statemill_operands.cuh", self.operands()?)
+            .header(
+                "statemill_user.cuh",
+                format!(
+                    "#line 1 \"{name}\"\n{text}\n\n#define STATEMILL_FUNCTION {}\n",
+                    self.function
+                ),
+            );
         let folder = std::path::absolute(&self.path)?.parent().map(PathBuf::from);
         let folders = folder
             .into_iter()
@@ -106,15 +149,18 @@ impl CudaSource {
 impl Function {
     /// Compiles `cuda` for the GPU of `context`. A sweep then runs that code.
     ///
-    /// An integer parameter gets the input. A floating-point one gets the `float` with the input's bits.
+    /// Without typed arguments, an integer parameter gets the input, and a floating-point one gets
+    /// the `float` with the input's bits.
     pub fn from_cuda(context: &Context, cuda: &CudaSource) -> Result<Self> {
         let text = cuda.read()?;
-        let (source, gpu) = (cuda.source(&text)?, Backend::only_gpu(context, "a CUDA file")?);
+        let source = cuda.source(&text)?;
+        let gpu = Backend::only_gpu(context, "a CUDA file")?;
         let module =
             gpu.load(&source).map_err(|error| Error::input(error).at(cuda.path.display()))?;
-        let code = Buffer::<u32>::zeroed(&gpu, 1)?;
-        // SAFETY: the kernel writes one word.
-        unsafe { module.kernel("statemill_type")?.launch(1, &[&code]) }?;
+        let description = Buffer::<[u32; 2]>::zeroed(&gpu, 1)?;
+        // SAFETY: the kernel writes two words.
+        unsafe { module.kernel("statemill_type")?.enqueue(1, description.pointer()) }?;
+        let [type_code, one] = description.read(1)?[0];
         let file = cuda.path.file_name().unwrap_or_default().display();
         let name = format!(
             "{} of {file} (SHA-256 {:.12}), compiled with {}",
@@ -123,10 +169,9 @@ impl Function {
             cuda.options()
         );
         Ok(Self {
-            name,
-            ty: TYPES[code.read(1)?[0] as usize],
-            body: Body::Cuda(source),
-            home: Some(Home::Gpu),
+            format: FORMATS.into_iter().find(|&(bits, _)| bits == one).map(|(_, format)| format),
+            arguments: cuda.arguments.clone(),
+            ..Self::new(name, TYPES[type_code as usize], Body::Cuda(source))
         })
     }
 }
@@ -150,5 +195,10 @@ mod tests {
                     .unwrap(),
             );
         }
+        let arguments = Some("half a, int8_t b".parse().unwrap());
+        let source = CudaSource { arguments, ..CudaSource::new("b.cu", "scale") };
+        assert_compiles(
+            &source.source("float scale(float v, int n) { return ldexpf(v, n); }").unwrap(),
+        );
     }
 }

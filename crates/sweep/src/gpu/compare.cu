@@ -12,20 +12,24 @@ __device__ inline bool are_equal(First first, Second second) {
         // Two floats need no doubles, which most GPUs are slow at.
         constexpr bool ARE_FLOATS =
             IS_FLOAT<First> && IS_FLOAT<Second> && sizeof(First) + sizeof(Second) == 8;
-        const Real<ARE_FLOATS> a = first, b = second;
+        const Real<ARE_FLOATS> a = first;
+        const Real<ARE_FLOATS> b = second;
         return (EQUALITY == REALS ? to_bits(a) == to_bits(b) : a == b) || (a != a && b != b);
     }
 }
 
-// Counts the differences from `start` on. With `only_first`, threads stop once they cannot find the
-// first.
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    compare(SWEEP_PARAMETERS, u64 start, u32 only_first, u64* total) {
-    const Functions functions = SWEEP_FUNCTIONS;
+struct Arguments {
+    Functions functions;
+    u64* total;
+    // Whether threads stop once they cannot find the first difference.
+    u32 only_first;
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) compare(const Arguments job) {
     Marked differences;
-    functions.for_each_input(start, [&](u32 x) {
-        differences.note(!are_equal(functions.first(x), functions.second(x)), x);
-        return !only_first || differences.count == 0;
+    job.functions.for_each_input([&](u32 x) {
+        differences.note(!are_equal(job.functions.first(x), job.functions.second(x)), x);
+        return !job.only_first || differences.count == 0;
     });
-    differences.add_to(total);
+    differences.add_to(job.total);
 }

@@ -1,16 +1,24 @@
 //! Launching `compare.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
 
-use super::{Functions, Launch, Launcher, Probe};
-use crate::compare::{Differences, Equality, Example};
-use crate::witness::Marked;
+use super::{Functions, Launch, Launcher, Probe, Values};
+use crate::tally::compare::{Differences, Equality, Example};
+use crate::tally::witness::Marked;
 
 pub(super) fn source(functions: &Functions, equality: Equality) -> Source {
     functions
         .source("compare.cu", include_str!("compare.cu"))
         .constant("u32 EQUALITY", equality as u32)
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    functions: Values<'a>,
+    total: Pointer<'a, [u64; 2]>,
+    only_first: u32,
 }
 
 pub struct Comparer {
@@ -39,23 +47,28 @@ impl Comparer {
     }
 
     pub fn compare(&mut self, launch: &Launch) -> Result<Differences> {
-        let Marked { count, mut first } = self.search(launch, launch.inputs.start, false)?;
-        let (wanted, mut examples) =
-            (count.min((self.room - self.found) as u64) as usize, Vec::new());
+        let Marked { count, mut first } = self.search(launch, false)?;
+        let wanted = count.min((self.room - self.found) as u64) as usize;
+        let mut examples = Vec::new();
         while let Some(input) = first.filter(|_| examples.len() < wanted) {
             examples.push(Example::new(input, self.probe.values(launch, input)?));
             if examples.len() < wanted {
-                first = self.search(launch, u64::from(input) + 1, true)?.first;
+                first = self.search(&launch.after(input), true)?.first;
             }
         }
         self.found += examples.len();
         Ok(Differences { count, examples, room: self.room })
     }
 
-    fn search(&mut self, launch: &Launch, start: u64, only_first: bool) -> Result<Marked> {
+    fn search(&mut self, launch: &Launch, only_first: bool) -> Result<Marked> {
         self.total.clear()?;
-        // SAFETY: the arguments follow `compare.cu`, and `start` is not before the launch's inputs.
-        unsafe { launch.run(&self.kernel, &[&start, &u32::from(only_first), &self.total]) }?;
+        let arguments = Arguments {
+            functions: launch.values(),
+            total: self.total.pointer(),
+            only_first: only_first.into(),
+        };
+        // SAFETY: the arguments follow `compare.cu`.
+        unsafe { super::run(&self.kernel, arguments) }?;
         Ok(Marked::from_kernel(self.total.read(1)?[0]))
     }
 }

@@ -1,62 +1,110 @@
 //! Launching `error.cu`.
 
-use statemill_expr::Value;
+use rayon::prelude::*;
+use statemill_expr::{Value, cuda};
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Source, WARP_SIZE};
+use statemill_runtime::counting::Tally;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, WARP_SIZE};
+use statemill_runtime::monitor::Monitor;
 
-use super::{Functions, Launch, Launcher, Probe};
-use crate::error::{ErrorTally, FRACTION_BITS, Measure, Spacing};
-use crate::witness::{Extreme, Marked};
+use super::{Functions, Launch, Launcher, Probe, Values};
+use crate::environment::Environment;
+use crate::reference;
+use crate::tally::error::{BINADES, ErrorTally, Measure, Standard};
+use crate::tally::witness::{Extreme, Marked};
+use crate::tuning::{ERROR_TILE_BITS, UNDECIDED_PER_LAUNCH};
 
+/// `Totals` in `error.cu` starts with the number of undecided inputs and the faults.
 const FAULT_WORDS: usize = 6;
-const BINADES: usize = 1 << (32 - FRACTION_BITS);
 
-pub(super) fn source(functions: &Functions) -> Source {
-    let Spacing { least_binade, greatest_binade, epsilon } = Spacing::of(functions.ty());
+pub(super) fn source(functions: &Functions, standard: &Standard) -> Source {
+    let grid = format!(
+        "__device__ inline Grid result_grid() {{ return {}; }}\n",
+        cuda::grid(standard.grid)
+    );
     functions
         .source("error.cu", include_str!("error.cu"))
-        .constant("u32 FRACTION_BITS", FRACTION_BITS)
-        .constant("u64 LEAST_BINADE", least_binade.to_bits())
-        .constant("u64 GREATEST_BINADE", greatest_binade.to_bits())
-        .constant("u64 EPSILON", epsilon.to_bits())
+        .header("grid.cuh", grid)
+        .constant("u32 ROUNDING_MODE", standard.rounding as u32)
+        .constant("u32 BINADE_SHIFT", standard.binades.shift)
+        .constant("u32 BINADES", BINADES)
+        .constant("u32 TILE", 1 << standard.binades.shift.min(ERROR_TILE_BITS))
+        .constant("u32 MOST_UNDECIDED", UNDECIDED_PER_LAUNCH)
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    functions: Values<'a>,
+    totals: Pointer<'a, u64>,
+    by_warp: Pointer<'a, u64>,
+    undecided: Pointer<'a, [u64; 2]>,
 }
 
 pub struct ErrorMeter {
     kernel: Kernel,
     probe: Probe,
+    /// `Totals`, and then each warp's worst errors. One copy fetches all.
     totals: Buffer<u64>,
     words: usize,
+    /// Inputs, each with the bits of the function's value as a double.
+    undecided: Buffer<[u64; 2]>,
     /// The worst errors of earlier launches, which had the lower inputs.
     records: [Option<u64>; 3],
 }
 
 impl ErrorMeter {
-    pub fn new(Launcher { gpu, functions, .. }: &Launcher) -> Result<Self> {
-        let module = gpu.load(&source(functions))?;
+    const TOTAL_WORDS: usize = 1 + FAULT_WORDS + BINADES;
+
+    pub fn new(Launcher { gpu, functions, .. }: &Launcher, standard: &Standard) -> Result<Self> {
+        let module = gpu.load(&source(functions, standard))?;
         let kernel = module.kernel("measure")?;
-        let words = FAULT_WORDS
-            + BINADES
-            + 2 * Measure::ALL.len() * kernel.resident_threads() as usize / WARP_SIZE as usize;
+        let warps = kernel.resident_threads() as usize / WARP_SIZE as usize;
+        let words = Self::TOTAL_WORDS + 2 * Measure::ALL.len() * warps;
         Ok(Self {
             kernel,
             probe: Probe::new(gpu, &module)?,
             totals: Buffer::zeroed(gpu, words)?,
             words,
+            undecided: Buffer::zeroed(gpu, UNDECIDED_PER_LAUNCH)?,
             records: [None; 3],
         })
     }
 
-    pub fn measure(&mut self, launch: &Launch) -> Result<ErrorTally> {
+    pub fn measure(&mut self, launch: &Launch, standard: &Standard) -> Result<ErrorTally> {
         self.totals.clear()?;
+        let arguments = Arguments {
+            functions: launch.values(),
+            totals: self.totals.pointer(),
+            by_warp: self.totals.pointer().offset(Self::TOTAL_WORDS),
+            undecided: self.undecided.pointer(),
+        };
         // SAFETY: the arguments follow `error.cu`, and `totals` has room for every warp.
-        unsafe { launch.run(&self.kernel, &[&self.totals]) }?;
-        let (totals, mut tally) = (self.totals.read(self.words)?, ErrorTally::default());
+        unsafe { super::run(&self.kernel, arguments) }?;
+        let totals = self.totals.read(self.words)?;
+        let undecided = totals[0] as usize;
+        if undecided > UNDECIDED_PER_LAUNCH {
+            let [lower, upper] = launch.halves();
+            let mut tally = self.measure(&lower, standard)?;
+            tally.merge(self.measure(&upper, standard)?);
+            return Ok(tally);
+        }
+        let mut tally = self.tally_of(launch, &totals[1..])?;
+        if undecided > 0 {
+            tally.merge(settle(launch.launcher, standard, &self.undecided.read(undecided)?)?);
+        }
+        Ok(tally)
+    }
+
+    fn tally_of(&mut self, launch: &Launch, totals: &[u64]) -> Result<ErrorTally> {
+        let mut tally = ErrorTally::default();
         let (faults, rest) = totals.split_at(FAULT_WORDS);
         let (by_binade, by_warp) = rest.split_at(BINADES);
         tally.faults =
             std::array::from_fn(|fault| Marked::from_kernel(faults.as_chunks().0[fault]));
         for (binade, &key) in (0..).zip(by_binade).filter(|&(_, &key)| key > 0) {
-            tally.note_binade(binade << FRACTION_BITS, key - 1);
+            tally.note_binade(binade, key - 1);
         }
         for (measure, record) in Measure::ALL.into_iter().zip(&mut self.records) {
             let of_warps =
@@ -77,4 +125,20 @@ impl ErrorMeter {
         }
         Ok(tally)
     }
+}
+
+/// Measures the `undecided` inputs on the CPU's threads.
+fn settle(launcher: &Launcher, standard: &Standard, undecided: &[[u64; 2]]) -> Result<ErrorTally> {
+    let measure = |&[input, value]: &[u64; 2]| {
+        let _standard = Environment::STANDARD.enter();
+        let mut tally = ErrorTally::default();
+        Monitor::of(&launcher.context).check()?;
+        reference::settle(&mut tally, standard, input as u32, f64::from_bits(value)).map(|()| tally)
+    };
+    Cpu::of(&launcher.context)?.in_parallel(|| {
+        undecided.par_iter().map(measure).try_reduce(ErrorTally::default, |mut some, more| {
+            some.merge(more);
+            Ok(some)
+        })
+    })
 }

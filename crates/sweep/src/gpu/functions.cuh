@@ -1,6 +1,22 @@
 // The one or two functions of a sweep, and the inputs of a launch.
 #pragma once
-#include "operators.cuh"
+#include "expression.cuh"
+
+// An exact reference: a double near its value, and the ends for `Grid::rounds_alike`.
+struct Bounds {
+    double nearby;
+    double low;
+    double high;
+};
+
+template <class T>
+__device__ inline T nearby(T value) {
+    return value;
+}
+
+__device__ inline double nearby(Bounds bounds) {
+    return bounds.nearby;
+}
 
 #include "definitions.cuh"
 
@@ -20,38 +36,31 @@ template <bool IS_SINGLE>
 using Real = typename RealType<IS_SINGLE>::Type;
 
 struct Functions {
-    u64 first_input, end_input;
+    u64 first_input;
+    u64 end_input;
+    u64 first_stored;
     const First* first_values;
     const Second* second_values;
 
     // The input is the start of a run and a place in it, or else all in `high`.
     __device__ First first(u32 high, u32 low = 0) const {
-        return evaluate_First(high, low, first_values, first_input);
+        return evaluate_First(high, low, first_values, first_stored);
     }
 
     __device__ Second second(u32 x) const {
-        return evaluate_Second(x, 0, second_values, first_input);
+        return evaluate_Second(x, 0, second_values, first_stored);
     }
 
-    // Gives this thread its share of the inputs from `start` on, in rising order, while `visit` is
-    // true.
+    // Gives this thread its share of the inputs, in rising order, while `visit` is true.
     template <class Visit>
-    __device__ void for_each_input(u64 start, Visit visit) const {
-        const u64 own = start + thread_index();
+    __device__ void for_each_input(Visit visit) const {
+        const u64 own = first_input + thread_index();
         const u32 stride = thread_count();
         u32 left = own < end_input ? (end_input - own + stride - 1) / stride : 0;
         for (u32 x = own; left > 0 && visit(x); left--)
             x += stride;
     }
 };
-
-// Every kernel starts with these, and makes them its `functions`.
-#define SWEEP_PARAMETERS                                                                           \
-    u64 first_input, u64 end_input, const First *first_values, const Second *second_values
-#define SWEEP_FUNCTIONS                                                                            \
-    Functions {                                                                                    \
-        first_input, end_input, first_values, second_values                                        \
-    }
 
 // Combines `value` over the warp, whose lanes must all be here.
 template <class T, class Combine>
@@ -72,7 +81,8 @@ __device__ inline T warp_max(T value) {
 
 // How many inputs have some property, and the first. A thread must see its inputs in rising order.
 struct Marked {
-    u32 count = 0, first = 0;
+    u32 count = 0;
+    u32 first = 0;
 
     __device__ void note(bool applies, u32 input, u32 amount = 1) {
         if (count == 0)
@@ -83,7 +93,8 @@ struct Marked {
 
     // The first input is inverted there, so that `total` can start as zeros.
     __device__ void add_to(u64* total) const {
-        const u64 sum = warp_sum(count), inverted_first = warp_max(count > 0 ? ~first : 0);
+        const u64 sum = warp_sum(count);
+        const u64 inverted_first = warp_max(count > 0 ? ~first : 0);
         if (lane_index() == 0 && sum > 0) {
             atomicAdd(&total[0], sum);
             atomicMax(&total[1], inverted_first);
@@ -91,9 +102,13 @@ struct Marked {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(1) probe(SWEEP_PARAMETERS, u32 x, u64* bits) {
-    if (thread_index() == 0) {
-        bits[0] = to_bits(SWEEP_FUNCTIONS.first(x));
-        bits[1] = to_bits(SWEEP_FUNCTIONS.second(x));
-    }
+struct Probed {
+    Functions functions;
+    u64* bits;
+    u32 input;
+};
+
+extern "C" __global__ void __launch_bounds__(1) probe(const Probed job) {
+    job.bits[0] = to_bits(job.functions.first(job.input));
+    job.bits[1] = to_bits(nearby(job.functions.second(job.input)));
 }

@@ -79,7 +79,7 @@ struct Least {
 };
 
 // What one thread has seen. Its inputs come in rising order.
-struct Census {
+struct Counts {
     Functions functions;
     Bins bins;
     Marked marked[MARK_COUNT];
@@ -149,36 +149,46 @@ struct Census {
     }
 };
 
-// histogram.rs describes the layout of `totals`.
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    histogram(SWEEP_PARAMETERS, u32 bin_count, double low, double high, u64* totals) {
+struct Arguments {
+    Functions functions;
+    // histogram.rs describes the layout.
+    u64* totals;
+    double low;
+    double high;
+    u32 bin_count;
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) histogram(const Arguments job) {
+    const auto [functions, totals, low, high, bin_count] = job;
+    const u64 first_input = functions.first_input;
+    const u64 end_input = functions.end_input;
     __shared__ u32 shared_bins[SHARED_BINS > 0 ? SHARED_BINS : 1];
     for (u32 bin = threadIdx.x; bin < min(bin_count, SHARED_BINS); bin += BLOCK_SIZE)
         shared_bins[bin] = 0;
     __syncthreads();
     u64* const extremes = totals + 2 * MARK_COUNT;
     u64* const global_bins = extremes + 4 * gridDim.x;
-    Census census{
-        SWEEP_FUNCTIONS,
+    Counts counts{
+        functions,
         {bin_count, Number(low), Number(high), Number(bin_count / high), shared_bins, global_bins}};
 
     // Runs are aligned, so the compiler knows the low bits of each input. The ends may be partial.
-    const u32 first_run = (first_input + RUN_LENGTH - 1) / RUN_LENGTH,
-              end_run = end_input / RUN_LENGTH;
+    const u32 first_run = (first_input + RUN_LENGTH - 1) / RUN_LENGTH;
+    const u32 end_run = end_input / RUN_LENGTH;
     const u64 head_end = min(u64(first_run) * RUN_LENGTH, end_input);
     const u64 tail_start = max(u64(end_run) * RUN_LENGTH, head_end);
     if (thread_index() == 0)
-        census.count_one_by_one(first_input, head_end - first_input);
+        counts.count_one_by_one(first_input, head_end - first_input);
     for (u32 run = first_run + u32(thread_index()); run < end_run; run += u32(thread_count()))
-        census.count_run(run * RUN_LENGTH);
+        counts.count_run(run * RUN_LENGTH);
     if (thread_index() == 0)
-        census.count_one_by_one(tail_start, end_input - tail_start);
+        counts.count_one_by_one(tail_start, end_input - tail_start);
 
 #pragma unroll
     for (u32 mark = 0; mark < MARK_COUNT; mark++)
-        census.marked[mark].add_to(totals + 2 * mark);
-    census.least.reduce(census.functions, 0, extremes + 4 * blockIdx.x);
-    census.greatest.reduce(census.functions, ~Key(0), extremes + 4 * blockIdx.x + 2);
+        counts.marked[mark].add_to(totals + 2 * mark);
+    counts.least.reduce(counts.functions, 0, extremes + 4 * blockIdx.x);
+    counts.greatest.reduce(counts.functions, ~Key(0), extremes + 4 * blockIdx.x + 2);
     for (u32 bin = threadIdx.x; bin < min(bin_count, SHARED_BINS); bin += BLOCK_SIZE)
         if (shared_bins[bin] > 0)
             atomicAdd(&global_bins[bin], shared_bins[bin]);

@@ -1,19 +1,16 @@
 //! Launching `histogram.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
 
-use super::{Functions, Launch, Launcher};
-use crate::histogram::binning::Binning;
-use crate::histogram::census::{Census, Mark};
-use crate::witness::{Extreme, Marked};
+use super::{Functions, Launch, Launcher, Values};
+use crate::tally::binning::Binning;
+use crate::tally::histogram::{Counts, Mark};
+use crate::tally::witness::{Extreme, Marked};
+use crate::tuning::{SHARED_BIN_COUNTS, UNROLLED_INSTRUCTIONS};
 
 /// The consecutive inputs that a thread takes at once.
 const RUN_LENGTH: u64 = statemill_expr::cuda::LOW_VALUES;
-/// The instructions in the unrolled loop. More would overflow the instruction cache.
-const UNROLLED_INSTRUCTIONS: u64 = 1024;
-/// The sizes that bins in shared memory are rounded up to. More bins go straight to global memory.
-const SHARED_BIN_COUNTS: [u32; 2] = [1024, 8192];
 
 /// `totals` in `histogram.cu` has the marks, each block's extremes and the bins. One copy fetches all.
 const MARK_WORDS: usize = 2 * Mark::ALL.len();
@@ -28,6 +25,16 @@ pub(super) fn source(functions: &Functions, binning: Binning) -> Source {
         .constant("u32 UNROLL", 1 << unroll.ilog2())
         .constant("u32 SHARED_BINS", shared_bins.unwrap_or(0))
         .constant("bool SCALES_FLOATS", binning.float_scale(functions.ty()).is_some())
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    functions: Values<'a>,
+    totals: Pointer<'a, u64>,
+    low: f64,
+    high: f64,
+    bins: u32,
 }
 
 pub struct BinCounter {
@@ -50,21 +57,28 @@ impl BinCounter {
         Ok(Self { kernel, binning, totals: Buffer::from_slice(gpu, &words)?, words })
     }
 
-    pub fn count(&mut self, launch: &Launch) -> Result<Census> {
+    pub fn count(&mut self, launch: &Launch) -> Result<Counts> {
         let Binning { bins, low, high } = self.binning;
         self.totals.clear()?;
+        let arguments = Arguments {
+            functions: launch.values(),
+            totals: self.totals.pointer(),
+            low,
+            high,
+            bins,
+        };
         // SAFETY: the arguments follow `histogram.cu`, and `totals` was sized for these blocks and bins.
-        unsafe { launch.run(&self.kernel, &[&bins, &low, &high, &self.totals]) }?;
+        unsafe { super::run(&self.kernel, arguments) }?;
         self.totals.read_at(0, &mut self.words)?;
 
         let (marks, rest) = self.words.split_at(MARK_WORDS);
         let (extremes, bins) = rest.split_at(rest.len() - bins as usize);
         let marked = std::array::from_fn(|mark| Marked::from_kernel(marks.as_chunks().0[mark]));
-        let mut census = Census { bins: bins.to_vec(), marked, ..Census::default() };
+        let mut counts = Counts { bins: bins.to_vec(), marked, ..Counts::default() };
         let extreme = |key, input: u64| Some(Extreme { key, input: input.try_into().ok()? });
         for &[least, least_input, greatest, greatest_input] in extremes.as_chunks().0 {
-            census.note_extremes(extreme(least, least_input), extreme(greatest, greatest_input));
+            counts.note_extremes(extreme(least, least_input), extreme(greatest, greatest_input));
         }
-        Ok(census)
+        Ok(counts)
     }
 }

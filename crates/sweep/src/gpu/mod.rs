@@ -1,6 +1,7 @@
 //! Sweeps on the GPU. An expression is compiled into each kernel, and other functions' values are
 //! stored in a buffer for it first.
 
+pub mod avalanche;
 pub mod compare;
 pub mod distinct;
 pub mod error;
@@ -12,20 +13,17 @@ use std::ops::Range;
 use rayon::prelude::*;
 use statemill_expr::{Expression, Type, Value, cuda};
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::{Argument, Buffer, Gpu, Kernel, Module, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
 use crate::cpu::Blocks;
+use crate::environment::Environment;
 use crate::function::{Body, Function, Home};
-
-/// The instructions in a first launch: a few milliseconds on an H100, a tenth of a second on a laptop.
-const FIRST_LAUNCH_INSTRUCTIONS: u64 = 1 << 37;
-/// What a kernel spends on an input besides evaluating it, at most.
-const KERNEL_INSTRUCTIONS: u64 = 28;
-/// Up to 32 MiB, which stays in the second-level cache of a large GPU.
-const STORED_VALUES: u64 = 1 << 22;
-const STORED_PER_THREAD: usize = 1 << 16;
+use crate::tally::avalanche::Order;
+use crate::tuning::{
+    FIRST_LAUNCH_INSTRUCTIONS, KERNEL_INSTRUCTIONS, STORED_PER_THREAD, STORED_VALUES,
+};
 
 /// The functions of a sweep, as kernels see them.
 pub struct Functions(Vec<Function>);
@@ -36,6 +34,10 @@ impl Functions {
             Body::Expression(parts) if function.home != Some(Home::Cpu) => Some(&parts.0),
             _ => None,
         }
+    }
+
+    fn are_any_stored(&self) -> bool {
+        self.0.iter().any(|function| Self::inlined(function).is_none())
     }
 
     fn ty(&self) -> Type {
@@ -54,7 +56,9 @@ impl Functions {
                 || "    return stored[high + low - first_stored];\n".into(),
                 cuda::definitions,
             );
-            let ty = cuda::type_name(function.ty);
+            let has_bounds =
+                Self::inlined(function).is_some_and(|inlined| cuda::outputs(inlined) > 1);
+            let ty = if has_bounds { "Bounds" } else { cuda::type_name(function.ty) };
             format!(
                 "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 high, u32 low, const {ty}* stored, u32 first_stored) {{\n{body}}}\n"
             )
@@ -69,6 +73,7 @@ impl Functions {
 
 /// Feeds the kernels of one sweep.
 pub struct Launcher {
+    context: Context,
     gpu: Gpu,
     functions: Functions,
     /// For each function, the kernel that stores its values if it is a user's.
@@ -78,7 +83,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(gpu: &Gpu, functions: &[&Function]) -> Result<Self> {
+    pub fn new(context: &Context, gpu: &Gpu, functions: &[&Function]) -> Result<Self> {
         let store = |function: &&Function| match &function.body {
             Body::Cuda(source) => gpu.load(source)?.kernel("statemill_store").map(Some),
             _ => Ok(None),
@@ -93,6 +98,7 @@ impl Launcher {
             )
         };
         Ok(Self {
+            context: context.clone(),
             gpu: gpu.clone(),
             functions: Functions(functions.iter().copied().cloned().collect()),
             stores: functions.iter().map(store).collect::<Result<_>>()?,
@@ -101,12 +107,17 @@ impl Launcher {
         })
     }
 
-    pub fn most_per_launch(&self) -> u64 {
-        if self.functions.0.iter().all(|function| Functions::inlined(function).is_some()) {
-            1 << 32
-        } else {
-            STORED_VALUES
-        }
+    fn most_per_launch(&self) -> u64 {
+        if self.functions.are_any_stored() { STORED_VALUES } else { 1 << u32::BITS }
+    }
+
+    /// The indices of each launch that `indices` take.
+    pub fn pieces(&self, indices: Range<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
+        let most = self.most_per_launch();
+        indices
+            .clone()
+            .step_by(most as usize)
+            .map(move |first| first..indices.end.min(first + most))
     }
 
     pub fn smallest_batch(&self) -> u64 {
@@ -115,47 +126,63 @@ impl Launcher {
             .min(self.most_per_launch())
     }
 
-    /// Stores the values that kernels cannot compute themselves.
-    pub fn launch_for(&mut self, context: &Context, inputs: Range<u64>) -> Result<Launch<'_>> {
-        let count = inputs.end - inputs.start;
+    /// Stores the values that kernels cannot compute themselves, each in the place of its index.
+    pub fn launch_for(&mut self, indices: Range<u64>, order: Order) -> Result<Launch<'_>> {
+        let count = indices.end - indices.start;
         for ((function, store), stored) in
             self.functions.0.iter().zip(&self.stores).zip(&mut self.stored)
         {
             if let Some(store) = store {
+                let arguments = Store {
+                    values: stored.pointer(),
+                    first: indices.start as u32,
+                    count: count as u32,
+                    order,
+                };
                 // SAFETY: the arguments follow `user.cu`, and the buffer holds a launch's values.
-                unsafe {
-                    store.launch(
-                        store.blocks_for(count),
-                        &[&(inputs.start as u32), &(count as u32), &*stored],
-                    )
-                }?;
+                unsafe { store.enqueue(store.blocks_for(count), arguments) }?;
             } else if Functions::inlined(function).is_none() {
-                evaluate_on_cpu(context, function, inputs.clone(), &mut self.staging)?;
+                evaluate_on_cpu(
+                    &self.context,
+                    function,
+                    indices.clone(),
+                    order,
+                    &mut self.staging,
+                )?;
                 stored.write_at(0, &self.staging)?;
             }
         }
-        Ok(Launch { inputs, launcher: self })
+        Ok(Launch { first_stored: indices.start, indices, launcher: self })
     }
+}
+
+/// `Arguments` in `user.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Store<'a> {
+    values: Pointer<'a, u8>,
+    first: u32,
+    count: u32,
+    order: Order,
 }
 
 fn evaluate_on_cpu(
     context: &Context,
     function: &Function,
-    inputs: Range<u64>,
+    indices: Range<u64>,
+    order: Order,
     bytes: &mut Vec<u8>,
 ) -> Result<()> {
-    let (cpu, functions, width) = (Cpu::of(context)?, [function], function.ty.width() as usize / 8);
-    bytes.resize((inputs.end - inputs.start) as usize * width, 0);
+    let cpu = Cpu::of(context)?;
+    let width = function.ty.width() as usize / 8;
+    bytes.resize((indices.end - indices.start) as usize * width, 0);
     let fill = |(piece, mut bytes): (usize, &mut [u8])| {
-        let first = inputs.start + (piece * STORED_PER_THREAD) as u64;
-        let mut blocks = Blocks::new(
-            &cpu,
-            &functions,
-            first..first + (bytes.len() / width) as u64,
-            Monitor::of(context),
-        );
-        while let Some(span) = blocks.next_span()? {
-            let values = &blocks.evaluate(0, span).1.bytes()[..span.len * width];
+        let _standard = Environment::STANDARD.enter();
+        let first = indices.start + (piece * STORED_PER_THREAD) as u64;
+        let own = first..first + (bytes.len() / width) as u64;
+        let mut blocks = Blocks::new(&cpu, &[function], own, Monitor::of(context)).in_order(order);
+        while let Some(span) = blocks.advance()? {
+            let values = &blocks.values(0).bytes()[..span.len * width];
             bytes
                 .split_off_mut(..values.len())
                 .expect("the spans fill the piece")
@@ -168,32 +195,68 @@ fn evaluate_on_cpu(
     })
 }
 
-/// A range of inputs whose values kernels can get.
+/// A range of indices whose values kernels can get.
+#[derive(Clone)]
 pub struct Launch<'a> {
-    inputs: Range<u64>,
+    indices: Range<u64>,
+    first_stored: u64,
     launcher: &'a Launcher,
 }
 
-impl Launch<'_> {
-    /// Queues `kernel` on as many blocks as run at once.
-    ///
-    /// # Safety
-    ///
-    /// The kernel must take `SWEEP_PARAMETERS`, and then `arguments`, as for [`Kernel::launch`].
-    unsafe fn run(&self, kernel: &Kernel, arguments: &[&dyn Argument]) -> Result<()> {
-        let [first, second] = &self.launcher.stored;
-        let common: [&dyn Argument; 4] = [&self.inputs.start, &self.inputs.end, first, second];
-        // SAFETY: the caller vouches for the rest of the arguments.
-        unsafe {
-            kernel.launch(kernel.resident_blocks_for(u64::MAX), &[&common, arguments].concat())
+/// `Functions` in `functions.cuh`, which every kernel's arguments start with.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Values<'a> {
+    first_input: u64,
+    end_input: u64,
+    first_stored: u64,
+    stored: [Pointer<'a, u8>; 2],
+}
+
+impl<'a> Launch<'a> {
+    fn values(&self) -> Values<'a> {
+        Values {
+            first_input: self.indices.start,
+            end_input: self.indices.end,
+            first_stored: self.first_stored,
+            stored: self.launcher.stored.each_ref().map(Buffer::pointer),
         }
     }
+
+    /// What is left after `input`, which must be one of these.
+    fn after(&self, input: u32) -> Self {
+        Self { indices: u64::from(input) + 1..self.indices.end, ..*self }
+    }
+
+    fn halves(&self) -> [Self; 2] {
+        let middle = self.indices.start.midpoint(self.indices.end);
+        [self.indices.start..middle, middle..self.indices.end]
+            .map(|indices| Self { indices, ..*self })
+    }
+}
+
+/// Queues `kernel` on as many blocks as run at once.
+///
+/// # Safety
+///
+/// As for [`Kernel::enqueue`].
+unsafe fn run(kernel: &Kernel, arguments: impl Copy) -> Result<()> {
+    // SAFETY: the caller vouches for the arguments.
+    unsafe { kernel.enqueue(kernel.resident_blocks_for(u64::MAX), arguments) }
 }
 
 /// Fetches the values of both functions at one input.
 struct Probe {
     kernel: Kernel,
     bits: Buffer<[u64; 2]>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Probed<'a> {
+    functions: Values<'a>,
+    bits: Pointer<'a, [u64; 2]>,
+    input: u32,
 }
 
 impl Probe {
@@ -204,7 +267,10 @@ impl Probe {
     /// `input` must be one of the launch's.
     fn values(&self, launch: &Launch, input: u32) -> Result<[Value; 2]> {
         // SAFETY: the arguments follow `functions.cuh`.
-        unsafe { launch.run(&self.kernel, &[&input, &self.bits]) }?;
+        unsafe {
+            self.kernel
+                .enqueue(1, Probed { functions: launch.values(), bits: self.bits.pointer(), input })
+        }?;
         let bits = self.bits.read(1)?[0];
         Ok([0, 1].map(|function| launch.launcher.functions.0[function].ty.value(bits[function])))
     }
@@ -212,11 +278,18 @@ impl Probe {
 
 #[cfg(test)]
 mod tests {
+    use statemill_expr::{Grid, Rounding};
     use statemill_runtime::testing::assert_compiles;
 
     use super::*;
-    use crate::compare::Equality;
-    use crate::histogram::binning::Binning;
+    use crate::tally::binning::Binning;
+    use crate::tally::compare::Equality;
+    use crate::tally::error::{Binades, Standard};
+
+    fn standard(functions: &Functions, rounding: Rounding) -> Standard {
+        let grid = Grid::of(functions.ty(), functions.0[0].format);
+        Standard { grid, rounding, binades: Binades::of(None), real: None }
+    }
 
     #[test]
     #[ignore = "needs NVRTC"]
@@ -241,9 +314,16 @@ mod tests {
                 Binning::new(bins, &(0.0..1.0)).unwrap(),
             ));
             assert_compiles(&survey::source(&functions));
-            assert_compiles(&distinct::source(&functions));
+            assert_compiles(&distinct::source(&functions, u64::MAX));
             assert_compiles(&compare::source(&functions, equality));
-            assert_compiles(&error::source(&functions));
+            assert_compiles(&error::source(&functions, &standard(&functions, Rounding::Nearest)));
         }
+        for hash in [expression("x * 0x9e3779b9u"), Function::from_fn("stored", u64::from)] {
+            assert_compiles(&avalanche::source(&Functions(vec![hash])));
+        }
+        let reference = expression("v = as_float(x); sqrt(v / 3) * sin(0.1 + v)");
+        let bounds = reference.in_real_numbers(Rounding::Up).unwrap().1;
+        let functions = Functions(vec![expression("e4m3(as_half(x))"), bounds]);
+        assert_compiles(&error::source(&functions, &standard(&functions, Rounding::Up)));
     }
 }

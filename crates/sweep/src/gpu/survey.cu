@@ -7,13 +7,19 @@ __device__ inline u64 rising_key(double value) {
     return value < 0 ? ~to_bits(value) : to_bits(value) | SIGN_BIT<double>;
 }
 
-// `totals` has the key of the negated least value, the key of the greatest, and the sum's digits.
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) survey(SWEEP_PARAMETERS, u64* totals) {
-    const Functions functions = SWEEP_FUNCTIONS;
+struct Arguments {
+    Functions functions;
+    // The key of the negated least value, the key of the greatest, and the sum's digits.
+    u64* totals;
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) survey(const Arguments job) {
     ExactSum sum;
-    double pending = 0, greatest = -from_bits<double>(0x7ffull << 52), negated_least = greatest;
-    functions.for_each_input(first_input, [&](u32 x) {
-        const double value = functions.first(x);
+    double pending = 0;
+    double greatest = -from_bits<double>(0x7ffull << 52);
+    double negated_least = greatest;
+    job.functions.for_each_input([&](u32 x) {
+        const double value = job.functions.first(x);
         if (isfinite(value)) {
             greatest = max(greatest, value);
             negated_least = max(negated_least, -value);
@@ -27,8 +33,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) survey(SWEEP_PARAMETERS
         return true;
     });
     sum.add(pending);
-    sum.add_atomically_to(totals + 2);
+    sum.add_atomically_to(job.totals + 2);
     const u64 keys[] = {warp_max(rising_key(negated_least)), warp_max(rising_key(greatest))};
     if (lane_index() < 2)
-        atomicMax(&totals[lane_index()], lane_index() == 0 ? keys[0] : keys[1]);
+        atomicMax(&job.totals[lane_index()], lane_index() == 0 ? keys[0] : keys[1]);
 }

@@ -3,15 +3,22 @@
 use statemill_expr::Type;
 use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
-use statemill_runtime::gpu::{Buffer, Kernel, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
 
-use super::{Functions, Launch, Launcher};
-use crate::histogram::survey::Survey;
+use super::{Functions, Launch, Launcher, Values};
+use crate::tally::survey::Survey;
 
 const WORDS: usize = 2 + DIGITS;
 
 pub(super) fn source(functions: &Functions) -> Source {
     functions.source("survey.cu", include_str!("survey.cu"))
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    functions: Values<'a>,
+    totals: Pointer<'a, i64>,
 }
 
 pub struct Surveyor {
@@ -30,7 +37,12 @@ impl Surveyor {
     pub fn survey(&mut self, launch: &Launch) -> Result<Survey> {
         self.totals.clear()?;
         // SAFETY: the arguments follow `survey.cu`.
-        unsafe { launch.run(&self.kernel, &[&self.totals]) }?;
+        unsafe {
+            super::run(
+                &self.kernel,
+                Arguments { functions: launch.values(), totals: self.totals.pointer() },
+            )
+        }?;
         let totals = self.totals.read(WORDS)?;
         let [negated_least, greatest] =
             [0, 1].map(|word| Type::F64.value_of_key(totals[word] as u64).to_f64());

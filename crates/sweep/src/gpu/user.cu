@@ -1,5 +1,11 @@
-// Stores the values of a user's device function. It includes none of our headers, whose names
-// might be the user's too, and first declares what the standard headers would.
+// Stores the values of a user's device function. Our own names might be the user's too, so they
+// are kept in a namespace. What the standard headers would declare comes next.
+
+namespace statemill {
+#include "expression.cuh"
+#include "order.cuh"
+#include "statemill_operands.cuh"
+} // namespace statemill
 
 namespace std {
 using int8_t = signed char;
@@ -39,34 +45,83 @@ using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 
 namespace statemill {
 
-template <class Result, class Parameter>
-__device__ Parameter parameter_of(Result (*)(Parameter));
-
-template <class Result, class Parameter>
-__device__ Parameter parameter_of(Result (*)(const Parameter&));
+// The only classes that pass as numbers are CUDA's narrow floats.
+template <class T, bool IS_CLASS = __is_class(T)>
+struct Number {
+    // The plus widens a narrow integer.
+    using Widened = decltype(+T());
+    static constexpr bool IS_REAL = T(0.5) != T(0) && T(0.5) != T(1);
+};
 
 template <class T>
-constexpr bool IS_FLOAT = T(0.5) != T(0) && T(0.5) != T(1);
+struct Number<T, true> {
+    using Widened = float;
+    static constexpr bool IS_REAL = true;
+};
 
-using Parameter = decltype(parameter_of(STATEMILL_FUNCTION));
-// The plus widens a narrow integer.
-using Result = decltype(+STATEMILL_FUNCTION(Parameter()));
+template <class T>
+struct Number<const T&, false> : Number<T> {};
 
-constexpr unsigned IS_WIDE = sizeof(Result) == 8;
-constexpr unsigned TYPE_CODE =
-    IS_FLOAT<Result> ? 4 + IS_WIDE : 2 * IS_WIDE + (Result(-1) > Result(0));
+template <class Parameter, u32 PLACE>
+__device__ inline auto operand(u32 x) {
+    if constexpr (Number<Parameter>::IS_REAL)
+        return Operand<PLACE>::number(x, 0);
+    else
+        return Operand<PLACE>::integer(x, 0);
+}
+
+// The type only puts the test off until a call is chosen.
+template <class, u32 COUNT>
+constexpr bool HAS_OPERANDS = OPERANDS == COUNT;
+
+template <class Result, class A>
+__device__ inline Result call(Result (*function)(A), u32 x) {
+    static_assert(HAS_OPERANDS<Result, 1>,
+                  "the function must have one parameter for each argument");
+    return function(operand<A, 0>(x));
+}
+
+template <class Result, class A, class B>
+__device__ inline Result call(Result (*function)(A, B), u32 x) {
+    static_assert(HAS_OPERANDS<Result, 2>, "a function of two numbers needs two typed arguments");
+    return function(operand<A, 0>(x), operand<B, 1>(x));
+}
+
+using Result = decltype(call(STATEMILL_FUNCTION, 0));
+using Stored = Number<Result>::Widened;
+
+struct Description {
+    u32 type_code;
+    // The bits of 1 in a narrow format.
+    u32 one;
+};
+
+struct Arguments {
+    Stored* values;
+    u32 first;
+    u32 count;
+    Order order;
+};
+
+__device__ inline void describe(Description* description) {
+    constexpr u32 IS_WIDE = sizeof(Stored) == 8;
+    description->type_code = IS_FLOAT<Stored> ? 4 + IS_WIDE : 2 * IS_WIDE + !IS_SIGNED<Stored>;
+    const Result one(1.0f);
+    if (__is_class(Result))
+        memcpy(&description->one, &one, sizeof one < 4 ? sizeof one : 4);
+}
 
 } // namespace statemill
 
-extern "C" __global__ void __launch_bounds__(1) statemill_type(unsigned* code) {
-    *code = statemill::TYPE_CODE;
+extern "C" __global__ void __launch_bounds__(1)
+    statemill_type(statemill::Description* description) {
+    statemill::describe(description);
 }
 
-extern "C" __global__ void __launch_bounds__(256)
-    statemill_store(unsigned first, unsigned count, statemill::Result* values) {
-    using statemill::Parameter;
-    const unsigned offset = blockIdx.x * blockDim.x + threadIdx.x, x = first + offset;
-    if (offset < count)
-        values[offset] = STATEMILL_FUNCTION(
-            statemill::IS_FLOAT<Parameter> ? Parameter(__uint_as_float(x)) : Parameter(x));
+extern "C" __global__ void __launch_bounds__(256) statemill_store(const statemill::Arguments job) {
+    const unsigned offset = blockIdx.x * blockDim.x + threadIdx.x;
+    if (offset < job.count) {
+        const unsigned x = job.order.input(job.first + offset);
+        job.values[offset] = statemill::Stored(statemill::call(STATEMILL_FUNCTION, x));
+    }
 }

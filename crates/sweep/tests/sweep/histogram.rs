@@ -33,9 +33,10 @@ fn distinct_values_match_the_reference(context: &Context) {
     for function in FUNCTIONS {
         let mut job = Histogram::new(function.parse().unwrap());
         (job.inputs, job.distinct) = (0x7f7f_8001..=0x7f80_2000, true);
-        let [fast, plain] = [context, &reference()]
-            .map(|context| histogram(context, &job).unwrap().answer.distinct.unwrap());
+        let [fast, plain] =
+            [context, &reference()].map(|context| histogram(context, &job).unwrap().answer);
         assert_eq!(fast, plain, "{function}");
+        assert_eq!(plain.collision.is_some(), plain.distinct.unwrap() < plain.inputs);
     }
 }
 

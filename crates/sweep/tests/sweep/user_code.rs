@@ -1,7 +1,7 @@
 //! Closures, shared libraries and CUDA files.
 
-use statemill_runtime::{Context, Device};
-use statemill_sweep::{Comparison, CudaSource, Function, compare};
+use statemill_runtime::{Context, Device, Job};
+use statemill_sweep::{Avalanche, Comparison, CudaSource, Function, compare};
 
 /// The inputs just above 1.0 on which `function` differs from `expression`.
 fn differences(context: &Context, function: Function, expression: &str) -> u64 {
@@ -57,6 +57,17 @@ mod a_cuda_function_gets_every_input {
         let context = Context::new().with_device(Device::Gpu(0));
         let function = Function::from_cuda(&context, &CudaSource::new(&path, "halve")).unwrap();
         assert_eq!(differences(&context, function, "as_float(x) * 0.5"), 0);
+        std::fs::write(&path, "__device__ int mix(float a, int n) { return int(a) * 77 + n; }")
+            .unwrap();
+        let arguments = "e4m3 a, int8_t n".parse().unwrap();
+        let mut source = CudaSource::new(&path, "mix");
+        source.arguments = Some(arguments);
+        let same = "int mix(e4m3 a, int8_t n) { return (int)a * 77 + n; }".parse().unwrap();
+        let [theirs, ours] =
+            [Function::from_cuda(&context, &source).unwrap(), same].map(|function| {
+                Avalanche::new(function).with_bits(14).run(&context, ()).unwrap().answer.counts
+            });
+        assert_eq!(theirs, ours);
     }
 }
 

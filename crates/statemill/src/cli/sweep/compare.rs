@@ -2,13 +2,14 @@
 
 use clap::Args;
 
-use super::{Subject, input, marked, maths_note, one_line};
+use super::words::{Naming, one_line, provenance};
+use super::{Code, Finish, Tried};
 use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
-use crate::exhibits::{Exhibit, Exhibits};
-use crate::sweep::{Comparison, ComparisonResult, Difference};
+use crate::exhibits::Exhibits;
+use crate::sweep::{Comparison, ComparisonResult, Difference, Usage};
 
 #[derive(Args)]
 pub struct Compare {
@@ -24,25 +25,28 @@ pub struct Compare {
     #[arg(long, value_name = "N", default_value_t = Comparison::DEFAULT_EXAMPLES)]
     examples: usize,
     #[command(flatten)]
-    subject: Subject,
+    tried: Tried,
+    #[command(flatten)]
+    code: Code,
+    #[command(flatten)]
+    finish: Finish,
 }
 
 impl Compare {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let mut job = if self.across_devices {
-            self.subject
-                .functions(session, &self.expressions)
-                .and_then(|[function]| Comparison::across_devices(&function))?
+        let sources = self.code.sources(self.expressions);
+        let job = if self.across_devices {
+            let [function] = super::functions(session, &sources, Usage::Maths)?;
+            Comparison::across_devices(&function)?
         } else {
-            self.subject
-                .functions(session, &self.expressions)
-                .map(|[first, second]| Comparison::new(first, second))?
+            let [first, second] = super::functions(session, &sources, Usage::Maths)?;
+            Comparison::new(first, second)
         };
-        (job.inputs, job.ignore_zero_sign, job.examples) =
-            (self.subject.inputs.clone(), self.ignore_zero_sign, self.examples);
-        self.subject.sweep(session, &job.functions.each_ref(), Exhibits::default(), |share| {
-            job.part(&session.context, share)
-        })
+        let job = job
+            .with_inputs(self.tried.inputs)
+            .with_ignore_zero_sign(self.ignore_zero_sign)
+            .with_examples(self.examples);
+        self.finish.run(session, &job, &Exhibits::default())
     }
 }
 
@@ -50,15 +54,16 @@ impl Describe for ComparisonResult {
     const WORK: &'static str = "inputs";
 
     fn describe(&self) -> Facts {
+        let naming = Naming(&self.witnesses);
         let facts = Facts::default()
             .with("first", one_line(&self.functions[0]))
-            .with("second", one_line(&self.functions[1]))
-            .maybe("maths of", maths_note(&self.device_maths))
+            .with("second", one_line(&self.functions[1]));
+        let facts = provenance(facts, &self.assumed_signature, &self.device_maths)
             .with("inputs", count(self.inputs))
-            .with("differ", marked(self.differ, self.first_difference));
+            .with("differ", naming.marked(self.differ, self.first_difference));
         self.differences.iter().fold(facts, |facts, Difference { input: x, values, bits, .. }| {
             facts.with(
-                format!("  {}", input(*x)),
+                format!("  {}", naming.input(*x)),
                 format!("{} ({}) and {} ({})", values[0], bits[0], values[1], bits[1]),
             )
         })
@@ -68,5 +73,3 @@ impl Describe for ComparisonResult {
         Verdict::passed_if(self.differ == 0)
     }
 }
-
-impl Exhibit for ComparisonResult {}

@@ -1,18 +1,17 @@
 //! `statemill sweep error`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Subject, input, marked, maths_note, one_line, parse};
+use super::words::{Naming, one_line, provenance};
+use super::{Code, Finish, Tried};
 use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
-use crate::exhibits::chart::{Chart, Marks};
-use crate::exhibits::{Exhibit, Exhibits};
-use crate::sweep::{ErrorResult, ErrorSweep, ExponentError, Worst};
+use crate::exhibits::Exhibits;
+use crate::sweep::{ErrorResult, ErrorSweep, Rounding, Signature, Sources, Usage, Worst};
 
 #[derive(Args)]
 pub struct Measure {
@@ -20,7 +19,22 @@ pub struct Measure {
     expression: Option<String>,
     /// What the function should give, as in 'exp((double)as_float(x))'
     #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
-    reference: String,
+    reference: Option<String>,
+    /// In place of that, a function of the library or the C file
+    #[arg(long, value_name = "NAME")]
+    reference_symbol: Option<String>,
+    /// Its library, if that is another; this runs its code
+    #[arg(long, value_name = "FILE")]
+    reference_library: Option<PathBuf>,
+    /// Its C type [default: double(double)]
+    #[arg(long, value_name = "TYPE")]
+    reference_signature: Option<Signature>,
+    /// Read the reference as real arithmetic, and count the misrounded values exactly
+    #[arg(long)]
+    exact: bool,
+    /// Call native code in this mode, and judge it so: nearest, or exactly up, down or zero
+    #[arg(long, value_name = "MODE", default_value_t)]
+    rounding: Rounding,
     /// Save the worst error for each exponent of the input, as a table
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
@@ -28,19 +42,32 @@ pub struct Measure {
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    subject: Subject,
+    tried: Tried,
+    #[command(flatten)]
+    code: Code,
+    #[command(flatten)]
+    finish: Finish,
 }
 
 impl Measure {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let reference = parse(&self.reference).map_err(|error| error.at("--reference"))?;
-        let [function] = self.subject.functions(session, self.expression.as_slice())?;
-        let mut job = ErrorSweep::new(function, reference);
-        job.inputs = self.subject.inputs.clone();
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
-        self.subject.sweep(session, &[&job.function, &job.reference], exhibits, |share| {
-            job.part(&session.context, share)
-        })
+        let Self { reference, reference_symbol, reference_library, reference_signature, .. } = self;
+        let sources = Sources {
+            reference,
+            reference_symbol,
+            reference_library,
+            reference_signature,
+            ..self.code.sources(self.expression)
+        };
+        // SAFETY: running this code is what the user asked for.
+        let reference = unsafe { sources.reference(None) }?;
+        let [function] = super::functions(session, &sources, Usage::Maths)?;
+        let job = ErrorSweep::new(function, reference)
+            .with_inputs(self.tried.inputs)
+            .with_exact(self.exact)
+            .with_rounding(self.rounding);
+        self.finish.run(session, &job, &exhibits)
     }
 }
 
@@ -48,63 +75,53 @@ impl Describe for ErrorResult {
     const WORK: &'static str = "inputs";
 
     fn describe(&self) -> Facts {
+        let naming = Naming(&self.witnesses);
         let worst = |Worst { error, input: x, value, reference, .. }| {
+            let as_float = match self.witnesses.arguments {
+                None => format!(" (as a float {:?})", f32::from_bits(x)),
+                Some(_) => String::new(),
+            };
             format!(
-                "{} at {} (as a float {:?}): {value:?} for {reference:?}",
+                "{} at {}{as_float}: {value:?} for {reference:?}",
                 rounded(error, 7),
-                input(x),
-                f32::from_bits(x)
+                naming.input(x)
             )
         };
-        let is_imprecise = self.reference_type == "float"
-            || (self.output_type, self.reference_type) == ("double", "double");
-        Facts::default()
+        let is_imprecise = matches!(
+            (self.output_type, self.reference_type),
+            ("float" | "double", "float") | ("double", "double")
+        );
+        let facts = Facts::default()
             .with("function", one_line(&self.function))
-            .with("reference", one_line(&self.reference))
-            .maybe("maths of", maths_note(&self.device_maths))
+            .with("reference", one_line(&self.reference));
+        // An exact sweep's counts rest on no reference's maths, and its errors only in their last digits.
+        let device_maths = self.device_maths.clone().filter(|_| !self.exact);
+        provenance(facts, &self.assumed_signature, &device_maths)
+            .maybe("maths of", self.device_maths.as_ref().filter(|_| self.exact))
             .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
             .maybe("worst in ULP", self.max_ulp.map(worst))
             .maybe("worst relative", self.max_relative.map(worst))
             .maybe("worst absolute", self.max_absolute.map(worst))
-            .with("misrounded", marked(self.misrounded, self.first_misrounded))
-            .with("NaN mismatches", marked(self.nan_mismatches, self.first_nan_mismatch))
-            .with("infinity mismatches", marked(self.inf_mismatches, self.first_inf_mismatch))
+            .with("misrounded", naming.marked(self.misrounded, self.first_misrounded))
+            .with("NaN mismatches", naming.marked(self.nan_mismatches, self.first_nan_mismatch))
+            .with("infinity mismatches", naming.marked(self.inf_mismatches, self.first_inf_mismatch))
+            .maybe("verdict", self.correctly_rounded.map(|is_correct| verdict(self, is_correct)))
             .maybe("note", is_imprecise.then_some("the reference is no more precise than the function, so its own error is in these"))
     }
 }
 
-impl Exhibit for ErrorResult {
-    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        writeln!(target, "sign,exponent,max_ulp")?;
-        Ok(self.by_exponent.iter().try_for_each(
-            |ExponentError { negative, exponent, max_ulp, .. }| {
-                writeln!(target, "{},{exponent},{max_ulp:?}", if *negative { -1 } else { 1 })
-            },
-        )?)
-    }
-
-    fn chart(&self) -> Result<Chart> {
-        let of_sign = |negative: bool| {
-            self.by_exponent
-                .iter()
-                .filter(move |binade| binade.negative == negative)
-                .map(|binade| (f64::from(binade.exponent), binade.max_ulp.min(1e300)))
-        };
-        let bars = Marks::Bars(
-            of_sign(false)
-                .map(|(exponent, error)| [exponent - 0.5, exponent + 0.5, error])
-                .collect(),
-        );
-        let layers = vec![
-            ("positive inputs", bars),
-            ("negative inputs", Marks::Line(of_sign(true).collect())),
-        ];
-        let is_logarithmic = self.max_ulp.is_some_and(|worst| worst.error > 1000.0);
-        Ok(Chart {
-            title: self.function.clone(),
-            axes: ["exponent of the input", "worst error in ULP"],
-            layers,
-            is_logarithmic,
-        })
+fn verdict(result: &ErrorResult, is_correct: bool) -> String {
+    let mode = match result.rounding {
+        Rounding::Nearest => "to nearest".into(),
+        Rounding::Zero => "toward zero".into(),
+        other => other.to_string(),
+    };
+    let inputs = count(result.inputs);
+    match is_correct {
+        true => format!("correctly rounded on all {inputs} inputs, rounding {mode}"),
+        false => format!(
+            "misrounded on exactly {} of {inputs} inputs, rounding {mode}",
+            count(result.misrounded)
+        ),
     }
 }

@@ -3,30 +3,17 @@
 use std::ops::RangeInclusive;
 
 use clap::Args;
-use serde::Serialize;
 
 use crate::cli::session::Session;
-use crate::cli::values::parse_inputs;
 use crate::cli::words::count;
-use crate::sweep::{Histogram, HistogramResult, Preset, Value, histogram};
-use crate::{Report, Result};
+use crate::sweep::{Preset, PresetResult, PresetSweep, parse_bits};
+use crate::{Job, Result};
 
 #[derive(Args)]
 pub struct List {
     /// The inputs to try
-    #[arg(long, value_name = "RANGE", default_value = "0..=0xffffffff", value_parser = parse_inputs)]
+    #[arg(long, value_name = "RANGE", default_value = "0..=0xffffffff", value_parser = parse_bits)]
     inputs: RangeInclusive<u32>,
-}
-
-#[derive(Serialize)]
-struct Row {
-    #[serde(flatten)]
-    preset: Preset,
-    min: Option<Value>,
-    max: Option<Value>,
-    zeros: u64,
-    ones: u64,
-    distinct: Option<u64>,
 }
 
 fn line([name, min, max, zeros, ones, distinct, source]: [&str; 7]) -> String {
@@ -40,13 +27,11 @@ impl List {
                 "preset", "least", "greatest", "zeros", "ones", "distinct", "source",
             ]))?;
         }
+        let job = PresetSweep::default().with_inputs(self.inputs);
         Preset::all().iter().try_for_each(|&preset| {
-            let mut job = Histogram::new(preset.function());
-            (job.inputs, job.distinct) = (self.inputs.clone(), true);
-            let Report {
-                answer: HistogramResult { min, max, zeros, ones, distinct, .. }, run, ..
-            } = histogram(&session.context, &job)?;
-            session.emit(&Report::new(Row { preset, min, max, zeros, ones, distinct }, run), || {
+            let report = job.run(&session.context, preset)?;
+            session.emit(&report, || {
+                let PresetResult { min, max, zeros, ones, distinct, .. } = report.answer;
                 let [min, max] = [min, max]
                     .map(|value| value.map(|value| value.to_string()).unwrap_or_default());
                 line([
@@ -55,7 +40,7 @@ impl List {
                     &max,
                     &count(zeros),
                     &count(ones),
-                    &count(distinct.unwrap_or(0)),
+                    &count(distinct),
                     preset.source,
                 ])
             })

@@ -1,0 +1,60 @@
+//! How sweeps' reports speak of functions and inputs.
+
+use crate::cli::words::{Facts, count};
+use crate::sweep::{Collision, Witnesses};
+
+/// Names inputs in the types of a sweep's arguments.
+#[derive(Clone, Copy)]
+pub struct Naming<'a>(pub &'a Witnesses);
+
+impl Naming<'_> {
+    pub fn input(self, x: u32) -> String {
+        let Some(arguments) = &self.0.arguments else { return format!("x = {x:#010x}") };
+        let values =
+            Vec::from_iter(arguments.values(x).map(|(name, value)| format!("{name} = {value}")));
+        format!(
+            "{} ({x:#0width$x})",
+            values.join(", "),
+            width = 2 + arguments.bits().div_ceil(4) as usize
+        )
+    }
+
+    /// A number of inputs, and the first of them.
+    pub fn marked(self, inputs: u64, first: Option<u32>) -> String {
+        count(inputs) + &first.map(|x| format!(", first at {}", self.input(x))).unwrap_or_default()
+    }
+
+    pub fn collision(self, Collision { inputs: [first, second], value, .. }: Collision) -> String {
+        format!(
+            "{} and {} both give {value} ({})",
+            self.input(first),
+            self.input(second),
+            value.to_hex()
+        )
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+/// Adds what an answer rests on.
+pub fn provenance(
+    facts: Facts,
+    assumed_signature: &Option<String>,
+    device_maths: &Option<String>,
+) -> Facts {
+    facts
+        .maybe(
+            "assumed",
+            assumed_signature
+                .as_ref()
+                .map(|signature| format!("{signature}, since no signature was given")),
+        )
+        .maybe(
+            "maths of",
+            device_maths
+                .as_ref()
+                .map(|maths| format!("{maths}; another device may give another answer")),
+        )
+}

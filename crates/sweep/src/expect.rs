@@ -1,0 +1,221 @@
+//! Conditions on an answer, in C, over its JSON keys.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value as Json;
+use statemill_expr::c::{self, Meaning};
+use statemill_expr::{Maths, Type, Value};
+use statemill_runtime::message::field;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Context, Device, Error, Result};
+
+use crate::environment::Environment;
+
+/// The counts and extremes whose witnesses have keys of their own.
+const WITNESSES: [(&str, &str); 16] = [
+    ("zeros", "first_zero"),
+    ("ones", "first_one"),
+    ("nan", "first_nan"),
+    ("inf", "first_inf"),
+    ("below", "first_below"),
+    ("above", "first_above"),
+    ("min", "min_input"),
+    ("max", "max_input"),
+    ("distinct", "collision.inputs"),
+    ("differ", "first_difference"),
+    ("misrounded", "first_misrounded"),
+    ("nan_mismatches", "first_nan_mismatch"),
+    ("inf_mismatches", "first_inf_mismatch"),
+    ("max_ulp.error", "max_ulp.input"),
+    ("max_relative.error", "max_relative.input"),
+    ("max_absolute.error", "max_absolute.input"),
+];
+/// Errors are not measured where these are counted, so no bound on an error covers them.
+const MISMATCHES: [&str; 2] = ["nan_mismatches", "inf_mismatches"];
+
+/// Conditions that an answer should meet, such as `max_ulp.error <= 0.5`.
+///
+/// They all fail if an error sweep has NaN or infinity mismatches that none of them mentions.
+///
+/// ```
+/// use statemill_runtime::{Context, Job};
+/// use statemill_sweep::{Expectations, Histogram};
+///
+/// let job = Histogram::new("curand".parse()?).with_inputs(0xffff_0000..=u32::MAX);
+/// let expectations = Expectations::new(["ones == 0"])?;
+/// expectations.check_job(&Context::new(), &job)?;
+/// let outcomes = expectations.judge(&job.run(&Context::new(), ())?.answer)?;
+/// assert!(!outcomes[0].holds && outcomes[0].values["first_one"] == "0xffffff80");
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Expectations(Vec<String>);
+
+/// A job that knows what its answer will say.
+pub trait Expectable {
+    /// The keys that may have a number, with `#` for a place in a list.
+    #[doc(hidden)]
+    fn keys(&self) -> Vec<&'static str>;
+
+    /// Whether the answer's counts may differ between the CPU and a GPU.
+    #[doc(hidden)]
+    fn depends_on_device(&self) -> bool;
+}
+
+/// What became of one condition.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The condition.
+    pub condition: String,
+    /// Whether it holds. It does not if one of its keys has no value.
+    pub holds: bool,
+    /// The keys that decided it, and their witnesses.
+    pub values: BTreeMap<String, Json>,
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let values = self
+            .values
+            .iter()
+            .map(|(key, value)| format!("{key} = {}", value.to_string().replace('"', "")));
+        f.write_str(&Vec::from_iter(values).join(", "))
+    }
+}
+
+impl Expectations {
+    /// Fails unless each of the `conditions` is well formed.
+    pub fn new(conditions: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
+        let expectations = Self(conditions.into_iter().map(Into::into).collect());
+        for condition in &expectations.0 {
+            evaluate(condition, |_| Some(Type::I64.value(0)))?;
+        }
+        Ok(expectations)
+    }
+
+    /// Whether there is no condition.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Refuses, before `job` runs in `context`, what could not be judged after it.
+    pub fn check_job(&self, context: &Context, job: &impl Expectable) -> Result<()> {
+        if !self.is_empty() && job.depends_on_device() && context.device() == Device::Auto {
+            let [cpu, gpu] = ["cpu", "gpu"].map(|device| field("device").is(device));
+            return Err(Error::input(format!(
+                "this result depends on the device's maths library, so {} needs an explicit {}",
+                field("expect"),
+                field("device")
+            ))
+            .with_help(format!("add {cpu} or {gpu}")));
+        }
+        let keys = job.keys();
+        let is_place = |part: &str| part.parse::<usize>().is_ok();
+        let known = |key: &str| {
+            let pattern =
+                Vec::from_iter(key.split('.').map(|part| if is_place(part) { "#" } else { part }));
+            keys.contains(&pattern.join(".").as_str()).then_some(Type::I64.value(0))
+        };
+        for condition in &self.0 {
+            evaluate(condition, known).map_err(|error| {
+                error.with_help(format!("this job's keys are {}", keys.join(", ")))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The outcome of each condition for `answer`, which may be any job's.
+    pub fn judge(&self, answer: &impl Serialize) -> Result<Vec<Outcome>> {
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Through text, since a `Json` takes no 128-bit integers.
+        let text = serde_json::to_vec(answer).map_err(Error::system)?;
+        let answer: Json = serde_json::from_slice(&text).map_err(Error::system)?;
+        let outcomes = self.0.iter().map(|condition| outcome(condition, &answer));
+        let mut outcomes = outcomes.collect::<Result<Vec<_>>>()?;
+        for key in MISMATCHES {
+            let is_mentioned = outcomes.iter().any(|outcome| outcome.values.contains_key(key));
+            if !is_mentioned && answer[key].as_u64().is_some_and(|count| count > 0) {
+                for outcome in &mut outcomes {
+                    outcome.holds = false;
+                    outcome.values.extend(with_witness(&answer, key));
+                }
+            }
+        }
+        Ok(outcomes)
+    }
+}
+
+/// Whether `condition` holds of the numbers that `find` gives for its keys, and those keys.
+fn evaluate(condition: &str, find: impl Fn(&str) -> Option<Value>) -> Result<(bool, Vec<String>)> {
+    let _standard = Environment::STANDARD.enter();
+    let keys = RefCell::new(Vec::new());
+    let names = |key: &str| {
+        let number = find(key).filter(|_| key != "x")?;
+        keys.borrow_mut().push(key.to_owned());
+        Some(Meaning::Value(number))
+    };
+    let expression = c::parse(condition, &names).map_err(|error| error.at(field("expect")))?;
+    if expression.maths().0 == Maths::GpuOnly || keys.borrow().is_empty() {
+        return Err(Error::input(format!(
+            "{} is no condition on the answer's keys",
+            quote(condition)
+        ))
+        .at(field("expect")));
+    }
+    Ok((expression.evaluate(0u32).to_f64().abs() > 0.0, keys.into_inner()))
+}
+
+fn outcome(condition: &str, answer: &Json) -> Result<Outcome> {
+    let number = |key: &str| match find(answer, key)? {
+        Json::Null => Some(Type::I64.value(0)),
+        value => number_of(value),
+    };
+    let (holds, keys) = evaluate(condition, number).map_err(|error| {
+        let numbers =
+            answer.as_object().into_iter().flatten().filter(|(_, value)| value.is_number());
+        let keys = Vec::from_iter(numbers.map(|(key, _)| key.as_str()));
+        error.with_help(format!("the keys are those of the JSON, such as {}", keys.join(", ")))
+    })?;
+    let has_values = keys.iter().all(|key| find(answer, key) != Some(&Json::Null));
+    let values = keys.iter().flat_map(|key| with_witness(answer, key)).collect();
+    Ok(Outcome { condition: condition.into(), holds: holds && has_values, values })
+}
+
+/// The value of a key such as `max_ulp.error`. It is null within a null, or past the end of a list.
+fn find<'a>(answer: &'a Json, key: &str) -> Option<&'a Json> {
+    key.split('.').try_fold(answer, |value, part| match value {
+        Json::Null => Some(value),
+        Json::Array(items) => Some(items.get(part.parse::<usize>().ok()?).unwrap_or(&Json::Null)),
+        _ => value.get(part),
+    })
+}
+
+fn with_witness(answer: &Json, key: &str) -> Vec<(String, Json)> {
+    let entry = |key: &str| Some((key.to_owned(), find(answer, key)?.clone()));
+    let witness =
+        WITNESSES.into_iter().find(|&(of, _)| of == key).and_then(|(_, witness)| entry(witness));
+    entry(key).into_iter().chain(witness.filter(|(_, input)| !input.is_null())).collect()
+}
+
+fn number_of(json: &Json) -> Option<Value> {
+    let integer = |whole: i64| Type::I64.value(whole as u64);
+    let real = |real: f64| Type::F64.value(real.to_bits());
+    match json {
+        Json::Bool(truth) => Some(integer((*truth).into())),
+        Json::Number(number) => number
+            .as_i64()
+            .map(integer)
+            .or(number.as_u64().map(|whole| Type::U64.value(whole)))
+            .or(number.as_f64().map(real)),
+        Json::String(text) => match text.strip_prefix("0x") {
+            Some(hex) => u64::from_str_radix(hex, 16).ok().map(|bits| Type::U64.value(bits)),
+            None => text.parse().ok().map(real),
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,212 @@
+//! Functions of users' C files, which their own compiler makes into a library.
+
+use std::ffi::{CStr, c_char};
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use derive_setters::Setters;
+use statemill_expr::c::Arguments;
+use statemill_runtime::message::field;
+use statemill_runtime::stored::fingerprint;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Error, Result};
+
+use super::call::Entry;
+use super::library::Library;
+use super::{Function, Signature};
+
+/// The last exists only where the compiler defines `__FLT16_MAX__`.
+const NUMBER_TYPES: [&str; 14] = [
+    "float",
+    "double",
+    "_Bool",
+    "signed char",
+    "unsigned char",
+    "short",
+    "unsigned short",
+    "int",
+    "unsigned",
+    "long",
+    "unsigned long",
+    "long long",
+    "unsigned long long",
+    "_Float16",
+];
+const LENGTH_TYPES: [&str; 4] = ["int", "unsigned", "long", "unsigned long"];
+/// The first makes the file's own `expf` win over the C library's. Apple's linker does both anyway.
+const LINKER_FLAGS: &[&str] =
+    if cfg!(target_vendor = "apple") { &[] } else { &["-Wl,-Bsymbolic", "-Wl,--no-undefined"] };
+
+/// A function in a C file, and how to compile it. This needs Unix.
+#[derive(Clone, Debug, Setters)]
+#[setters(prefix = "with_", strip_option, into)]
+#[non_exhaustive]
+pub struct CSource {
+    /// The file.
+    pub path: PathBuf,
+    /// The function's name. It may be `static`.
+    pub function: String,
+    /// The compiler's command. By default `$CC`, or else `cc`.
+    pub compiler: String,
+    /// Its flags, as a shell would split them. By default `$CFLAGS`, or else `-O2`.
+    pub flags: String,
+    /// The function's type, which the compiler tells for all but unusual ones.
+    pub signature: Option<Signature>,
+    /// What the function is swept over.
+    pub arguments: Option<Arguments>,
+}
+
+impl CSource {
+    /// `function` in the file at `path`.
+    pub fn new(path: impl Into<PathBuf>, function: impl Into<String>) -> Self {
+        let setting = |name, default: &str| {
+            std::env::var(name).ok().filter(|text| !text.is_empty()).unwrap_or(default.into())
+        };
+        Self {
+            path: path.into(),
+            function: function.into(),
+            compiler: setting("CC", "cc"),
+            flags: setting("CFLAGS", "-O2"),
+            signature: None,
+            arguments: None,
+        }
+    }
+
+    /// Makes the library in `folder`, and returns its path.
+    fn compile(&self, folder: &Path) -> Result<PathBuf> {
+        let split = |text: &str| {
+            shlex::split(text)
+                .ok_or_else(|| Error::input(format!("{} has an open quote", quote(text))))
+        };
+        let compiler = split(&self.compiler)?;
+        let (program, leading) =
+            compiler.split_first().ok_or_else(|| Error::input("the compiler has no name"))?;
+        let exports = folder.join("exports.c");
+        let library = folder.join("function.so");
+        std::fs::write(&exports, exports_of(&self.function))?;
+        let output = Command::new(program)
+            .args(leading)
+            .args(["-shared", "-fPIC", "-include"])
+            .args([&std::path::absolute(&self.path)?, &exports])
+            .arg("-o")
+            .arg(&library)
+            .args(LINKER_FLAGS)
+            .args(split(&self.flags)?)
+            .arg("-lm")
+            .output()
+            .map_err(|error| {
+                Error::from(error)
+                    .at(quote(program))
+                    .with_help("name a C compiler in the variable CC")
+            })?;
+        if !output.status.success() {
+            let log = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::input(format!(
+                "{} cannot compile {}:\n{}",
+                quote(program),
+                quote(&self.function),
+                log.trim_end()
+            )));
+        }
+        Ok(library)
+    }
+
+    /// The type that the compiler found, or else the given one. They must not differ.
+    fn signature_beside(&self, found: &str) -> Result<Signature> {
+        match (found.parse::<Signature>().ok(), self.signature) {
+            (Some(found), Some(given)) if found != given => Err(Error::input(format!(
+                "{} is a `{found}`, not a `{given}`",
+                quote(&self.function)
+            ))),
+            (found, given) => found.or(given).ok_or_else(|| {
+                Error::input(format!("{} has none of the usual signatures", quote(&self.function)))
+                    .with_help(format!(
+                        "give its {}, or wrap it in a function of one or two numbers",
+                        field("signature")
+                    ))
+            }),
+        }
+    }
+}
+
+/// C that exports the address of `function`, and its signature if that is one of the usual ones.
+fn exports_of(function: &str) -> String {
+    let mut cases = String::new();
+    let mut case = |result: &str, parameters: String| {
+        let case = format!("{result} (*)({parameters}): \"{result}({parameters})\",");
+        let condition = if case.contains("_Float16") { "defined __FLT16_MAX__" } else { "1" };
+        writeln!(cases, "#if {condition}\n{case}\n#endif").expect("strings grow");
+    };
+    for number in NUMBER_TYPES {
+        for result in NUMBER_TYPES {
+            case(result, number.into());
+            case(result, format!("{number}, {number}"));
+        }
+        let (source, target) = (format!("const {number}*"), format!("{number}*"));
+        let sources = format!("{source}, {source}");
+        let orders = [&source, &sources]
+            .map(|read| [format!("{read}, {target}"), format!("{target}, {read}")]);
+        for arrays in orders.as_flattened().iter().chain([&target]) {
+            for length in LENGTH_TYPES {
+                case("void", format!("{arrays}, {length}"));
+                case("void", format!("{length}, {arrays}"));
+            }
+        }
+    }
+    format!(
+        "extern __typeof__({function}) {function};\n\
+         #pragma GCC visibility push(default)\n\
+         void (*statemill_entry(void))(void);\n\
+         const char* statemill_signature(void);\n\
+         void (*statemill_entry(void))(void) {{ return (void (*)(void)){function}; }}\n\
+         const char* statemill_signature(void) {{\n\
+         return __extension__ _Generic(&{function},\n{cases}default: \"\");\n}}\n"
+    )
+}
+
+impl Function {
+    /// Compiles and loads `source`.
+    ///
+    /// # Safety
+    ///
+    /// This runs the compiler and then the file's code. The function must be safe to call with any
+    /// argument from many threads.
+    pub unsafe fn from_c(source: &CSource) -> Result<Self> {
+        // SAFETY: the caller vouches for the file.
+        unsafe { Self::of_c(source) }.map_err(|error| error.at(source.path.display()))
+    }
+
+    unsafe fn of_c(source: &CSource) -> Result<Self> {
+        let CSource { path, function, compiler, flags, arguments, .. } = source;
+        if !cfg!(unix) {
+            return Err(Error::input("C files are compiled only on Unix")
+                .with_help(format!("build a {}", field("library"))));
+        }
+        if function.is_empty() || !function.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(Error::input(format!("{} is not the name of a function", quote(function))));
+        }
+        if !std::fs::metadata(path)?.is_file() {
+            return Err(Error::input("it is no plain file"));
+        }
+        let digest = fingerprint([std::fs::read(path)?]);
+        let folder = tempfile::tempdir()?;
+        // SAFETY: the caller vouches for the file, and `exports_of` gives the two exports these types.
+        unsafe {
+            let library = Library::load(&source.compile(folder.path())?)?;
+            let entry = std::mem::transmute::<Entry, extern "C" fn() -> Entry>(
+                library.entry("statemill_entry")?,
+            )();
+            let found = std::mem::transmute::<Entry, extern "C" fn() -> *const c_char>(
+                library.entry("statemill_signature")?,
+            )();
+            let signature = source.signature_beside(&CStr::from_ptr(found).to_string_lossy())?;
+            let file = path.file_name().unwrap_or_default().display();
+            let name = format!(
+                "{} of {file} (SHA-256 {digest:.12}), compiled with {compiler} {flags}",
+                signature.prototype(function)
+            );
+            library.function(entry, name, signature, arguments.as_ref())
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Which inputs a sweep tries: a range of bit patterns, or the numbers between two ends.
+
+use std::fmt;
+use std::ops::{Range, RangeInclusive};
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use statemill_expr::c::{self, Argument};
+use statemill_expr::{Grid, Rounding};
+use statemill_runtime::number::parse_count;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Error, Result, lenient};
+
+/// The inputs to try, as `0..1000`, `0..=0xff`, `1.0..2.0` or `-1f..=1f` name them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Inputs {
+    /// Those with these bits.
+    Bits(RangeInclusive<u32>),
+    /// Those that are these numbers.
+    Numbers(Between),
+}
+
+/// The values of the function's one argument, or else the floats, from one number to another.
+///
+/// A range that starts at 0 leaves out -0. One that is a single number means the nearest value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Between {
+    low: f64,
+    high: f64,
+    includes_high: bool,
+}
+
+impl Inputs {
+    /// As a job's two fields hold them.
+    pub(crate) fn into_fields(self) -> (RangeInclusive<u32>, Option<Between>) {
+        match self {
+            Self::Bits(bits) => (bits, None),
+            Self::Numbers(between) => (0..=u32::MAX, Some(between)),
+        }
+    }
+}
+
+impl From<RangeInclusive<u32>> for Inputs {
+    fn from(bits: RangeInclusive<u32>) -> Self {
+        Self::Bits(bits)
+    }
+}
+
+impl From<Between> for Inputs {
+    fn from(between: Between) -> Self {
+        Self::Numbers(between)
+    }
+}
+
+impl From<Range<f64>> for Between {
+    fn from(Range { start, end }: Range<f64>) -> Self {
+        Self { low: start, high: end, includes_high: false }
+    }
+}
+
+impl From<RangeInclusive<f64>> for Between {
+    fn from(numbers: RangeInclusive<f64>) -> Self {
+        Self { low: *numbers.start(), high: *numbers.end(), includes_high: true }
+    }
+}
+
+/// The two ends of `text`, and whether the second is included. A lone value is both.
+fn ends_of(text: &str) -> ([&str; 2], bool) {
+    match text.split_once("..") {
+        None => ([text; 2], true),
+        Some((start, end)) => {
+            let included = end.strip_prefix('=');
+            ([start, included.unwrap_or(end)], included.is_some() || end.is_empty())
+        }
+    }
+}
+
+/// Whole numbers are bits, unless an end is plainly no count: it has a point, a sign or an `f`.
+impl FromStr for Inputs {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_count = |end: &str| end.is_empty() || parse_count::<u128>(end).is_ok();
+        if ends_of(text).0.into_iter().all(is_count) {
+            return parse_bits(text).map(Self::Bits);
+        }
+        text.parse().map(Self::Numbers)
+    }
+}
+
+/// A range of bit patterns alone.
+pub fn parse_bits(text: &str) -> Result<RangeInclusive<u32>> {
+    let ([start, end], includes_end) = ends_of(text);
+    let first = if start.is_empty() { Some(0) } else { parse_count(start).ok() };
+    let last = match parse_count::<u64>(end) {
+        Ok(end) => end.checked_sub((!includes_end).into()).and_then(|last| last.try_into().ok()),
+        Err(_) => end.is_empty().then_some(u32::MAX),
+    };
+    let bits = first.zip(last).map(|(first, last)| first..=last);
+    bits.filter(|bits| !bits.is_empty() && !text.is_empty()).ok_or_else(|| not_a_range(text))
+}
+
+fn not_a_range(text: &str) -> Error {
+    Error::input(format!(
+        "{} is not a range of 32-bit inputs like 0..1000 or 0..=0xffff, or of floats like 1.0..2.0",
+        quote(text)
+    ))
+}
+
+impl FromStr for Between {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let ([start, end], includes_high) = ends_of(text);
+        let low = if start.is_empty() { Some(f64::NEG_INFINITY) } else { parse_number(start) };
+        let high = if end.is_empty() { Some(f64::INFINITY) } else { parse_number(end) };
+        let ends = low.zip(high).filter(|(low, high)| low <= high);
+        ends.map(|(low, high)| Self { low, high, includes_high }).ok_or_else(|| not_a_range(text))
+    }
+}
+
+/// A decimal or hexadecimal number. A final `f` rounds it to a `float`, as in C.
+fn parse_number(text: &str) -> Option<f64> {
+    let text = text.trim().replace('_', "");
+    let size = text.trim_start_matches(['-', '+']);
+    if size.starts_with("0x") || size.starts_with("0X") {
+        // Hexadecimal without an exponent is a bit pattern, and no end for numbers.
+        let number = c::number(size).filter(|_| size.contains(['p', 'P']))?.to_f64();
+        return Some(if text.starts_with('-') { -number } else { number });
+    }
+    let as_float = || text.strip_suffix(['f', 'F'])?.parse::<f32>().ok().map(f64::from);
+    text.parse().ok().or_else(as_float)
+}
+
+impl fmt::Display for Between {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}..{}{:?}", self.low, if self.includes_high { "=" } else { "" }, self.high)
+    }
+}
+
+impl Serialize for Between {
+    fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
+        target.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Between {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        lenient::parsed(source)
+    }
+}
+
+impl Between {
+    /// The bits of those values of `argument`: up to two ranges, the lower first.
+    pub(crate) fn bits_of(mut self, argument: &Argument) -> Vec<Range<u64>> {
+        if self.low == self.high && self.includes_high && argument.ty.is_float() {
+            let grid = Grid::of(argument.ty.promoted(), argument.ty.format());
+            self.low = grid.round(self.low, Rounding::Nearest);
+            self.high = self.low;
+        }
+        // Within each half of the patterns the numbers are in order. NaNs come last, as infinities.
+        let number = |bits: u64| argument.value(bits as u32).to_f64();
+        let is_below = |bits| number(bits).total_cmp(&self.low).is_lt();
+        let is_above = |bits| match number(bits) {
+            nan if nan.is_nan() => nan.is_sign_positive(),
+            number if self.includes_high => number.total_cmp(&self.high).is_gt(),
+            number => number >= self.high,
+        };
+        let half = 1 << (argument.ty.width() - 1);
+        let rising = |all: Range<u64>| {
+            first_where(all.clone(), |bits| !is_below(bits))..first_where(all, is_above)
+        };
+        let falling = |all: Range<u64>| {
+            first_where(all.clone(), |bits| !is_above(bits))..first_where(all, is_below)
+        };
+        let upper =
+            if argument.ty.is_float() { falling(half..2 * half) } else { rising(half..2 * half) };
+        [rising(0..half), upper].into_iter().filter(|bits| !bits.is_empty()).collect()
+    }
+}
+
+/// The start of the end of `all` where `holds` does.
+fn first_where(mut all: Range<u64>, holds: impl Fn(u64) -> bool) -> u64 {
+    while !all.is_empty() {
+        let middle = all.start.midpoint(all.end);
+        all = if holds(middle) { all.start..middle } else { middle + 1..all.end };
+    }
+    all.start
+}
+
+/// For `#[serde(with)]`: a range of bits as its text.
+pub(crate) mod as_text {
+    use super::*;
+
+    pub fn serialize<S: Serializer>(
+        bits: &RangeInclusive<u32>,
+        target: S,
+    ) -> Result<S::Ok, S::Error> {
+        target.collect_str(&format_args!("{:#x}..={:#x}", bits.start(), bits.end()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        source: D,
+    ) -> Result<RangeInclusive<u32>, D::Error> {
+        lenient::with(source, parse_bits)
+    }
+}

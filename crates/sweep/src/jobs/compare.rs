@@ -1,0 +1,220 @@
+//! The inputs on which two functions differ.
+
+use std::ops::{Range, RangeInclusive};
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use statemill_expr::Value;
+use statemill_runtime::parts::{Counted, Plan, Share};
+use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
+
+use super::witnesses::{Witnesses, as_bit_pattern};
+use crate::environment::Environment;
+use crate::expect::Expectable;
+use crate::function::{Function, Home};
+use crate::inputs::{self, Between, Inputs};
+use crate::stored::ComparisonPlan;
+use crate::subject::Subject;
+use crate::tally::compare::{Differences, Equality, Example};
+use crate::tasks::Sweep;
+use crate::tasks::compare::Comparing;
+
+const MAX_EXAMPLES: usize = 1000;
+
+/// Evaluates two functions on every input, and counts where they differ.
+///
+/// Values of one type, and integers of one width, are compared by their bits, and any NaN equals
+/// any NaN. Other values are first widened: to doubles, or to 64 bits if both are integers.
+///
+/// ```
+/// use statemill_runtime::{Context, Job};
+/// use statemill_sweep::Comparison;
+///
+/// let job = Comparison::new("x / 7".parse()?, "x * 9363 >> 16".parse()?).with_inputs(0..=99_999);
+/// assert_eq!(job.run(&Context::new(), ())?.answer.first_difference, Some(13_110));
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_", strip_option)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The functions to evaluate.
+    pub functions: [Function; 2],
+    /// The inputs to try, as bits. Typed arguments end them early.
+    #[serde(with = "inputs::as_text")]
+    #[setters(skip)]
+    pub inputs: RangeInclusive<u32>,
+    /// The inputs to try as numbers, in place of those.
+    #[setters(skip)]
+    pub between: Option<Between>,
+    /// Let +0 equal -0.
+    pub ignore_zero_sign: bool,
+    /// How many of the first differences to list, from 1 to 1000.
+    #[serde(deserialize_with = "lenient::count")]
+    pub examples: usize,
+}
+
+impl Comparison {
+    /// The default of [`Self::examples`].
+    pub const DEFAULT_EXAMPLES: usize = 5;
+
+    /// `first` against `second`, on all inputs.
+    pub fn new(first: Function, second: Function) -> Self {
+        Self {
+            functions: [first, second],
+            inputs: 0..=u32::MAX,
+            between: None,
+            ignore_zero_sign: false,
+            examples: Self::DEFAULT_EXAMPLES,
+        }
+    }
+
+    /// An expression on the CPU against the same on the GPU.
+    pub fn across_devices(expression: &Function) -> Result<Self> {
+        Ok(Self::new(expression.kept_on(Home::Cpu)?, expression.kept_on(Home::Gpu)?))
+    }
+
+    /// Tries only these inputs.
+    #[must_use]
+    pub fn with_inputs(self, inputs: impl Into<Inputs>) -> Self {
+        let (inputs, between) = inputs.into().into_fields();
+        Self { inputs, between, ..self }
+    }
+}
+
+impl Default for Comparison {
+    fn default() -> Self {
+        Self::new(Function::default(), Function::default())
+    }
+}
+
+/// What [`compare`] found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ComparisonResult {
+    /// What was compared.
+    pub functions: Vec<String>,
+    /// Whose maths the values depend on, if they may differ on another device.
+    pub device_maths: Option<String>,
+    /// The C type that a function was taken to have, if nobody stated one.
+    pub assumed_signature: Option<String>,
+    /// The number of inputs.
+    pub inputs: u64,
+    /// Those on which the functions differ.
+    pub differ: u64,
+    /// The lowest of them.
+    #[serde(serialize_with = "as_bit_pattern")]
+    pub first_difference: Option<u32>,
+    /// The lowest few.
+    pub differences: Vec<Difference>,
+    /// The typed arguments at each input that this answer names.
+    #[serde(flatten)]
+    pub witnesses: Witnesses,
+}
+
+/// An input on which two functions differ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The input.
+    #[serde(serialize_with = "as_bit_pattern")]
+    pub input: u32,
+    /// The value of each function.
+    pub values: [Value; 2],
+    /// Their bits, in hexadecimal.
+    pub bits: [String; 2],
+}
+
+/// Runs `job`.
+pub fn compare(context: &Context, job: &Comparison) -> Result<Report<ComparisonResult>> {
+    job.run(context, ())
+}
+
+impl Job for Comparison {
+    type Input<'a> = ();
+    type Answer = ComparisonResult;
+
+    fn run(&self, context: &Context, (): ()) -> Result<Report<ComparisonResult>> {
+        self.count(context, (), &Share::default())?.conclude()
+    }
+}
+
+impl SplitJob for Comparison {
+    type Plan = ComparisonPlan;
+
+    fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<ComparisonPlan>> {
+        let _standard = Environment::STANDARD.enter();
+        let Self { ignore_zero_sign, examples, .. } = *self;
+        if !(1..=MAX_EXAMPLES).contains(&examples) {
+            return Err(Error::input(format!(
+                "a comparison lists 1 to {MAX_EXAMPLES} differences, not {examples}"
+            )));
+        }
+        let subject =
+            &Subject::new(context, &self.functions.each_ref(), &self.inputs, self.between)?;
+        let types = self.functions.each_ref().map(|function| function.ty);
+        subject.run(false, |subject| {
+            let task =
+                Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
+            let plan =
+                ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
+            Counted::count(&subject.context, plan, &Sweep { subject, task }, share)
+        })
+    }
+}
+
+impl Expectable for Comparison {
+    fn keys(&self) -> Vec<&'static str> {
+        vec![
+            "inputs",
+            "differ",
+            "first_difference",
+            "differences.#.input",
+            "differences.#.values.#",
+            "differences.#.bits.#",
+        ]
+    }
+
+    fn depends_on_device(&self) -> bool {
+        self.functions.iter().any(Function::uses_device_maths)
+            && self.functions.iter().all(|function| function.home.is_none())
+    }
+}
+
+impl Plan for ComparisonPlan {
+    const KIND: &'static str = "sweep compare";
+    type Tally = Differences;
+    type Answer = ComparisonResult;
+
+    fn indices(&self) -> Range<u64> {
+        self.subject.indices()
+    }
+
+    fn work(&self, _: &Differences) -> f64 {
+        self.subject.count() as f64
+    }
+
+    fn conclude(
+        self,
+        Differences { count, examples, .. }: Differences,
+    ) -> Result<ComparisonResult> {
+        let difference = |&Example { input, bits }: &Example| {
+            let values = [0, 1].map(|function| self.subject.types[function].value(bits[function]));
+            Difference { input, values, bits: values.map(Value::to_hex) }
+        };
+        Ok(ComparisonResult {
+            inputs: self.subject.count(),
+            differ: count,
+            first_difference: examples.first().map(|example| example.input),
+            differences: examples.iter().map(difference).collect(),
+            functions: self.subject.functions,
+            device_maths: self.subject.device_maths,
+            assumed_signature: self.subject.assumed_signature,
+            witnesses: Witnesses::new(
+                self.subject.arguments,
+                examples.iter().map(|example| example.input),
+            ),
+        })
+    }
+}

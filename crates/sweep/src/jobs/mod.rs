@@ -1,0 +1,9 @@
+//! One file a job: its fields, its answer, and the few lines that run it.
+
+pub mod avalanche;
+pub mod compare;
+pub mod distance;
+pub mod error;
+pub mod histogram;
+pub mod preset;
+pub mod witnesses;

@@ -1,0 +1,85 @@
+//! Counting flipped bits.
+
+use std::ops::Range;
+
+use statemill_runtime::Result;
+use statemill_runtime::counting::CountingJob;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::Gpu;
+use statemill_runtime::monitor::Monitor;
+
+use crate::cpu::Blocks;
+use crate::cpu::avalanche::CountFlips;
+use crate::environment::Environment;
+use crate::gpu::Launcher;
+use crate::gpu::avalanche::FlipCounter;
+use crate::subject::Subject;
+use crate::tally::avalanche::{Flips, TILE, passes, whole_tiles};
+use crate::{reference, tuning};
+
+pub struct Flipping<'a> {
+    pub subject: &'a Subject<'a>,
+    pub bits: u32,
+}
+
+impl CountingJob for Flipping<'_> {
+    type Tally = Flips;
+    type OnGpu = (Launcher, FlipCounter);
+    const UNIT: &'static str = "inputs";
+    const SMALLEST_PIECE: u64 = tuning::SMALLEST_PIECE;
+
+    fn count_plainly(&self, indices: Range<u64>, monitor: Monitor) -> Result<Flips> {
+        let mut flips = Flips::default();
+        let mut values = Vec::new();
+        for pass in passes(self.bits) {
+            for input in whole_tiles(indices.clone()).map(|index| pass.order.input(index as u32)) {
+                monitor.check()?;
+                for bit in pass.input_bits.clone().filter(|bit| input >> bit & 1 == 0) {
+                    values.clear();
+                    self.subject.functions[0].evaluate(input, &mut values)?;
+                    self.subject.functions[0].evaluate(input | 1 << bit, &mut values)?;
+                    reference::count_flips(flips.row(bit), [values[0], values[1]]);
+                }
+            }
+        }
+        Ok(flips)
+    }
+
+    fn count_on_cpu(&self, cpu: &Cpu, indices: Range<u64>, monitor: Monitor) -> Result<Flips> {
+        let _standard = Environment::STANDARD.enter();
+        let mut flips = Flips::default();
+        for pass in passes(self.bits) {
+            let blocks =
+                Blocks::new(cpu, &self.subject.functions, whole_tiles(indices.clone()), monitor);
+            cpu.vectorized(CountFlips {
+                blocks: blocks.in_order(pass.order),
+                input_bits: pass.input_bits,
+                flips: &mut flips,
+            })?;
+        }
+        Ok(flips)
+    }
+
+    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Self::OnGpu, u64)> {
+        let launcher = Launcher::new(&self.subject.context, gpu, &self.subject.functions)?;
+        let counter = FlipCounter::new(&launcher)?;
+        // An index costs an evaluation for each bit, and a launch is for one bit.
+        let smallest_batch = (launcher.smallest_batch() / 4).max(TILE);
+        Ok(((launcher, counter), smallest_batch))
+    }
+
+    fn count_on_gpu(
+        &self,
+        (launcher, counter): &mut Self::OnGpu,
+        indices: Range<u64>,
+        monitor: Monitor,
+    ) -> Result<Flips> {
+        for indices in launcher.pieces(whole_tiles(indices)) {
+            for pass in passes(self.bits) {
+                monitor.check()?;
+                counter.add(&launcher.launch_for(indices.clone(), pass.order)?, &pass)?;
+            }
+        }
+        counter.take()
+    }
+}

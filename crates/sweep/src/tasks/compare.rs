@@ -1,0 +1,57 @@
+//! Finding differences.
+
+use statemill_expr::{Type, Value};
+use statemill_runtime::Result;
+use statemill_runtime::counting::Tally;
+
+use super::Task;
+use crate::cpu::Blocks;
+use crate::cpu::compare::FindDifferences;
+use crate::gpu::compare::Comparer;
+use crate::gpu::{Launch, Launcher};
+use crate::reference;
+use crate::tally::compare::{Differences, Equality, Example};
+
+pub struct Comparing {
+    pub equality: Equality,
+    pub types: [Type; 2],
+    pub examples: usize,
+}
+
+impl Task for Comparing {
+    type Tally = Differences;
+    type OnGpu = Comparer;
+
+    fn count_plainly(
+        &self,
+        differences: &mut Differences,
+        input: u32,
+        values: &[Value],
+    ) -> Result<()> {
+        let values = [values[0], values[1]];
+        if !reference::are_equal(self.equality, &self.types, values) {
+            differences.merge(Differences {
+                count: 1,
+                examples: vec![Example::new(input, values)],
+                room: self.examples,
+            });
+        }
+        Ok(())
+    }
+
+    fn count_on_cpu(&self, blocks: Blocks) -> Result<Differences> {
+        blocks.cpu.vectorized(FindDifferences {
+            blocks,
+            equality: self.equality,
+            examples: self.examples,
+        })
+    }
+
+    fn prepare_gpu(&self, launcher: &Launcher) -> Result<Comparer> {
+        Comparer::new(launcher, self.equality, self.examples)
+    }
+
+    fn count_on_gpu(&self, comparer: &mut Comparer, launch: &Launch) -> Result<Differences> {
+        comparer.compare(launch)
+    }
+}

@@ -1,0 +1,33 @@
+//! The constants that decide how fast a sweep runs, and never what it answers.
+
+/// The fewest inputs worth handing to a thread: about a millisecond.
+pub const SMALLEST_PIECE: u64 = 1 << 20;
+/// What a core takes for an input, for a job that must choose its device before it starts.
+pub const CPU_SECONDS_PER_INPUT: f64 = 3e-9;
+/// The inputs that a function of whole arrays gets at once. Its temporaries then stay in the
+/// second-level cache, and Python's cost for a call is a few percent.
+pub const ARRAY_LENGTH: u64 = 1 << 15;
+/// The sums that a survey keeps side by side, so that additions do not wait for each other.
+pub const SURVEY_WIDTH: usize = 16;
+
+/// 512 MiB, which is a bit for each 32-bit value, and the most for a table of wider ones.
+pub const MOST_TABLE_WORDS: u64 = 1 << 26;
+/// A hash table in which a search takes longer than this is full.
+pub const MAX_PROBES: usize = 256;
+
+/// The instructions in a first launch: a few milliseconds on an H100, a tenth of a second on a laptop.
+pub const FIRST_LAUNCH_INSTRUCTIONS: u64 = 1 << 37;
+/// What a kernel spends on an input besides evaluating it, at most.
+pub const KERNEL_INSTRUCTIONS: u64 = 28;
+/// The values stored for a launch: up to 32 MiB, which stay in a large GPU's second-level cache.
+pub const STORED_VALUES: u64 = 1 << 22;
+/// Those that one thread of the CPU computes at a time.
+pub const STORED_PER_THREAD: usize = 1 << 16;
+/// The instructions in the histogram's unrolled loop. More would overflow the instruction cache.
+pub const UNROLLED_INSTRUCTIONS: u64 = 1024;
+/// The sizes that bins in shared memory are rounded up to. More bins go straight to global memory.
+pub const SHARED_BIN_COUNTS: [u32; 2] = [1024, 8192];
+/// A warp measures 2^12 errors between two updates of the table by exponent.
+pub const ERROR_TILE_BITS: u32 = 12;
+/// The undecided inputs that a launch can hand back, in 1 MiB. A launch with more is halved.
+pub const UNDECIDED_PER_LAUNCH: usize = 1 << 16;

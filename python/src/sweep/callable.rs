@@ -1,0 +1,68 @@
+//! A Python function of NumPy arrays, as a function that can be swept.
+
+use numpy::{Element, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use statemill::sweep::{Arguments, Format, Function, Output, Sources};
+use statemill::{Error, Result};
+
+use crate::call::Mailbox;
+use crate::work::Work;
+
+/// A `_callable.OfArrays`, and the arguments that it gets an array for.
+struct Callable {
+    object: Py<PyAny>,
+    arguments: Arguments,
+    mailbox: Mailbox,
+}
+
+/// The function for a `_callable.OfArrays`, which is called once now to learn the type of its values.
+pub fn function(work: &Work, object: Py<PyAny>, sources: &Sources) -> Result<Function> {
+    let text = |name: &str| work.in_python(|py| object.getattr(py, name)?.extract::<String>(py));
+    let arguments = match &sources.arguments {
+        Some(arguments) => arguments.clone(),
+        None => text("assumed")?.parse()?,
+    };
+    let name = text("name")?;
+    let callable = Callable { object, arguments: arguments.clone(), mailbox: work.mailbox.clone() };
+    let dtype: String = work.in_python(|py| callable.call(py, &[0, 1])?.get_item(1)?.extract())?;
+    let types = Vec::from_iter(arguments.all().iter().map(|argument| argument.ty.name()));
+    let name = format!("{name}({}) giving {dtype}", types.join(", "));
+    let function = match dtype.as_str() {
+        "bool" | "int8" | "uint8" | "int16" | "uint16" | "int32" => callable.giving::<i32>(name),
+        "uint32" => callable.giving::<u32>(name),
+        "int64" => callable.giving::<i64>(name),
+        "uint64" => callable.giving::<u64>(name),
+        "float64" => callable.giving::<f64>(name),
+        "float32" => callable.giving::<f32>(name),
+        "float16" => callable.giving::<f32>(name).giving(Format::Half),
+        "bfloat16" => callable.giving::<f32>(name).giving(Format::Bfloat16),
+        "float8_e4m3fn" => callable.giving::<f32>(name).giving(Format::E4m3),
+        "float8_e5m2" => callable.giving::<f32>(name).giving(Format::E5m2),
+        _ => return Err(Error::input(format!("{name} is no function that can be swept"))),
+    };
+    Ok(match sources.arguments {
+        Some(_) => function.taking(arguments),
+        None => function.clone().assuming(function.to_string()),
+    })
+}
+
+impl Callable {
+    /// The values at `inputs`, and the name of the type that they came in.
+    fn call<'py>(&self, py: Python<'py>, inputs: &[u32]) -> PyResult<Bound<'py, PyAny>> {
+        let columns = self.arguments.all().iter().map(|argument| {
+            let bits = inputs.iter().map(|&input| argument.value(input).to_bits() as u32);
+            (argument.ty.name(), PyArray1::from_iter(py, bits))
+        });
+        self.object.bind(py).call1((Vec::from_iter(columns),))
+    }
+
+    fn giving<T: Output + Element>(self, name: String) -> Function {
+        Function::from_arrays(name, move |inputs, values: &mut [T]| {
+            self.mailbox.in_python(|py| {
+                let array: PyReadonlyArray1<T> = self.call(py, inputs)?.get_item(0)?.extract()?;
+                values.copy_from_slice(array.as_slice()?);
+                Ok(())
+            })
+        })
+    }
+}

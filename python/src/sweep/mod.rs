@@ -1,0 +1,215 @@
+//! `statemill._native.sweep`.
+
+mod callable;
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use statemill::exhibits::{Exhibit, Exhibits};
+use statemill::sweep::{
+    Avalanche, Comparison, ErrorSweep, Expectable, Expectations, Function, Histogram, Inputs,
+    Preset, PresetSweep, Sources, Usage,
+};
+use statemill::{Error, Job, Result, SplitJob};
+use statemill_runtime::lenient;
+
+use crate::call::Call;
+use crate::values::{Json, from_keywords};
+use crate::work::{Order, Work};
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(sweep, module)?)?;
+    module.add_function(wrap_pyfunction!(sweep_part, module)?)?;
+    module.add_function(wrap_pyfunction!(are_floats, module)?)?;
+    module.add_function(wrap_pyfunction!(presets, module)?)
+}
+
+/// A `sweep._Request`: all that a worker needs to make the job, since code cannot travel in one.
+#[derive(FromPyObject)]
+struct Request<'py> {
+    kind: String,
+    keywords: Bound<'py, PyDict>,
+    sources: Bound<'py, PyDict>,
+    choices: Bound<'py, PyDict>,
+    callables: Vec<Py<PyAny>>,
+    reference: Option<Py<PyAny>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Choices {
+    #[serde(deserialize_with = "lenient::optional_parsed")]
+    inputs: Option<Inputs>,
+    across_devices: bool,
+    /// Whether an expression comes before a callable.
+    is_reversed: bool,
+    has_range: bool,
+}
+
+/// What a job's functions are made from.
+struct Code {
+    sources: Sources,
+    choices: Choices,
+    callables: Vec<Py<PyAny>>,
+    reference: Option<Py<PyAny>>,
+}
+
+impl Code {
+    fn functions<const N: usize>(&mut self, work: &Work, usage: Usage) -> Result<[Function; N]> {
+        let callables =
+            self.callables.drain(..).map(|one| callable::function(work, one, &self.sources));
+        let callables = callables.collect::<Result<_>>()?;
+        // SAFETY: running this code is what the user asked for.
+        unsafe { self.sources.functions(&work.context, &work.files, usage, callables) }
+    }
+
+    fn inputs(&self) -> Inputs {
+        self.choices.inputs.clone().unwrap_or((0..=u32::MAX).into())
+    }
+}
+
+trait Sweep:
+    for<'a> SplitJob<Input<'a> = (), Answer: Exhibit + Serialize>
+    + Expectable
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + 'static
+{
+    /// The job with its functions and inputs.
+    fn with_code(self, work: &Work, code: Code) -> Result<Self>;
+}
+
+impl Sweep for Histogram {
+    fn with_code(mut self, work: &Work, mut code: Code) -> Result<Self> {
+        let [function] = code.functions(work, Usage::Maths)?;
+        if !code.choices.has_range {
+            self.range = Self::new(function.clone()).range;
+        }
+        Ok(self.with_function(function).with_inputs(code.inputs()))
+    }
+}
+
+impl Sweep for Comparison {
+    fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
+        let mut functions = if code.choices.across_devices {
+            let [expression] = code.functions(work, Usage::Maths)?;
+            Self::across_devices(&expression)?.functions
+        } else {
+            code.functions(work, Usage::Maths)?
+        };
+        if code.choices.is_reversed {
+            functions.reverse();
+        }
+        Ok(self.with_functions(functions).with_inputs(code.inputs()))
+    }
+}
+
+impl Sweep for ErrorSweep {
+    fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
+        let [function] = code.functions(work, Usage::Maths)?;
+        let callable =
+            code.reference.take().map(|one| callable::function(work, one, &code.sources));
+        // SAFETY: running this code is what the user asked for.
+        let reference = unsafe { code.sources.reference(callable.transpose()?) }?;
+        Ok(self.with_function(function).with_reference(reference).with_inputs(code.inputs()))
+    }
+}
+
+impl Sweep for Avalanche {
+    fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
+        let [function] = code.functions(work, Usage::Hash)?;
+        Ok(self.with_function(function))
+    }
+}
+
+impl Request<'_> {
+    fn open<J: Sweep>(self) -> PyResult<(J, Code)> {
+        let code = Code {
+            sources: from_keywords(&self.sources)?,
+            choices: from_keywords(&self.choices)?,
+            callables: self.callables,
+            reference: self.reference,
+        };
+        Ok((from_keywords(&self.keywords)?, code))
+    }
+}
+
+/// Calls `$function` with the job that `$request` names.
+macro_rules! by_kind {
+    ($function:ident($call:ident, $request:ident $(, $more:expr)*)) => {
+        match $request.kind.as_str() {
+            "histogram" => $function::<Histogram>($call, $request $(, $more)*),
+            "compare" => $function::<Comparison>($call, $request $(, $more)*),
+            "error" => $function::<ErrorSweep>($call, $request $(, $more)*),
+            _ => $function::<Avalanche>($call, $request $(, $more)*),
+        }
+    };
+}
+
+/// The report, and a message for each condition that fails.
+#[pyfunction]
+fn sweep(
+    call: Call,
+    request: Request,
+    expect: Vec<String>,
+    csv: Option<PathBuf>,
+    plot: Option<PathBuf>,
+) -> PyResult<(Json, Vec<String>)> {
+    by_kind!(whole(call, request, expect, [csv, plot]))
+}
+
+#[pyfunction]
+fn sweep_part(call: Call, order: Order, request: Request) -> PyResult<String> {
+    by_kind!(part(call, request, order.1))
+}
+
+fn whole<J: Sweep>(
+    call: Call,
+    request: Request,
+    expect: Vec<String>,
+    [csv, plot]: [Option<PathBuf>; 2],
+) -> PyResult<(Json, Vec<String>)> {
+    let (job, code) = request.open::<J>()?;
+    call.run(move |work| {
+        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let expectations = Expectations::new(expect)?;
+        code.sources.claim_files(&work.files)?;
+        // The client of a cluster may have neither the code nor the device for it.
+        let job = if work.cluster.is_some() { job } else { job.with_code(work, code)? };
+        expectations.check_job(&work.context, &job)?;
+        let report = work.split(&job, ())?;
+        exhibits.save(&report.answer)?;
+        let failed =
+            expectations.judge(&report.answer)?.into_iter().filter(|outcome| !outcome.holds);
+        Ok((
+            Json::of(&report)?,
+            failed.map(|outcome| format!("{} fails, with {outcome}", outcome.condition)).collect(),
+        ))
+    })
+}
+
+fn part<J: Sweep>(call: Call, request: Request, share: String) -> PyResult<String> {
+    let (job, code) = request.open::<J>()?;
+    call.run(move |work| {
+        let share = serde_json::from_str(&share).map_err(Error::system)?;
+        Ok(job.with_code(work, code)?.run_part(&work.context, (), &share)?.to_string())
+    })
+}
+
+/// Whether `inputs` names a range of numbers, and not of bits.
+#[pyfunction]
+fn are_floats(inputs: &str) -> bool {
+    matches!(inputs.parse(), Ok(Inputs::Numbers(_)))
+}
+
+#[pyfunction]
+fn presets(call: Call, keywords: Bound<PyDict>) -> PyResult<Vec<Json>> {
+    let job: PresetSweep = call.job(&keywords)?;
+    call.run(move |work| {
+        Preset::all().iter().map(|&preset| Json::of(&job.run(&work.context, preset)?)).collect()
+    })
+}
