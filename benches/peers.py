@@ -25,6 +25,7 @@ HASHLIFE_PATTERNS = [
     ("HashLife/metapixel-galaxy.mc.gz", 20),
     ("HashLife/metacatacryst.mc", 30),
     ("Life/Signal-Circuitry/Turing-Machine-3-state.rle", 24),
+    ("WireWorld/primes.mc", 20),
 ]
 PRISM_MODELS = [
     ("nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
@@ -70,6 +71,8 @@ class Contest:
             self.options.bgolly,
             "-a",
             algorithm,
+            "-s",
+            f"{self.options.golly_patterns.parent}/Rules/",
             "-M",
             4000,
             "-m",
@@ -105,10 +108,21 @@ class Contest:
         job = "Life, 1024² soup on the open plane, 20,000 generations"
         yield Row(job, "bgolly", seconds, ours.seconds)
 
+    def counting(self) -> Iterator[Row]:
+        rabbits = self.options.golly_patterns / "Life/Methuselahs/rabbits.lif"
+        generations = 18_000
+        theirs = timed(self.options.bgolly, "-m", generations, "-i", 1, rabbits)
+        counts = self.scratch / "counts.csv"
+        ours = self.statemill(f"life run -g {generations} --every 1 --population", counts, rabbits)
+        population = float(theirs.output.split()[-1].replace(",", ""))
+        require_agreement("rabbits", population, ours.answer["population"])
+        yield Row("Life, rabbits, 18,000 counts", "bgolly", theirs.seconds, ours.seconds)
+
     def hashlife(self) -> Iterator[Row]:
         for name, power in HASHLIFE_PATTERNS:
             pattern = self.options.golly_patterns / name
-            seconds, population = self.bgolly("HashLife", pattern, 2**power)
+            algorithm = "RuleLoader" if name.startswith("WireWorld") else "HashLife"
+            seconds, population = self.bgolly(algorithm, pattern, 2**power)
             ours = self.statemill(f"life run --engine hashlife -g 2^{power}", pattern)
             require_agreement(name, population, ours.answer["population"], 1e-5)
             yield Row(
@@ -242,6 +256,11 @@ class Contest:
         return [
             (self.soup, options.bgolly, "--bgolly"),
             (self.open_soup, options.bgolly, "--bgolly"),
+            (
+                self.counting,
+                options.bgolly and options.golly_patterns,
+                "--bgolly and --golly-patterns",
+            ),
             (
                 self.hashlife,
                 options.bgolly and options.golly_patterns,

@@ -3,10 +3,11 @@
 from timing import Statemill, argument_parser, print_header, print_row
 
 # The rule, the kind of grid, its side on a GPU, and its generations there. One core takes 4096².
+# It skips what has settled, so its soups are young.
 RULES = {
     "Life, torus": ("B3/S23", "T{0},{0}", 65536, 8000),
     "Life, dead edges": ("B3/S23", "P{0},{0}", 16364, 80000),
-    "Life, Klein bottle": ("B3/S23", "K{0}*,{0}", 32768, 1000),
+    "Life, Klein bottle": ("B3/S23", "K{0}*,{0}", 32768, 16000),
     "HighLife": ("B36/S23", "T{0},{0}", 32768, 16000),
     "Von Neumann, B2/S013V": ("B2/S013V", "T{0},{0}", 32768, 16000),
     "Hexagonal, B2/S34H": ("B2/S34H", "T{0},{0}", 32768, 16000),

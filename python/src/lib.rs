@@ -5,6 +5,7 @@ mod command;
 mod contexts;
 mod errors;
 mod inputs;
+mod life;
 mod outcome;
 mod sweep;
 mod sync;
@@ -25,6 +26,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each becomes the module `statemill._native.NAME`.
 #[rustfmt::skip]
 const ENGINES: &[(&str, Register)] = &[
+    ("life", life::register),
     ("sweep", sweep::register),
     ("sync", sync::register),
 ];

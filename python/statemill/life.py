@@ -1,6 +1,5 @@
 """Cellular automata: what does a pattern become?"""
 
-import json
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,8 +8,8 @@ from typing import Any, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
-from ._command import Command, Count, File, Settings, is_file, whole_numbers
+from ._call import Call, Count, File, Settings, fields, is_file, whole_numbers
+from ._native import life as native
 from ._results import Record, Run
 
 __all__ = ["BoundingBox", "Identity", "Universe", "identify", "run"]
@@ -39,27 +38,31 @@ class Universe(Record):
     seed: int | None
     seed_version: int | None
     run: Run
-    _outcome: _native.Outcome
+    _cells: native.Cells
 
     @cached_property
     def cells(self) -> NDArray[np.uint8]:
         """The states by row and column: of the whole grid, or else of the bounding box."""
-        return self._outcome.cells()
+        return self._cells.states()
 
     @property
     def origin(self) -> tuple[int, int]:
         """The x and y of `cells[0, 0]`."""
-        return self._outcome.origin()
+        return self._cells.origin()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.cells.copy() if copy else self.cells, dtype)
 
     def __eq__(self, other: object) -> bool:
-        is_alike = isinstance(other, Universe) and super().__eq__(other)
-        return is_alike and np.array_equal(self.cells, np.asarray(other))
+        if not isinstance(other, Universe):
+            return False
+        return super().__eq__(other) and self._cells.same_as(other._cells)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "cells"}
 
     def _repr_png_(self) -> bytes:
-        return self._outcome.png(_NOTEBOOK_PIXELS)
+        return self._cells.png(_NOTEBOOK_PIXELS)
 
 
 class Identity(Record):
@@ -106,8 +109,25 @@ def run(
     An array lies on the unbounded plane, unless `edges` is "dead" or "wrap": then it is the grid.
     `size` is the width and the height.
     """
-    outcome = _command("life run", locals()).run()
-    return Universe._from_json(json.loads(outcome.output), _outcome=outcome)
+    start, keywords = _start(
+        pattern,
+        random=random,
+        seed=seed,
+        rule=rule,
+        size=size,
+        edges=edges,
+        engine=engine,
+        max_memory=max_memory,
+        generations=generations,
+    )
+    saving = {
+        "output": _paths(output),
+        "population": _paths(population),
+        "history": fields(every=every),
+        "film": fields(picture_size=picture_size, frames=frames, delay=delay),
+    }
+    summary, cells = native.run(Call(settings, checkpoint=checkpoint), keywords, start, saving)
+    return Universe._from_json(summary, _cells=cells)
 
 
 def identify(
@@ -124,20 +144,40 @@ def identify(
     **settings: Unpack[Settings],
 ) -> Identity:
     """Tells a still life, an oscillator or a spaceship, by searching `generations` generations."""
-    return Identity._from_json(_command("life identify", locals()).answers()[0])
+    start, keywords = _start(
+        pattern,
+        random=random,
+        seed=seed,
+        rule=rule,
+        size=size,
+        edges=edges,
+        engine=engine,
+        max_memory=max_memory,
+    )
+    search = fields(generations=generations)
+    return Identity._from_json(native.identify(Call(settings), keywords, start, search))
 
 
-def _command(words: str, parameters: dict[str, Any]) -> Command:
-    command, pattern = Command.of(words, parameters, "pattern"), parameters["pattern"]
+def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any]]:
+    """The pattern as the native code takes it, and the other fields of the job."""
+    keywords = fields(**given)
+    if (pattern is None) != ("random" in keywords):
+        raise ValueError("a run starts from either a pattern or random=")
+    if pattern is None:
+        return None, keywords
     if is_file(pattern):
-        command.operands = [os.fspath(pattern)]
-    elif isinstance(pattern, Universe):
-        command.operands, command.arrays = ["the run"], pattern._outcome
-    elif pattern is not None:
-        cells = whole_numbers(pattern, np.uint8, "the states of cells")
-        if cells.ndim != 2:
-            raise ValueError(f"cells must be an array of rows, not of shape {cells.shape}")
-        command.operands, command.arrays = ["the cells"], cells
-        if str(parameters["edges"]).lower() in ("dead", "wrap") and parameters["size"] is None:
-            command.flags["size"] = cells.shape[::-1]
-    return command
+        return os.fspath(pattern), keywords
+    if isinstance(pattern, Universe):
+        return pattern._cells, keywords
+    cells = whole_numbers(pattern, np.uint8, "the states of cells")
+    if cells.ndim != 2:
+        raise ValueError(f"cells must be an array of rows, not of shape {cells.shape}")
+    if str(keywords.get("edges")).lower() in ("dead", "wrap"):
+        keywords.setdefault("size", list(cells.shape[::-1]))
+    return cells, keywords
+
+
+def _paths(files: File | Sequence[File] | None) -> list[File]:
+    if files is None:
+        return []
+    return [files] if isinstance(files, str | os.PathLike) else list(files)

@@ -1,31 +1,40 @@
 //! Cellular automata: what does a pattern become?
 
+// Each group uses only those below it.
+mod jobs;
+
+mod cycles;
+mod universe;
+
+mod dense;
+mod hashlife;
+mod kernel;
+mod picture;
+mod sparse;
+
+mod formats;
+mod world;
+
 mod cells;
 mod circuit;
-mod cpu;
-mod dense;
-mod formats;
-mod gpu;
-mod hashlife;
-mod identify;
-mod job;
 mod pattern;
-mod picture;
-mod reference;
 mod rule;
-mod soup;
-mod stepper;
+mod setup;
 mod topology;
-mod universe;
-mod world;
+mod tuning;
 
 pub use cells::{BoundingBox, Population};
 pub use formats::Format;
-pub use identify::{Identity, Kind, identify};
-pub use job::{Edges, Engine, Job};
+pub use jobs::film::Film;
+pub use jobs::history::{History, Populations};
+pub use jobs::identify::{Identify, Identity, Kind, identify};
+pub use jobs::run::run;
 pub use pattern::Pattern;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
 #[doc(hidden)]
+pub use setup::parse_size;
+pub use setup::{Edges, Engine, Job};
+#[doc(hidden)]
 pub use universe::Checkpoint;
-pub use universe::{Stop, Summary, Universe, run};
+pub use universe::{Stop, Summary, Universe};

@@ -1,15 +1,13 @@
 //! Cells with what a file says about them: their rule, generation and place.
 
-use std::io::{Read, Write};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use statemill_runtime::{Error, Result, memory};
 
-use crate::cells::{BoundingBox, Cells, Population, Run, RunList, Store};
-use crate::formats::{self, Format};
+use crate::cells::{BoundingBox, Cells, Grid, Population, Store};
 use crate::rule::Rule;
 use crate::topology::Topology;
-use crate::world::World;
 
 /// The contents of a pattern file, or a universe at one moment.
 #[derive(Clone, Debug)]
@@ -31,7 +29,16 @@ pub(crate) struct Header {
     pub corner: Option<[i128; 2]>,
     /// The size that the file claims, dead margins included.
     pub size: [u128; 2],
+    pub notes: Vec<Note>,
     pub warnings: Vec<String>,
+}
+
+/// A line that a file says about its pattern, which is kept when the pattern is saved.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Note {
+    Name(String),
+    Author(String),
+    Comment(String),
 }
 
 impl Header {
@@ -43,19 +50,13 @@ impl Header {
             generation: 0,
             corner: None,
             size: [0; 2],
+            notes: Vec::new(),
             warnings: Vec::new(),
         }
     }
 }
 
 impl Pattern {
-    /// Reads RLE, macrocell, plaintext, Life 1.05 or Life 1.06, gzipped or not.
-    ///
-    /// The contents decide the format. Messages call the file `name`.
-    pub fn read(name: &str, source: impl Read) -> Result<Self> {
-        formats::read(name, source)
-    }
-
     /// The cells whose `states` are listed row by row, `width` in each. On a grid they go in the middle.
     pub fn from_states(width: usize, states: &[u8]) -> Result<Self> {
         if width == 0 || !states.len().is_multiple_of(width) {
@@ -64,62 +65,41 @@ impl Pattern {
                 states.len()
             )));
         }
-        let mut runs = RunList::default();
-        for (y, row) in (0..).zip(states.chunks(width)) {
-            let mut x = 0;
-            for same in row.chunk_by(u8::eq) {
-                if same[0] != 0 {
-                    runs.push(Run { x, y, len: same.len() as u64, state: same[0] })?;
-                }
-                x += same.len() as i128;
-            }
-        }
-        let size = [width, states.len() / width].map(|side| side as u128);
+        let size = [width, states.len() / width].map(|side| side as u64);
         Ok(Self {
-            cells: Store::Runs(Arc::new(runs)).into(),
-            header: Header { size, ..Header::new("the cells") },
+            cells: Store::Grid(Arc::new(Grid::from_states(size, states)?)).into(),
+            header: Header { size: size.map(u128::from), ..Header::new("the cells") },
         })
     }
 
-    /// `cells` where they are, in `world`.
-    pub(crate) fn placed(cells: Cells, world: &World, generation: u128) -> Self {
-        let (rule, topology) = (Ok(Some(world.rule.clone())), Ok(Some(world.topology)));
-        Self {
-            cells,
-            header: Header {
-                rule,
-                topology,
-                generation,
-                corner: Some([0; 2]),
-                ..Header::new("the pattern")
-            },
-        }
+    /// `cells` where they are, under a `rule` that names their grid.
+    pub(crate) fn placed(cells: Cells, rule: &Rule, generation: u128, notes: Vec<Note>) -> Self {
+        let header = Header {
+            rule: Ok(Some(rule.clone())),
+            topology: Ok(rule.topology),
+            generation,
+            corner: Some([0; 2]),
+            notes,
+            ..Header::new("the pattern")
+        };
+        Self { cells, header }
     }
 
     /// The state of each cell of `area`, row by row.
     pub fn states(&self, area: BoundingBox) -> Result<Vec<u8>> {
-        let BoundingBox { x, y, width, height } = area;
+        let BoundingBox { width, height, .. } = area;
         memory::require(
             &format!("an array of {width}x{height} cells"),
             width.saturating_mul(height),
         )?;
         let mut states = memory::zeroed((width * height) as usize)?;
-        self.cells.for_each_run(|run| {
-            let [start, end] = [run.x, run.x + i128::from(run.len)]
-                .map(|edge| (edge - x).clamp(0, width as i128) as usize);
-            if let Ok(row) = u128::try_from(run.y - y)
-                && row < height
-            {
-                states[(row * width) as usize..][start..end].fill(run.state);
-            }
-            Ok(())
-        })?;
+        self.cells.read_states(area, &mut states)?;
         Ok(states)
     }
 
-    /// Writes the cells with their position, generation and rule.
-    pub fn write(&self, format: Format, target: impl Write) -> Result<()> {
-        formats::write(self, format, target)
+    /// Whether both have the same cells in the same states and places.
+    pub fn has_same_cells(&self, other: &Self) -> Result<bool> {
+        self.cells.same_as(&other.cells)
     }
 
     /// The number of cells that are not in state 0.
@@ -150,8 +130,8 @@ impl Pattern {
         topology: Topology,
         is_own_grid: bool,
     ) -> Result<(Cells, Option<String>)> {
-        let (Header { name, size, .. }, is_positioned) =
-            (&self.header, self.header.corner.is_some());
+        let Header { name, size, .. } = &self.header;
+        let is_positioned = self.header.corner.is_some();
         let Some(bounds) = self.cells.bounds().filter(|_| topology.is_limited()) else {
             return Ok((self.cells.clone(), None));
         };

@@ -1,13 +1,13 @@
 //! All of a job that stays fixed while it runs, with its flags and its file reconciled.
 
-use std::sync::OnceLock;
-
+use statemill_runtime::memory::Limit;
+use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Error, Result, memory};
+use statemill_runtime::{Context, Error, Result};
 
 use crate::circuit::Circuit;
-use crate::job::{Edges, Job, Start};
 use crate::rule::Rule;
+use crate::setup::{Edges, Job};
 use crate::topology::{Surface, Topology};
 
 pub struct World {
@@ -16,51 +16,61 @@ pub struct World {
     pub rule: Rule,
     pub topology: Topology,
     pub circuit: Circuit,
-    max_memory: OnceLock<u64>,
+    /// What the cells may take.
+    pub memory: Limit,
+}
+
+/// How far the cells have come, and the work that it took.
+pub struct Clock {
+    pub generation: u128,
+    pub cell_updates: f64,
+}
+
+impl Clock {
+    pub fn is_odd(&self) -> bool {
+        self.generation % 2 == 1
+    }
 }
 
 impl World {
     pub fn new(context: &Context, job: &Job) -> Result<Self> {
-        let header =
-            if let Start::Pattern(pattern) = &job.start { Some(&pattern.header) } else { None };
-        let mut rule = match (&job.rule, header) {
-            (Some(rule), _) => rule.clone(),
-            (None, Some(header)) => header.rule.clone()?.unwrap_or_default(),
-            (None, None) => Rule::default(),
-        };
-        let declared = match (rule.topology, header) {
-            (None, Some(header)) => header.topology.clone()?,
-            (own, _) => own,
-        };
-        let topology = resolve(declared.unwrap_or(Topology::UNBOUNDED), job)?;
-        rule.topology = Some(topology);
-        check_fit(&rule, topology)?;
-        let max_memory = job
-            .max_memory
-            .or(topology.is_finite().then_some(u64::MAX))
-            .map_or_else(OnceLock::new, OnceLock::from);
+        let (rule, topology) = rule_and_grid(job)?;
         Ok(Self {
             context: context.clone(),
             circuit: Circuit::new(&rule.dynamics),
             rule,
             topology,
-            max_memory,
+            memory: Limit::new(job.max_memory.or(topology.is_finite().then_some(u64::MAX))),
         })
     }
 
     pub fn monitor(&self) -> Monitor<'_> {
         Monitor::of(&self.context)
     }
+}
 
-    /// Whether the cells may take `bytes`.
-    pub fn allows(&self, bytes: u128) -> bool {
-        (self.max_memory.get().is_none() && bytes <= memory::ALWAYS_AVAILABLE)
-            || bytes <= self.max_memory().into()
-    }
+/// What `job` runs under and on. The rule names the grid too.
+pub fn rule_and_grid(job: &Job) -> Result<(Rule, Topology)> {
+    let header = job.pattern().map(|pattern| &pattern.header);
+    let mut rule = match (&job.rule, header) {
+        (Some(rule), _) => rule.clone(),
+        (None, Some(header)) => header.rule.clone()?.unwrap_or_default(),
+        (None, None) => Rule::default(),
+    };
+    let declared = match (rule.topology, header) {
+        (None, Some(header)) => header.topology.clone()?,
+        (own, _) => own,
+    };
+    let topology = resolve(declared.unwrap_or(Topology::UNBOUNDED), job)?;
+    rule.topology = Some(topology);
+    check_fit(&rule, topology)?;
+    Ok((rule, topology))
+}
 
-    pub fn max_memory(&self) -> u64 {
-        *self.max_memory.get_or_init(|| memory::available() / 2)
-    }
+/// The error for `what`, which cannot do without a size.
+pub fn needs_size(what: &str) -> Error {
+    Error::input(format!("{what} needs a size"))
+        .with_help(format!("add one, as in {}", field("size").is("256x256")))
 }
 
 fn resolve(declared: Topology, job: &Job) -> Result<Topology> {
@@ -71,10 +81,7 @@ fn resolve(declared: Topology, job: &Job) -> Result<Topology> {
     let topology = match job.edges {
         None => Topology { size, ..declared },
         Some(Edges::Unbounded) => Topology::UNBOUNDED,
-        Some(_) if size == [0; 2] => {
-            return Err(Error::input("a grid with edges needs a size")
-                .with_help("add one, as in --size 256x256"));
-        }
+        Some(_) if size == [0; 2] => return Err(needs_size("a grid with edges")),
         Some(Edges::Dead) => Topology { size, surface: Surface::Plane },
         Some(Edges::Wrap) => Topology { size, surface: Surface::TORUS },
     };

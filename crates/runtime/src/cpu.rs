@@ -51,6 +51,11 @@ impl Cpu {
         self.pool.current_num_threads()
     }
 
+    /// The instructions that its jobs use.
+    pub fn instruction_set(&self) -> InstructionSet {
+        self.instruction_set
+    }
+
     /// Runs `work` so that rayon's parallel iterators inside it use this CPU's threads.
     pub fn in_parallel<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         self.pool.install(work)

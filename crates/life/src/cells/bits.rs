@@ -43,15 +43,32 @@ pub fn count(range: Range<u64>, word: impl Fn(usize) -> u64) -> u64 {
     words_of(range).map(|(index, mask)| u64::from((word(index) & mask).count_ones())).sum()
 }
 
+/// The `len` bits from bit `from` on, of which there are 1 to 64.
+#[inline(always)]
+pub fn read(words: &[u64], from: u64, len: u64) -> u64 {
+    let [low, high] = [from, from + len - 1].map(|bit| u128::from(words[(bit / 64) as usize]));
+    ((high << 64 | low) >> (from % 64)) as u64 & !0 >> (64 - len)
+}
+
+/// Replaces the `len` bits from bit `to` on, which lie in one word, by the low ones of `bits`.
+#[inline(always)]
+fn write_within_word(words: &mut [u64], to: u64, len: u64, bits: u64) {
+    let word = &mut words[(to / 64) as usize];
+    let mask = !0 >> (64 - len) << (to % 64);
+    *word = *word & !mask | bits << (to % 64) & mask;
+}
+
 /// Copies `len` bits from bit `from` of `source` to bit `to` of `target`.
 #[inline(always)]
 pub fn copy(target: &mut [u64], to: u64, source: &[u64], from: u64, len: u64) {
     let head = (to.wrapping_neg() % 64).min(len);
-    copy_within_word(target, to, source, from, head);
-    let (to, from, whole) = (to + head, from + head, ((len - head) / 64) as usize);
-    let (words, source_words) =
-        (&mut target[(to / 64) as usize..][..whole], &source[(from / 64) as usize..]);
-    let shift = from % 64;
+    if head > 0 {
+        write_within_word(target, to, head, read(source, from, head));
+    }
+    let whole = ((len - head) / 64) as usize;
+    let words = &mut target[((to + head) / 64) as usize..][..whole];
+    let source_words = &source[((from + head) / 64) as usize..];
+    let shift = (from + head) % 64;
     if shift == 0 {
         words.copy_from_slice(&source_words[..whole]);
     } else {
@@ -59,16 +76,37 @@ pub fn copy(target: &mut [u64], to: u64, source: &[u64], from: u64, len: u64) {
             *word = low >> shift | high << (64 - shift);
         }
     }
-    let done = 64 * whole as u64;
-    copy_within_word(target, to + done, source, from + done, len - head - done);
+    let done = head + 64 * whole as u64;
+    if done < len {
+        write_within_word(target, to + done, len - done, read(source, from + done, len - done));
+    }
 }
 
-#[inline(always)]
-fn copy_within_word(target: &mut [u64], to: u64, source: &[u64], from: u64, len: u64) {
-    if len > 0 {
-        let [low, high] = [from, from + len - 1].map(|bit| u128::from(source[(bit / 64) as usize]));
-        let bits = ((high << 64 | low) >> (from % 64)) as u64;
-        let (word, mask) = (&mut target[(to / 64) as usize], !(!0 << len) << (to % 64));
-        *word = *word & !mask | bits << (to % 64) & mask;
+/// As [`copy`], but going down from bit `from` of `source`.
+pub fn copy_reversed(target: &mut [u64], to: u64, source: &[u64], from: u64, len: u64) {
+    let mut done = 0;
+    while done < len {
+        let piece = (64 - (to + done) % 64).min(len - done);
+        let bits = read(source, from + 1 - done - piece, piece).reverse_bits() >> (64 - piece);
+        write_within_word(target, to + done, piece, bits);
+        done += piece;
     }
+}
+
+const LOW_BIT_OF_BYTES: u64 = 0x0101_0101_0101_0101;
+
+/// Bit number `bit` of each of eight states.
+#[inline(always)]
+pub fn gather(states: [u8; 8], bit: usize) -> u8 {
+    // The product has the low bits of all bytes side by side in its top byte.
+    let bits = u64::from_le_bytes(states) >> bit & LOW_BIT_OF_BYTES;
+    (bits.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+}
+
+/// A word whose bytes are the bits of `bits`.
+#[inline(always)]
+pub fn spread(bits: u8) -> u64 {
+    // Each byte keeps its own bit, which the addition carries to the byte's top.
+    let own_bits = (u64::from(bits) * LOW_BIT_OF_BYTES) & 0x8040_2010_0804_0201;
+    (own_bits + 0x7f * LOW_BIT_OF_BYTES) >> 7 & LOW_BIT_OF_BYTES
 }

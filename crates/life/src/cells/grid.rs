@@ -18,6 +18,37 @@ impl Grid {
         Ok(Self { width, height, planes: planes.collect::<Result<_>>()? })
     }
 
+    /// The cells whose `states` are listed row by row, in as few planes as they need.
+    pub fn from_states(size: [u64; 2], states: &[u8]) -> Result<Self> {
+        let used_bits = states.iter().fold(1u8, |bits, state| bits | state);
+        let mut grid = Self::new(size, used_bits.ilog2() as usize + 1)?;
+        let (whole_words, rest) = states.as_chunks::<64>();
+        let mut last_word = [0; 64];
+        last_word[..rest.len()].copy_from_slice(rest);
+        for (bit, plane) in grid.planes.iter_mut().enumerate() {
+            for (word, states) in plane.iter_mut().zip(whole_words.iter().chain([&last_word])) {
+                let eights = states.as_chunks().0;
+                *word =
+                    u64::from_le_bytes(std::array::from_fn(|byte| bits::gather(eights[byte], bit)));
+            }
+        }
+        Ok(grid)
+    }
+
+    /// Fills `states` with those of the cells from (`x`, `y`) rightwards.
+    pub fn read_states(&self, [x, y]: [u64; 2], states: &mut [u8]) {
+        for (from, states) in (y * self.width + x..).step_by(64).zip(states.chunks_mut(64)) {
+            let mut eights = [0u64; 8];
+            for (bit, plane) in self.planes.iter().enumerate() {
+                let cells = bits::read(plane, from, states.len() as u64).to_le_bytes();
+                for (eight, cells) in eights.iter_mut().zip(cells) {
+                    *eight |= bits::spread(cells) << bit;
+                }
+            }
+            states.copy_from_slice(&eights.map(u64::to_le_bytes).as_flattened()[..states.len()]);
+        }
+    }
+
     pub fn get(&self, [x, y]: [u64; 2]) -> u8 {
         self.state_at(y * self.width + x)
     }
@@ -46,7 +77,11 @@ impl Grid {
         }
     }
 
+    #[inline(always)]
     pub fn population(&self) -> u64 {
+        if let [plane] = &self.planes[..] {
+            return plane.iter().map(|word| u64::from(word.count_ones())).sum();
+        }
         (0..self.planes[0].len()).map(|word| u64::from(self.occupied(word).count_ones())).sum()
     }
 
@@ -70,11 +105,14 @@ impl Grid {
     }
 
     pub fn bounds(&self) -> Option<BoundingBox> {
-        let (all, occupied) = (0..self.width * self.height, |word| self.occupied(word));
-        let (first, last) =
-            (bits::first_set(all.clone(), occupied)?, bits::last_set(all, occupied)?);
-        let (top, bottom) = (first / self.width, last / self.width);
-        let (mut left, mut right) = (first % self.width, first % self.width);
+        let all = 0..self.width * self.height;
+        let occupied = |word| self.occupied(word);
+        let first = bits::first_set(all.clone(), occupied)?;
+        let last = bits::last_set(all, occupied)?;
+        let top = first / self.width;
+        let bottom = last / self.width;
+        let mut left = first % self.width;
+        let mut right = first % self.width;
         for start in (top..=bottom).map(|y| y * self.width) {
             left = bits::first_set(start..start + left, occupied).map_or(left, |bit| bit - start);
             right = bits::last_set(start + right + 1..start + self.width, occupied)
@@ -87,9 +125,12 @@ impl Grid {
     }
 
     pub fn for_each_run(&self, visit: &mut dyn FnMut(Run) -> Result<()>) -> Result<()> {
-        let (mut next, cells) = (0, self.width * self.height);
+        let mut next = 0;
+        let cells = self.width * self.height;
         while let Some(start) = bits::first_set(next..cells, |word| self.occupied(word)) {
-            let (x, y, state) = (start % self.width, start / self.width, self.state_at(start));
+            let x = start % self.width;
+            let y = start / self.width;
+            let state = self.state_at(start);
             let differs = |word: usize| {
                 let planes = self.planes.iter().enumerate();
                 planes.fold(0, |bits, (bit, plane)| {

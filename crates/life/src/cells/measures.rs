@@ -73,6 +73,13 @@ impl Population {
     }
 }
 
+#[doc(hidden)]
+impl From<u64> for Population {
+    fn from(cells: u64) -> Self {
+        Self(cells.into())
+    }
+}
+
 impl fmt::Display for Population {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -93,7 +100,7 @@ impl Serialize for Population {
 
 /// The population and the smallest rectangle around it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Census {
+pub(crate) struct Measures {
     pub population: Population,
     pub bounds: Option<BoundingBox>,
 }

@@ -10,7 +10,7 @@ mod tree_builder;
 use std::sync::Arc;
 
 pub use grid::Grid;
-pub(crate) use measures::Census;
+pub(crate) use measures::Measures;
 pub use measures::{BoundingBox, Population};
 use quadtree::Quadtree;
 pub use run_list::RunList;
@@ -30,6 +30,20 @@ pub struct Run {
     pub y: i128,
     pub len: u64,
     pub state: u8,
+}
+
+impl Run {
+    /// Adds a cell to the `open` run, or else starts a new one with it and returns the old.
+    #[inline(always)]
+    pub fn extend(open: &mut Option<Self>, [x, y]: [i128; 2], state: u8) -> Option<Self> {
+        match open {
+            Some(run) if run.state == state && run.y == y && run.x + i128::from(run.len) == x => {
+                run.len += 1;
+                None
+            }
+            _ => open.replace(Self { x, y, len: 1, state }),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -83,8 +97,8 @@ impl Cells {
         })
     }
 
-    pub(crate) fn census(&self) -> Census {
-        Census { population: self.population(), bounds: self.bounds() }
+    pub(crate) fn measures(&self) -> Measures {
+        Measures { population: self.population(), bounds: self.bounds() }
     }
 
     pub fn highest_state(&self) -> u8 {
@@ -105,6 +119,46 @@ impl Cells {
             Store::Grid(grid) => grid.for_each_run(moved),
             Store::Tree(tree) => tree.for_each_run(moved),
         }
+    }
+
+    /// Puts the states of `area` into `states`, row by row. They must be zeros.
+    pub fn read_states(&self, area: BoundingBox, states: &mut [u8]) -> Result<()> {
+        // The part of a run that lies in the area: its first column, and its states.
+        let clip = |x: i128, y: i128, len: u64| {
+            let row = u128::try_from(y - area.y).ok().filter(|&row| row < area.height)?;
+            let [start, end] = [x, x + i128::from(len)]
+                .map(|edge| (edge - area.x).clamp(0, area.width as i128) as usize);
+            let row_start = (row * area.width) as usize;
+            (start < end).then(|| (area.x + start as i128, row_start + start..row_start + end))
+        };
+        let Store::Grid(grid) = &self.store else {
+            return self.for_each_run(|run| {
+                if let Some((_, places)) = clip(run.x, run.y, run.len) {
+                    states[places].fill(run.state);
+                }
+                Ok(())
+            });
+        };
+        let [left, top] = self.origin;
+        for y in 0..grid.height {
+            if let Some((x, places)) = clip(left, top + i128::from(y), grid.width) {
+                grid.read_states([(x - left) as u64, y], &mut states[places]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the same cells are in the same states.
+    pub fn same_as(&self, other: &Self) -> Result<bool> {
+        if let (Store::Grid(own), Store::Grid(others)) = (&self.store, &other.store)
+            && self.origin == other.origin
+            && own == others
+        {
+            return Ok(true);
+        }
+        let own = self.to_tree(|| Ok(()))?.canonical();
+        let others = other.to_tree(|| Ok(()))?.canonical();
+        Ok(own.leaves.iter().eq(&others.leaves) && own.branches.iter().eq(&others.branches))
     }
 
     /// The cells on a grid of `size` whose corner is at `corner`. All of them must lie on it.

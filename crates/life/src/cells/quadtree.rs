@@ -100,13 +100,16 @@ impl Quadtree {
 
     /// The same cells under the smallest root, without unused squares, numbered depth first.
     pub fn canonical(&self) -> Self {
-        let (mut quarters, mut level) = (self.children(self.root), self.level);
+        let mut quarters = self.children(self.root);
+        let mut level = self.level;
         while level > LEAF_LEVEL + 1
             && let Some(inner) = inner_quarters(quarters.map(|quarter| self.children(quarter)))
         {
-            (quarters, level) = (inner, level - 1);
+            quarters = inner;
+            level -= 1;
         }
-        let (mut copy, mut ids) = (Self { level, ..Self::default() }, vec![0; self.branches.len()]);
+        let mut copy = Self { level, ..Self::default() };
+        let mut ids = vec![0; self.branches.len()];
         let children =
             quarters.map(|quarter| self.copy_square(level - 1, quarter, &mut copy, &mut ids));
         copy.root = copy.add_branch(level, children);
@@ -158,8 +161,8 @@ impl Quadtree {
     pub fn bounds(&self) -> Option<BoundingBox> {
         let of_leaf = |leaf: &Leaf| {
             let rows = leaf.as_chunks::<8>().0.iter().map(|&row| u64::from_le_bytes(row));
-            let (top, bottom) =
-                (rows.clone().position(|row| row != 0)?, rows.clone().rposition(|row| row != 0)?);
+            let top = rows.clone().position(|row| row != 0)?;
+            let bottom = rows.clone().rposition(|row| row != 0)?;
             let columns = rows.fold(0, |columns, row| columns | row);
             let [left, right] =
                 [columns.trailing_zeros(), columns.ilog2()].map(|bit| i128::from(bit / 8));
@@ -220,13 +223,8 @@ impl Quadtree {
                 .zip(&self.leaves[id as usize][8 * row..][..8])
                 .filter(|&(_, &state)| state != 0)
             {
-                match &mut open {
-                    Some(run) if run.state == state && run.x + i128::from(run.len) == x => {
-                        run.len += 1
-                    }
-                    _ => open
-                        .replace(Run { x, y: top + row as i128, len: 1, state })
-                        .map_or(Ok(()), &mut *visit)?,
+                if let Some(ended) = Run::extend(&mut open, [x, top + row as i128], state) {
+                    visit(ended)?;
                 }
             }
         }

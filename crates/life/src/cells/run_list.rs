@@ -26,7 +26,7 @@ impl RunList {
         if self.bytes.len() + size_of_val(&self.jumps[..]) > MAX_BYTES
             || self.bytes.try_reserve(32).is_err()
         {
-            return Err(Error::input(format!(
+            return Err(Error::limit(format!(
                 "the pattern's runs of cells need more memory than is free, or than the limit of {} GiB",
                 MAX_BYTES >> 30
             )));
@@ -76,7 +76,8 @@ impl RunList {
     }
 
     pub fn for_each_run(&self, visit: &mut dyn FnMut(Run) -> Result<()>) -> Result<()> {
-        let (mut rest, mut jumps) = (&self.bytes[..], self.jumps.iter().peekable());
+        let mut rest = &self.bytes[..];
+        let mut jumps = self.jumps.iter().peekable();
         let [mut x, mut y] = [0; 2];
         while !rest.is_empty() {
             if let Some(&(_, place)) =

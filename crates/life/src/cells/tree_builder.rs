@@ -69,7 +69,8 @@ impl TreeBuilder {
 
     pub fn add(&mut self, run: Run) {
         let [left, top] = root_corner(self.tree.level);
-        let (mut x, y) = (run.x - left, run.y - top);
+        let mut x = run.x - left;
+        let y = run.y - top;
         if y / 8 != self.leaves.row {
             self.close_bands_above(y);
         }
@@ -92,8 +93,8 @@ impl TreeBuilder {
 
     /// Closes every band that does not hold row `y`, and hands its squares to the level above.
     fn close_bands_above(&mut self, y: i128) {
-        let (mut row, tree) =
-            (std::mem::replace(&mut self.leaves.row, y >> LEAF_LEVEL), &mut self.tree);
+        let mut row = std::mem::replace(&mut self.leaves.row, y >> LEAF_LEVEL);
+        let tree = &mut self.tree;
         let mut closed = self.leaves.close(|leaf| tree.add_leaf(leaf));
         for (level, band) in (LEAF_LEVEL + 1..).zip(&mut self.branches) {
             for (columns, id) in closed {

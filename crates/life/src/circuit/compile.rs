@@ -2,7 +2,7 @@
 
 use super::search::{Search, Signal, Truth};
 use super::totals::test_total;
-use super::{Builder, CARRY, Circuit, Node, SUM, Wire, conway};
+use super::{Builder, CARRY, Circuit, Node, SUM, Wire, conway, needed, without_unneeded};
 use crate::rule::dynamics::{CENTRE, Condition, Dynamics, Table, block_offsets, weight};
 
 impl Circuit {
@@ -45,8 +45,17 @@ impl Circuit {
         let outputs = (0..planes)
             .map(|plane| search.find(Truth::of(|case| next(case) >> plane & 1 == 1), care).wire)
             .collect();
-        let (nodes, outputs) = builder.finish(outputs);
-        Self { nodes, outputs, range: dynamics.range(), is_conway: *dynamics == Dynamics::conway() }
+        let (nodes, outputs) = without_unneeded(builder.0.into_iter().collect(), outputs);
+        Self {
+            nodes,
+            outputs,
+            range: dynamics.range(),
+            mirrors: [
+                dynamics.is_invariant_under(|x, y| (-x, y)),
+                dynamics.is_invariant_under(|x, y| (x, -y)),
+            ],
+            is_transposable: dynamics.is_invariant_under(|x, y| (y, x)),
+        }
     }
 }
 
@@ -110,7 +119,7 @@ fn test_block(builder: &mut Builder, cell: Wire, tables: &[Table; 2]) -> Wire {
         (builder, wire)
     };
     let size = |(builder, wire): &(Builder, Wire)| {
-        builder.needed(&[*wire]).into_iter().filter(|&needed| needed).count()
+        needed(builder.0.iter(), &[*wire]).into_iter().filter(|&needed| needed).count()
     };
     let (smallest, wire) =
         orders.into_iter().map(attempt).min_by_key(size).expect("there is an order");
@@ -130,7 +139,7 @@ fn is_totalistic(table: &Table) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Rule;
+    use crate::rule::Rule;
 
     #[test]
     fn circuits_stay_small() {

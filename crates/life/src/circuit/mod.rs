@@ -5,6 +5,7 @@
 
 mod compile;
 pub mod program;
+pub mod schedule;
 mod search;
 mod totals;
 
@@ -19,7 +20,7 @@ pub struct Wire {
 }
 
 impl Wire {
-    fn at(self, dx: i32, dy: i32) -> Self {
+    pub fn at(self, dx: i32, dy: i32) -> Self {
         Self { node: self.node, dx: self.dx + dx, dy: self.dy + dy }
     }
 }
@@ -48,11 +49,38 @@ pub struct Circuit {
     pub outputs: Vec<Wire>,
     /// How far a cell sees.
     pub range: u32,
-    /// Whether this is Conway's Life, which the CPU has compiled in.
-    pub is_conway: bool,
+    /// For each axis, whether the rule is the same when that one is reversed.
+    pub mirrors: [bool; 2],
+    /// Whether it is the same when the axes are swapped.
+    is_transposable: bool,
 }
 
 impl Circuit {
+    /// The `nodes` that `outputs` need, with no symmetry that is known.
+    #[cfg(test)]
+    pub fn of_nodes(nodes: Vec<Node>, outputs: Vec<Wire>, range: u32) -> Self {
+        let (nodes, outputs) = without_unneeded(nodes, outputs);
+        Self { nodes, outputs, range, mirrors: [false; 2], is_transposable: false }
+    }
+
+    /// The same rule with its sums along the rows first, if its symmetry gives that.
+    pub fn transposed(&self) -> Option<Self> {
+        let swap = |wire: &mut Wire| std::mem::swap(&mut wire.dx, &mut wire.dy);
+        let mut circuit = self.is_transposable.then(|| self.clone())?;
+        for node in &mut circuit.nodes {
+            if let Node::Gate(_, inputs) = node {
+                inputs.iter_mut().for_each(swap);
+            }
+        }
+        circuit.outputs.iter_mut().for_each(swap);
+        Some(circuit)
+    }
+
+    /// Whether odd generations follow another rule than even ones.
+    pub fn alternates(&self) -> bool {
+        self.nodes.contains(&Node::Parity)
+    }
+
     pub fn planes(&self) -> usize {
         self.outputs.len()
     }
@@ -101,30 +129,35 @@ impl Builder {
     fn logic(&mut self, inputs: [Wire; 3], function: impl Fn(bool, bool, bool) -> bool) -> Wire {
         self.gate(table(function), inputs)
     }
+}
 
-    /// Whether each node is needed for `outputs`.
-    fn needed(&self, outputs: &[Wire]) -> Vec<bool> {
-        let mut needed = vec![false; self.0.len()];
-        outputs.iter().for_each(|wire| needed[wire.node] = true);
-        for (id, node) in self.0.iter().enumerate().rev() {
-            if needed[id] {
-                node.inputs().iter().for_each(|wire| needed[wire.node] = true);
-            }
+/// Whether each of `nodes` is needed for `outputs`.
+fn needed<'a>(
+    nodes: impl DoubleEndedIterator<Item = &'a Node> + ExactSizeIterator,
+    outputs: &[Wire],
+) -> Vec<bool> {
+    let mut needed = vec![false; nodes.len()];
+    outputs.iter().for_each(|wire| needed[wire.node] = true);
+    for (id, node) in nodes.enumerate().rev() {
+        if needed[id] {
+            node.inputs().iter().for_each(|wire| needed[wire.node] = true);
         }
-        needed
     }
+    needed
+}
 
-    /// The nodes that `outputs` need, and the outputs in their new numbers.
-    fn finish(self, mut outputs: Vec<Wire>) -> (Vec<Node>, Vec<Wire>) {
-        let (needed, mut new_ids, mut nodes) = (self.needed(&outputs), Vec::new(), Vec::new());
-        for (mut node, needed) in self.0.into_iter().zip(needed) {
-            new_ids.push(nodes.len());
-            if let Node::Gate(_, inputs) = &mut node {
-                inputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
-            }
-            nodes.extend(needed.then_some(node));
+/// The nodes that `outputs` need, and the outputs in their new numbers.
+fn without_unneeded(nodes: Vec<Node>, mut outputs: Vec<Wire>) -> (Vec<Node>, Vec<Wire>) {
+    let needed = needed(nodes.iter(), &outputs);
+    let mut new_ids = Vec::new();
+    let mut kept = Vec::new();
+    for (mut node, needed) in nodes.into_iter().zip(needed) {
+        new_ids.push(kept.len());
+        if let Node::Gate(_, inputs) = &mut node {
+            inputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
         }
-        outputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
-        (nodes, outputs)
+        kept.extend(needed.then_some(node));
     }
+    outputs.iter_mut().for_each(|wire| wire.node = new_ids[wire.node]);
+    (kept, outputs)
 }

@@ -1,6 +1,6 @@
 //! A circuit as a list of passes over arrays of words, for the engines that interpret it.
 //!
-//! A tile is one flat array of bits, `stride` words to a row, so a neighbouring cell is always at
+//! A tile is one flat array of bits, `row_bits` to a row, so a neighbouring cell is always at
 //! the same distance. What spills from one row into the next only spoils the tile's margins.
 
 use std::collections::HashMap;
@@ -66,15 +66,16 @@ enum Kind {
 }
 
 impl Program {
-    pub fn new(circuit: &Circuit, stride: usize) -> Self {
-        let (steps, outputs) = lower(circuit, stride as isize);
+    pub fn new(circuit: &Circuit, row_bits: usize) -> Self {
+        let (steps, outputs) = lower(circuit, row_bits as isize);
         let extents = extents(&steps);
         let mut last_uses = vec![0; steps.len()];
         for (id, step) in steps.iter().enumerate() {
             step.inputs.iter().for_each(|&(input, _)| last_uses[input] = id);
         }
         let mut program = Self { passes: Vec::new(), temporaries: 0, reach: 0, temporary_reach: 0 };
-        let (mut arrays, mut free) = (Vec::new(), Vec::new());
+        let mut arrays = Vec::new();
+        let mut free = Vec::new();
         for (id, (step, [first, last])) in steps.iter().zip(extents).enumerate() {
             let array = match (step.kind, outputs.iter().position(|&output| output == id)) {
                 (Kind::Plane(plane), _) => Array::Current(plane),
@@ -116,11 +117,13 @@ impl Program {
 }
 
 /// Makes each sideways read a step of its own. Also returns the step that writes each plane.
-fn lower(circuit: &Circuit, stride: isize) -> (Vec<Step>, Vec<usize>) {
-    let (mut steps, mut step_of) = (Vec::new(), Vec::<usize>::new());
+fn lower(circuit: &Circuit, row_bits: isize) -> (Vec<Step>, Vec<usize>) {
+    let mut steps = Vec::new();
+    let mut step_of = Vec::<usize>::new();
     let mut shifts = HashMap::new();
     let mut read = |steps: &mut Vec<Step>, source: usize, wire: Wire| {
-        let (words, bits) = (wire.dx.div_euclid(64) as isize, wire.dx.rem_euclid(64) as u32);
+        let distance = wire.dx as isize + wire.dy as isize * row_bits;
+        let bits = distance.rem_euclid(64) as u32;
         let mut shift = || {
             steps.push(Step { kind: Kind::Shift(bits), inputs: vec![(source, 0)] });
             steps.len() - 1
@@ -130,7 +133,7 @@ fn lower(circuit: &Circuit, stride: isize) -> (Vec<Step>, Vec<usize>) {
         } else {
             *shifts.entry((source, bits)).or_insert_with(&mut shift)
         };
-        (step, words + wire.dy as isize * stride)
+        (step, distance.div_euclid(64))
     };
     for node in &circuit.nodes {
         let inputs =

@@ -116,7 +116,8 @@ impl<'a> Search<'a> {
             self.signals[..self.given].iter().chain(&self.signals[recent..]).collect();
         let words: Vec<_> = (0..16).filter(|&word| care.0[word] != 0).collect();
         let table_for = |inputs: [&Signal; 3]| {
-            let (mut ones, mut zeros) = (0u8, 0u8);
+            let mut ones = 0u8;
+            let mut zeros = 0u8;
             for &word in &words {
                 for (row, cases) in
                     rows(inputs.map(|input| input.truth.0[word])).into_iter().enumerate()

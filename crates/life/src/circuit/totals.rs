@@ -48,7 +48,8 @@ fn neighbourhood_total(builder: &mut Builder, cell: Wire, reaches: &[u32]) -> Nu
     let (mut column, mut total): (Option<(Number, i32)>, Option<Number>) = (None, None);
     let mut inner = reaches.len() as i32;
     for run in reaches.chunk_by(u32::eq).rev() {
-        let (reach, width) = (run[0] as i32, run.len() as i32);
+        let reach = run[0] as i32;
+        let width = run.len() as i32;
         inner -= width;
         let sum = match column {
             None => rows.sum(builder, 2 * reach + 1).at(0, -reach),
@@ -65,7 +66,8 @@ fn neighbourhood_total(builder: &mut Builder, cell: Wire, reaches: &[u32]) -> Nu
             let side = columns.sum(builder, width);
             terms.extend([side.at(1 - inner - width, 0), side.at(inner, 0)]);
         }
-        (column, total) = (Some((sum, reach)), Some(add(builder, &terms)));
+        column = Some((sum, reach));
+        total = Some(add(builder, &terms));
     }
     total.expect("a neighbourhood has a column")
 }
@@ -83,7 +85,8 @@ impl Windows {
 
     fn sum(&mut self, builder: &mut Builder, length: i32) -> Number {
         if !self.sums.contains_key(&length) {
-            let (half, (dx, dy)) = (self.sum(builder, length / 2), self.direction);
+            let half = self.sum(builder, length / 2);
+            let (dx, dy) = self.direction;
             let mut terms = vec![half.at(dx * (length / 2), dy * (length / 2)), half];
             terms.extend(
                 (length % 2 == 1).then(|| self.sums[&1].at(dx * (length - 1), dy * (length - 1))),
@@ -97,7 +100,8 @@ impl Windows {
 /// Full adders take three bits of one weight at a time, until one of each weight is left.
 fn add(builder: &mut Builder, terms: &[Number]) -> Number {
     let max: u32 = terms.iter().map(|term| term.max).sum();
-    let (mut bits, mut carries) = (Vec::new(), Vec::new());
+    let mut bits = Vec::new();
+    let mut carries = Vec::new();
     for weight in 0..=max.ilog2() as usize {
         let mut pending = std::mem::take(&mut carries);
         pending.extend(terms.iter().filter_map(|term| term.bits.get(weight)));

@@ -2,34 +2,46 @@
 //!
 //! With two states the smallest squares are pictures of 8x8 cells. With more they are 2x2 states.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use statemill_runtime::Result;
 use statemill_runtime::text::{Text, quote};
+use statemill_runtime::{Error, Result};
 
-use super::{Contents, preamble};
+use super::{Contents, notes, preamble};
 use crate::cells::Store;
 use crate::cells::quadtree::{Id, LEAF_LEVEL, Leaf, Level, MAX_LEVEL, Quadtree};
 use crate::pattern::Header;
 
 /// Such a file takes some gigabytes of memory.
 const MAX_SQUARES: usize = 1 << 27;
+/// Our own line with the number of squares, which Golly passes over. Nothing else marks the end.
+const COUNT_LABEL: &str = "#SQUARES";
 
 /// The squares of the lines so far. One smaller than a leaf is held in the corner of a leaf.
 struct Squares {
     tree: Quadtree,
     small: Quadtree,
     lines: Vec<(Level, Id)>,
+    /// For each line, whether a later one is made of it.
+    is_used: Vec<bool>,
 }
 
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
-    let mut squares =
-        Squares { tree: Quadtree::default(), small: Quadtree::default(), lines: Vec::new() };
+    let mut squares = Squares {
+        tree: Quadtree::default(),
+        small: Quadtree::default(),
+        lines: Vec::new(),
+        is_used: Vec::new(),
+    };
+    let mut promised = None;
     while let Some(byte) = text.skip_while(|byte| byte.is_ascii_whitespace())? {
         if byte == b'#' {
-            if text.rest_of_line()?.starts_with("#FRAMES") {
+            let line = text.rest_of_line()?;
+            if let Some(count) = line.strip_prefix(COUNT_LABEL) {
+                promised = count.trim().parse::<usize>().ok();
+            } else if line.starts_with("#FRAMES") {
                 return Err(text
                     .error_at(text.position(), "timelines are not supported")
                     .with_help("in Golly, delete the timeline and save again"));
@@ -42,6 +54,19 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
             .add(line.trim())
             .map_err(|why| text.error_at(text.position(), format!("in {}, {why}", quote(&line))))?;
         text.skip_line()?;
+    }
+    let count = squares.lines.len();
+    if let Some(promised) = promised.filter(|&promised| promised > count) {
+        let message = format!("it was cut short: it has {count} of its {promised} squares");
+        return Err(Error::input(message).at(text.name()));
+    }
+    // Golly writes no root as small as a leaf, and no square that the root is not made of.
+    let has_small_root = squares.lines.last().is_some_and(|&(level, _)| level <= LEAF_LEVEL);
+    if has_small_root || squares.is_used.iter().rev().skip(1).any(|is_used| !is_used) {
+        header.warnings.push(format!(
+            "{}: its last square does not look like the whole pattern, so the file may have been cut short",
+            text.name()
+        ));
     }
     header.corner = Some([0; 2]);
     Ok(Store::Tree(Arc::new(squares.finish())))
@@ -71,6 +96,7 @@ impl Squares {
             (level as Level, self.join(level as Level, [nw, ne, sw, se])?)
         };
         self.lines.push(square);
+        self.is_used.push(false);
         Ok(())
     }
 
@@ -88,13 +114,17 @@ impl Squares {
                 Some(&(own, _)) if own != level - 1 => {
                     return Err(format!("square {number} is of level {own}, not {}", level - 1));
                 }
-                Some(&(_, id)) => id,
+                Some(&(_, id)) => {
+                    self.is_used[number - 1] = true;
+                    id
+                }
             };
         }
         if level > LEAF_LEVEL {
             return Ok(self.tree.add_branch(level, children));
         }
-        let (half, mut leaf) = (1 << (level - 1), [0; 64]);
+        let half = 1 << (level - 1);
+        let mut leaf = [0; 64];
         for (quarter, child) in children.into_iter().enumerate() {
             for row in 0..half {
                 let start = 8 * (quarter / 2 * half + row) + quarter % 2 * half;
@@ -112,7 +142,9 @@ impl Squares {
             return Quadtree { level, root, ..self.tree }.canonical();
         }
         let cells = if level == LEAF_LEVEL { self.tree } else { self.small }.leaves[root as usize];
-        let (side, mut leaves, mut tree) = (1 << level, [[0; 64]; 4], Quadtree::default());
+        let side = 1 << level;
+        let mut leaves = [[0; 64]; 4];
+        let mut tree = Quadtree::default();
         for (row, column) in (0..side).flat_map(|row| (0..side).map(move |column| (row, column))) {
             let [x, y] = [column, row].map(|place| place + 8 - side / 2);
             leaves[y / 8 * 2 + x / 8][y % 8 * 8 + x % 8] = cells[8 * row + column];
@@ -136,14 +168,24 @@ fn parse_picture(line: &str) -> Option<Leaf> {
     Some(leaf)
 }
 
-pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, has_states } = contents;
+pub fn write(contents: &Contents, counts_squares: bool, target: &mut impl Write) -> Result<()> {
+    let Contents { cells, rule, generation, has_states, notes } = contents;
     let tree = cells.to_tree(|| Ok(()))?.canonical();
-    writeln!(target, "[M2] (statemill)\n#R {rule}\n#G {generation}")?;
+    writeln!(target, "[M2] (statemill)")?;
+    if counts_squares {
+        writeln!(target, "{COUNT_LABEL} {}", write_squares(&tree, *has_states, &mut io::sink())?)?;
+    }
+    writeln!(target, "#R {rule}\n#G {generation}")?;
+    notes::write(notes, notes::HASH_LABELS, target)?;
+    write_squares(&tree, *has_states, target).map(drop)
+}
+
+/// Returns the number of lines.
+fn write_squares(tree: &Quadtree, has_states: bool, target: &mut impl Write) -> Result<usize> {
     let mut lines = Lines { target, count: 0, small: IndexSet::new() };
     let mut leaf_numbers = vec![0];
     for leaf in tree.leaves.iter().skip(1) {
-        leaf_numbers.push(if *has_states {
+        leaf_numbers.push(if has_states {
             lines.states(leaf, LEAF_LEVEL, 0)?
         } else {
             lines.picture(leaf)?
@@ -155,7 +197,7 @@ pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
         numbers
             .push(lines.square(branch.level, branch.children.map(|child| below[child as usize]))?);
     }
-    Ok(())
+    Ok(lines.count)
 }
 
 struct Lines<'a, W> {

@@ -1,9 +1,12 @@
 //! Pattern files.
 
 mod macrocell;
+mod notes;
+pub mod packed;
 mod plaintext;
 mod preamble;
 mod rle;
+mod separators;
 
 use std::io::{self, BufWriter, Read, Write};
 
@@ -11,8 +14,8 @@ use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
 use self::preamble::Body;
-use crate::cells::{Cells, MAX_COORDINATE};
-use crate::pattern::{Header, Pattern};
+use crate::cells::{Cells, MAX_COORDINATE, Store};
+use crate::pattern::{Header, Note, Pattern};
 
 /// A format that patterns can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,12 +29,43 @@ pub enum Format {
     Plaintext,
 }
 
-pub fn read(name: &str, source: impl Read) -> Result<Pattern> {
-    let mut text = Text::new(name, source);
-    let pattern = read_text(&mut text)?;
-    // The checksum of gzip comes last.
-    io::copy(&mut text, &mut io::sink())?;
-    Ok(pattern)
+impl Format {
+    /// The one that holds `cells` best.
+    pub(crate) fn suiting(cells: &Cells) -> Self {
+        if matches!(cells.store, Store::Tree(_)) { Self::Macrocell } else { Self::Rle }
+    }
+
+    /// Fails if cells that may be in `states` states, in a rectangle of `size`, cannot be written.
+    #[doc(hidden)]
+    pub fn check_fit(self, states: usize, size: [u128; 2]) -> Result<()> {
+        if self == Self::Plaintext { plaintext::check_fit(states, size) } else { Ok(()) }
+    }
+}
+
+impl Pattern {
+    /// Reads RLE, macrocell, plaintext, Life 1.05 or Life 1.06, gzipped or not.
+    ///
+    /// The contents decide the format. Messages call the file `name`.
+    pub fn read(name: &str, source: impl Read) -> Result<Self> {
+        let mut text = Text::new(name, source);
+        let pattern = read_text(&mut text)?;
+        // The checksum of gzip comes last.
+        io::copy(&mut text, &mut io::sink())?;
+        Ok(pattern)
+    }
+
+    /// Writes the cells with their position, generation and rule, and the comments of their file.
+    pub fn write(&self, format: Format, target: impl Write) -> Result<()> {
+        write(self, format, true, target)
+    }
+
+    /// The text by which a checkpoint knows these cells. It must never change.
+    pub(crate) fn identifying_text(&self) -> Result<Vec<u8>> {
+        let bare = Self { cells: self.cells.clone(), header: Header::new("") };
+        let mut text = Vec::new();
+        write(&bare, Format::suiting(&bare.cells), false, &mut text)?;
+        Ok(text)
+    }
 }
 
 fn read_text(text: &mut Text) -> Result<Pattern> {
@@ -45,7 +79,7 @@ fn read_text(text: &mut Text) -> Result<Pattern> {
     let cells = Cells { store, origin: header.corner.unwrap_or([0; 2]) };
     let corners = cells.bounds().into_iter().flat_map(|bounds| [bounds.first(), bounds.last()]);
     if corners.flatten().any(|coordinate| coordinate.abs() > MAX_COORDINATE) {
-        return Err(Error::input(too_far()).at(text.name()));
+        return Err(Error::limit(too_far()).at(text.name()));
     }
     Ok(Pattern { cells, header })
 }
@@ -54,7 +88,12 @@ fn too_far() -> String {
     format!("no cell may lie further than 2^{} from the origin", MAX_COORDINATE.ilog2())
 }
 
-pub fn write(pattern: &Pattern, format: Format, target: impl Write) -> Result<()> {
+fn write(
+    pattern: &Pattern,
+    format: Format,
+    counts_squares: bool,
+    target: impl Write,
+) -> Result<()> {
     let mut rule = pattern.header.rule.clone()?.unwrap_or_default();
     rule.topology = pattern.header.topology.clone()?;
     // A file without a position means the one that its grid gives it.
@@ -62,22 +101,28 @@ pub fn write(pattern: &Pattern, format: Format, target: impl Write) -> Result<()
         .topology
         .map_or(Ok((pattern.cells.clone(), None)), |grid| pattern.place(grid, true))?;
     let has_states = rule.states() > 2 || cells.highest_state() > 1;
-    let contents =
-        Contents { cells, rule: rule.to_string(), generation: pattern.generation(), has_states };
+    let contents = Contents {
+        cells,
+        rule: rule.to_string(),
+        generation: pattern.generation(),
+        has_states,
+        notes: &pattern.header.notes,
+    };
     let mut target = BufWriter::new(target);
     match format {
         Format::Rle => rle::write(&contents, &mut target),
-        Format::Macrocell => macrocell::write(&contents, &mut target),
+        Format::Macrocell => macrocell::write(&contents, counts_squares, &mut target),
         Format::Plaintext => plaintext::write(&contents, &mut target),
     }?;
     Ok(target.flush()?)
 }
 
 /// What goes into a file.
-struct Contents {
+struct Contents<'a> {
     cells: Cells,
     rule: String,
     generation: u128,
     /// Whether cells need more than "dead" and "alive".
     has_states: bool,
+    notes: &'a [Note],
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::Contents;
 use super::preamble::{self, Placement};
+use super::separators::Separators;
+use super::{Contents, notes};
 use crate::cells::{RunList, Store};
 use crate::pattern::Header;
 
@@ -16,24 +17,35 @@ const MAX_CELLS: usize = 1 << 29;
 
 /// Reads rows of cells, the first of which starts at `corner`.
 pub fn read_rows(text: &mut Text, header: &mut Header, corner: [i128; 2]) -> Result<Store> {
-    let (mut points, mut left, [mut x, mut y]) = (Vec::new(), corner[0], corner);
+    let mut points = Vec::new();
+    let mut left = corner[0];
+    let [mut x, mut y] = corner;
+    let mut separators = Separators::default();
     while let Some(byte) = text.peek()? {
         match byte {
             b'#' | b'!' if x == left => {
                 if let Some(Placement::Block(corner)) = preamble::comment(text, header)? {
-                    (left, [x, y]) = (corner[0], corner);
+                    [x, y] = corner;
+                    left = x;
                     header.corner.get_or_insert([0; 2]);
                 }
                 continue;
             }
-            b'\n' => [x, y] = [left, y + 1],
-            b' ' => x += 1,
-            b'\t' => {}
+            b'\n' => {
+                [x, y] = [left, y + 1];
+                separators.line_end();
+            }
+            b' ' => {
+                x += 1;
+                separators.space();
+            }
+            b'\t' => x += i128::from(separators.tab_ends_an_empty_cell()),
             b'.' | b'O' | b'o' | b'*' => {
                 if byte != b'.' {
                     add(text, &mut points, [x, y])?;
                 }
                 x += 1;
+                separators.cell(byte == b'.');
                 header.size = [header.size[0].max((x - left) as u128), y.abs_diff(corner[1]) + 1];
             }
             _ => {
@@ -45,6 +57,11 @@ pub fn read_rows(text: &mut Text, header: &mut Header, corner: [i128; 2]) -> Res
         }
         text.advance();
     }
+    let columns = separators.columns().map_err(|error| error.at(text.name()))?;
+    for [x, _] in &mut points {
+        *x = (corner[0] + columns.of(i128::from(*x) - corner[0])) as i64;
+    }
+    header.size[0] = (columns.of(header.size[0] as i128 - 1) + 1) as u128;
     finish(text, points)
 }
 
@@ -87,24 +104,29 @@ fn finish(text: &Text, points: Vec<[i64; 2]>) -> Result<Store> {
     Ok(Store::Runs(Arc::new(RunList::from_points(points).map_err(|error| error.at(text.name()))?)))
 }
 
+pub fn check_fit(states: usize, [width, height]: [u128; 2]) -> Result<()> {
+    let error = if states > 2 {
+        Error::input("plaintext cannot hold states above 1")
+    } else if width.saturating_mul(height) > MAX_CELLS as u128 {
+        Error::limit(format!("{width}x{height} cells are too many for plaintext"))
+    } else {
+        return Ok(());
+    };
+    Err(error.with_help("write RLE (.rle) or a macrocell file (.mc)"))
+}
+
 pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, .. } = contents;
+    let Contents { cells, rule, generation, notes, .. } = contents;
     let ([left, top], [width, height]) =
         cells.bounds().map_or(([0; 2], [1; 2]), |bounds| (bounds.first(), bounds.size()));
-    let refuse = |why: String| {
-        Err(Error::input(why).with_help("write RLE (.rle) or a macrocell file (.mc)"))
-    };
-    if cells.highest_state() > 1 {
-        return refuse("plaintext cannot hold states above 1".into());
-    }
-    if width.saturating_mul(height) > MAX_CELLS as u128 {
-        return refuse(format!("{width}x{height} cells are too many for plaintext"));
-    }
+    check_fit(usize::from(cells.highest_state()) + 1, [width, height])?;
+    notes::write(notes, notes::PLAINTEXT_LABELS, target)?;
     writeln!(target, "!Rule: {rule}\n!Generation: {generation}\n!Position: {left},{top}")?;
     let mut repeat = |symbol: u8, count: i128| {
         io::copy(&mut io::repeat(symbol).take(count as u64), target).map(drop)
     };
-    let ([mut x, mut y], right) = ([left, top], left + width as i128);
+    let [mut x, mut y] = [left, top];
+    let right = left + width as i128;
     cells.for_each_run(|run| {
         while y < run.y {
             repeat(b'.', right - x).and_then(|()| repeat(b'\n', 1))?;

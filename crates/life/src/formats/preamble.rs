@@ -3,7 +3,7 @@
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::too_far;
+use super::{notes, too_far};
 use crate::cells::MAX_COORDINATE;
 use crate::pattern::Header;
 use crate::topology::Topology;
@@ -31,9 +31,12 @@ pub enum Placement {
 
 /// Reads up to the first line of cells, or to the header of an RLE file.
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
-    let (mut titles, mut block, mut is_life_file) = (Vec::new(), None, false);
+    let mut titles = Vec::new();
+    let mut block = None;
+    let mut is_life_file = false;
     while text.peek()?.is_some() && titles.len() <= MAX_TITLE_LINES {
-        let (position, whole_line) = (text.position(), text.rest_of_line()?);
+        let position = text.position();
+        let whole_line = text.rest_of_line()?;
         let line = whole_line.trim().to_ascii_lowercase();
         is_life_file |= line.starts_with("#life 1.0");
         if line.starts_with("#mcell") {
@@ -126,9 +129,10 @@ pub fn pair(text: &str) -> Option<[i128; 2]> {
     Some([numbers.next()??, numbers.next()??]).filter(|_| numbers.next().is_none())
 }
 
-/// Reads a comment line, and notes the rule or generation if it gives one.
+/// Reads a comment line, and notes the rule or generation that it gives, or else its words.
 pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>> {
-    let (position, line) = (text.position(), text.rest_of_line()?);
+    let position = text.position();
+    let line = text.rest_of_line()?;
     let (label, value) = line.trim().split_once([' ', '\t']).unwrap_or((line.trim(), ""));
     let bad = |what: &str, value: &str| {
         text.error_at(position, format!("{} is not a {what}", quote(value)))
@@ -166,7 +170,7 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         "#p" if pair(value).is_some() => placement = Some(Placement::Block(corner(value)?)),
         "!position:" if pair(value).is_some() => placement = Some(Placement::Whole(corner(value)?)),
         "#g" | "!generation:" => header.generation = generation(value).unwrap_or(header.generation),
-        _ => {}
+        _ => notes::keep(text, header, line.trim()),
     }
     text.skip_line()?;
     Ok(placement)

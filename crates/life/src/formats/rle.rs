@@ -7,7 +7,7 @@ use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
 use super::preamble::{self, Placement};
-use super::{Contents, too_far};
+use super::{Contents, notes, too_far};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
 use crate::pattern::Header;
 
@@ -44,7 +44,10 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
                 ));
                 break;
             }
-            Some(b'!') => break,
+            Some(b'!') => {
+                read_last_notes(text, header)?;
+                break;
+            }
             Some(b'$') => {
                 text.advance();
                 [x, y] = [0, y + count];
@@ -70,6 +73,20 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
         }
     }
     Ok(Store::Runs(Arc::new(runs)))
+}
+
+/// Keeps the comment lines that follow the line of the `!`. Anything else may stand there.
+fn read_last_notes(text: &mut Text, header: &mut Header) -> Result<()> {
+    text.skip_line()?;
+    while text.skip_while(|byte| byte.is_ascii_whitespace())? == Some(b'#') {
+        let line = text.rest_of_line()?;
+        if line.to_ascii_uppercase().starts_with("#CXRLE") {
+            break;
+        }
+        notes::keep(text, header, line.trim());
+        text.skip_line()?;
+    }
+    Ok(())
 }
 
 /// `x = 3, y = 3, rule = B3/S23`.
@@ -103,7 +120,8 @@ fn is_upper_case(text: &mut Text, header: &Header) -> Result<bool> {
 /// Mail programs break lines anywhere, even within a count. As in Golly, none or 0 means 1.
 #[inline]
 fn read_count(text: &mut Text) -> Result<i128> {
-    let (position, mut count) = (text.position(), 0);
+    let position = text.position();
+    let mut count = 0;
     while let Some(digit @ b'0'..=b'9') = text.skip_while(|byte| byte.is_ascii_whitespace())? {
         count = 10 * count + i128::from(digit - b'0');
         if count > MAX_COORDINATE {
@@ -154,20 +172,21 @@ fn read_state(text: &mut Text, is_upper_case: bool) -> Result<u8> {
 }
 
 pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, has_states } = contents;
+    let Contents { cells, rule, generation, has_states, notes } = contents;
     if matches!(cells.store, Store::Tree(_))
         && cells.population().to_u128().is_none_or(|cells| cells > MAX_TREE_POPULATION)
     {
-        return Err(Error::input(format!("{} cells are too many for RLE", cells.population()))
+        return Err(Error::limit(format!("{} cells are too many for RLE", cells.population()))
             .with_help("write a macrocell file, .mc"));
     }
     let ([left, mut y], [width, height]) =
         cells.bounds().map_or(([0; 2], [0; 2]), |bounds| (bounds.first(), bounds.size()));
-    writeln!(
-        target,
-        "#CXRLE Pos={left},{y} Gen={generation}\nx = {width}, y = {height}, rule = {rule}"
-    )?;
-    let (mut lines, mut x) = (Lines { target, line: Vec::new() }, left);
+    // Golly looks for this line only at the top.
+    writeln!(target, "#CXRLE Pos={left},{y} Gen={generation}")?;
+    notes::write(notes, notes::HASH_LABELS, target)?;
+    writeln!(target, "x = {width}, y = {height}, rule = {rule}")?;
+    let mut lines = Lines { target, line: Vec::new() };
+    let mut x = left;
     cells.for_each_run(|run| {
         if run.y > y {
             lines.push((run.y - y) as u128, b"$")?;

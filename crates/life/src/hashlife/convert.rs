@@ -5,18 +5,16 @@ use hashbrown::HashMap;
 use super::Halt;
 use super::future::MAX_PLANES;
 use super::store::{LEAF_LEVEL, Store};
+use crate::cells::bits;
 use crate::cells::quadtree::{Id, Level, Quadtree};
 use crate::world::World;
-
-/// Multiplying by this gathers the low bits of eight bytes in the top byte.
-const GATHER: u64 = 0x0102_0408_1020_4080;
-const LOW_BITS: u64 = 0x0101_0101_0101_0101;
 
 /// A store with just the squares of `tree`, and its root's number there.
 pub fn import(tree: &Quadtree, world: &World) -> Result<(Store, Id), Halt> {
     const SQUARES_PER_CHECK: usize = 1024;
     let planes = world.circuit.planes();
-    let (mut store, mut ids) = (Store::new(planes), vec![0]);
+    let mut store = Store::new(planes);
+    let mut ids = vec![0];
     for branch in tree.branches.iter().skip(1) {
         if ids.len().is_multiple_of(SQUARES_PER_CHECK) {
             world.monitor().check()?;
@@ -27,10 +25,8 @@ pub fn import(tree: &Quadtree, world: &World) -> Result<(Store, Id), Halt> {
             for (quarter, child) in branch.children.into_iter().enumerate() {
                 for (row, &states) in tree.leaves[child as usize].as_chunks().0.iter().enumerate() {
                     for (bit, plane) in leaf[..planes].iter_mut().enumerate() {
-                        let cells = (u64::from_le_bytes(states) >> bit & LOW_BITS)
-                            .wrapping_mul(GATHER)
-                            >> 56;
-                        plane[8 * (quarter / 2) + row] |= (cells as u16) << (8 * (quarter % 2));
+                        let cells = u16::from(bits::gather(states, bit));
+                        plane[8 * (quarter / 2) + row] |= cells << (8 * (quarter % 2));
                     }
                 }
             }
@@ -75,14 +71,12 @@ impl Export<'_> {
     }
 
     fn quarter_of_leaf(&mut self, id: Id, quarter: usize) -> Id {
-        let mut states = [0; 64];
+        let mut rows = [0u64; 8];
         for (bit, plane) in self.store.leaf(id).iter().enumerate() {
-            for (states, cells) in states.chunks_mut(8).zip(&plane[8 * (quarter / 2)..]) {
-                for (column, state) in states.iter_mut().enumerate() {
-                    *state |= ((cells >> (8 * (quarter % 2) + column)) as u8 & 1) << bit;
-                }
+            for (states, cells) in rows.iter_mut().zip(&plane[8 * (quarter / 2)..]) {
+                *states |= bits::spread((cells >> (8 * (quarter % 2))) as u8) << bit;
             }
         }
-        self.tree.add_leaf(states)
+        self.tree.add_leaf(bytemuck::cast(rows.map(u64::to_le_bytes)))
     }
 }

@@ -3,15 +3,14 @@
 use std::time::Instant;
 
 use super::Halt;
+use super::square::SquareStepper;
 use super::store::{LEAF_LEVEL, LeafPlane, Store, UNKNOWN};
 use crate::cells::quadtree::{Id, Level};
-use crate::cpu::{Square, SquareStepper};
+use crate::tuning::FUTURES_PER_CHECK;
 use crate::world::World;
 
 /// The most bits that a state can have.
 pub const MAX_PLANES: usize = 8;
-/// The futures to work out between two looks at the clock, the memory and the cancel flag.
-const FUTURES_PER_CHECK: usize = 256;
 /// A future adds no more squares than this by itself.
 const SQUARES_PER_FUTURE: usize = 10;
 
@@ -49,7 +48,8 @@ impl Step<'_> {
         if self.futures.is_multiple_of(FUTURES_PER_CHECK) {
             self.check()?;
         }
-        let (children, is_distant) = (self.store.children(id), level - 2 <= self.log_step);
+        let children = self.store.children(id);
+        let is_distant = level - 2 <= self.log_step;
         let future = match level - 1 {
             LEAF_LEVEL => self.step_leaves(children, 1 << self.log_step.min(level - 2))?,
             below => self.step_branches(children, below, is_distant)?,
@@ -59,7 +59,8 @@ impl Step<'_> {
         if is_distant {
             branch.distant = future;
         } else {
-            (branch.near, branch.near_step) = (future, tag);
+            branch.near = future;
+            branch.near_step = tag;
         }
         Ok(future)
     }
@@ -112,16 +113,12 @@ impl Step<'_> {
         Ok(self.store.join(inner))
     }
 
-    fn step_leaves(&mut self, leaves: [Id; 4], generations: u32) -> Result<Id, Halt> {
-        // Most rules have one plane, and are spared the clearing of eight.
+    fn step_leaves(&mut self, leaves: [Id; 4], generations: usize) -> Result<Id, Halt> {
+        // Most rules have one plane or two, and are spared the clearing of eight.
         match self.world.circuit.planes() {
-            1 => self.step_planes(leaves, generations, &mut [[0; 34]], &mut [[0; 16]]),
-            planes => self.step_planes(
-                leaves,
-                generations,
-                &mut [[0; 34]; MAX_PLANES][..planes],
-                &mut [[0; 16]; MAX_PLANES][..planes],
-            ),
+            1 => self.step_planes(leaves, generations, &mut [[0; 16]]),
+            2 => self.step_planes(leaves, generations, &mut [[0; 16]; 2]),
+            planes => self.step_planes(leaves, generations, &mut [[0; 16]; MAX_PLANES][..planes]),
         }
     }
 
@@ -129,25 +126,11 @@ impl Step<'_> {
     fn step_planes(
         &mut self,
         leaves: [Id; 4],
-        generations: u32,
-        squares: &mut [Square],
+        generations: usize,
         centre: &mut [LeafPlane],
     ) -> Result<Id, Halt> {
-        for (plane, square) in squares.iter_mut().enumerate() {
-            for half in 0..2 {
-                let [west, east] =
-                    [0, 1].map(|side| self.store.leaf(leaves[2 * half + side])[plane]);
-                for row in 0..16 {
-                    square[1 + 16 * half + row] = u32::from(west[row]) | u32::from(east[row]) << 16;
-                }
-            }
-        }
-        if generations > 0 {
-            self.stepper.step(squares, generations, self.is_odd, self.world.monitor())?;
-        }
-        for (plane, square) in centre.iter_mut().zip(squares) {
-            *plane = std::array::from_fn(|row| (square[9 + row] >> 8) as u16);
-        }
+        let leaves = leaves.map(|leaf| self.store.leaf(leaf));
+        self.stepper.step(leaves, generations, self.is_odd, centre, self.world.monitor())?;
         Ok(self.store.add_leaf(centre))
     }
 

@@ -2,6 +2,7 @@
 
 mod convert;
 mod future;
+mod square;
 mod store;
 
 use std::sync::Arc;
@@ -11,10 +12,10 @@ use statemill_runtime::Error;
 use statemill_runtime::cpu::Cpu;
 
 use self::future::Step;
+use self::square::SquareStepper;
 use self::store::{LEAF_LEVEL, Store};
 use crate::cells::quadtree::{Id, Level, Quadtree, facing_the_centre, inner_quarters};
 use crate::cells::{self, Cells};
-use crate::cpu::SquareStepper;
 use crate::world::World;
 
 /// The root's grandchildren are always branches.
@@ -52,7 +53,7 @@ pub struct HashLife {
 }
 
 impl HashLife {
-    pub fn new(world: &World, cpu: Cpu, cells: &Cells) -> Result<Self, Halt> {
+    pub fn new(world: &World, cpu: &Cpu, cells: &Cells) -> Result<Self, Halt> {
         let mut tree = cells.to_tree(|| world.monitor().check())?;
         while tree.level < LOWEST_ROOT {
             Arc::make_mut(&mut tree).grow();
@@ -86,7 +87,8 @@ impl HashLife {
     ) -> Result<(), Halt> {
         if let Some(tree) = &self.evicted {
             (self.store, self.root) = convert::import(tree, world)?;
-            (self.evicted, self.is_fresh) = (None, true);
+            self.evicted = None;
+            self.is_fresh = true;
         }
         let is_odd = *generation % 2 == 1 && world.rule.dynamics.alternates();
         let log_step =
@@ -95,8 +97,9 @@ impl HashLife {
         match self.step(world, log_step, is_odd, allowed_seconds) {
             Ok(()) => {
                 *generation += 1 << log_step;
-                (self.taken, self.is_fresh) = (self.taken + (1 << log_step), false);
-                let has_room = world.allows(4 * (self.store.bytes() - bytes_before));
+                self.taken += 1 << log_step;
+                self.is_fresh = false;
+                let has_room = world.memory.allows(4 * (self.store.bytes() - bytes_before));
                 if has_room && self.longest_step == 1 << log_step && self.taken > self.longest_step
                 {
                     self.longest_step *= 2;
@@ -136,15 +139,18 @@ impl HashLife {
                 self.store.children(self.root).map(|quarter| self.store.children(quarter)),
             )
         {
-            (self.root, self.level) = (self.store.join(inner), self.level - 1);
+            self.root = self.store.join(inner);
+            self.level -= 1;
         }
         // The cells must not outrun the centre half, which is all that a future covers.
-        let (mut root, mut level) = (self.root, self.level);
+        let mut root = self.root;
+        let mut level = self.level;
         while level < (self.level + 2).max(log_step + 3) {
             let quarters = self.store.children(root);
             let children = [0, 1, 2, 3]
                 .map(|quarter| self.store.join(facing_the_centre(quarter, quarters[quarter])));
-            (root, level) = (self.store.join(children), level + 1);
+            root = self.store.join(children);
+            level += 1;
         }
         let Self { store, stepper, .. } = self;
         let mut step = Step {
@@ -157,7 +163,8 @@ impl HashLife {
             allowed_seconds,
             futures: 0,
         };
-        (self.root, self.level) = (step.future(root, level)?, level - 1);
+        self.root = step.future(root, level)?;
+        self.level = level - 1;
         Ok(())
     }
 }

@@ -64,7 +64,7 @@ impl Store {
             && leaves.try_reserve(more * *planes).is_ok()
             && branch_table.try_reserve(more, |&id| spread(branches[id as usize].hash)).is_ok()
             && leaf_table.try_reserve(more, |&id| hash_leaf(leaf_in(leaves, *planes, id))).is_ok();
-        if has_room && world.allows(self.bytes()) { Ok(()) } else { Err(Halt::Full) }
+        if has_room && world.memory.allows(self.bytes()) { Ok(()) } else { Err(Halt::Full) }
     }
 
     #[inline(always)]
@@ -88,7 +88,8 @@ impl Store {
             return 0;
         }
         let [north, south] = bytemuck::cast::<_, [u64; 2]>(children);
-        let (hash, branches) = (mix(north, south) as u32, &mut self.branches);
+        let hash = mix(north, south) as u32;
+        let branches = &mut self.branches;
         if let Some(&id) =
             self.branch_table.find(spread(hash), |&id| branches[id as usize].children == children)
         {
@@ -111,7 +112,9 @@ impl Store {
         if leaf.iter().all(|plane| *plane == [0; 16]) {
             return 0;
         }
-        let (hash, leaves, planes) = (hash_leaf(leaf), &mut self.leaves, self.planes);
+        let hash = hash_leaf(leaf);
+        let leaves = &mut self.leaves;
+        let planes = self.planes;
         if let Some(&id) = self
             .leaf_table
             .find(hash, |&id| leaf_in(leaves, planes, id).iter().zip(leaf).all(|(a, b)| a == b))

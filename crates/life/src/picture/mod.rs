@@ -28,7 +28,8 @@ pub struct Picture {
 
 impl Picture {
     pub(crate) fn new(cells: &Cells, states: usize, view: View) -> Self {
-        let (values, shows_states) = (Tally::new(cells, view).values, view.shrinking() == 0);
+        let values = Tally::new(cells, view).values;
+        let shows_states = view.shrinking() == 0;
         let block_cells = 4f64.powi(view.shrinking() as i32);
         let shade = |value: f64| match shows_states || value == 0.0 {
             true => value as u8,

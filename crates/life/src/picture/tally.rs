@@ -17,8 +17,8 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(cells: &Cells, view: View) -> Self {
-        let (corner, blocks) =
-            ([0, 1].map(|axis| view.corner()[axis] - cells.origin[axis]), view.blocks());
+        let corner = [0, 1].map(|axis| view.corner()[axis] - cells.origin[axis]);
+        let blocks = view.blocks();
         let mut tally = Self {
             values: vec![0.0; blocks[0] * blocks[1]],
             corner,
@@ -57,7 +57,8 @@ impl Tally {
         start: i128,
         len: i128,
     ) -> impl Iterator<Item = (usize, std::ops::Range<i128>)> + use<> {
-        let (corner, shrinking) = (self.corner[axis], self.shrinking);
+        let corner = self.corner[axis];
+        let shrinking = self.shrinking;
         let first = ((start - corner) >> shrinking).max(0);
         let last = ((start + len - 1 - corner) >> shrinking).min(self.blocks[axis] as i128 - 1);
         (first..=last).map(move |block| {

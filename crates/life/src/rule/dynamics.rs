@@ -124,6 +124,14 @@ impl Dynamics {
             .all(|table| (0..512).all(|block| table[block] == table[map_block(block, &map)]))
     }
 
+    /// Whether it ignores the two corners that a hexagon lacks, and is the same after `map`.
+    pub fn is_invariant_on_hexagons(&self, map: impl Fn(i32, i32) -> (i32, i32)) -> bool {
+        let image = |block: usize| map_block(block & (HEXAGONAL | CENTRE), &map);
+        self.tables()
+            .flatten()
+            .all(|table| (0..512).all(|block| table[block] == table[image(block)]))
+    }
+
     fn tables(&self) -> impl Iterator<Item = &[Table; 2]> {
         self.tests.iter().filter_map(|test| match &test.condition {
             Condition::Block(tables) => Some(&**tables),
@@ -143,9 +151,29 @@ pub fn map_block(block: usize, map: impl Fn(i32, i32) -> (i32, i32)) -> usize {
     members.map(|(dx, dy)| map(dx, dy)).map(|(dx, dy)| weight(dx, dy)).sum()
 }
 
-/// One of the eight rotations and reflections of the square, numbered from 0, applied to a point.
-pub fn orient<T: std::ops::Neg<Output = T>>(orientation: u8, x: T, y: T) -> (T, T) {
-    let (x, y) =
-        (if orientation & 1 == 0 { x } else { -x }, if orientation & 2 == 0 { y } else { -y });
-    if orientation & 4 == 0 { (x, y) } else { (y, x) }
+/// A rotation or a reflection, as the images of a step to the right and of a step down.
+#[derive(Clone, Copy)]
+pub struct Orientation([(i32, i32); 2]);
+
+impl Orientation {
+    /// The eight of the square.
+    pub fn square() -> impl Iterator<Item = Self> {
+        Self::turns(4, |(x, y)| (-y, x))
+    }
+
+    /// The twelve of the hexagon, on the sheared grid that Golly draws it in.
+    pub fn hexagonal() -> impl Iterator<Item = Self> {
+        Self::turns(6, |(x, y)| (x - y, x))
+    }
+
+    fn turns(count: usize, turn: fn((i32, i32)) -> (i32, i32)) -> impl Iterator<Item = Self> {
+        let turned =
+            std::iter::successors(Some([(1, 0), (0, 1)]), move |steps| Some(steps.map(turn)));
+        turned.take(count).flat_map(|[right, down]| [Self([right, down]), Self([down, right])])
+    }
+
+    pub fn apply(self, x: i32, y: i32) -> (i32, i32) {
+        let [right, down] = self.0;
+        (x * right.0 + y * down.0, x * right.1 + y * down.1)
+    }
 }

@@ -1,6 +1,6 @@
 //! Alan Hensel's letters for the arrangements of a cell's neighbours.
 
-use super::dynamics::{MOORE, map_block, orient, weight};
+use super::dynamics::{MOORE, Orientation, map_block, weight};
 
 /// One arrangement for each letter of the counts 1 to 4, as points of the compass from 0 for north,
 /// clockwise. The letters of 5 to 7 are those of the neighbours that are missing.
@@ -15,16 +15,14 @@ const COMPASS: [(i32, i32); 8] =
     [(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)];
 
 /// The blocks of neighbours that `letter` stands for after `count`, if it is one of that count's.
-pub fn blocks(count: u32, letter: char) -> Option<[usize; 8]> {
+pub fn blocks(count: u32, letter: char) -> Option<Vec<usize>> {
     let entry = ARRANGEMENTS[count.min(8 - count) as usize]
         .split(' ')
         .find_map(|entry| entry.strip_prefix(letter))?;
     let points = entry.bytes().map(|point| COMPASS[usize::from(point - b'0')]);
     let block: usize = points.map(|(dx, dy)| weight(dx, dy)).sum();
     let block = if count > 4 { MOORE - block } else { block };
-    Some(std::array::from_fn(|orientation| {
-        map_block(block, |x, y| orient(orientation as u8, x, y))
-    }))
+    Some(Orientation::square().map(|turned| map_block(block, |x, y| turned.apply(x, y))).collect())
 }
 
 /// The letters of `count`, in alphabetical order.

@@ -18,8 +18,12 @@ pub fn parse(text: &str) -> Parsed {
     {
         text = format!("R{range},C0,M1,S{s_min}..{s_max},B{b_min}..{b_max},NM");
     }
-    let (mut range, mut states, mut counts_itself, mut shape) = (0, 2, false, "M");
-    let (mut lists, mut open_list) = ([Ranges::new(), Ranges::new()], None);
+    let mut range = 0;
+    let mut states = 2;
+    let mut counts_itself = false;
+    let mut shape = "M";
+    let mut lists = [Ranges::new(), Ranges::new()];
+    let mut open_list = None;
     for field in text.split(',') {
         let (label, value) =
             field.split_at(usize::from(field.starts_with(|c: char| c.is_ascii_uppercase())));
@@ -60,8 +64,8 @@ pub fn parse(text: &str) -> Parsed {
     let states_field = if states == 2 { 0 } else { states };
     let name = match (&birth[..], &survival[..]) {
         ([b], [s]) => {
-            let (middle, [s_min, s_max, b_min, b_max]) =
-                (1 - own, [s.start(), s.end(), b.start(), b.end()]);
+            let middle = 1 - own;
+            let [s_min, s_max, b_min, b_max] = [s.start(), s.end(), b.start(), b.end()];
             format!(
                 "R{range},C{states_field},M{middle},S{s_min}..{s_max},B{b_min}..{b_max},N{shape}"
             )

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use self::dynamics::Dynamics;
+use self::dynamics::{Dynamics, Orientation};
 use crate::topology::Topology;
 
 /// The most states that a cell may have.
@@ -36,6 +36,20 @@ impl Rule {
     /// The number of states that a cell may have.
     pub fn states(&self) -> usize {
         self.dynamics.states
+    }
+
+    /// The orientations that the rule cannot tell apart: the square's, or the hexagon's.
+    pub(crate) fn symmetries(&self) -> Vec<Orientation> {
+        let square: Vec<_> = Orientation::square()
+            .filter(|turned| self.dynamics.is_invariant_under(|x, y| turned.apply(x, y)))
+            .collect();
+        let hexagonal: Vec<_> = Orientation::hexagonal()
+            .filter(|turned| self.dynamics.is_invariant_on_hexagons(|x, y| turned.apply(x, y)))
+            .collect();
+        // A rule that looks at no neighbour has both, and goes by its name.
+        let is_named_hexagonal = self.name.starts_with('B') && self.name.ends_with('H');
+        let is_hexagonal = is_named_hexagonal || square.len() < hexagonal.len().min(8);
+        if is_hexagonal { hexagonal } else { square }
     }
 }
 

@@ -43,7 +43,8 @@ fn life_history() -> Dynamics {
         },
     ];
     Dynamics::new(7, tests, |state, answers| {
-        let (lives, survives) = (answers & 1 == 1, answers == 1);
+        let lives = answers & 1 == 1;
+        let survives = answers == 1;
         match state {
             EMPTY | TRAIL if lives => ALIVE,
             MARKED_DEAD if lives => MARKED_ALIVE,

@@ -76,6 +76,14 @@ pub struct Window {
     pub surface: Surface,
 }
 
+/// Cells side by side, which may be outside a window, as the cells of one of its rows.
+pub struct Stretch {
+    pub first: [u64; 2],
+    pub len: u64,
+    /// Whether the others lie to the left of the first.
+    pub is_reversed: bool,
+}
+
 impl Window {
     pub fn cells(self) -> u128 {
         u128::from(self.size[0]) * u128::from(self.size[1])
@@ -88,6 +96,40 @@ impl Window {
             Surface::Joined(seams) => seams.iter().all(|seam| !seam.twisted),
             Surface::Sphere => false,
         }
+    }
+
+    /// Whether the two ends of each row are neighbours.
+    pub fn has_closed_rows(self) -> bool {
+        !self.walls[0]
+            && matches!(self.surface, Surface::Joined([_, seam]) if seam == Seam::default())
+    }
+
+    /// Whether the cells that stand around the window go on as their sources do, so that a margin
+    /// lasts for several generations. `mirrors` are the axes that the rule may be reversed in.
+    pub fn margins_evolve_alike(self, mirrors: [bool; 2]) -> bool {
+        match self.surface {
+            Surface::Plane => true,
+            Surface::Joined(seams) => (0..2).all(|axis| mirrors[axis] || !seams[axis].twisted),
+            Surface::Sphere => false,
+        }
+    }
+
+    /// The cells that stand at `point` and to its right, for as long as they follow one another.
+    #[inline(always)]
+    pub fn stretch(self, point: [i64; 2]) -> Option<Stretch> {
+        let [width, height] = self.size;
+        let [x, y] = point.map(|coordinate| coordinate as u64);
+        if x < width && y < height {
+            return Some(Stretch { first: [x, y], len: width - x, is_reversed: false });
+        }
+        let first = self.source(point)?;
+        let Surface::Joined([seam, _]) = self.surface else {
+            return Some(Stretch { first, len: 1, is_reversed: false });
+        };
+        let is_reversed = seam.twisted && point[1].div_euclid(height as i64) % 2 != 0;
+        let in_source = if is_reversed { first[0] + 1 } else { width - first[0] };
+        let in_this_copy = width - point[0].rem_euclid(width as i64) as u64;
+        Some(Stretch { first, len: in_source.min(in_this_copy), is_reversed })
     }
 
     /// The cell that stands at `point`, which may be outside. `source_of` in `window.cuh` is the same.
@@ -106,7 +148,8 @@ impl Window {
             return Some(if is_outside == [true; 2] { [x, y] } else { [y, x] });
         };
         Some([0, 1].map(|axis| {
-            let (seam, crossings) = (seams[axis], point[1 - axis].div_euclid(size[1 - axis]));
+            let seam = seams[axis];
+            let crossings = point[1 - axis].div_euclid(size[1 - axis]);
             let moved = match (seam.twisted, crossings % 2) {
                 (false, _) => point[axis] + crossings * seam.shift,
                 (true, 0) => point[axis],

@@ -1,11 +1,8 @@
 //! A run that keeps its cells in a file, to go on from there after a crash.
 //!
-//! The file is a line that describes the job, and then the cells: the bit planes of a dense grid as
-//! little-endian words, or else a macrocell or RLE file.
+//! The file is a line that describes the job, and then the cells as `formats/packed.rs` has them.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use statemill_runtime::monitor::SaveTimer;
@@ -14,11 +11,11 @@ use statemill_runtime::stored::{self, Envelope, fingerprint};
 use statemill_runtime::{Context, Error, ErrorKind, Result};
 
 use super::Universe;
-use crate::cells::{Cells, Grid, Store};
-use crate::job::{Job, Start};
-use crate::pattern::Header;
-use crate::world::World;
-use crate::{Format, Pattern};
+use crate::cells::Cells;
+use crate::formats::packed::{self, Planes};
+use crate::pattern::{Header, Pattern};
+use crate::setup::{Job, Start};
+use crate::world::rule_and_grid;
 
 const KIND: &str = "life run";
 
@@ -37,8 +34,7 @@ struct Identity {
 struct Contents {
     job: Identity,
     generation: u128,
-    /// Where the planes lie and their size, unless the cells are text.
-    grid: Option<([i128; 2], [u64; 2])>,
+    grid: Planes,
     cells_sha256: String,
 }
 
@@ -51,24 +47,21 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// The universe that `path` holds, or the start of `job` if there is no such file yet.
     pub fn open(context: &Context, job: &Job, path: &Path) -> Result<(Self, Universe)> {
-        let world = World::new(context, job)?;
+        let (rule, topology) = rule_and_grid(job)?;
         let (start, seed, first_generation) = match &job.start {
             Start::Pattern(pattern) => {
-                let mut text = Vec::new();
-                let bare = Pattern { cells: pattern.cells.clone(), header: Header::new("") };
-                bare.write(text_format(&bare), &mut text)?;
                 let Header { corner, size, generation, .. } = pattern.header;
                 let place =
                     serde_json::to_vec(&(corner, size, generation)).map_err(Error::system)?;
-                (fingerprint([text, place]), None, pattern.generation())
+                (fingerprint([pattern.identifying_text()?, place]), None, pattern.generation())
             }
             Start::Random { density, seed } => {
-                let [width, height] = job.size.unwrap_or(world.topology.size);
+                let [width, height] = job.size.unwrap_or(topology.size);
                 (format!("{width}x{height} of density {density}"), Some(*seed), 0)
             }
         };
         let identity = Identity {
-            rule: world.rule.to_string(),
+            rule: rule.to_string(),
             generations: job.generations.to_string(),
             start,
             seed,
@@ -78,14 +71,14 @@ impl Checkpoint {
         let Some(bytes) = stored::read_checkpoint(path)? else {
             return Ok((checkpoint, Universe::new(context, job)?));
         };
-        let pattern =
-            checkpoint.read(&bytes, &world).map_err(|error| stored::unusable(error, path))?;
+        let (cells, generation) =
+            checkpoint.read(&bytes).map_err(|error| stored::unusable(error, path))?;
         drop(bytes);
-        let generations = (first_generation + job.generations).saturating_sub(pattern.generation());
-        let universe = Universe::new(
-            context,
-            &Job { start: Start::Pattern(pattern), generations, ..job.clone() },
-        )?;
+        let notes = job.pattern().map(|pattern| pattern.header.notes.clone()).unwrap_or_default();
+        let rest = (job.clone())
+            .with_pattern(Pattern::placed(cells, &rule, generation, notes))
+            .with_generations((first_generation + job.generations).saturating_sub(generation));
+        let universe = Universe::new(context, &rest)?;
         Ok((checkpoint, Universe { first_generation, planned: job.generations, seed, ..universe }))
     }
 
@@ -93,10 +86,8 @@ impl Checkpoint {
     pub fn finish(&self, universe: &mut Universe) -> Result<()> {
         // A checkpoint that cannot be written should fail now, not after an hour.
         self.save(universe)?;
-        let (mut timer, left) = (
-            SaveTimer::new(),
-            universe.first_generation + universe.planned - universe.generation(),
-        );
+        let mut timer = SaveTimer::new();
+        let left = universe.planned_end() - universe.generation();
         match universe.advance_and(left, |universe| timer.run_if_due(false, || self.save(universe)))
         {
             Err(error) if error.kind() != ErrorKind::Interrupted => Err(error),
@@ -106,17 +97,7 @@ impl Checkpoint {
 
     fn save(&self, universe: &mut Universe) -> Result<()> {
         let pattern = universe.pattern()?;
-        let (grid, pieces): (_, Vec<Cow<[u8]>>) = match &pattern.cells.store {
-            Store::Grid(grid) => {
-                let planes = grid.planes.iter().map(|plane| bytemuck::cast_slice(plane).into());
-                (Some((pattern.cells.origin, [grid.width, grid.height])), planes.collect())
-            }
-            _ => {
-                let mut text = Vec::new();
-                pattern.write(text_format(&pattern), &mut text)?;
-                (None, vec![text.into()])
-            }
-        };
+        let (grid, pieces) = packed::pack(&pattern)?;
         let contents = Contents {
             job: self.job.clone(),
             generation: pattern.generation(),
@@ -130,33 +111,14 @@ impl Checkpoint {
         )
     }
 
-    fn read(&self, bytes: &[u8], world: &World) -> Result<Pattern> {
-        let (line, cells) =
-            bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+    /// The cells in a file's `bytes`, and their generation.
+    fn read(&self, bytes: &[u8]) -> Result<(Cells, u128)> {
+        let (line, cells) = packed::split(bytes);
         let Contents { job, generation, grid, cells_sha256 } = Envelope::parse(line)?.open(KIND)?;
         stored::require_same_job(&job, &self.job)?;
         if cells_sha256 != fingerprint([cells]) {
             return Err(stored::damaged());
         }
-        let Some((origin, [width, height])) = grid else {
-            return Pattern::read("its cells", cells);
-        };
-        let plane_bytes =
-            (width.saturating_mul(height).div_ceil(64) as usize).max(1) * size_of::<u64>();
-        if cells.is_empty() || cells.len() % plane_bytes != 0 {
-            return Err(stored::damaged());
-        }
-        let words =
-            |plane: &[u8]| plane.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-        let store = Store::Grid(Arc::new(Grid {
-            width,
-            height,
-            planes: cells.chunks(plane_bytes).map(words).collect(),
-        }));
-        Ok(Pattern::placed(Cells { store, origin }, world, generation))
+        Ok((packed::unpack(grid, cells)?, generation))
     }
-}
-
-fn text_format(pattern: &Pattern) -> Format {
-    if matches!(pattern.cells.store, Store::Tree(_)) { Format::Macrocell } else { Format::Rle }
 }

@@ -2,29 +2,25 @@
 
 mod checkpoint;
 mod engines;
+mod layouts;
 mod referee;
 
 use serde::Serialize;
-use statemill_runtime::backend::Backend;
+use statemill_runtime::message::field;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Report, Result};
 
 pub use self::checkpoint::Checkpoint;
-use self::engines::Engines;
-use crate::cells::{BoundingBox, Cells, Census, MAX_GENERATION, Population};
-use crate::job::{Job, Start};
-use crate::pattern::Pattern;
+use self::engines::{Engines, Goal};
+use crate::cells::{BoundingBox, Cells, MAX_GENERATION, Measures, Population};
+use crate::dense::Soup;
+use crate::pattern::{Note, Pattern};
 use crate::picture::{Picture, View};
-use crate::soup::Soup;
+use crate::rule::Rule;
+use crate::setup::{Job, Start};
 use crate::topology::Topology;
+use crate::tuning::MAX_COUNTED_STRIDE;
 use crate::world::World;
-
-/// Runs all the generations of `job`, or as many as its memory allows.
-pub fn run(context: &Context, job: &Job) -> Result<Report<Summary>> {
-    let mut universe = Universe::new(context, job)?;
-    universe.advance(job.generations)?;
-    universe.summary()
-}
 
 /// Why a run ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,6 +62,7 @@ pub struct Universe {
     planned: u128,
     seed: Option<u64>,
     stopped: Option<Stop>,
+    notes: Vec<Note>,
     warnings: Vec<String>,
 }
 
@@ -73,11 +70,12 @@ impl Universe {
     /// The start of `job`. Its number of generations only guides the choice of a device.
     pub fn new(context: &Context, job: &Job) -> Result<Self> {
         let world = World::new(context, job)?;
-        let (mut warnings, mut seed) = (Vec::new(), None);
+        let mut warnings = Vec::new();
+        let mut seed = None;
         let engines = match &job.start {
             Start::Pattern(pattern) => {
                 check_age(pattern.generation(), job.generations)?;
-                let (cells, warning) = place(pattern, &world)?;
+                let (cells, warning) = place(pattern, &world.rule, world.topology)?;
                 warnings.extend(warning);
                 Engines::with_cells(&world, job, cells, pattern.generation())?
             }
@@ -88,12 +86,13 @@ impl Universe {
             }
         };
         Ok(Self {
-            first_generation: engines.generation,
+            first_generation: engines.generation(),
             planned: job.generations,
             world,
             engines,
             seed,
             stopped: None,
+            notes: job.pattern().map(|pattern| pattern.header.notes.clone()).unwrap_or_default(),
             warnings,
         })
     }
@@ -113,26 +112,104 @@ impl Universe {
     ) -> Result<()> {
         check_age(self.generation(), generations)?;
         let target = self.generation() + generations;
-        let horizon = target.max(self.first_generation + self.planned);
+        let goal = Goal { target, horizon: target.max(self.planned_end()) };
         while self.generation() < target && self.stopped.is_none() {
             self.world.monitor().check()?;
-            self.stopped = self.engines.advance(&self.world, target, horizon)?;
-            let [done, total] =
-                [self.generation(), horizon].map(|generation| generation - self.first_generation);
-            self.world.monitor().report(done, Some(total), "generations");
+            self.stopped = self.engines.advance(&self.world, goal)?;
+            self.report_progress(goal.horizon);
             between(self)?;
         }
         Ok(())
     }
 
+    /// Runs `generations`, and calls `look` at the start, after each `stride` of them and at the end.
+    pub(crate) fn in_strides(
+        &mut self,
+        generations: u128,
+        stride: u128,
+        mut look: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let end = self.generation() + generations;
+        look(self)?;
+        while self.generation() < end && self.stopped.is_none() {
+            let before = self.generation();
+            self.advance(stride.min(end - before))?;
+            if self.generation() > before {
+                look(self)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Self::in_strides`] would, adds each generation that it looks at to `counts`.
+    pub(crate) fn advance_counting(
+        &mut self,
+        generations: u128,
+        stride: u128,
+        counts: &mut Vec<(u128, Population)>,
+    ) -> Result<()> {
+        check_age(self.generation(), generations)?;
+        let start = self.generation();
+        let end = start + generations;
+        let next_count = |after: u128| after + (stride - (after - start) % stride).min(end - after);
+        counts.push((start, self.engines.population(&self.world)?));
+        while self.generation() < end && self.stopped.is_none() {
+            self.world.monitor().check()?;
+            let before = self.generation();
+            let mut due = next_count(before);
+            if stride <= MAX_COUNTED_STRIDE {
+                let in_passing = self.engines.advance_counting(&self.world, end)?;
+                for (generation, population) in (before + 1..).zip(in_passing) {
+                    if generation == due {
+                        counts.push((generation, population.into()));
+                        due = end.min(due + stride);
+                    }
+                }
+                self.report_progress(end);
+            }
+            if self.generation() == before {
+                self.advance(due - before)?;
+                if counts.last().is_some_and(|&(last, _)| last < self.generation()) {
+                    counts.push((self.generation(), self.engines.population(&self.world)?));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn planned_end(&self) -> u128 {
+        self.first_generation + self.planned
+    }
+
+    fn report_progress(&self, end: u128) {
+        let [done, total] = [self.generation(), end].map(|until| until - self.first_generation);
+        self.world.monitor().report(done, Some(total), "generations");
+    }
+
     /// The generation reached, counting those that the pattern's file had behind it.
     pub fn generation(&self) -> u128 {
-        self.engines.generation
+        self.engines.generation()
     }
 
     /// Why the universe can go no further, if it cannot.
     pub fn stopped(&self) -> Option<Stop> {
         self.stopped
+    }
+
+    /// The error that the front ends give if the universe has run out of memory.
+    #[doc(hidden)]
+    pub fn check_memory(&self) -> Result<()> {
+        let Some(Stop::MaxMemory) = self.stopped else { return Ok(()) };
+        Err(Error::system(format!(
+            "stopped at generation {}: the pattern has outgrown the memory that it may take",
+            self.generation()
+        ))
+        .with_help(format!("{} sets the limit", field("max_memory"))))
+    }
+
+    /// The rule and the grid.
+    pub fn rule(&self) -> &Rule {
+        &self.world.rule
     }
 
     /// What was assumed in order to put the pattern on its grid.
@@ -154,12 +231,12 @@ impl Universe {
 
     /// What a picture should show: the grid, or else the live cells.
     pub fn area(&mut self) -> Result<BoundingBox> {
-        self.grid().map_or_else(|| Ok(self.census()?.bounds.unwrap_or_default()), Ok)
+        self.grid().map_or_else(|| Ok(self.measures()?.bounds.unwrap_or_default()), Ok)
     }
 
     /// Counts the cells. The rate is in cell updates, or for HashLife in generations.
     pub fn summary(&mut self) -> Result<Report<Summary>> {
-        let Census { population, bounds } = self.census()?;
+        let Measures { population, bounds } = self.measures()?;
         let generations = self.generation() - self.first_generation;
         let summary = Summary {
             rule: self.world.rule.to_string(),
@@ -171,12 +248,12 @@ impl Universe {
             seed: self.seed,
             seed_version: self.seed.map(|_| SEED_VERSION),
         };
-        Ok(Report::new(summary, self.engines.run(&Backend::of(&self.world.context)?, generations)))
+        Ok(Report::new(summary, self.engines.run(&self.world, generations)?))
     }
 
     /// The cells as they are now. A job that starts from them goes on as this one would.
     pub fn pattern(&mut self) -> Result<Pattern> {
-        Ok(Pattern::placed(self.cells()?, &self.world, self.generation()))
+        Ok(Pattern::placed(self.cells()?, &self.world.rule, self.generation(), self.notes.clone()))
     }
 
     /// What `view` shows.
@@ -190,17 +267,17 @@ impl Universe {
     }
 
     pub(crate) fn cells(&mut self) -> Result<Cells> {
-        self.engines.cells()
+        self.engines.cells(&self.world)
     }
 
-    pub(crate) fn census(&mut self) -> Result<Census> {
-        self.engines.census()
+    pub(crate) fn measures(&mut self) -> Result<Measures> {
+        self.engines.measures(&self.world)
     }
 }
 
 fn check_age(generation: u128, more: u128) -> Result<()> {
     if generation.saturating_add(more) > MAX_GENERATION {
-        return Err(Error::input(format!(
+        return Err(Error::limit(format!(
             "a run may go no further than generation 2^{}",
             MAX_GENERATION.ilog2()
         )));
@@ -208,16 +285,24 @@ fn check_age(generation: u128, more: u128) -> Result<()> {
     Ok(())
 }
 
-fn place(pattern: &Pattern, world: &World) -> Result<(Cells, Option<String>)> {
-    let (highest, rule) = (usize::from(pattern.cells.highest_state()), &world.rule);
+/// The cells of `pattern` where a job puts them, and a warning if they had to be moved.
+pub(crate) fn place(
+    pattern: &Pattern,
+    rule: &Rule,
+    topology: Topology,
+) -> Result<(Cells, Option<String>)> {
+    let highest = usize::from(pattern.cells.highest_state());
     if highest >= rule.states() {
         let message = format!(
             "a cell is in state {highest}, but the states of `{rule}` are 0 to {}",
             rule.states() - 1
         );
-        let help = "name the pattern's rule with --rule; in RLE, capital letters stand for the states from 1 up";
+        let help = format!(
+            "name the pattern's rule with {}; in RLE, capital letters stand for the states from 1 up",
+            field("rule")
+        );
         return Err(Error::input(message).at(&pattern.header.name).with_help(help));
     }
     let own_grid = pattern.header.topology.clone().ok().flatten().unwrap_or(Topology::UNBOUNDED);
-    pattern.place(world.topology, own_grid == world.topology)
+    pattern.place(topology, own_grid == topology)
 }

@@ -27,7 +27,8 @@ pub fn soup(rule: &str, density: f64, seed: u64, generations: u128) -> Job {
 pub fn outcome(context: &Context, job: &Job) -> String {
     let mut universe = Universe::new(context, job).unwrap();
     universe.advance(job.generations).unwrap();
-    let (summary, end) = (universe.summary().unwrap().answer, universe.pattern().unwrap());
+    let summary = universe.summary().unwrap().answer;
+    let end = universe.pattern().unwrap();
     assert_eq!((summary.generations, summary.stopped), (job.generations, None));
     assert_eq!((summary.population, summary.bounding_box), (end.population(), end.bounding_box()));
     written(&end, Format::Rle)

@@ -57,6 +57,8 @@ fn grids_of_several_tiles_and_bands(context: &Context) {
         ("/2/3:T4600,130", 9),
         // Rows of whole vectors close on themselves.
         ("B3/S23:T128,3", 9),
+        ("B36/S23:T384,200", 49),
+        ("B36/S23:P383,200", 49),
         ("B3/S23:T256,70", 37),
         ("B3/S23:T512,128", 40),
         ("B3/S23:T1536,1100", 17),
@@ -116,11 +118,17 @@ fn every_surface(context: &Context) {
         "C40,31",
         "C1,1",
         "C2,3",
+        // These are high enough for several generations in a pass.
+        "K256*,100",
+        "K70*+1,100",
+        "T128+9,100",
+        "K64,100*",
+        "C70,101",
         "S33",
         "S2",
         "S300",
     ] {
-        for rule in ["B3/S23", "B2-a/S12-i"] {
+        for rule in ["B3/S23", "B2/S34H"] {
             agree(context, &soup(&format!("{rule}:{grid}"), 0.4, 5, 19));
         }
     }
@@ -151,11 +159,14 @@ fn growing_windows(context: &Context) {
         ("R3,C0,M1,S5..20,B3..6,NM", 25),
     ] {
         let mut job = Job::new(pattern(R_PENTOMINO), generations);
-        (job.rule, job.engine) = (Some(rule.parse().unwrap()), Engine::Dense);
+        job.rule = Some(rule.parse().unwrap());
+        job.engine = Engine::Dense;
         agree(context, &job);
     }
     let mut job = soup("B3/S23", 0.5, 7, 50);
-    (job.size, job.edges, job.engine) = (Some([40, 30]), Some(Edges::Unbounded), Engine::Dense);
+    job.size = Some([40, 30]);
+    job.edges = Some(Edges::Unbounded);
+    job.engine = Engine::Dense;
     agree(context, &job);
 }
 

@@ -32,14 +32,23 @@ fn a_glider_in_every_spelling() {
         "x = 0, y = 0, rule = Life\n.A$2.A$\n#C the last row\n3\nA!",
         "#r 23/3\n#R -1 -1\nb o $ 2b o $ 3x",
         "!Name: Glider\n.O\n..O\nOOO\n",
+        "\tO\t\n\t\tO\nO\tO\tO\n",
+        "\t\t\r\n.\tO\t.\r\n \t\tO\r\nO\tO\tO",
+        "\t.O\t\n\t..O\n\tOOO\t\t",
+        ". O .\n. . O \nO O O",
+        " O\n  O\nOOO",
         "The glider\r.o.\r..o\rooo",
         "#Life 1.05\n#D Glider\n#N\n#P 0 2\n***\n#P 1 0\n*\n.*\n",
         "#Life 1.06\n0 2\n1 0\n\n2,1\n1\t2\n2 2\n2 2\n",
         "[M2] (golly 4.2)\n#R B3/S23\n$$$$$$$.*$\n..*$***$\n4 0 1 0 2\n",
         "[M2]\n1 0 0 0 1\n2 0 0 1 0\n3 0 0 2 0\n1 0 0 1 1\n1 1 0 1 0\n2 4 5 0 0\n3 6 0 0 0\n4 0 3 0 7\n",
     ] {
-        assert_eq!(written(&pattern(text), Format::Rle), clean, "{text}");
-        assert_eq!(written(&Pattern::read("in", &gzipped(text)[..]).unwrap(), Format::Rle), clean);
+        for read in [pattern(text), Pattern::read("in", &gzipped(text)[..]).unwrap()] {
+            let rle = written(&read, Format::Rle);
+            let is_note = |line: &&str| ["#N ", "#C "].iter().any(|label| line.starts_with(label));
+            let lines: Vec<_> = rle.lines().filter(|line| !is_note(line)).collect();
+            assert_eq!(lines.join("\n") + "\n", clean, "{text}");
+        }
     }
 }
 
@@ -124,6 +133,8 @@ fn bad_files_are_refused_with_the_place() {
         ("x = 9, y = 1, rule = B3/S23:P8,8\n9o!", "in: the pattern is 9x1, larger"),
         ("#CXRLE Pos=3,0\nx = 2, y = 1, rule = B3/S23:P8,8\n2o!", "does not lie within"),
         ("#CXRLE Pos=1\nx = 1, y = 1\no!", "in:1:1: `1` is not a position"),
+        (".O\nO\t\tO\nOOO", "in: it has tabs"),
+        ("OO\n\tOO", "in: it has tabs"),
         (".O\n.Z", "in:2:2: expected"),
         ("#Life 1.06\n0 0\n1 one", "in:3:1: expected two"),
         ("[M2]\n*$\n4 1 7 0 0", "in:3:1: in `4 1 7 0 0`, square 7 has not"),
@@ -144,4 +155,53 @@ fn a_gzip_cut_anywhere_is_refused() {
     let whole = gzipped(GLIDER);
     (1..whole.len())
         .for_each(|len| assert!(refusal(&whole[..len]).starts_with("in: the gzip data"), "{len}"));
+}
+
+#[test]
+fn a_macrocell_file_cut_at_a_line_is_never_taken_for_whole() {
+    let whole = written(
+        &pattern(&outcome(&reference(), &soup("B3/S23:P50,50", 0.4, 1, 0))),
+        Format::Macrocell,
+    );
+    let lines: Vec<_> = whole.split_inclusive('\n').collect();
+    assert!(pattern(&whole).warnings().is_empty());
+    for len in 2..lines.len() {
+        assert!(refusal(lines[..len].concat().as_bytes()).contains("cut short"), "{len}");
+        // Golly's files do not say how long they are.
+        let gollys = [&lines[..1], &lines[2..len]].concat().concat();
+        assert!(len < 5 || pattern(&gollys).warnings()[0].contains("cut short"), "{len}");
+    }
+}
+
+#[test]
+fn comments_outlast_a_run_and_every_format() {
+    let notes = "#N Glider\n#O Richard Guy\n#C Rule: B36/S23 keeps it.\n#C\n#C   1 2\n#C Last.\n";
+    let file = notes.replace("#C Last.\n", "") + "x = 3, y = 3\nbo$2bo$3o!\n#C Last.";
+    let later = outcome(&reference(), &Job::new(pattern(&file), 4));
+    assert_eq!(
+        later,
+        format!("#CXRLE Pos=1,1 Gen=4\n{notes}x = 3, y = 3, rule = B3/S23\n{GLIDER}\n")
+    );
+    for format in [Format::Rle, Format::Macrocell, Format::Plaintext] {
+        assert_eq!(written(&pattern(&written(&pattern(&later), format)), Format::Rle), later);
+    }
+}
+
+#[test]
+fn arrays_of_states_read_back_in_any_frame() {
+    let states = (1..200usize, 1..6usize, select(vec![1u8, 2, 7, 255])).prop_flat_map(
+        |(width, height, top)| (Just(width), prop::collection::vec(0..=top, width * height)),
+    );
+    for_all(40, states, |(width, states)| {
+        let packed = Pattern::from_states(width, &states).unwrap();
+        let runs = pattern(&written(&packed, Format::Rle));
+        let mut area = statemill_life::BoundingBox::default();
+        area.width = width as u128;
+        area.height = (states.len() / width) as u128;
+        assert_eq!(packed.states(area).unwrap(), states);
+        for [x, y] in [[0, 0], [-70, -1], [3, 2], [500, 0]] {
+            [area.x, area.y] = [x, y];
+            assert_eq!(packed.states(area).unwrap(), runs.states(area).unwrap());
+        }
+    });
 }

@@ -47,11 +47,11 @@ fn bgolly(file: &Path, rule: &str, generation: u128, extension: &str) -> Pattern
 
 /// The rows of an RLE file, which say nothing of where they lie.
 fn rows(rle: &str) -> &str {
-    rle.splitn(3, '\n').last().unwrap()
+    rle.split_once("\nx = ").unwrap().1.split_once('\n').unwrap().1
 }
 
 fn rule_of(rle: &str) -> &str {
-    rle.lines().nth(1).unwrap().split_once("rule = ").unwrap().1
+    rle.lines().find(|line| line.starts_with("x = ")).unwrap().split_once("rule = ").unwrap().1
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
@@ -64,6 +64,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 /// Whether `file` is in a rule of ours. Panics if it is and we differ from bgolly.
 fn matches_bgolly(file: &Path) -> bool {
     let started = Pattern::read("in", File::open(file).unwrap()).and_then(|start| {
+        assert!(!start.warnings().concat().contains("last square"), "{file:?}");
         let job = Job::new(start, GENERATIONS);
         let mut universe = statemill_life::Universe::new(&cpu(), &job)?;
         universe.advance(GENERATIONS).map(|()| universe)
@@ -74,14 +75,12 @@ fn matches_bgolly(file: &Path) -> bool {
         }
         other => other.unwrap_or_else(|error| panic!("{file:?}: {error}")),
     };
-    let (ours, rule) = (universe.pattern().unwrap(), universe.summary().unwrap().answer.rule);
+    let ours = universe.pattern().unwrap();
+    let rule = universe.summary().unwrap().answer.rule;
     // Only macrocell files from bgolly keep the position, and only they can hold the largest patterns.
     if file.to_string_lossy().contains(".mc") {
         let theirs = bgolly(file, &rule, ours.generation(), "mc");
-        assert!(
-            written(&ours, Format::Macrocell) == written(&theirs, Format::Macrocell),
-            "{file:?}"
-        );
+        assert!(ours.has_same_cells(&theirs).unwrap(), "{file:?}");
     } else {
         let theirs = bgolly(file, &rule, ours.generation(), "rle");
         assert!(
@@ -151,7 +150,8 @@ fn golly_runs_our_files_as_we_do() {
     for rule in rules {
         let mut start = soup(&rule, 0.4, 1, 3);
         if !rule.contains(':') {
-            (start.size, start.edges) = (Some([20, 20]), Some(Edges::Unbounded));
+            start.size = Some([20, 20]);
+            start.edges = Some(Edges::Unbounded);
         }
         let start = pattern(&outcome(&cpu(), &start));
         let mut job = Job::new(start.clone(), 18);

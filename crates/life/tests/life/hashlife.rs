@@ -40,11 +40,10 @@ fn all_engines_give_the_same_cells() {
         (rules, sets, 0..4u128, 0..150u128, any::<u64>()),
         |(rule, set, age, generations, seed)| {
             let mut start = soup(rule, 0.4, seed, age);
-            (start.size, start.edges) = (Some([21, 13]), Some(Edges::Unbounded));
-            let (job, context) = (
-                Job::new(pattern(&outcome(&cpu(), &start)), generations),
-                cpu().with_instruction_set(set),
-            );
+            start.size = Some([21, 13]);
+            start.edges = Some(Edges::Unbounded);
+            let job = Job::new(pattern(&outcome(&cpu(), &start)), generations);
+            let context = cpu().with_instruction_set(set);
             let [dense, hashlife, auto] = [Engine::Dense, Engine::HashLife, Engine::Auto]
                 .map(|engine| outcome(&context, &with_engine(&job, engine)));
             assert!(dense == hashlife && dense == auto);
@@ -95,12 +94,14 @@ fn garbage_collection_does_not_change_the_answer() {
 fn running_out_of_memory_stops_at_a_whole_generation() {
     for engine in [Engine::Dense, Engine::HashLife, Engine::Auto] {
         let mut job = with_engine(&soup("B2/S", 0.3, 1, 1 << 40), engine);
-        (job.size, job.edges, job.max_memory) =
-            (Some([20, 20]), Some(Edges::Unbounded), Some(30_000));
+        job.size = Some([20, 20]);
+        job.edges = Some(Edges::Unbounded);
+        job.max_memory = Some(30_000);
         let stopped = run(&cpu(), &job).unwrap().answer;
         assert_eq!(stopped.stopped, Some(Stop::MaxMemory));
         assert!(stopped.generations > 20);
-        (job.generations, job.max_memory) = (stopped.generations, None);
+        job.generations = stopped.generations;
+        job.max_memory = None;
         assert_eq!(run(&cpu(), &job).unwrap().answer.population, stopped.population);
     }
 }
@@ -135,7 +136,8 @@ fn pictures_do_not_depend_on_the_engine() {
         let view = whole.with_zoom(zoom).panned([-7, 3]);
         assert_eq!(dense.picture(view).unwrap(), hashlife.picture(view).unwrap(), "zoom {zoom}");
     }
-    let (picture, [width, height]) = (dense.picture(whole).unwrap(), whole.size());
+    let picture = dense.picture(whole).unwrap();
+    let [width, height] = whole.size();
     let lit = (0..height)
         .flat_map(|y| (0..width).map(move |x| (x, y)))
         .filter(|&(x, y)| picture.colour(x, y).is_some())
@@ -146,7 +148,8 @@ fn pictures_do_not_depend_on_the_engine() {
 #[test]
 fn long_runs_of_cells_stay_short_in_a_tree() {
     let mut job = Job::new(pattern("x = 0, y = 0\n3b222222222o!"), 1);
-    (job.engine, job.max_memory) = (Engine::HashLife, Some(1 << 22));
+    job.engine = Engine::HashLife;
+    job.max_memory = Some(1 << 22);
     assert_eq!(run(&cpu(), &job).unwrap().answer.population.to_u128(), Some(3 * 222_222_220));
 
     let rows = prop::collection::vec(prop::collection::vec((0..40u32, 1..200u32), 1..5), 1..20);

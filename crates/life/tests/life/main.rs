@@ -5,4 +5,6 @@ mod devices;
 mod files;
 mod golly;
 mod hashlife;
+mod jobs;
 mod rules;
+mod skipping;

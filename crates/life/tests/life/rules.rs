@@ -101,7 +101,8 @@ fn objects_get_their_catagolue_names() {
 
 #[test]
 fn what_settles_says_when() {
-    let (block, diehard) = (identity("2o$o!", 100), identity("6bo$2o$bo3b3o!", 1000));
+    let block = identity("2o$o!", 100);
+    let diehard = identity("6bo$2o$bo3b3o!", 1000);
     assert_eq!((block.apgcode.as_deref(), block.settles_after), (Some("xs4_33"), Some(1)));
     assert_eq!((diehard.kind, diehard.settles_after), (Kind::Empty, Some(130)));
 }
@@ -117,4 +118,24 @@ fn a_glider_is_no_spaceship_between_walls() {
     let on =
         |grid: &str| identity(&format!("x = 3, y = 3, rule = B3/S23:{grid}\n{GLIDER}"), 200).kind;
     assert_eq!([on("T12,12"), on("P12,12")], [Kind::Spaceship, Kind::StillLife]);
+}
+
+#[test]
+fn a_hexagonal_object_has_one_code_in_all_twelve_orientations() {
+    // The same two cells side by side, one above the other, and on the diagonal that touches.
+    for cells in ["2o!", "o$o!", "o$bo!"] {
+        let found = identity(&format!("x = 0, y = 0, rule = B2/S34H\n{cells}"), 9);
+        assert_eq!(found.apgcode.unwrap(), "xp2_3");
+    }
+    // Under a rule that changes nothing, any shape is an object.
+    let mut cells = vec![(0, 0), (1, 0), (2, 0), (2, 1), (5, 3)];
+    let mut codes = std::collections::HashSet::new();
+    for turn in 0..12 {
+        let points: String = cells.iter().map(|(x, y)| format!("{x} {y}\n")).collect();
+        codes
+            .insert(identity(&format!("#Life 1.06\n#R B/S0123456H\n{points}"), 2).apgcode.unwrap());
+        let turned = |&(x, y): &(i32, i32)| if turn == 5 { (y, x) } else { (x - y, x) };
+        cells = cells.iter().map(turned).collect();
+    }
+    assert_eq!(codes.len(), 1);
 }

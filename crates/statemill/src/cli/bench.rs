@@ -10,8 +10,9 @@ use statemill_runtime::gpu::Gpu;
 
 use super::Verdict;
 use super::session::Session;
-use super::values::{parse_count, parse_size};
+use super::values::parse_count;
 use super::words::{Facts, count, duration, rounded};
+use crate::life::parse_size;
 use crate::{Context, Device, Error, Report, Result, Run, life, markov, sweep, sync};
 
 const SEED: u64 = 1;

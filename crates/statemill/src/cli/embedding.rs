@@ -11,7 +11,7 @@ use clap::Parser;
 
 use super::Arguments;
 use super::session::Session;
-use crate::{Error, Result, life};
+use crate::{Error, Result};
 
 /// What a command takes in place of files.
 pub struct Inputs {
@@ -23,8 +23,6 @@ pub struct Inputs {
 
 /// What a command's main file would hold.
 pub enum Input {
-    /// Cells.
-    Pattern(Box<life::Pattern>),
     /// A transition matrix: its number of states, and each entry's row, column and probability.
     Matrix(usize, Vec<(usize, usize, f64)>),
 }
@@ -36,8 +34,6 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// Its warnings.
     pub warnings: Vec<String>,
-    /// The cells at the end of `life run`.
-    pub universe: Option<Box<life::Universe>>,
 }
 
 pub(super) struct Embedding {

@@ -4,9 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 pub use statemill_runtime::number::{parse_count, parse_probability};
-use statemill_runtime::text::quote;
 
-use crate::{Error, Result, Share};
+use crate::{Result, Share};
 
 #[derive(Args)]
 pub struct Seed {
@@ -32,20 +31,5 @@ impl Seed {
 
     pub fn is_given(&self) -> bool {
         self.seed.is_some()
-    }
-}
-
-/// `640x480`, or `512` for a square.
-pub fn parse_size<T: TryFrom<u128> + Default + PartialEq>(text: &str) -> Result<[T; 2]> {
-    let (width, height) = text.split_once(['x', 'X', '×', ',']).unwrap_or((text, text));
-    match [width, height].map(parse_count::<T>) {
-        [Ok(width), Ok(height)] if width != T::default() && height != T::default() => {
-            Ok([width, height])
-        }
-        _ => Err(Error::input(format!(
-            "{} is not a size like 640x480, with sides from 1 and below 2^{}",
-            quote(text),
-            8 * size_of::<T>()
-        ))),
     }
 }

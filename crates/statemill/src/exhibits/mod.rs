@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "only the two front ends use it")]
 
 pub mod chart;
+pub mod life;
 pub mod matrix;
 pub mod numbers;
 pub mod sweep;

@@ -15,8 +15,11 @@ const SAMPLE: &str = "sync sample --states 6 --count 3000 --seed 1";
 const CHAIN: &str = "0.5 0.4 0.1\n0.3 0.3 0.4\n0 0 1\n";
 const SIMULATION: &str = "markov simulate chain.txt --start 0 --target 2 --trials 2e4 --seed 1";
 /// Each ends in an amount of work.
-const GROWING_JOBS: [&str; 2] =
-    ["sync sample --states 12 --seed 1 --count ", "sweep histogram x%1000/1e3 --inputs .."];
+const GROWING_JOBS: [&str; 3] = [
+    "sync sample --states 12 --seed 1 --count ",
+    "sweep histogram x%1000/1e3 --inputs ..",
+    "life run --random 0.3 --rule B2/S --size 2048 --edges wrap --seed 1 -g ",
+];
 
 /// A machine with some GPUs, as `EMULATOR_GPUS` describes them. Its toolkit has NVRTC 13.0.
 struct Machine {

@@ -13,7 +13,7 @@ pub struct Identify {
     #[command(flatten)]
     start: Start,
     /// How many generations to search
-    #[arg(long, short, value_name = "N", alias = "max-generations", default_value = "4096", value_parser = parse_generations)]
+    #[arg(long, short, value_name = "N", alias = "max-generations", default_value_t = crate::life::Identify::default().generations, value_parser = parse_generations)]
     generations: u128,
 }
 

@@ -1,6 +1,5 @@
 //! `statemill life`.
 
-mod animation;
 mod identify;
 mod run;
 mod screen;
@@ -10,12 +9,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
-use super::embedding::Input;
 use super::session::{Describe, Session};
-use super::values::{Seed, parse_count, parse_probability, parse_size};
+use super::values::{Seed, parse_count, parse_probability};
 use super::words::{Facts, count};
-use crate::life::{Edges, Engine, Job, Pattern, Summary, Universe};
-use crate::{Error, Result};
+use crate::Result;
+use crate::life::{Edges, Engine, Job, Pattern, Summary, parse_size};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -69,38 +67,30 @@ impl Start {
     /// A random start without a seed takes that of the `checkpoint`, if there is one.
     fn job(&self, session: &Session, generations: u128, checkpoint: Option<&Path>) -> Result<Job> {
         let rule = self.rule.as_deref().map(str::parse).transpose()?;
-        let mut job = match (session.take_input(), &self.file) {
-            (Some(Input::Pattern(pattern)), _) => Job::new(*pattern, generations),
-            (_, Some(path)) => {
+        let mut job = match &self.file {
+            Some(path) => {
                 let pattern =
                     session.open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
                 Job::new(pattern, generations)
             }
-            (_, None) => Job::random(
+            None => Job::random(
                 self.random.unwrap_or_default(),
                 self.seed.or_stored(checkpoint)?,
                 generations,
             ),
         };
-        (job.rule, job.size, job.edges, job.engine, job.max_memory) =
-            (rule, self.size, self.edges, self.engine, self.max_memory);
+        job.rule = rule;
+        job.size = self.size;
+        job.edges = self.edges;
+        job.engine = self.engine;
+        job.max_memory = self.max_memory;
         Ok(job)
     }
 }
 
 fn parse_generations(text: &str) -> Result<u128> {
     parse_count(text)
-}
-
-/// Fails if `universe` has run out of memory.
-fn check_memory(universe: &Universe) -> Result<()> {
-    let Some(_) = universe.stopped() else { return Ok(()) };
-    Err(Error::system(format!(
-        "stopped at generation {}: the pattern has outgrown the memory that it may take",
-        universe.generation()
-    ))
-    .with_help("--max-memory sets the limit"))
 }
 
 impl Describe for Summary {

@@ -30,7 +30,8 @@ impl Screen {
     }
 
     pub fn draw(&self, picture: &Picture, status: &str) -> io::Result<()> {
-        let (mut frame, [width, height]) = (Vec::new(), picture.size());
+        let mut frame = Vec::new();
+        let [width, height] = picture.size();
         queue!(frame, BeginSynchronizedUpdate)?;
         for row in 0..height.div_ceil(2) {
             queue!(frame, cursor::MoveTo(0, row))?;

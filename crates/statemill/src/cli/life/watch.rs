@@ -11,7 +11,7 @@ use clap::Args;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::screen::{Screen, plain_text};
-use super::{Start, check_memory, parse_generations};
+use super::{Start, parse_generations};
 use crate::cli::session::Session;
 use crate::cli::words::count;
 use crate::life::{Universe, View};
@@ -78,14 +78,15 @@ impl Watch {
         } else {
             player.play_plainly(session)?;
         }
-        check_memory(&player.universe)
+        player.universe.check_memory()
     }
 }
 
 impl Player {
     fn play_plainly(&mut self, session: &Session) -> Result<()> {
         loop {
-            let (due, status) = (Instant::now() + self.delay, self.look(PLAIN_PIXELS)?);
+            let due = Instant::now() + self.delay;
+            let status = self.look(PLAIN_PIXELS)?;
             let picture = self.universe.picture(self.view)?;
             session.emit(&self.universe.summary()?, || {
                 format!("{}{status}\n", plain_text(&picture))
@@ -119,7 +120,8 @@ impl Player {
         events: &Receiver<Event>,
         cancel: &AtomicBool,
     ) -> Result<()> {
-        let (mut due, mut is_stale) = (Instant::now() + self.delay, true);
+        let mut due = Instant::now() + self.delay;
+        let mut is_stale = true;
         while !cancel.load(Ordering::Relaxed) {
             if std::mem::take(&mut is_stale) {
                 let status = self.look(screen.pixels()?)?;
@@ -140,7 +142,8 @@ impl Player {
                 if self.has_ended() {
                     return Ok(());
                 }
-                (due, is_stale) = (Instant::now() + self.delay, true);
+                due = Instant::now() + self.delay;
+                is_stale = true;
                 self.advance()?;
             }
         }

@@ -1,0 +1,52 @@
+//! The window that the dense engine steps, and its place on the grid.
+
+use crate::cells::BoundingBox;
+use crate::topology::{MAX_SIDE, Window};
+use crate::tuning::{MARGIN_GENERATIONS, SIDES_PER_MARGIN};
+use crate::world::World;
+
+/// Where a window lies.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub corner: [i128; 2],
+    pub window: Window,
+}
+
+impl Frame {
+    /// The whole grid along a bounded axis, and `bounds` with a margin along an unbounded one.
+    pub fn around(world: &World, bounds: Option<BoundingBox>) -> Self {
+        let bounds = bounds.unwrap_or_default();
+        let [(x, width), (y, height)] = [0, 1].map(|axis| match world.topology.size[axis] {
+            0 => {
+                let margin = margin(world, bounds.size()[axis]);
+                // No memory holds the longest side, so a frame that was cut to it is never used.
+                let side =
+                    (bounds.size()[axis] + 2 * margin).next_multiple_of(64).min(MAX_SIDE.into());
+                (bounds.first()[axis] - margin as i128, side as u64)
+            }
+            side => (world.topology.start(axis), side),
+        });
+        Self { corner: [x, y], window: world.topology.window([width, height]) }
+    }
+
+    /// The memory that two generations take.
+    pub fn bytes(self, world: &World) -> u128 {
+        2 * world.circuit.planes() as u128 * self.window.cells().div_ceil(8)
+    }
+
+    /// How many generations the cells in `bounds` need to reach an edge that is not the grid's.
+    pub(super) fn clearance(self, world: &World, bounds: Option<BoundingBox>) -> u128 {
+        let Some(bounds) = bounds else { return u128::MAX };
+        let gaps = (0..2).filter(|&axis| world.topology.size[axis] == 0).flat_map(|axis| {
+            let end = self.corner[axis] + i128::from(self.window.size[axis]);
+            [bounds.first()[axis] - self.corner[axis], end - 1 - bounds.last()[axis]]
+        });
+        gaps.min().map_or(u128::MAX, |gap| gap as u128 / u128::from(world.circuit.range))
+    }
+}
+
+fn margin(world: &World, side: u128) -> u128 {
+    let range = u128::from(world.circuit.range);
+    // Wide rules rarely spread at their full range, and their windows are large anyway.
+    ((MARGIN_GENERATIONS / range).max(2) * range).max(side / SIDES_PER_MARGIN)
+}

@@ -1,0 +1,269 @@
+//! The dense engine on the GPU: two buffers, and the kernels that go from one to the other.
+
+mod interpreter;
+mod stage;
+mod streaming;
+
+use std::sync::Arc;
+
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Result, memory};
+
+use self::interpreter::Interpreter;
+use self::streaming::{Plan, Streamer};
+use super::stepper::{Fill, Pass, Stepper};
+use crate::cells::{BoundingBox, Grid, Measures, Population};
+use crate::circuit::Circuit;
+use crate::topology::{Seam, Surface, Window};
+
+/// `Window` in `window.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RawWindow {
+    size: [u64; 2],
+    walls: [i64; 2],
+    is_sphere: i64,
+    /// Whether each is twisted, and its shift.
+    seams: [[i64; 2]; 2],
+    plane_words: u64,
+}
+
+impl RawWindow {
+    fn new(window: Window) -> Self {
+        let seams =
+            if let Surface::Joined(seams) = window.surface { seams } else { [Seam::default(); 2] };
+        Self {
+            size: window.size,
+            walls: window.walls.map(i64::from),
+            is_sphere: (window.surface == Surface::Sphere).into(),
+            seams: seams.map(|seam| [seam.twisted.into(), seam.shift]),
+            plane_words: 2 * plain_words(window.size) as u64,
+        }
+    }
+}
+
+/// `Soup` in `grid.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RawSoup<'a> {
+    plane: Pointer<'a, u64>,
+    cells: u64,
+    seed: u64,
+    threshold: u64,
+    is_full: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Measure<'a> {
+    window: RawWindow,
+    planes: Pointer<'a, u64>,
+    totals: Pointer<'a, [u64; 5]>,
+    plane_count: u64,
+}
+
+fn source(name: &'static str, text: &'static str) -> Source {
+    Source::new(name, text).header("window.cuh", include_str!("window.cuh"))
+}
+
+fn grid_source() -> Source {
+    source("grid.cu", include_str!("grid.cu"))
+}
+
+enum Method {
+    Streaming(Streamer),
+    Interpreting(Interpreter),
+}
+
+/// Both buffers hold all planes of the window, in the plain order and in the streaming one.
+pub struct GpuStepper {
+    gpu: Gpu,
+    method: Method,
+    measure: Kernel,
+    planes: usize,
+    window: Window,
+    current: Buffer<u64>,
+    next: Buffer<u64>,
+    totals: Buffer<[u64; 5]>,
+    /// Whether `current` is in the streaming kernel's order.
+    is_interleaved: bool,
+}
+
+/// The 64-bit words in a plane in the plain order.
+fn plain_words(size: [u64; 2]) -> usize {
+    (size[0] * size[1]).div_ceil(64) as usize
+}
+
+impl GpuStepper {
+    /// The GPU memory that the two buffers take.
+    pub fn bytes(circuit: &Circuit, window: Window) -> u128 {
+        let stored =
+            Plan::new(circuit, window).map_or(0, |plan| u128::from(plan.plane_words().div_ceil(2)));
+        2 * 8 * circuit.planes() as u128 * stored.max(window.cells().div_ceil(64))
+    }
+
+    /// Compiles and allocates. The cells are dead until [`Self::fill`].
+    pub fn new(gpu: Gpu, circuit: &Circuit, window: Window) -> Result<Self> {
+        let words = (Self::bytes(circuit, window) / 16) as usize;
+        let current = Buffer::zeroed(&gpu, words)?;
+        let next = Buffer::zeroed(&gpu, words)?;
+        let method = match Plan::new(circuit, window) {
+            Some(plan) => Method::Streaming(Streamer::new(&gpu, circuit, plan)?),
+            None => Method::Interpreting(Interpreter::new(&gpu, circuit, window)?),
+        };
+        let stepper = Self {
+            method,
+            measure: gpu.load(&grid_source())?.kernel("measure")?,
+            planes: circuit.planes(),
+            window,
+            current,
+            next,
+            totals: Buffer::zeroed(&gpu, 1)?,
+            is_interleaved: false,
+            gpu,
+        };
+        stepper.gpu.wait().map(|()| stepper)
+    }
+
+    pub fn fill(&mut self, fill: Fill) -> Result<()> {
+        match fill {
+            Fill::Grid(grid) => (0..)
+                .zip(&grid.planes)
+                .try_for_each(|(number, plane)| self.current.write_at(number * plane.len(), plane)),
+            Fill::Soup(soup) => {
+                let kernel = self.gpu.load(&grid_source())?.kernel("soup")?;
+                let blocks = kernel.resident_blocks_for(plain_words(self.window.size) as u64);
+                let job = RawSoup {
+                    plane: self.current.pointer(),
+                    cells: self.window.cells() as u64,
+                    seed: soup.seed,
+                    threshold: soup.threshold as u64,
+                    is_full: (soup.threshold >> 64) as u64,
+                };
+                // SAFETY: the kernel takes this struct, and the buffer holds the window.
+                unsafe { kernel.enqueue(blocks, job) }
+            }
+        }
+    }
+
+    fn set_interleaved(&mut self, wanted: bool) -> Result<()> {
+        if let Method::Streaming(streamer) = &self.method
+            && self.is_interleaved != wanted
+        {
+            if !wanted {
+                self.next.clear()?;
+            }
+            let (plain, stored) =
+                if wanted { (&self.current, &self.next) } else { (&self.next, &self.current) };
+            // SAFETY: the buffers were made for the plan.
+            unsafe { streamer.reorder(!wanted, plain, stored) }?;
+            std::mem::swap(&mut self.current, &mut self.next);
+            self.is_interleaved = wanted;
+        }
+        Ok(())
+    }
+}
+
+impl Stepper for GpuStepper {
+    fn pass(&mut self, at_most: u64, is_odd: bool, monitor: Monitor) -> Result<Pass> {
+        let generations = if at_most >= self.depth() { self.depth() } else { 1 };
+        self.set_interleaved(true)?;
+        match &self.method {
+            Method::Streaming(streamer) => {
+                // SAFETY: the buffers were made for the plan.
+                unsafe { streamer.pass(&self.current, &self.next, generations as u32, is_odd) }?
+            }
+            Method::Interpreting(interpreter) => {
+                self.next.clear()?;
+                // SAFETY: the buffers were made with the interpreter.
+                unsafe { interpreter.pass(&self.current, &self.next, is_odd, monitor) }?;
+            }
+        }
+        std::mem::swap(&mut self.current, &mut self.next);
+        Ok(Pass::over(self.window.size, generations))
+    }
+
+    fn depth(&self) -> u64 {
+        if let Method::Streaming(streamer) = &self.method { streamer.plan.depth.into() } else { 1 }
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.gpu.wait()
+    }
+
+    fn grid(&mut self) -> Result<Arc<Grid>> {
+        self.set_interleaved(false)?;
+        memory::require(
+            "a copy of the grid",
+            8 * (self.planes * plain_words(self.window.size)) as u128,
+        )?;
+        let mut grid = Grid::new(self.window.size, self.planes)?;
+        (0..)
+            .zip(&mut grid.planes)
+            .try_for_each(|(number, plane)| self.current.read_at(number * plane.len(), plane))?;
+        Ok(Arc::new(grid))
+    }
+
+    fn population(&mut self) -> Result<Population> {
+        Ok(self.measures()?.population)
+    }
+
+    fn bounds(&mut self) -> Result<Option<BoundingBox>> {
+        Ok(self.measures()?.bounds)
+    }
+
+    fn measures(&mut self) -> Result<Measures> {
+        self.set_interleaved(false)?;
+        self.totals.clear()?;
+        let blocks = self.measure.resident_blocks_for(2 * plain_words(self.window.size) as u64);
+        let job = Measure {
+            window: RawWindow::new(self.window),
+            planes: self.current.pointer(),
+            totals: self.totals.pointer(),
+            plane_count: self.planes as u64,
+        };
+        // SAFETY: the kernel takes this struct, and the buffer holds the window's planes.
+        unsafe { self.measure.enqueue(blocks, job) }?;
+        let [population, left, top, right, bottom] = self.totals.read(1)?[0];
+        let bounds = BoundingBox::from_corners(
+            [!left, !top].map(i128::from),
+            [right, bottom].map(i128::from),
+        );
+        Ok(Measures {
+            population: Population(population.into()),
+            bounds: (population > 0).then_some(bounds),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_runtime::testing::assert_compiles;
+
+    use super::*;
+    use crate::rule::Rule;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_every_kind_of_step() {
+        assert_compiles(&grid_source());
+        assert_compiles(&interpreter::source());
+        for rule in [
+            "B3/S23:T65536,65536",
+            "B3/S23:P16364,16364",
+            "B03/S23:T99+3,99",
+            "B3/S2-i34q:K99*,99",
+            "LifeHistory:S99",
+            "345/2/256:P99,99",
+            "R5,C0,M1,S34..58,B34..45,NM:T99,99",
+        ] {
+            let rule: Rule = rule.parse().unwrap();
+            let circuit = Circuit::new(&rule.dynamics);
+            let topology = rule.topology.unwrap();
+            assert_compiles(
+                &Plan::new(&circuit, topology.window(topology.size)).unwrap().source(&circuit),
+            );
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The name, author and comments in a file, as each format spells them.
+
+use std::io::Write;
+
+use statemill_runtime::Result;
+use statemill_runtime::text::Text;
+
+use crate::pattern::{Header, Note};
+
+/// Far more than any collection's longest essay.
+const MAX_NOTES: usize = 10_000;
+
+/// Keeps what a comment `line` says, which gives no rule, place or generation.
+pub fn keep(text: &Text, header: &mut Header, line: &str) {
+    let after = |label: &str| {
+        let (start, rest) = line.split_at_checked(label.len())?;
+        // An indentation beyond the first space may be part of a table or a picture.
+        let rest = rest.strip_prefix([' ', '\t']).unwrap_or(rest);
+        start.eq_ignore_ascii_case(label).then(|| rest.to_owned())
+    };
+    let any_of = |labels: &[&str]| labels.iter().find_map(|label| after(label));
+    let note = (any_of(&["#N ", "#N\t", "!Name:"]).map(Note::Name))
+        .or_else(|| any_of(&["#O ", "#O\t", "!Author:"]).map(Note::Author))
+        .or_else(|| any_of(&["#C", "#D", "# ", "!"]).map(Note::Comment));
+    let Some(note) = note else { return };
+    if header.notes.len() < MAX_NOTES {
+        header.notes.push(note);
+        if header.notes.len() == MAX_NOTES {
+            let name = text.name();
+            header.warnings.push(format!("{name}: only its first {MAX_NOTES} comments are kept"));
+        }
+    }
+}
+
+/// The labels of the name, the author and a comment in RLE and macrocell files.
+pub const HASH_LABELS: [&str; 3] = ["#N", "#O", "#C"];
+pub const PLAINTEXT_LABELS: [&str; 3] = ["!Name:", "!Author:", "!"];
+
+/// The space after each label keeps a comment from being read as a rule or a position.
+pub fn write(notes: &[Note], labels: [&str; 3], target: &mut impl Write) -> Result<()> {
+    for note in notes {
+        let line = match note {
+            Note::Name(text) => format!("{} {text}", labels[0]),
+            Note::Author(text) => format!("{} {text}", labels[1]),
+            Note::Comment(text) => format!("{} {text}", labels[2]),
+        };
+        writeln!(target, "{}", line.trim_end())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! Whether a pattern repeats, and what it is called if it does.
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::{Context, Report, Result, lenient};
+
+use crate::cells::Population;
+use crate::cycles::{find_cycle, find_start, shortest_code};
+use crate::setup::Job;
+use crate::universe::{Stop, Universe};
+
+/// Searches the start of a [`Job`] for a generation that repeats.
+///
+/// It finds any period of the pattern itself, and one that sets in within a third of the search.
+///
+/// ```
+/// use statemill_life::{Identify, Job, Pattern};
+/// use statemill_runtime::{Context, Job as _};
+///
+/// let glider = Job::new(Pattern::read("glider", "bo$2bo$3o!".as_bytes())?, 0);
+/// let identity = Identify::default().run(&Context::new(), &glider)?.answer;
+/// assert_eq!(identity.apgcode.as_deref(), Some("xq4_153"));
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
+#[non_exhaustive]
+pub struct Identify {
+    /// The generations to search, in place of the job's own.
+    #[serde(deserialize_with = "lenient::count", serialize_with = "lenient::as_text")]
+    pub generations: u128,
+}
+
+impl Default for Identify {
+    fn default() -> Self {
+        Self { generations: 4096 }
+    }
+}
+
+impl statemill_runtime::Job for Identify {
+    type Input<'a> = &'a Job;
+    type Answer = Identity;
+
+    fn run(&self, context: &Context, start: &Job) -> Result<Report<Identity>> {
+        search(context, &start.clone().with_generations(self.generations))
+    }
+}
+
+/// [`Identify`] over the generations of `job`.
+pub fn identify(context: &Context, job: &Job) -> Result<Report<Identity>> {
+    statemill_runtime::Job::run(&Identify { generations: job.generations }, context, job)
+}
+
+/// How a pattern behaves in the long run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// No cell is left.
+    Empty,
+    /// Nothing changes.
+    StillLife,
+    /// It repeats in its place.
+    Oscillator,
+    /// It repeats further on.
+    Spaceship,
+    /// It was not seen to repeat.
+    Unknown,
+}
+
+/// What [`Identify`] found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// The rule and the grid, as Golly writes them.
+    pub rule: String,
+    /// What the pattern is, or what it turns into.
+    pub kind: Kind,
+    /// The fewest generations after which it repeats.
+    pub period: Option<u128>,
+    /// How far it moves to the right and down in a period.
+    pub displacement: Option<[i128; 2]>,
+    /// Its name in Catagolue. Only a pattern of two states on the unbounded plane has one.
+    pub apgcode: Option<String>,
+    /// The generations before it starts to repeat: 0 if the pattern itself comes back.
+    pub settles_after: Option<u128>,
+    /// The population at that time.
+    pub population: Option<Population>,
+    /// The generations that were searched.
+    pub generations: u128,
+    /// Why the search ended early, if it did.
+    pub stopped: Option<Stop>,
+}
+
+fn search(context: &Context, job: &Job) -> Result<Report<Identity>> {
+    let mut universe = Universe::new(context, job)?;
+    let cycle = find_cycle(&mut universe, job.generations)?;
+    let Report { answer: summary, run, .. } = universe.summary()?;
+    let mut identity = Identity {
+        rule: summary.rule,
+        kind: Kind::Unknown,
+        period: None,
+        displacement: None,
+        apgcode: None,
+        settles_after: None,
+        population: None,
+        generations: summary.generations,
+        stopped: summary.stopped,
+    };
+    if let Some((period, displacement)) = cycle {
+        let (settles_after, population) = find_start(context, job, period)?;
+        identity.kind = match (period, displacement) {
+            _ if summary.bounding_box.is_none()
+                && !universe.world.rule.dynamics.fills_the_void() =>
+            {
+                Kind::Empty
+            }
+            (1, [0, 0]) => Kind::StillLife,
+            (_, [0, 0]) => Kind::Oscillator,
+            _ => Kind::Spaceship,
+        };
+        let prefix = match identity.kind {
+            Kind::StillLife => format!("xs{population}"),
+            Kind::Spaceship => format!("xq{period}"),
+            _ => format!("xp{period}"),
+        };
+        identity.apgcode =
+            shortest_code(&mut universe, period)?.map(|code| format!("{prefix}_{code}"));
+        identity.period = Some(period);
+        identity.displacement = Some(displacement);
+        identity.settles_after = Some(settles_after);
+        identity.population = Some(population);
+    }
+    Ok(Report::new(identity, run))
+}

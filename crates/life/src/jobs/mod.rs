@@ -1,0 +1,8 @@
+//! The questions that can be asked, one to a file. The others ask about the [`Job`] of a run.
+//!
+//! [`Job`]: crate::Job
+
+pub mod film;
+pub mod history;
+pub mod identify;
+pub mod run;

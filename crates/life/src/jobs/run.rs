@@ -1,0 +1,103 @@
+//! What a pattern becomes. The fields of this job are in `setup.rs`, since all others take them.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use statemill_runtime::message::field;
+use statemill_runtime::{Context, Error, Report, Result, lenient};
+
+use crate::formats::Format;
+use crate::pattern::Pattern;
+use crate::rule::Rule;
+use crate::setup::{Edges, Engine, Job, Start, optional_size};
+use crate::universe::{Summary, Universe, place};
+use crate::world::rule_and_grid;
+
+impl statemill_runtime::Job for Job {
+    type Input<'a> = ();
+    type Answer = Summary;
+
+    fn run(&self, context: &Context, (): ()) -> Result<Report<Summary>> {
+        let mut universe = Universe::new(context, self)?;
+        universe.advance(self.generations)?;
+        universe.summary()
+    }
+}
+
+/// Runs all the generations of `job`, or as many as its memory allows.
+pub fn run(context: &Context, job: &Job) -> Result<Report<Summary>> {
+    statemill_runtime::Job::run(job, context, ())
+}
+
+/// A job as serde sees it. Its pattern is the text of a file.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Fields {
+    pattern: Option<String>,
+    #[serde(deserialize_with = "lenient::optional_probability")]
+    random: Option<f64>,
+    #[serde(deserialize_with = "lenient::count")]
+    seed: u64,
+    #[serde(deserialize_with = "lenient::count", serialize_with = "lenient::as_text")]
+    generations: u128,
+    #[serde(deserialize_with = "lenient::optional_parsed")]
+    #[serde(serialize_with = "lenient::as_optional_text")]
+    rule: Option<Rule>,
+    #[serde(deserialize_with = "optional_size")]
+    size: Option<[u64; 2]>,
+    #[serde(deserialize_with = "lenient::optional_parsed")]
+    edges: Option<Edges>,
+    #[serde(deserialize_with = "lenient::parsed")]
+    engine: Engine,
+    #[serde(deserialize_with = "lenient::optional_bytes")]
+    max_memory: Option<u64>,
+}
+
+impl Fields {
+    fn of(job: &Job) -> Result<Self> {
+        let Job { generations, size, edges, engine, max_memory, .. } = *job;
+        let rule = job.rule.clone();
+        let fields = Self { generations, rule, size, edges, engine, max_memory, ..Self::default() };
+        Ok(match &job.start {
+            &Start::Random { density, seed } => Self { random: Some(density), seed, ..fields },
+            Start::Pattern(pattern) => {
+                // A file has a position, so it must be the one that the job gives the cells.
+                let (rule, topology) = rule_and_grid(job)?;
+                let (cells, _) = place(pattern, &rule, topology)?;
+                let format = Format::suiting(&cells);
+                let notes = pattern.header.notes.clone();
+                let mut text = Vec::new();
+                Pattern::placed(cells, &rule, pattern.generation(), notes)
+                    .write(format, &mut text)?;
+                Self { pattern: Some(String::from_utf8_lossy(&text).into()), ..fields }
+            }
+        })
+    }
+
+    fn into_job(self) -> Result<Job> {
+        let Self { pattern, random, seed, generations, rule, size, edges, engine, max_memory } =
+            self;
+        let start = match (pattern, random) {
+            (None, None) => Job::default().start,
+            (Some(text), None) => Start::Pattern(Pattern::read("the pattern", text.as_bytes())?),
+            (None, Some(density)) => Start::Random { density, seed },
+            (Some(_), Some(_)) => {
+                return Err(Error::input(format!(
+                    "give a pattern or {}, not both",
+                    field("random")
+                )));
+            }
+        };
+        Ok(Job { start, generations, rule, size, edges, engine, max_memory })
+    }
+}
+
+impl Serialize for Job {
+    fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
+        Fields::of(self).map_err(ser::Error::custom)?.serialize(target)
+    }
+}
+
+impl<'de> Deserialize<'de> for Job {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        Fields::deserialize(source)?.into_job().map_err(de::Error::custom)
+    }
+}

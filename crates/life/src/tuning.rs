@@ -1,0 +1,110 @@
+//! Every constant that only decides speed, with its reason. None changes an answer.
+
+// ---- Generated code ----
+
+/// A block of this many rows, in both generations, fills about half of a first-level cache.
+pub const BLOCK_ROWS: usize = 16;
+/// A block has half the rows if it would have more gates than this, so that its instructions stay
+/// in the cache of decoded ones.
+pub const BLOCK_GATES: usize = 400;
+/// Larger or wider circuits are interpreted: their code would outgrow the instruction cache, and
+/// a block would spend more on the rows around it than on its own.
+pub const MAX_GENERATED_GATES: usize = 400;
+pub const MAX_GENERATED_RANGE: u32 = 12;
+/// The words that go through an interpreted circuit at once, so that its temporaries stay cached.
+pub const INTERPRETED_WORDS: usize = 384;
+
+// ---- The dense engine on the CPU ----
+
+/// A block of rows of this many words stays in the first-level cache for all its generations.
+pub const TILE_WORDS: u64 = 70;
+/// The margins above and below a band of this many rows cost a few percent.
+pub const BAND_ROWS: u64 = 1024;
+/// A band of fewer cells does not repay waking a thread.
+pub const FEWEST_BAND_CELLS: u64 = 1 << 18;
+/// The generations in a pass, the first that the grid has room for. What repeats with a period
+/// that divides them is skipped, so 24 also passes over pulsars.
+pub const DEPTHS: [u64; 6] = [24, 12, 6, 4, 2, 1];
+/// A band has at least this many rows for each row of a margin.
+pub const ROWS_PER_MARGIN_ROW: u64 = 8;
+/// So many patches are looked at after a pass, to see how much of the grid still changes.
+pub const SAMPLED_PATCHES: u64 = 48;
+/// That costs a small grid a few percent of a pass, so it is only done this often.
+pub const PASSES_BETWEEN_SAMPLES: u64 = 4;
+/// Skipping starts when this share of the patches changes, and ends when that one must be stepped.
+/// A patch on its own costs about three times as much as one in a band.
+pub const CHANGING_SHARE_TO_SKIP: f64 = 0.15;
+pub const AWAKE_SHARE_TO_SWEEP: f64 = 0.35;
+/// Looking at all patches costs up to a pass, so this many pass before the next attempt.
+pub const PASSES_BETWEEN_ATTEMPTS: u64 = 48;
+/// A margin around an unbounded pattern lasts this many generations, which repays the copying.
+pub const MARGIN_GENERATIONS: u128 = 48;
+/// And it is at least this share of the side, so that a growing pattern is copied ever more rarely.
+pub const SIDES_PER_MARGIN: u128 = 16;
+
+// ---- Sparse tiles ----
+
+/// The generations in a pass, and so the cells that a tile borrows on each side.
+pub const SPARSE_DEPTH: usize = 8;
+/// So many tiles take long enough to repay waking a thread.
+pub const TILES_PER_TASK: usize = 256;
+/// The tiles come back to the referee this often.
+pub const SPARSE_BATCH_SECONDS: f64 = 1e-3;
+/// A tile costs about twice as much as its cells do in a band. Between these two shares of the
+/// area that change, the cells stay where they are.
+pub const CHANGING_SHARE_FOR_TILES: f64 = 0.35;
+pub const AWAKE_SHARE_FOR_BANDS: f64 = 0.8;
+/// After the cells leave their tiles they stay away this long, and twice as long each time.
+pub const GENERATIONS_AWAY_FROM_TILES: u128 = 256;
+/// A pattern starts in tiles if it has more cells than this for each live one.
+pub const CELLS_PER_LIVE_CELL: f64 = 64.0;
+/// So does one in a smaller window than this, whose margins would be most of it.
+pub const SMALL_WINDOW_CELLS: u128 = 1 << 17;
+/// Up to this many generations between two counts, it is quicker to count all of them in passing.
+pub const MAX_COUNTED_STRIDE: u128 = 4 * SPARSE_DEPTH as u128;
+
+// ---- The choice of an engine ----
+
+/// HashLife may gamble this share of the time that the other engines have taken.
+pub const SHARE_OF_THE_PAST: f64 = 1.0 / 8.0;
+/// And this share of the time that they would still take, which shrinks if the pattern settles.
+pub const SHARE_OF_THE_FUTURE: f64 = 1.0 / 64.0;
+/// A shorter attempt would end before HashLife had learnt anything.
+pub const SHORTEST_ATTEMPT_SECONDS: f64 = 2e-4;
+/// Building a quadtree takes about this long for each live cell.
+pub const TREE_SECONDS_PER_CELL: f64 = 1e-7;
+/// A core's rate in cells times gates, between those of AVX2 and AVX-512.
+pub const CORE_GATES_PER_SECOND: f64 = 8e11;
+/// That of a GPU that is some years old.
+pub const GPU_GATES_PER_SECOND: f64 = 5e13;
+/// A GPU takes about this long for a generation of even the smallest grid.
+pub const GPU_SECONDS_PER_GENERATION: f64 = 4e-6;
+/// A thread is only busy with at least this many cells.
+pub const CELLS_PER_THREAD: f64 = 1e6;
+/// In tiles, a live cell keeps about this many cells around it stepping.
+pub const STEPPED_PER_LIVE_CELL: f64 = 512.0;
+
+// ---- HashLife ----
+
+/// The futures to work out between two looks at the clock, the memory and the cancel flag.
+pub const FUTURES_PER_CHECK: usize = 256;
+
+// ---- The GPU ----
+
+/// The registers that a lane may spend on the rows that its stages keep.
+pub const KEPT_REGISTERS: u32 = 128;
+/// The gates in the unrolled loop. More would not stay in the instruction cache.
+pub const LOOP_GATES: u32 = 2400;
+/// Beyond this depth the margins cost more than the saved memory traffic is worth.
+pub const MAX_STREAM_DEPTH: u32 = 7;
+/// A band that is lower than this many margins spends much on them. It pays to have half as many
+/// bands then, one warp for each scheduler, if a lane has the words to keep that busy by itself.
+pub const MARGINS_PER_SHORT_BAND: u64 = 10;
+pub const WORDS_FOR_A_LONE_WARP: u32 = 8;
+/// A row is asked for this far ahead. Registers for one row ahead do not hide the memory's latency.
+pub const PREFETCH_ROWS: u32 = 4;
+/// So many lanes' words are stored side by side, which fills whole sectors of the cache.
+pub const GROUP_COLUMNS: u64 = 4;
+/// An interpreted band of this many words hides a launch, and a few arrays of it stay in the
+/// second-level cache.
+pub const INTERPRETED_BAND_WORDS: u64 = 1 << 20;

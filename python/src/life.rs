@@ -1,0 +1,159 @@
+//! `statemill._native.life`.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyType};
+use statemill::exhibits::life::{Recording, Wishes, write_png};
+use statemill::life::{Identify, Job, Pattern, Universe};
+use statemill::{Context, Device, Error, Job as _, Result};
+use statemill_runtime::monitor::Monitor;
+
+use crate::call::Call;
+use crate::errors::exception;
+use crate::values::Json;
+use crate::work::Work;
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Cells>()?;
+    module.add_function(wrap_pyfunction!(run, module)?)?;
+    module.add_function(wrap_pyfunction!(identify, module)?)
+}
+
+/// The cells at the end of a run. They stay where they are until Python asks for them.
+#[pyclass(frozen, module = "statemill._native.life")]
+struct Cells(Mutex<Universe>);
+
+impl Cells {
+    fn with_universe<T: Send>(
+        &self,
+        py: Python,
+        look: impl FnOnce(&mut Universe) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| look(&mut *self.0.lock().map_err(Error::system)?)).map_err(exception)
+    }
+}
+
+#[pymethods]
+impl Cells {
+    /// The cells that `__reduce__` packed.
+    #[new]
+    fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
+        // They are only looked at, which needs no threads and no second grid.
+        let context = Context::new().with_device(Device::Reference);
+        let universe = || Universe::new(&context, &Job::new(Pattern::from_packed(packed)?, 0));
+        py.detach(universe).map(|universe| Self(universe.into())).map_err(exception)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        let packed = self.with_universe(py, |universe| universe.pattern()?.to_packed())?;
+        Ok((py.get_type::<Self>(), (packed,)))
+    }
+
+    fn same_as(&self, py: Python, other: &Self) -> PyResult<bool> {
+        let others = other.with_universe(py, Universe::pattern)?;
+        self.with_universe(py, |universe| universe.pattern()?.has_same_cells(&others))
+    }
+
+    fn origin(&self, py: Python) -> PyResult<(i128, i128)> {
+        self.with_universe(py, Universe::area).map(|area| (area.x, area.y))
+    }
+
+    fn states<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<u8>>> {
+        let area = self.with_universe(py, Universe::area)?;
+        let states = self.with_universe(py, |universe| universe.pattern()?.states(area))?;
+        PyArray1::from_vec(py, states).reshape([area.height as usize, area.width as usize])
+    }
+
+    fn png(&self, py: Python, size: [u16; 2]) -> PyResult<Vec<u8>> {
+        let mut png = Vec::new();
+        self.with_universe(py, |universe| write_png(universe, size, &mut png)).map(|()| png)
+    }
+}
+
+/// What `life._start` makes of a pattern.
+#[derive(FromPyObject)]
+enum Given<'py> {
+    Run(Bound<'py, Cells>),
+    /// In C order.
+    States(PyReadonlyArray2<'py, u8>),
+    File(PathBuf),
+}
+
+/// A job, and the file that its pattern has yet to be read from.
+struct Start {
+    job: Job,
+    file: Option<PathBuf>,
+}
+
+impl Start {
+    fn new(call: &Call, keywords: &Bound<PyDict>, pattern: Option<Given>) -> PyResult<Self> {
+        let job: Job =
+            if pattern.is_some() { call.job(keywords) } else { call.seeded_job(keywords) }?;
+        let pattern = match pattern {
+            None => return Ok(Self { job, file: None }),
+            Some(Given::File(path)) => return Ok(Self { job, file: Some(path) }),
+            Some(Given::Run(run)) => run.get().with_universe(call.py(), Universe::pattern)?,
+            Some(Given::States(states)) => {
+                Pattern::from_states(states.shape()[1], states.as_slice()?).map_err(exception)?
+            }
+        };
+        Ok(Self { job: job.with_pattern(pattern), file: None })
+    }
+
+    fn into_job(self, work: &Work) -> Result<Job> {
+        let Some(path) = self.file else { return Ok(self.job) };
+        let (name, source) = work.files.open(&path)?;
+        let pattern = Pattern::read(&name, source)?;
+        pattern.warnings().iter().for_each(|warning| Monitor::of(&work.context).warn(warning));
+        Ok(self.job.with_pattern(pattern))
+    }
+}
+
+/// What a run is to save, with the fields of its history and its film.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Saving<'py> {
+    output: Vec<PathBuf>,
+    population: Vec<PathBuf>,
+    history: Bound<'py, PyDict>,
+    film: Bound<'py, PyDict>,
+}
+
+#[pyfunction]
+fn run(
+    call: Call,
+    keywords: &Bound<PyDict>,
+    pattern: Option<Given>,
+    saving: Saving,
+) -> PyResult<(Json, Cells)> {
+    let start = Start::new(&call, keywords, pattern)?;
+    let history = call.job(&saving.history)?;
+    let film = call.job(&saving.film)?;
+    let Saving { output, population, .. } = saving;
+    call.run(move |work| {
+        let checkpoint = work.share.checkpoint.as_deref();
+        let wishes = Wishes { output: &output, population: &population, checkpoint, history, film };
+        let recording = Recording::new(&work.files, wishes)?;
+        let mut end = None;
+        recording.run(&work.context, &start.into_job(work)?, drop, |report, universe| {
+            end = Some((Json::of(&report)?, Cells(universe.into())));
+            Ok(())
+        })?;
+        Ok(end.expect("a run that succeeds is concluded"))
+    })
+}
+
+#[pyfunction]
+fn identify(
+    call: Call,
+    keywords: &Bound<PyDict>,
+    pattern: Option<Given>,
+    search: &Bound<PyDict>,
+) -> PyResult<Json> {
+    let start = Start::new(&call, keywords, pattern)?;
+    let search: Identify = call.job(search)?;
+    call.run(move |work| Json::of(&search.run(&work.context, &start.into_job(work)?)?))
+}

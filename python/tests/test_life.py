@@ -1,0 +1,66 @@
+"""Life's results as values: pickled, compared, and packed from and to arrays."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from statemill import life
+
+R_PENTOMINO = [[0, 1, 1], [1, 1, 0], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("generations", [3, 500, "2^80"])
+def test_a_universe_comes_back_from_a_pickle_and_goes_on(generations: int | str) -> None:
+    end = life.run(R_PENTOMINO, generations)
+    copy = pickle.loads(pickle.dumps(end))
+    assert copy == end
+    assert copy.origin == end.origin
+    assert life.run(copy, 7) == life.run(end, 7)
+
+
+def test_a_pickle_holds_bits_and_not_the_array() -> None:
+    end = life.run(random=0.5, size=1000, edges="wrap", rule="/2/3", generations=2)
+    cells = end.cells
+    assert len(pickle.dumps(end)) < cells.size / 3
+    assert np.array_equal(pickle.loads(pickle.dumps(end)).cells, cells)
+
+
+def test_universes_with_one_summary_differ_by_their_cells() -> None:
+    assert life.run([[1, 0], [0, 1]]) != life.run([[0, 1], [1, 0]])
+    assert life.run(R_PENTOMINO, 99, engine="dense") == life.run(R_PENTOMINO, 99, engine="hashlife")
+
+
+def test_any_array_of_states_is_kept_as_it_is() -> None:
+    states = np.random.default_rng(1).integers(0, 200, (67, 131))
+    for given in (states, states.T, states[::2, 1:], states > 99):
+        assert np.array_equal(life.run(given, rule="/2/200", edges="dead").cells, given)
+
+
+def test_a_start_is_a_pattern_or_a_density() -> None:
+    with pytest.raises(ValueError, match="random="):
+        life.run(generations=1)
+    with pytest.raises(ValueError, match="random="):
+        life.identify(R_PENTOMINO, random=0.5)
+    with pytest.raises(ValueError, match='size="256x256"'):
+        life.run(random=0.5)
+
+
+def test_files_are_checked_before_the_run(tmp_path: Path) -> None:
+    with pytest.raises(ValueError, match="plaintext"):
+        life.run([[1, 1]], "2^100", rule="/2/3", output=tmp_path / "end.cells")
+    with pytest.raises(ValueError, match="checkpoint="):
+        life.run([[1]], checkpoint=tmp_path / "a", population=tmp_path / "a.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_saves_counts_films_and_checkpoints(tmp_path: Path) -> None:
+    table, film = tmp_path / "counts.csv", tmp_path / "run.gif"
+    life.run(R_PENTOMINO, 2, population=table, every=1, output=[film], picture_size=(40, 30))
+    assert table.read_text() == "generation,population\n0,5\n1,6\n2,7\n"
+    assert film.read_bytes().startswith(b"GIF89a")
+    first, second = (
+        life.run(random=0.5, size=64, generations=9, checkpoint=tmp_path / "soup") for _ in range(2)
+    )
+    assert first == second
