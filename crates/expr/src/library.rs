@@ -52,9 +52,10 @@ impl Hash for Routine {
 
 /// A table of the system's C functions, each as `double_name float_name(parameters)`.
 macro_rules! from_c {
-    ($maths:ident: $($double:ident $float:ident($($parameter:ident),+)),+ $(,)?) => {&[$({
+    ($maths:ident: $($double:ident $(#[$linking:meta])? $float:ident($($parameter:ident),+)),+ $(,)?) => {&[$({
         unsafe extern "C" {
             safe fn $double($($parameter: f64),+) -> f64;
+            $(#[$linking])?
             safe fn $float($($parameter: f32),+) -> f32;
         }
         Routine {
@@ -74,7 +75,8 @@ static EXACT: &[Routine] = from_c!(Exact:
 );
 
 static OF_DEVICE: &[Routine] = from_c!(OfDevice:
-    exp expf(a), exp2 exp2f(a), expm1 expm1f(a), pow powf(a, b), cbrt cbrtf(a), hypot hypotf(a, b),
+    exp expf(a), exp2 exp2f(a), expm1 expm1f(a), pow powf(a, b), cbrt cbrtf(a),
+    hypot #[cfg_attr(target_env = "msvc", link_name = "_hypotf")] hypotf(a, b),
     log logf(a), log2 log2f(a), log10 log10f(a), log1p log1pf(a),
     sin sinf(a), cos cosf(a), tan tanf(a),
     asin asinf(a), acos acosf(a), atan atanf(a), atan2 atan2f(a, b),

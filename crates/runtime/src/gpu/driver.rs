@@ -6,7 +6,6 @@ use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult::*};
 use cudarc::driver::{CudaContext, DriverError, result};
 use serde::Serialize;
 
-use crate::message::field;
 use crate::{Error, Result};
 
 /// A release of CUDA, such as 12.6.
@@ -100,10 +99,9 @@ pub(super) fn driver_error(error: DriverError) -> Error {
         CUDA_ERROR_NO_DEVICE => {
             failure.with_help("check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES")
         }
-        CUDA_ERROR_OUT_OF_MEMORY => failure.with_help(format!(
-            "free some of the GPU's memory, or use {}",
-            field("device").is("cpu")
-        )),
+        CUDA_ERROR_OUT_OF_MEMORY => {
+            failure.with_help("free some of the GPU's memory, or use the CPU")
+        }
         CUDA_ERROR_INVALID_IMAGE
         | CUDA_ERROR_NO_BINARY_FOR_GPU
         | CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {

@@ -5,6 +5,7 @@ use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::{Buffer, Pointer, Source};
 use statemill_runtime::random::{Stream, philox};
 use statemill_runtime::simd::SimdTask;
+use statemill_runtime::testing::assert_compiles;
 use statemill_runtime::{Context, on_every_device};
 
 #[test]
@@ -72,3 +73,9 @@ fn streams_match_the_scalar_code(context: &Context) {
 }
 
 on_every_device!(streams_match_the_scalar_code);
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_streams() {
+    assert_compiles(&Source::new("draw.cu", KERNEL));
+}
