@@ -236,6 +236,21 @@ class Contest:
             f"{ours.megabytes:.0f} MB",
         )
 
+    def narrow_format(self) -> Iterator[Row]:
+        seconds, differ = self.plain_c("plain_bfloat16")
+        ours = self.statemill(
+            "sweep compare --arguments 'bfloat16 a, bfloat16 b' --expect differ"
+            " 'bf16(a / b)' 'bf16(a * bf16(1 / b))'"
+        )
+        require_agreement("bfloat16", differ, ours.answer["differ"])
+        yield Row(
+            "Sweep, every pair of bfloat16",
+            "plain C",
+            seconds,
+            ours.seconds,
+            f"{ours.megabytes:.0f} MB",
+        )
+
     def native_error(self) -> Iterator[Row]:
         seconds, worst = self.plain_c("plain_error")
         ours = self.statemill(
@@ -275,6 +290,7 @@ class Contest:
             (self.small_automata, compiler, "cc"),
             (self.large_automata, options.synchrowords, "--synchrowords"),
             (self.histogram, compiler, "cc"),
+            (self.narrow_format, compiler, "cc"),
             (self.native_error, compiler, "cc"),
         ]
 

@@ -82,11 +82,6 @@ __device__ inline double inside(double low, double high) {
     return low < high ? from_bits<double>((to_bits(end) - is_outward<SIDE>(end)) | 1) : low;
 }
 
-__device__ inline double clamp(double number, double low, double high) {
-    const double raised = number > low ? number : low;
-    return raised > high ? high : raised;
-}
-
 __device__ inline double is_void(double low, double high) {
     const bool is_everything = low == -infinity() && high == infinity();
     return low > high || isnan(low) != isnan(high) || is_everything;

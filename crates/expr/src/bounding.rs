@@ -30,8 +30,6 @@ pub enum Bounding {
     Library(Side),
     /// Given both ends, a double that rounds to any narrower format as what is just inside does.
     Inside(Side),
-    /// The first operand, kept between the other two.
-    Clamp,
     /// 1 if two ends say nothing about a value, and otherwise 0.
     Void,
 }
@@ -46,7 +44,6 @@ impl Bounding {
             Self::Root(side) => root(side, a),
             Self::Library(side) => library(side, a, b, c),
             Self::Inside(side) => inside(side, a, b),
-            Self::Clamp => clamp(a, b, c),
             Self::Void => f64::from(u8::from(is_void(a, b))),
         }
     }
@@ -122,12 +119,6 @@ pub(crate) fn inside(side: Side, low: f64, high: f64) -> f64 {
     let end = if side == Side::Low { low + 0.0 } else { -(0.0 - high) };
     let odd = f64::from_bits(end.to_bits().wrapping_sub(is_outward(side, end).into()) | 1);
     if low < high { odd } else { low }
-}
-
-#[inline(always)]
-fn clamp(number: f64, low: f64, high: f64) -> f64 {
-    let raised = if number > low { number } else { low };
-    if raised > high { high } else { raised }
 }
 
 #[inline(always)]

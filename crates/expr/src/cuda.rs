@@ -171,7 +171,6 @@ fn bounding_name(bounding: Bounding) -> String {
         Bounding::Root(side) => ("root", side),
         Bounding::Library(side) => ("library", side),
         Bounding::Inside(side) => ("inside", side),
-        Bounding::Clamp => return "bounding::clamp".into(),
         Bounding::Void => return "bounding::is_void".into(),
     };
     format!("bounding::{name}<bounding::{}>", if side == Side::Low { "LOW" } else { "HIGH" })

@@ -75,17 +75,19 @@ impl Format {
     #[inline(always)]
     pub(crate) fn narrow(self, number: f32) -> f32 {
         let dropped = FLOAT_FRACTION_BITS - self.fraction_bits();
-        let size = number.abs();
-        let bits = size.to_bits();
-        let raised = bits + (1 << (dropped - 1)) - 1 + (bits >> dropped & 1);
+        let bits = number.to_bits();
+        let raised = bits.wrapping_add((1 << (dropped - 1)) - 1 + (bits >> dropped & 1));
         let mut rounded = f32::from_bits(raised >> dropped << dropped);
         if self != Self::Bfloat16 {
             // Adding a number whose last place is the format's does the rounding.
             let offset = self.least_normal() * (1 << dropped) as f32;
-            rounded = if size < self.least_normal() { size + offset - offset } else { rounded };
-            rounded = if rounded > self.greatest() { self.overflow() } else { rounded };
+            let size = number.abs();
+            let size =
+                if size < self.least_normal() { size + offset - offset } else { rounded.abs() };
+            rounded =
+                (if size > self.greatest() { self.overflow() } else { size }).copysign(number);
         }
-        if number.is_nan() { number } else { rounded.copysign(number) }
+        if number.is_nan() { number } else { rounded }
     }
 
     /// The bits of the `float` that equals the number with the low bits of `bits`.

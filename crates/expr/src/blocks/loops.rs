@@ -109,12 +109,14 @@ pub(super) fn run<'a>(
     let is_wide = step.ty.width() == 64;
     match step.operator {
         Operator::Input => inputs.write(out.lanes()),
-        Operator::Arithmetic(operation) if step.left == Left::Input => {
+        Operator::Arithmetic(operation) if let Left::Input(shift) = step.left => {
             let constant = step.constant.unwrap_or_default() as u32;
             match operation {
-                Arithmetic::And => inputs.map(out.lanes(), |x| x.and(constant)),
-                Arithmetic::Multiply => inputs.map(out.lanes(), |x| x.multiply(constant)),
-                _ => inputs.map(out.lanes(), |x| x.shift_right(constant)),
+                Arithmetic::And => inputs.map(out.lanes(), |x| (x >> shift).and(constant)),
+                Arithmetic::Multiply => {
+                    inputs.map(out.lanes(), |x| (x >> shift).multiply(constant))
+                }
+                _ => inputs.map(out.lanes(), |x| (x >> shift).shift_right(constant)),
             }
         }
         Operator::Arithmetic(_) if step.left == Left::Converted => {
@@ -174,6 +176,9 @@ pub(super) fn run<'a>(
             let grid = Grid::of(Type::F32, Some(format));
             map(operand(0), out, |number| grid.round(number, Rounding::Nearest) as f32);
         }
+        Operator::Widen(format) if let Left::Input(shift) = step.left => {
+            with_format!(format, FORMAT => inputs.map(out.lanes(), |x| FORMAT.widen(x >> shift)))
+        }
         Operator::Widen(format) => {
             with_format!(format, FORMAT => map(operand(0), out, |bits| FORMAT.widen(bits)))
         }
@@ -196,7 +201,7 @@ fn bound(bounding: Bounding, operands: [&Block; 3], out: Out) {
         Bounding::Root(Low), Bounding::Root(High),
         Bounding::Library(Low), Bounding::Library(High),
         Bounding::Inside(Low), Bounding::Inside(High),
-        Bounding::Clamp, Bounding::Void
+        Bounding::Void
     )
 }
 

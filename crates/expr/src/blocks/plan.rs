@@ -1,7 +1,7 @@
 //! Giving an expression's nodes their loops and blocks.
 //!
 //! A step is bound by its stores, of which many processors do one vector a cycle. So a node that
-//! changes no bits gets no step, and two common pairs of nodes share one.
+//! changes no bits gets no step, and some common pairs of nodes share one.
 
 use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
 use crate::value::Type;
@@ -21,12 +21,12 @@ pub struct Step {
     pub outputs: Vec<usize>,
 }
 
-/// Where an operation with a constant finds its other operand.
+/// Where a step finds its one operand that is no constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Left {
     Block,
-    /// It is the input, which is made on the way.
-    Input,
+    /// It is the input shifted right by this, which is made on the way.
+    Input(u32),
     /// It is a block of `int32_t`, which are converted to `float` on the way.
     Converted,
 }
@@ -126,9 +126,10 @@ fn holder(nodes: &[Node], mut id: Id) -> Id {
 /// The nodes whose blocks the step for `node` reads.
 fn in_blocks<'a>(nodes: &'a [Node], node: &'a Node) -> impl Iterator<Item = Id> + use<'a> {
     let operands = match (right_constant(nodes, node), left_of(nodes, node)) {
+        (_, Left::Input(_)) => &[],
         (None, _) => &node.operands[..],
         (_, Left::Block) => &node.operands[..1],
-        (_, Left::Input | Left::Converted) => &nodes[node.operands[0]].operands[..],
+        (_, Left::Converted) => &nodes[node.operands[0]].operands[..],
     };
     operands.iter().map(|&id| holder(nodes, id))
 }
@@ -144,19 +145,29 @@ fn right_constant(nodes: &[Node], node: &Node) -> Option<u64> {
 
 fn left_of(nodes: &[Node], node: &Node) -> Left {
     use Arithmetic::{And, Multiply, ShiftRight};
-    let (Operator::Arithmetic(operation), Some(_)) = (node.operator, right_constant(nodes, node))
-    else {
-        return Left::Block;
-    };
-    let left = &nodes[node.operands[0]];
-    match (left.operator, operation, node.ty) {
-        (Operator::Input, And | Multiply | ShiftRight, Type::U32) => Left::Input,
-        (Operator::Convert, Multiply, Type::F32)
-            if is_signed_word(nodes, &nodes[left.operands[0]]) =>
+    let left = node.operands.first().map_or(node, |&id| &nodes[id]);
+    match (node.operator, node.ty, right_constant(nodes, node)) {
+        (Operator::Arithmetic(And | Multiply | ShiftRight), Type::U32, Some(_))
+        | (Operator::Widen(_), ..) => input_shift(nodes, left).map_or(Left::Block, Left::Input),
+        (Operator::Arithmetic(Multiply), Type::F32, Some(_))
+            if left.operator == Operator::Convert
+                && is_signed_word(nodes, &nodes[left.operands[0]]) =>
         {
             Left::Converted
         }
         _ => Left::Block,
+    }
+}
+
+/// How far `node` shifts the input right, if that is all that it does.
+fn input_shift(nodes: &[Node], node: &Node) -> Option<u32> {
+    match (node.operator, right_constant(nodes, node)) {
+        (Operator::Input, _) => Some(0),
+        (Operator::Arithmetic(Arithmetic::ShiftRight), Some(count)) => {
+            (nodes[node.operands[0]].operator == Operator::Input)
+                .then_some(count as u32 % u32::BITS)
+        }
+        _ => None,
     }
 }
 

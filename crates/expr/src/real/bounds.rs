@@ -17,7 +17,7 @@ use crate::value::{Type, Value};
 struct Bounds {
     low: Id,
     high: Id,
-    /// What plain arithmetic in doubles gives.
+    /// What plain arithmetic in doubles gives, which is between the ends or at one.
     plain: Id,
     /// Not zero where the ends cannot be trusted.
     doubt: Id,
@@ -73,10 +73,7 @@ impl Encloser {
 
     fn outputs(&mut self, value: Bounds) -> [Id; 3] {
         let [low, high] = self.inside(value);
-        let nearby = match value.is_exact() {
-            true => self.0.convert(value.low, Type::F64),
-            false => self.bound(Bounding::Clamp, &[value.plain, value.low, value.high]),
-        };
+        let nearby = self.0.convert(value.plain, Type::F64);
         // No rounding takes these two to one number.
         let [below, above] = [-1.0, 1.0].map(|end| self.0.constant(Value::double(end)));
         [

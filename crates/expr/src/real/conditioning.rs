@@ -24,7 +24,7 @@ pub fn relative_error(
     let nodes = &expression.nodes;
     let root = &nodes[expression.outputs[0]];
     if matches!(root.operator, Operator::Call(_)) && root.operands.iter().all(|&id| is_exact[id]) {
-        return Some(2.0 * LIBRARY_ERROR);
+        return Some(LIBRARY_ERROR + 2.0 * f64::EPSILON);
     }
     // For each node, how far its exponent may be from 0, and the roundings behind it.
     let mut all: Vec<Option<[u32; 2]>> = Vec::new();

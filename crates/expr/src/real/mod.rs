@@ -16,7 +16,7 @@ use crate::format::{Grid, Rounding};
 use crate::tree::Expression;
 
 /// The precisions that are tried, in bits. The last tells 1 from 1 plus the square of any double.
-pub const PRECISIONS: [usize; 4] = [128, 384, 1152, 2560];
+pub const PRECISIONS: [usize; 4] = [80, 384, 1152, 2560];
 
 /// A function of `x` whose values are real numbers.
 pub struct RealFunction {

@@ -155,6 +155,10 @@ fn expressions() -> impl Strategy<Value = String> {
 
 fn every_operator_matches_the_reference(context: &Context) {
     every_operator().chain(every_exact_function()).for_each(|text| check(context, &text));
+    check(
+        context,
+        "as_half(x >> 16) + as_bfloat16(x) + as_e4m3(x >> 33) + (x >> 3 & 77) * 0.1f + (x >> 9) * 3u",
+    );
     check(context, "as_float(x) * 1.1f + 0.3f");
     check(context, "as_float(x) * 1.1 - as_float(x)");
 }

@@ -8,3 +8,4 @@ mod limits;
 mod outputs;
 mod parts;
 mod stored;
+mod sweeps;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use statemill_expr::c::{Argument, Arguments};
 use statemill_expr::tree::Reading;
-use statemill_expr::{Format, Type, cuda};
+use statemill_expr::{Format, Grid, Rounding, Type, cuda};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::{Buffer, Source, toolkits};
 use statemill_runtime::stored::fingerprint;
@@ -35,13 +35,7 @@ const EMPTY_HEADERS: [&str; 16] = [
 ];
 /// `type_code` in `user.cu` is a place in this list.
 const TYPES: [Type; 6] = [Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64];
-/// The narrow formats that a function may return, by their bits for 1.
-const FORMATS: [(u32, Format); 4] = [
-    (0x3c00, Format::Half),
-    (0x3f80, Format::Bfloat16),
-    (0x38, Format::E4m3),
-    (0x3c, Format::E5m2),
-];
+const FORMATS: [Format; 4] = [Format::Half, Format::Bfloat16, Format::E4m3, Format::E5m2];
 
 /// A `__device__` function of one or two numbers in a CUDA file, and how to compile it.
 #[derive(Clone, Debug)]
@@ -160,7 +154,11 @@ impl Function {
         let description = Buffer::<[u32; 2]>::zeroed(&gpu, 1)?;
         // SAFETY: the kernel writes two words.
         unsafe { module.kernel("statemill_type")?.enqueue(1, description.pointer()) }?;
-        let [type_code, one] = description.read(1)?[0];
+        let [type_code, third] = description.read(1)?[0];
+        let rounds_so = |&format: &Format| {
+            Grid::of(Type::F32, Some(format)).round(1.0 / 3.0, Rounding::Nearest)
+                == f64::from(f32::from_bits(third))
+        };
         let file = cuda.path.file_name().unwrap_or_default().display();
         let name = format!(
             "{} of {file} (SHA-256 {:.12}), compiled with {}",
@@ -169,7 +167,7 @@ impl Function {
             cuda.options()
         );
         Ok(Self {
-            format: FORMATS.into_iter().find(|&(bits, _)| bits == one).map(|(_, format)| format),
+            format: FORMATS.into_iter().find(rounds_so),
             arguments: cuda.arguments.clone(),
             ..Self::new(name, TYPES[type_code as usize], Body::Cuda(source))
         })

@@ -92,8 +92,8 @@ using Stored = Number<Result>::Widened;
 
 struct Description {
     u32 type_code;
-    // The bits of 1 in a narrow format.
-    u32 one;
+    // What the result's type makes of a third, which tells a narrow format.
+    float third;
 };
 
 struct Arguments {
@@ -106,9 +106,7 @@ struct Arguments {
 __device__ inline void describe(Description* description) {
     constexpr u32 IS_WIDE = sizeof(Stored) == 8;
     description->type_code = IS_FLOAT<Stored> ? 4 + IS_WIDE : 2 * IS_WIDE + !IS_SIGNED<Stored>;
-    const Result one(1.0f);
-    if (__is_class(Result))
-        memcpy(&description->one, &one, sizeof one < 4 ? sizeof one : 4);
+    description->third = float(Result(1.0f / 3));
 }
 
 } // namespace statemill

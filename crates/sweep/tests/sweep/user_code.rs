@@ -71,6 +71,28 @@ mod a_cuda_function_gets_every_input {
     }
 }
 
+mod a_cuda_function_of_halves_is_measured_in_halves {
+    use statemill_sweep::ErrorSweep;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU, and the CUDA Toolkit's headers"]
+    fn gpu_unemulated() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("mine.cu");
+        std::fs::write(&path, "#include <cuda_fp16.h>\n__device__ __half product(__half a, __half b) { return __hmul(a, b); }").unwrap();
+        let context = Context::new().with_device(Device::Gpu(0));
+        let arguments = "half a, half b".parse().unwrap();
+        let reference = Function::with_arguments("a * b", &arguments).unwrap();
+        let mut source = CudaSource::new(&path, "product");
+        source.arguments = Some(arguments);
+        let job = ErrorSweep::new(Function::from_cuda(&context, &source).unwrap(), reference);
+        let answer = job.with_exact(true).run(&context, ()).unwrap().answer;
+        assert_eq!((answer.output_type, answer.correctly_rounded), ("half", Some(true)));
+    }
+}
+
 mod a_cuda_file_is_compiled_as_nvcc_would {
     use super::*;
 
