@@ -121,6 +121,21 @@ impl Expression {
         self.evaluate_all(&[x.into()]).next().expect("there is an output")
     }
 
+    /// The outputs of this and then those of `other`, with what they share computed once.
+    pub fn joined(&self, other: &Self) -> Self {
+        let mut builder = Builder::default();
+        let mut outputs = Vec::new();
+        for expression in [self, other] {
+            let mut ids: Vec<Id> = Vec::new();
+            for node in &expression.nodes {
+                let operands = Vec::from_iter(node.operands.iter().map(|&id| ids[id]));
+                ids.push(builder.add(node.operator, &operands, node.ty));
+            }
+            outputs.extend(expression.outputs.iter().map(|&id| ids[id]));
+        }
+        builder.finish(&outputs)
+    }
+
     /// The type of the first output.
     pub fn ty(&self) -> Type {
         self.nodes[self.outputs[0]].ty

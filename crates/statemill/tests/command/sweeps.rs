@@ -66,9 +66,12 @@ fn functions_come_from_two_files_and_no_output_replaces_them() {
     );
     let library =
         format!("sweep error --library libm.so.6 --symbol sqrtf {few} --reference-symbol");
-    let answer = folder.answer(&format!("{library} sqrt --device reference"));
+    let answer = folder.answer(&format!("{library} sqrt"));
     assert_eq!(answer["assumed_signature"], "float sqrtf(float) and double sqrt(double)");
-    assert_eq!((&answer["misrounded"], &answer["run"]["device"]), (&0.into(), &"reference".into()));
+    assert_eq!(answer["misrounded"], 0);
+    assert!(
+        folder.output(&format!("{library} sqrt --device reference")).contains("plain reference")
+    );
     folder.run(&format!("{library} sqrtf")).fails(2, "seems to take floats");
     folder.run(&format!("{library} sqrt --exact")).fails(2, "machine code");
     for source in ["--c a.c --function f", "--library a.c --symbol f", "--cuda a.c --function f"] {

@@ -8,9 +8,10 @@ pub mod histogram;
 pub mod survey;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Zeroable;
-use statemill_expr::blocks::{Block, Inputs, LANES};
+use statemill_expr::blocks::{Block, Inputs, LANES, Program};
 use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
@@ -35,6 +36,8 @@ pub struct Blocks<'a> {
     pub cpu: &'a Cpu,
     pub monitor: Monitor<'a>,
     evaluators: Vec<Evaluator<'a>>,
+    /// Two expressions as one program, which runs in the first one's blocks.
+    joint: Option<Arc<Program>>,
     indices: Range<u64>,
     /// No span straddles a multiple of this power of two.
     alignment: u64,
@@ -66,9 +69,17 @@ impl<'a> Blocks<'a> {
             ahead: 0..0,
             values_ahead: Vec::new(),
         };
+        let joint = match functions {
+            [
+                Function { body: Body::Expression(first), .. },
+                Function { body: Body::Expression(second), .. },
+            ] => Some(Arc::new(Program::keeping_outputs(&first.0.joined(&second.0)))),
+            _ => None,
+        };
         Self {
             cpu,
             monitor,
+            joint,
             evaluators: functions.iter().map(evaluator).collect(),
             indices,
             alignment: LANES as u64,
@@ -101,6 +112,10 @@ impl<'a> Blocks<'a> {
             Some((order, offsets)) => Inputs::Spread(order.input(span.first), offsets),
             None => Inputs::From(span.first),
         };
+        if let Some(joint) = &self.joint {
+            joint.evaluate(self.cpu, &mut self.evaluators[0].scratch, inputs, span.len);
+            return Ok(Some(span));
+        }
         for evaluator in &mut self.evaluators {
             match &evaluator.function.body {
                 Body::Expression(parts) => {
@@ -129,6 +144,10 @@ impl<'a> Blocks<'a> {
     /// The last span's values of an output of a function.
     #[inline(always)]
     pub fn output(&self, function: usize, output: usize) -> &Block {
+        if let Some(joint) = &self.joint {
+            // The first function has one output.
+            return joint.output(&self.evaluators[0].scratch, function + output);
+        }
         let Evaluator { function, scratch, .. } = &self.evaluators[function];
         match &function.body {
             Body::Expression(parts) => parts.1.output(scratch, output),
