@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use statemill::exhibits::life::{Recording, Wishes, write_png};
@@ -63,8 +63,14 @@ impl Cells {
 
     fn states<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<u8>>> {
         let area = self.with_universe(py, Universe::area)?;
-        let states = self.with_universe(py, |universe| universe.pattern()?.states(area))?;
-        PyArray1::from_vec(py, states).reshape([area.height as usize, area.width as usize])
+        Pattern::states_len(area).map_err(exception)?;
+        // NumPy asks for huge pages, which spares a large array most of its page faults.
+        let zeros = py.import("numpy")?.call_method1("zeros", ((area.height, area.width), "u1"))?;
+        let array = zeros.cast_into::<PyArray2<u8>>()?;
+        let mut writable = array.readwrite();
+        let states = writable.as_slice_mut()?;
+        self.with_universe(py, |universe| universe.pattern()?.read_states(area, states))?;
+        Ok(array)
     }
 
     fn png(&self, py: Python, size: [u16; 2]) -> PyResult<Vec<u8>> {

@@ -87,14 +87,23 @@ impl Pattern {
 
     /// The state of each cell of `area`, row by row.
     pub fn states(&self, area: BoundingBox) -> Result<Vec<u8>> {
+        let mut states = memory::zeroed(Self::states_len(area)?)?;
+        self.read_states(area, &mut states).map(|()| states)
+    }
+
+    /// The number of cells in `area`, if the memory holds a byte for each.
+    #[doc(hidden)]
+    pub fn states_len(area: BoundingBox) -> Result<usize> {
         let BoundingBox { width, height, .. } = area;
-        memory::require(
-            &format!("an array of {width}x{height} cells"),
-            width.saturating_mul(height),
-        )?;
-        let mut states = memory::zeroed((width * height) as usize)?;
-        self.cells.read_states(area, &mut states)?;
-        Ok(states)
+        let cells = width.saturating_mul(height);
+        memory::require(&format!("an array of {width}x{height} cells"), cells)?;
+        Ok(cells as usize)
+    }
+
+    /// As [`Self::states`], into zeros that the caller has.
+    #[doc(hidden)]
+    pub fn read_states(&self, area: BoundingBox, states: &mut [u8]) -> Result<()> {
+        self.cells.read_states(area, states)
     }
 
     /// Whether both have the same cells in the same states and places.

@@ -27,6 +27,9 @@ pub const FEWEST_BAND_CELLS: u64 = 1 << 18;
 pub const DEPTHS: [u64; 6] = [24, 12, 6, 4, 2, 1];
 /// A band has at least this many rows for each row of a margin.
 pub const ROWS_PER_MARGIN_ROW: u64 = 8;
+/// Copying a tile in and out costs as much as a dozen generations with AVX-512. So a band this high
+/// takes twice as many at once, except where patches are skipped, whose margins would double.
+pub const ROWS_FOR_A_DOUBLE_PASS: u64 = 768;
 /// So many patches are looked at after a pass, to see how much of the grid still changes.
 pub const SAMPLED_PATCHES: u64 = 48;
 /// That costs a small grid a few percent of a pass, so it is only done this often.

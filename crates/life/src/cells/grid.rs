@@ -93,6 +93,9 @@ impl Grid {
     }
 
     pub fn highest_state(&self) -> u8 {
+        if let [plane] = &self.planes[..] {
+            return plane.iter().any(|&word| word != 0).into();
+        }
         // Of the cells still in the running, those with the next bit set win if there are any.
         let highest_in = |word: usize| {
             let narrow = |(state, cells): (u8, u64), plane: &Vec<u64>| match cells & plane[word] {

@@ -62,6 +62,9 @@ fn grids_of_several_tiles_and_bands(context: &Context) {
         ("B3/S23:T256,70", 37),
         ("B3/S23:T512,128", 40),
         ("B3/S23:T1536,1100", 17),
+        // These are high enough for a double pass, after a first of the usual depth.
+        ("B3/S23:T64,800", 75),
+        ("B3/S23:K30*,800", 75),
     ] {
         agree(context, &soup(rule, 0.4, 1, generations));
     }

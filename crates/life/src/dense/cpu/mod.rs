@@ -41,6 +41,8 @@ pub struct CpuStepper {
     /// What the next whole pass must step, while that is little.
     activity: Option<Activity>,
     changing_share: f64,
+    /// Set for one pass, which must be of the usual depth to show what can be skipped.
+    is_quiet: bool,
     /// The whole passes that stepped everything, and the next one of them to look at.
     sweeps: u64,
     next_look: u64,
@@ -68,6 +70,7 @@ impl CpuStepper {
             are_passes_alike: !circuit.alternates() || tiling.depth.is_multiple_of(2),
             activity: None,
             changing_share: 1.0,
+            is_quiet: false,
             sweeps: 0,
             next_look: 0,
         })
@@ -123,7 +126,7 @@ impl CpuStepper {
     }
 
     /// Learns from a whole pass, which stepped the patches of `stepped` or else all, what to skip.
-    fn look_back(&mut self, stepped: Option<Activity>) {
+    fn look_back(&mut self, stepped: Option<Activity>, generations: u64) {
         let change = Change { before: &self.next, after: &self.current };
         if stepped.is_none() {
             self.sweeps += 1;
@@ -132,7 +135,13 @@ impl CpuStepper {
             }
             self.next_look = self.sweeps + PASSES_BETWEEN_SAMPLES;
             self.changing_share = change.sampled_share(self.sweeps);
+            self.is_quiet = false;
             if self.changing_share > CHANGING_SHARE_TO_SKIP {
+                return;
+            }
+            if generations > self.tiling.depth {
+                self.is_quiet = true;
+                self.next_look = 0;
                 return;
             }
             self.next_look = self.sweeps + PASSES_BETWEEN_ATTEMPTS;
@@ -144,8 +153,10 @@ impl CpuStepper {
 
 impl Stepper for CpuStepper {
     fn pass(&mut self, at_most: u64, is_odd: bool, monitor: Monitor) -> Result<Pass> {
-        let Tiling { window, depth, band_rows, tile_width, .. } = self.tiling;
-        let generations = at_most.min(depth);
+        let Tiling { window, depth, busy_depth, band_rows, tile_width, .. } = self.tiling;
+        let is_busy = self.activity.is_none() && !self.is_quiet;
+        let generations =
+            if is_busy && at_most >= busy_depth { busy_depth } else { at_most.min(depth) };
         let activity = self.activity.take();
         if activity.is_some() && generations < depth {
             // This pass makes it useless, but the next whole one is worth a look again.
@@ -166,8 +177,8 @@ impl Stepper for CpuStepper {
                 self.step_bands(band_rows, bands, generations, is_odd, monitor)?
             }
         };
-        if generations == depth && self.are_passes_alike {
-            self.look_back(activity);
+        if generations >= depth && self.are_passes_alike {
+            self.look_back(activity, generations);
         }
         Ok(Pass { generations, cell_updates: cells as f64 * generations as f64 })
     }

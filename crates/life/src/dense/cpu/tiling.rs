@@ -6,7 +6,9 @@ use crate::circuit::Circuit;
 use crate::circuit::program::ALIGNMENT;
 use crate::kernel;
 use crate::topology::Window;
-use crate::tuning::{BAND_ROWS, DEPTHS, FEWEST_BAND_CELLS, ROWS_PER_MARGIN_ROW, TILE_WORDS};
+use crate::tuning::{
+    BAND_ROWS, DEPTHS, FEWEST_BAND_CELLS, ROWS_FOR_A_DOUBLE_PASS, ROWS_PER_MARGIN_ROW, TILE_WORDS,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
@@ -14,6 +16,8 @@ pub struct Tiling {
     pub range: u64,
     /// The generations in a whole pass.
     pub depth: u64,
+    /// The same or twice that, for a pass over a busy grid.
+    pub busy_depth: u64,
     /// A multiple of 64, so that no two bands share a word of the grid.
     pub band_rows: u64,
     pub tile_width: u64,
@@ -40,7 +44,9 @@ impl Tiling {
         };
         let band_rows = band_rows(window, most_rows, cpu.threads() as u64);
         let depth = depth(circuit, window, band_rows);
-        let side = (depth * range).next_multiple_of(64);
+        let has_room = band_rows.min(window.size[1]) >= ROWS_FOR_A_DOUBLE_PASS;
+        let busy_depth = if has_room && depth > 1 { 2 * depth } else { depth };
+        let side = (busy_depth * range).next_multiple_of(64);
         let side_words = 2 * side / 64;
 
         let tiles = width.div_ceil(64 * TILE_WORDS);
@@ -58,6 +64,7 @@ impl Tiling {
             window,
             range,
             depth,
+            busy_depth,
             band_rows,
             tile_width,
             side,
@@ -74,7 +81,7 @@ impl Tiling {
 
     /// The words in one plane of a tile.
     pub fn plane_len(self) -> usize {
-        let rows = self.band_rows.min(self.window.size[1]) + 2 * self.depth * self.range;
+        let rows = self.band_rows.min(self.window.size[1]) + 2 * self.busy_depth * self.range;
         (rows as usize + 2 * self.spare_rows()) * self.stride
     }
 }
