@@ -9,10 +9,10 @@ import time
 import stormpy
 
 path, constants, query = sys.argv[1:]
-start = time.perf_counter()
-program = stormpy.parse_prism_program(path)
+start = time.process_time()
+program = stormpy.parse_prism_program(path, prism_compatibility=True)
 program = stormpy.instantiate_constants(program, constants)[0]
 properties = stormpy.parse_properties(query, program)
 model = stormpy.build_model(program, properties)
 result = stormpy.model_checking(model, properties[0], environment=stormpy.environments.sound())
-print(time.perf_counter() - start, max(result.get_value(state) for state in model.initial_states))
+print(time.process_time() - start, max(result.get_value(state) for state in model.initial_states))

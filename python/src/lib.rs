@@ -1,12 +1,10 @@
 //! The native half of the Python package. It fills the library's jobs from keywords, and runs them.
 
 mod call;
-mod command;
 mod contexts;
 mod errors;
-mod inputs;
 mod life;
-mod outcome;
+mod markov;
 mod sweep;
 mod sync;
 mod values;
@@ -27,6 +25,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 #[rustfmt::skip]
 const ENGINES: &[(&str, Register)] = &[
     ("life", life::register),
+    ("markov", markov::register),
     ("sweep", sweep::register),
     ("sync", sync::register),
 ];
@@ -57,8 +56,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_function(wrap_pyfunction!(bundle_toolkit, module)?)?;
-    module.add_function(wrap_pyfunction!(command::run, module)?)?;
-    module.add_class::<outcome::Outcome>()?;
     for (name, register) in ENGINES {
         // Under its full name, pickle can find its functions and classes.
         let full_name = format!("statemill._native.{name}");

@@ -1,33 +1,38 @@
 """Markov chains: how likely is a state, and how long does it take?
 
-A chain is a file, "nokotan", or a dense or SciPy sparse matrix whose rows are the sources. A
-matrix's states are its row numbers, and `rewards` may then be an array with one for each.
+A chain is a `Chain`, or anything that one is made of: a file, "nokotan", a `Fit`, a frame that
+holds an edge list, or a dense, sparse or labelled matrix whose rows are the sources. Without
+labels a matrix's states are its row numbers.
 """
 
-import csv as _csv
-import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path as _Path
-from typing import Any, Protocol, TypeAlias, Unpack
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _cluster
+from . import _markov_inputs as _inputs
+from ._call import Call, Count, File, Settings, fields, is_file
 from ._cluster import Client
-from ._command import Command, Count, File, Settings, is_file, split_answer
+from ._native import markov as _native
 from ._results import Record, Run
 
 __all__ = [
+    "Chain",
     "Check",
     "Description",
     "Fit",
+    "Layout",
     "Mean",
     "Path",
     "Proportion",
     "Race",
     "Reading",
+    "Results",
     "Simulation",
     "Solution",
     "StepBin",
@@ -45,34 +50,80 @@ class _Sparse(Protocol):
     def tocoo(self) -> Any: ...
 
 
-Chain: TypeAlias = "File | Fit | _Sparse | ArrayLike"
+_Source: TypeAlias = "Chain | File | Fit | _Sparse | ArrayLike"
 State: TypeAlias = str | int
 Quantity: TypeAlias = float | Fraction
 """A fraction if the job was `exact`, or if the value is out of a float's range."""
+_Result = TypeVar("_Result", bound=Record)
 
 
-class Reading(Settings, total=False):
-    """The keywords of every job that reads a chain."""
+class Layout(Settings, total=False):
+    """The keywords of every job that reads a table. `columns` maps roles to titles."""
 
-    const: Mapping[str, float | str]
+    columns: str | Mapping[str, str | int] | Sequence[str | int]
+    separator: str
+    sheet: str | int
+
+
+class Reading(Layout, total=False):
+    """The keywords of every job that reads a chain.
+
+    `check` and `simulate` take several values of a constant: a list, or "0.1:0.1:0.5".
+    """
+
+    const: Mapping[str, float | str | Iterable[float]]
     labels: File
-    rewards: File | ArrayLike
+    rewards: File | Sequence[File] | Mapping[State, float] | ArrayLike
+    rates: bool
     normalize: bool
     transpose: bool
+    decimal: str
     max_memory: Count
+
+
+class Results(list[_Result], Generic[_Result]):
+    """The results of a study."""
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Flat dictionaries, with the constants first. A key that no result has is left out."""
+        rows = [_flat(result) for result in self]
+        keys = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
+        return [{key: row.get(key) for key in keys} for row in rows]
+
+    def to_frame(self) -> Any:
+        """The rows as a pandas DataFrame."""
+        import pandas
+
+        return pandas.DataFrame(self.rows())
+
+
+def _flat(result: Record) -> dict[str, Any]:
+    answer = result._answer()
+    row = dict(answer.pop("constants", None) or {})
+    for key, value in answer.items():
+        if isinstance(value, Record):
+            row |= {f"{key}_{part}": item for part, item in value._answer().items()}
+        elif value != []:
+            row[f"{key}_" if key in row else key] = value
+    return row
 
 
 class Solution(Record):
     """Each value is within `relative_error` of the truth."""
 
+    start: str | None
     hit_probability: Quantity
     mean_steps: Quantity
     variance_steps: Quantity
+    mean_time: Quantity | None
+    variance_time: Quantity | None
     within: int | None
+    within_time: float | None
     within_probability: Quantity | None
     mean_visits: Quantity | None
     mean_reward: Quantity | None
     relative_error: float
+    absolute_error: float | None
     states: int
     transitions: int
     run: Run
@@ -108,6 +159,7 @@ class StepBin(Record):
 class Simulation(Record):
     """What the trials did."""
 
+    constants: dict[str, float | bool] | None
     trials: int
     hits: int
     misses: int
@@ -129,11 +181,14 @@ class Simulation(Record):
 class Check(Record):
     """The value of one property, or its range over several initial states."""
 
+    constants: dict[str, float | bool] | None
     property: str
     name: str | None
     value: Quantity | bool | None
     range: tuple[Quantity, Quantity] | None
+    printed: dict[str, Quantity | bool] | None
     relative_error: float
+    absolute_error: float | None
     states: int
     transitions: int
     warnings: list[str]
@@ -152,13 +207,27 @@ class Description(Record):
     stationary: dict[str, Quantity] | None
     class_distributions: list[list[Quantity]]
     relative_error: float
+    absolute_error: float | None
     run: Run
+
+    @property
+    def stationary_vector(self) -> NDArray[np.float64] | None:
+        """The values of `stationary`, in the order of the states."""
+        return None if self.stationary is None else np.array([*self.stationary.values()], float)
+
+    @property
+    def stationary_series(self) -> Any:
+        """`stationary` as a pandas Series."""
+        import pandas
+
+        return None if self.stationary is None else pandas.Series(self.stationary)
 
 
 class Path(Record):
     """The states of one trial."""
 
     states: list[str]
+    times: NDArray[np.float64] | None
     hit: bool
     seed: int
     seed_version: int
@@ -184,8 +253,9 @@ class Fit(Record):
     steps: int
     states: list[str]
     counts: NDArray[np.int64]
+    used_columns: dict[str, str]
+    ignored_columns: list[str]
     run: Run
-    _edge_list: bytes
 
     @property
     def matrix(self) -> NDArray[np.float64]:
@@ -196,25 +266,182 @@ class Fit(Record):
         counts /= counts.sum(axis=1, keepdims=True)
         return counts
 
+    def _edge_list(self) -> bytes:
+        totals = np.bincount(self.counts[:, 0], self.counts[:, 2])
+        edges = (
+            (self.states[a], self.states[b], f"{count}/{totals[a]:.0f}")
+            for a, b, count in self.counts.tolist()
+        )
+        return _inputs.table(("from", "to", "probability"), edges)
+
+
+_READING = Reading.__annotations__.keys() - Settings.__annotations__.keys()
+_AMENDING = {"const", "labels", "rewards", "max_memory"}
+
+
+class Chain:
+    """A chain that is built once, and can then be asked many questions.
+
+    A job may still give it other `rewards`, `labels` or `const`. A model's states are only found
+    again for a constant that shapes them.
+    """
+
+    _loaded: _native.Loaded | None
+
+    def __init__(self, source: _Source, **settings: Unpack[Reading]) -> None:
+        call = self._read(source, settings, keeps=True)
+        self._loaded, self._size, self._transitions, self._is_continuous = _native.build(
+            call, self._source()
+        )
+
+    @property
+    def states(self) -> list[str]:
+        """The names of the states, in their order."""
+        return _native.states(Call(), self._source())
+
+    @property
+    def transitions(self) -> int:
+        return self._transitions
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether its transitions have rates."""
+        return self._is_continuous
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __repr__(self) -> str:
+        return f"Chain({len(self)} states, {self.transitions} transitions)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It travels as what it was made of, and is built again where it is needed."""
+        copies = self._copies if self._loaded is None else self._loaded.copies()
+        return self.__dict__ | {"_loaded": None, "_copies": copies}
+
+    def _read(self, source: Any, settings: Mapping[str, Any], *, keeps: bool) -> Call:
+        given = {name: value for name, value in settings.items() if value is not None}
+        call = Call({name: settings[name] for name in settings.keys() - _READING})  # type: ignore[arg-type]
+        if isinstance(source, Chain):
+            for name in given.keys() & _READING - _AMENDING:
+                raise ValueError(f"a Chain has been read already, so {name} must be given to it")
+            self.__dict__ |= source.__dict__ | {"_loaded": source._source()}
+        else:
+            self._load(call, source, given, keeps)
+        self._amend(call, given, keeps)
+        return call
+
+    def _load(self, call: Call, source: Any, given: Mapping[str, Any], keeps: bool) -> None:
+        self._labels: _inputs.Labels = {}
+        self._copies: dict[_Path, bytes] = {}
+        if isinstance(source, Fit):
+            self._copies = {_Path("the fit"): source._edge_list()}
+        elif _inputs.is_frame(source) and ("columns" in given or not _inputs.is_matrix(source)):
+            self._copies = {_Path("the frame"): _inputs.frame_as_table(source)}
+        elif not is_file(source):
+            source, self._labels = _inputs.matrix(source)
+        names = ("normalize", "transpose", "rates", "max_memory")
+        reading = fields(layout=_layout(given), **{name: given.get(name) for name in names})
+        amended = ("labels" in given, "rewards" in given)
+        self._recipe = (reading, next(iter(self._copies), source), amended)
+        self._amendments: list[Any] = []
+        self._loaded = _native.load(call, *self._recipe, self._copies, keeps)
+
+    def _amend(self, call: Call, given: Mapping[str, Any], keeps: bool) -> None:
+        constants = [(name, _inputs.text(value)) for name, value in given.get("const", {}).items()]
+        rewards = given.get("rewards", [])
+        files = [rewards] if is_file(rewards) else rewards
+        listed = None
+        if not (isinstance(files, list | tuple) and all(map(is_file, files))):
+            files = []
+            listed = _inputs.by_state(self._labels, rewards, self.states)
+        amendment = (constants, given.get("labels"), [os.fspath(file) for file in files], listed)
+        if any(amendment):
+            self._loaded = _native.amend(call, self._source(), amendment, keeps)
+            self._amendments = [*self._amendments, amendment]
+
+    def _source(self) -> _native.Loaded:
+        if self._loaded is None:
+            call = Call({"quiet": True})
+            loaded = _native.load(call, *self._recipe, self._copies, True)
+            for amendment in self._amendments:
+                loaded = _native.amend(call, loaded, amendment, True)
+            self._loaded = _native.build(call, loaded)[0]
+        return self._loaded
+
+    def _question(
+        self, start: Any, target: Any, property: str | None, count_visits: Any = None
+    ) -> dict[str, Any]:
+        shares = None
+        if _inputs.is_several(start) and not (isinstance(start, tuple) and start in self._labels):
+            shares = _inputs.by_state(self._labels, start, self.states)
+            start = None
+        is_one = (
+            not _inputs.is_several(target) or isinstance(target, tuple) and target in self._labels
+        )
+        targets = [] if target is None else [target] if is_one else target
+        names = [_inputs.state(self._labels, state) for state in targets]
+        return fields(
+            start=_inputs.state(self._labels, start),
+            start_distribution=shares,
+            target=None if target is None else names,
+            property=property,
+            count_visits=_inputs.state(self._labels, count_visits),
+        )
+
+
+def _open(
+    source: _Source, settings: Mapping[str, Any], *, keeps: bool = False
+) -> tuple[Chain, Call]:
+    """The chain of one job, whose states are left for the job to find."""
+    chain = Chain.__new__(Chain)
+    return chain, chain._read(source, settings, keeps=keeps)
+
+
+def _layout(given: Mapping[str, Any]) -> dict[str, Any]:
+    columns = given.get("columns")
+    if isinstance(columns, Mapping):
+        columns = [f"{role.rstrip('_')}={title}" for role, title in columns.items()]
+    if _inputs.is_several(columns):
+        columns = ",".join(map(str, columns or []))
+    others = {name: given.get(name) for name in ("separator", "decimal", "sheet", "header")}
+    return fields(columns=columns, **others)
+
+
+def _limits(settings: Reading, max_operations: Count | None) -> dict[str, Any]:
+    return fields(max_memory=settings.get("max_memory"), max_operations=max_operations)
+
 
 def solve(
-    chain: Chain,
+    chain: _Source,
     *,
-    start: State | None = None,
+    start: State | Mapping[State, float] | ArrayLike | None = None,
     target: State | Iterable[State] | None = None,
     property: str | None = None,
-    within: Count | None = None,
+    within: Count | Iterable[float] | None = None,
     count_visits: State | None = None,
     exact: bool = False,
     max_operations: Count | None = None,
+    csv: File | None = None,
+    plot: File | None = None,
     **settings: Unpack[Reading],
-) -> Solution:
-    """Computes how likely the target is and how long it takes, with a bound on the error."""
-    return Solution._from_json(_command("solve", locals()).answers()[0])
+) -> Any:
+    """Computes how likely the target is and how long it takes, with a bound on the error.
+
+    Gives a `Solution`. With `start="all"`, or several values of `within`, it gives `Results` that
+    have one for each. `start` may also be a distribution: a mapping, a Series or an array.
+    """
+    opened, call = _open(chain, settings)
+    question = opened._question(start, target, property, count_visits)
+    job = fields(question=question, exact=exact, limits=_limits(settings, max_operations))
+    horizons = None if within is None else _inputs.text(within)
+    answers = _native.solve(call, job, opened._source(), horizons, (csv, plot))
+    solutions = Results(map(Solution._from_json, answers))
+    return solutions if len(solutions) > 1 or _inputs.is_several(within) else solutions[0]
 
 
 def simulate(
-    chain: Chain,
+    chain: _Source,
     *,
     start: State | None = None,
     target: State | Iterable[State] | None = None,
@@ -232,29 +459,59 @@ def simulate(
     client: Client | None = None,
     shards: int | None = None,
     **settings: Unpack[Reading],
-) -> Simulation:
-    """Estimates the same from many trials, here or on the Dask cluster of `client`."""
-    command = _command("simulate", locals())
-    if client is not None:
-        _pack_files(command)
-    return Simulation._from_json(split_answer(command, client, shards))
+) -> Any:
+    """Estimates the same from many trials, here or on the Dask cluster of `client`.
+
+    Gives a `Simulation`, or with several values of a constant `Results` that have one for each.
+    """
+    opened, _ = _open(chain, settings, keeps=client is not None)
+    is_study = opened._source().is_study()
+    if is_study and client is not None:
+        raise ValueError("several values of a constant cannot go with client=")
+    cluster = _cluster.of(client, shards, _simulate_part, opened)
+    own = {name: value for name, value in settings.items() if name not in _READING}
+    call = Call(own, checkpoint=checkpoint, cluster=cluster)  # type: ignore[arg-type]
+    job = fields(
+        question=opened._question(start, target, property, count_visits),
+        trials=trials,
+        precision=precision,
+        max_steps=max_steps,
+        seed=seed,
+        confidence=confidence,
+        distribution=distribution,
+    )
+    answers = _native.simulate(call, job, opened._source(), (csv, plot))
+    simulations = Results(map(Simulation._from_json, answers))
+    return simulations if is_study else simulations[0]
+
+
+def _simulate_part(call: Call, order: tuple[str, str], chain: Chain) -> str:
+    return _native.simulate_part(call, order, chain._source())
 
 
 def check(
-    chain: Chain,
+    chain: _Source,
     property: str | Sequence[str] | None = None,
     *,
     properties: File | None = None,
     start: State | None = None,
     max_operations: Count | None = None,
+    csv: File | None = None,
+    plot: File | None = None,
     **settings: Unpack[Reading],
-) -> list[Check]:
+) -> Results[Check]:
     """Computes the value of each property in the PRISM language, given inline or in a file."""
-    return [Check._from_json(answer) for answer in _command("check", locals()).answers()]
+    opened, call = _open(chain, settings)
+    inline = [property] if isinstance(property, str) else list(property or [])
+    job = fields(
+        start=_inputs.state(opened._labels, start), limits=_limits(settings, max_operations)
+    )
+    answers = _native.check(call, job, opened._source(), inline, properties, (csv, plot))
+    return Results(map(Check._from_json, answers))
 
 
 def describe(
-    chain: Chain,
+    chain: _Source,
     *,
     exact: bool = False,
     dot: File | None = None,
@@ -262,26 +519,32 @@ def describe(
     **settings: Unpack[Reading],
 ) -> Description:
     """Finds the classes, periods, absorbing states and stationary distribution."""
-    return Description._from_json(_command("describe", locals()).answers()[0])
+    opened, call = _open(chain, settings)
+    job = fields(exact=exact, limits=_limits(settings, max_operations))
+    return Description._from_json(_native.describe(call, job, opened._source(), dot))
 
 
 def walk(
-    chain: Chain,
+    chain: _Source,
     *,
     start: State | None = None,
     target: State | Iterable[State] | None = None,
     property: str | None = None,
     paths: Count | None = None,
     steps: Count | None = None,
+    within: float | None = None,
     seed: int | None = None,
     **settings: Unpack[Reading],
 ) -> list[Path]:
     """Draws sample paths."""
-    return [Path._from_json(answer) for answer in _command("walk", locals()).answers()]
+    opened, call = _open(chain, settings)
+    question = opened._question(start, target, property)
+    job = fields(question=question, paths=paths, steps=steps, within=within, seed=seed)
+    return [Path._from_json(answer) for answer in _native.walk(call, job, opened._source())]
 
 
 def race(
-    chain: Chain,
+    chain: _Source,
     *,
     start: State | None = None,
     target: State | Iterable[State] | None = None,
@@ -292,72 +555,28 @@ def race(
     **settings: Unpack[Reading],
 ) -> Race:
     """Finds the first of many runs that reaches the target without coming back to the start."""
-    return Race._from_json(_command("race", locals()).answers()[0])
+    opened, call = _open(chain, settings)
+    question = opened._question(start, target, property)
+    job = fields(question=question, max_steps=max_steps, max_runs=max_runs, seed=seed)
+    return Race._from_json(_native.race(call, job, opened._source()))
 
 
 def fit(
-    sequences: File | Iterable[Iterable[State]],
+    sequences: File | Iterable[Iterable[State]] | Iterable[float],
     *,
+    header: bool | None = None,
     output: File | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Layout],
 ) -> Fit:
-    """Makes a chain from a file of observations, or from sequences of states."""
-    command = Command.of("markov fit", locals(), "sequences")
-    if is_file(sequences):
-        command.operands = [os.fspath(sequences)]
-    else:
-        rows = ((index, state) for index, sequence in enumerate(sequences) for state in sequence)
-        command.operands = ["the sequences"]
-        command.files["the sequences"] = _table(("sequence", "state"), rows)
-    answer = command.answers()[0]
-    names, counts = answer["states"], answer["counts"]
-    totals = np.bincount([row[0] for row in counts], [row[2] for row in counts])
-    edges = ((names[a], names[b], f"{count}/{totals[a]:.0f}") for a, b, count in counts)
-    return Fit._from_json(answer, _edge_list=_table(("from", "to", "probability"), edges))
-
-
-def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    _csv.writer(text).writerows([header, *rows])
-    return text.getvalue().encode()
-
-
-def _command(word: str, parameters: dict[str, Any]) -> Command:
-    command, chain = Command.of(f"markov {word}", parameters, "chain"), parameters["chain"]
-    if is_file(chain):
-        command.operands = [os.fspath(chain)]
-    elif isinstance(chain, Fit):
-        command.operands, command.files["the fit"] = ["the fit"], chain._edge_list
-    else:
-        command.operands, command.arrays = ["the matrix"], _entries(chain)
-    rewards = command.flags.get("rewards")
-    if rewards is not None and not is_file(rewards):
-        if command.arrays is None or np.shape(rewards) != np.shape(chain)[:1]:
-            raise ValueError("an array of rewards needs a matrix with a row for each")
-        command.flags["rewards"] = "the rewards"
-        rows = enumerate(np.asarray(rewards, float).tolist())
-        command.files["the rewards"] = _table(("state", "reward"), rows)
-    return command
-
-
-def _entries(matrix: Any) -> tuple[int, NDArray[np.uintp], NDArray[np.uintp], NDArray[np.float64]]:
-    shape = np.shape(matrix)
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"a transition matrix must be square, not of shape {shape}")
-    if hasattr(matrix, "tocoo"):
-        sparse = matrix.tocsr().tocoo()
-        rows, columns, values = sparse.row, sparse.col, sparse.data
-    else:
-        dense = np.asarray(matrix, np.float64)
-        rows, columns = dense.nonzero()
-        values = dense[rows, columns]
-    return shape[0], rows.astype(np.uintp), columns.astype(np.uintp), values.astype(np.float64)
-
-
-def _pack_files(command: Command) -> None:
-    """Workers need not see this machine's files."""
-    chain = command.operands[0]
-    beside = str(_Path(chain).with_suffix(".lab"))
-    for name in (chain, beside, command.flags.get("labels"), command.flags.get("rewards")):
-        if name is not None and os.path.isfile(name):
-            command.files.setdefault(os.fspath(name), _Path(name).read_bytes())
+    """Makes a chain from a file, a DataFrame, sequences of states, or one sequence of numbers."""
+    layout = _layout({**settings, "header": header})
+    of_tables = Layout.__annotations__.keys() & _READING
+    call = Call({name: value for name, value in settings.items() if name not in of_tables})  # type: ignore[arg-type]
+    copies: dict[_Path, bytes] = {}
+    if _inputs.is_frame(sequences):
+        copies[_Path("the frame")] = _inputs.frame_as_table(sequences)
+        layout = {"header": True, "separator": "comma"} | layout
+    elif not is_file(sequences):
+        copies[_Path("the sequences")] = _inputs.observations(sequences)
+    path: Any = next(iter(copies), sequences)
+    return Fit._from_json(_native.fit(call, {"layout": layout}, path, copies, output))

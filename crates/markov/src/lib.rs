@@ -1,32 +1,46 @@
-//! Discrete-time Markov chains: how likely is a target state, and how long does it take?
+//! Markov chains in discrete and continuous time: how likely is a state, and how long does it take?
+//!
+//! Each job is about a [`Chain`]. A [`Study`] repeats one over the constants of a [`Source`].
 
-mod chain;
-mod check;
-mod cpu;
-mod describe;
-mod fit;
-mod formats;
-mod gpu;
-mod prism;
-mod quantity;
-mod question;
-mod reference;
+// Each room uses only those after it.
+mod jobs;
+
 mod simulation;
-mod solve;
+
+mod check;
+
+mod explore;
 mod solver;
 
+mod formats;
+
+mod chain;
+
+mod model;
+mod number;
+mod quantity;
+mod tuning;
+
 pub use chain::Chain;
-pub use check::{Check, CheckResult, check};
-pub use describe::{Describe, Description, describe};
-pub use fit::{Fit, fit};
-pub use formats::Reading;
+pub use check::Question;
+pub use formats::{Layout, Reading};
+pub use jobs::check::{Check, CheckResult, check};
+pub use jobs::describe::{Describe, Description, describe};
+pub use jobs::fit::{Fit, Fitting, fit};
+pub use jobs::race::{Race, RaceEnd, RaceResult, race};
+pub use jobs::simulate::{Simulation, simulate};
+pub use jobs::solve::{Solution, Solve, solve};
+#[doc(hidden)]
+pub use jobs::source::Opener;
+pub use jobs::source::Source;
+pub use jobs::study::{Point, Setting, Study};
+pub use jobs::walk::{Path, PathView, Paths, Walk, walk};
 pub use quantity::Quantity;
-pub use question::Question;
 #[doc(hidden)]
 pub use simulation::SimulationPlan;
-pub use simulation::{
-    Mean, Path, Proportion, Race, RaceEnd, RaceResult, RewardMean, Simulation, SimulationResult,
-    StepBin, Walk, race, simulate, walk,
-};
-pub use solve::{Solution, Solve, solve};
+pub use simulation::{Mean, Proportion, RewardMean, SimulationResult, StepBin};
 pub use solver::Limits;
+
+/// `name` as a cell of CSV that a spreadsheet will not run as a formula.
+#[doc(hidden)]
+pub use formats::table::escape as escape_cell;

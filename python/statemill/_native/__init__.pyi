@@ -1,15 +1,9 @@
-from typing import Any, final
+from typing import Any
 
 VERSION: str
 
 class LimitError(ValueError): ...
 
-@final
-class Outcome:
-    output: bytes
-    warnings: list[str]
-
-def run(arguments: list[str], arrays: object, files: dict[str, bytes]) -> Outcome: ...
 def main(arguments: list[str]) -> int: ...
 def devices() -> dict[str, Any]: ...
 def bundle_toolkit(folder: str) -> None: ...

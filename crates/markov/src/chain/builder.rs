@@ -1,69 +1,135 @@
-//! From transitions in any order to a chain whose rows sum to 1.
+//! From transitions in any order to a chain whose rows are sound.
 
-use dashu::rational::RBig;
-use indexmap::IndexSet;
-use statemill_runtime::number::parse_probability;
+use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{Chain, Matrix, Names, State};
-use crate::Reading;
-use crate::solver::sum;
+use super::written::{MAX_EXACT_TRANSITIONS, Written};
+use super::{Chain, MAX_WEIGHT, Matrix, NameSet, Names, State, Time, totals};
+use crate::number::sum;
 
 /// The most states, and the most transitions, in a file that lists them.
 const MAX_LISTED: usize = 100_000_000;
-/// Fractions are kept for chains of up to this many transitions.
-pub const MAX_EXACT_TRANSITIONS: usize = 100_000;
 /// A file may name a few states that it has no transitions for, but not this many.
 const MAX_UNMENTIONED_STATES: usize = 1_000_000;
 /// A gap between a row's sum and 1 that decimal rounding can explain...
 const ROUNDING_GAP: f64 = 1e-5;
 /// ...provided that it is no more than this share of the row's smallest entry.
 const NEGLIGIBLE_SHARE: f64 = 1e-2;
+const FLOAT32_GAP: f64 = f32::EPSILON as f64;
+/// Programs that add probabilities up write 1.0000000000000002 for 1.
+const DOUBLE_GAP: f64 = 1e-12;
 
-#[derive(Clone, Copy)]
-struct Edge {
-    from: State,
-    to: State,
-    /// Its place in the order of arrival.
-    number: u32,
-    probability: f64,
+/// What the numbers of a listed chain are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Probabilities,
+    /// Counts and the like, which are scaled to sum to 1.
+    Weights,
+    Rates,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: State,
+    pub to: State,
+    pub weight: f64,
+}
+
+/// Whether a matrix has a zero for this transition that takes part in its row's sum.
+pub type Zeros = Box<dyn Fn(State, State) -> bool>;
+
 pub struct ChainBuilder {
-    names: Names,
-    states: usize,
-    edges: Vec<Edge>,
-    /// Each edge's probability as written, while there are few of them.
-    fractions: Vec<RBig>,
-    /// Whether the numbers are weights, such as counts, to be normalized.
-    pub takes_weights: bool,
+    pub(super) names: Names,
+    pub(super) states: usize,
+    pub(super) edges: Vec<Edge>,
+    /// The same with their text, while there are few of them.
+    written: Vec<(Edge, Box<str>)>,
+    pub meaning: Meaning,
+    /// Whether the numbers stood in a square, where a diagonal is always there.
+    pub is_matrix: bool,
+    /// Whether their column's title says that they are rates.
+    pub is_called_rate: bool,
+    /// The order of a sum decides its last bit, and stored parts hold a digest of those bits.
+    pub zeros: Option<Zeros>,
+    pub warnings: Vec<String>,
 }
 
 pub fn check_size(count: u128, what: &str) -> Result<()> {
     if count > MAX_LISTED as u128 {
-        return Err(Error::input(format!(
+        return Err(Error::limit(format!(
             "{count} {what} are more than the limit of {MAX_LISTED}"
         )));
     }
     Ok(())
 }
 
+impl Meaning {
+    /// `weight`, if a transition can have it. The signs of rates wait for the whole row.
+    #[inline]
+    pub fn admit(self, weight: f64, text: impl FnOnce() -> String) -> Result<f64> {
+        match self {
+            Self::Rates if weight.abs() < MAX_WEIGHT => Ok(weight),
+            Self::Weights if (0.0..MAX_WEIGHT).contains(&weight) => Ok(weight.abs()),
+            Self::Probabilities if (0.0..=1.0 + DOUBLE_GAP).contains(&weight) => {
+                Ok(weight.abs().min(1.0))
+            }
+            Self::Probabilities if (0.0..=1.0 + 2.0 * FLOAT32_GAP).contains(&weight) => Ok(weight),
+            _ => Err(self.refusal(weight, &text())),
+        }
+    }
+
+    #[cold]
+    fn refusal(self, weight: f64, text: &str) -> Error {
+        let rates = field("rates").on();
+        match self {
+            Self::Probabilities | Self::Weights if weight < 0.0 => {
+                Error::input(format!("{text} is not a probability from 0 to 1"))
+                    .with_help(format!("if this is a generator matrix, {rates} reads it"))
+            }
+            Self::Probabilities => Error::input(format!("{text} is not a probability from 0 to 1"))
+                .with_help(format!(
+                    "if the numbers are rates, {rates} reads them; if they are counts, {} scales each row",
+                    field("normalize").on()
+                )),
+            _ => Error::input(format!("{text} is not a number below {MAX_WEIGHT:e}")),
+        }
+    }
+}
+
+/// The advice for a column that is called a rate, where scaling the rows would give another chain.
+pub fn rate_advice() -> String {
+    format!("the column holds rates, so {} reads it in continuous time", field("rates").on())
+}
+
 impl ChainBuilder {
-    pub fn named() -> Self {
+    pub fn named(meaning: Meaning) -> Self {
         Self {
-            names: Names::Listed(IndexSet::new()),
+            names: Names::Listed(NameSet::default()),
             states: 0,
             edges: Vec::new(),
-            fractions: Vec::new(),
-            takes_weights: false,
+            written: Vec::new(),
+            meaning,
+            is_matrix: false,
+            is_called_rate: false,
+            zeros: None,
+            warnings: Vec::new(),
         }
     }
 
     /// At least `states` states, which are called by their numbers from `first`.
-    pub fn numbered(first: State, states: u128) -> Result<Self> {
+    pub fn numbered(meaning: Meaning, first: State, states: u128) -> Result<Self> {
+        let mut builder = Self::named(meaning);
+        builder.number(first, states)?;
+        Ok(builder)
+    }
+
+    /// Calls the states by their numbers from `first`.
+    pub fn number(&mut self, first: State, states: u128) -> Result<()> {
         check_size(states, "states")?;
-        Ok(Self { names: Names::Numbered { first }, states: states as usize, ..Self::named() })
+        self.names = Names::Numbered { first };
+        self.states = states as usize;
+        Ok(())
     }
 
     /// The state called `name`, which is added if it is new.
@@ -76,166 +142,210 @@ impl ChainBuilder {
         state as State
     }
 
-    /// Adds a transition whose probability is written as `text`.
-    pub fn add(&mut self, from: State, to: State, text: &str) -> Result<()> {
-        // No probability has thousands, so a comma in one can only be a decimal comma.
-        let pointed = if text.contains(',') { &text.replace(',', ".") } else { text };
-        let weight = pointed
-            .parse()
-            .ok()
-            .filter(|weight| self.takes_weights && (1.0..1e100).contains(weight));
-        let probability =
-            weight.map_or_else(|| parse_probability(pointed), Ok).map_err(|error| {
-                error.with_help("if the numbers are counts or weights, --normalize scales each row")
-            })?;
-        self.push(from, to, probability, || parse_fraction(pointed))
+    pub fn has_edges(&self) -> bool {
+        !self.edges.is_empty()
     }
 
-    /// Adds a transition. Its fraction is the simplest one that rounds to `probability`.
-    pub fn add_number(&mut self, from: State, to: State, probability: f64) -> Result<()> {
-        if !(0.0..1e100).contains(&probability) {
-            let (from, to) = (quote(&self.name(from)), quote(&self.name(to)));
-            return Err(Error::input(format!(
-                "{probability} from {from} to {to} is no probability"
-            )));
-        }
-        self.push(from, to, probability, || None)
+    pub fn knows(&self, name: &str) -> bool {
+        matches!(&self.names, Names::Listed(names) if names.contains(name))
     }
 
-    fn push(
-        &mut self,
-        from: State,
-        to: State,
-        probability: f64,
-        fraction: impl FnOnce() -> Option<RBig>,
-    ) -> Result<()> {
-        check_size(self.edges.len() as u128 + 1, "transitions")?;
-        self.states = self.states.max(from.max(to) as usize + 1);
+    /// Adds a transition. Without a `text`, its fraction is the simplest one that rounds to `weight`.
+    #[inline]
+    pub fn add(&mut self, from: State, to: State, weight: f64, text: &str) -> Result<()> {
+        let edge = Edge { from, to, weight };
         if self.edges.len() < MAX_EXACT_TRANSITIONS {
-            let written = if probability == 0.0 { Some(RBig::ZERO) } else { fraction() };
-            self.fractions.extend(written.or_else(|| RBig::simplest_from_f64(probability)));
+            self.written.push((edge, text.into()));
         }
-        self.edges.push(Edge { from, to, number: self.edges.len() as u32, probability });
-        Ok(())
+        self.edges.push(edge);
+        check_size(self.edges.len() as u128, "transitions")
     }
 
-    fn name(&self, state: State) -> String {
+    /// [`Self::add`] for a number that came from no file.
+    pub fn add_number(&mut self, from: State, to: State, weight: f64, text: &str) -> Result<()> {
+        let described = || format!("{weight} from {} to {}", self.quoted(from), self.quoted(to));
+        // One above 1 shows in its row's sum.
+        let meaning = if self.meaning == Meaning::Rates { self.meaning } else { Meaning::Weights };
+        let weight = meaning.admit(weight, described)?;
+        self.add(from, to, weight, text)
+    }
+
+    /// Changes each transition, and keeps those for which `change` says so.
+    pub fn rewrite(&mut self, change: impl Fn(&mut Edge) -> bool) {
+        self.edges.retain_mut(&change);
+        self.written.retain_mut(|(edge, _)| change(edge));
+    }
+
+    pub(super) fn name(&self, state: State) -> String {
         self.names.of(state).unwrap_or_default().into()
     }
 
-    pub fn finish(mut self, reading: &Reading) -> Result<Chain> {
-        if self.edges.is_empty() {
-            return Err(Error::input("the chain has no transitions"));
+    fn quoted(&self, state: State) -> String {
+        quote(&self.name(state))
+    }
+
+    /// The chain. If it `is_transposed`, each transition goes the other way.
+    pub fn finish(mut self, is_transposed: bool) -> Result<Chain> {
+        self.check_states()?;
+        let is_small = self.edges.len() <= MAX_EXACT_TRANSITIONS;
+        totals::remove(&mut self);
+        if is_transposed {
+            self.rewrite(|edge| {
+                std::mem::swap(&mut edge.from, &mut edge.to);
+                true
+            });
+            self.zeros = self.zeros.map(|zeros| Box::new(move |from, to| zeros(to, from)) as Zeros);
         }
-        if self.states > 2 * self.edges.len() + MAX_UNMENTIONED_STATES {
-            let (states, edges) = (self.states, self.edges.len());
-            return Err(Error::input(format!(
-                "{states} states are far too many for {edges} transitions"
-            )));
-        }
-        for edge in self.edges.iter_mut().filter(|_| reading.transpose) {
-            (edge.from, edge.to) = (edge.to, edge.from);
-        }
-        self.edges.sort_unstable_by_key(|edge| (edge.from, edge.to, edge.number));
+        self.edges.sort_by_key(|edge| (edge.from, edge.to));
+        let is_generator = self.is_matrix && self.edges.iter().any(|edge| edge.from == edge.to);
         let mut rows = self.edges.chunk_by(|a, b| a.from == b.from).peekable();
-        let mut fractions = (self.edges.len() <= MAX_EXACT_TRANSITIONS).then(Vec::new);
-        let (mut matrix, mut without_row, mut rescaled) =
-            (Matrix::default(), Vec::new(), Vec::new());
+        let mut matrix = Matrix::with_capacity(self.edges.len());
+        let mut without_row = Vec::new();
+        let mut rescaled = Vec::new();
         for state in 0..self.states as State {
-            if let Some(row) = rows.next_if(|row| row[0].from == state) {
-                if self.add_row(row, reading, &mut matrix, fractions.as_mut())? {
-                    rescaled.push(state);
+            match rows.next_if(|row| row[0].from == state) {
+                None => {}
+                Some(row) if self.meaning == Meaning::Rates => {
+                    self.add_rates(row, is_generator, &mut matrix)?
                 }
-            } else {
+                Some(row) => rescaled.extend(self.add_shares(row, &mut matrix)?.then_some(state)),
+            }
+            if matrix.is_row_empty() {
                 matrix.push(state, 1.0);
-                fractions.iter_mut().for_each(|fractions| fractions.push(RBig::ONE));
                 without_row.push(state);
             }
             matrix.end_row();
         }
-        let warnings = [
-            ("states without transitions are taken to be absorbing", without_row),
-            ("probabilities that only sum to 1 up to rounding were rescaled", rescaled),
-        ]
-        .into_iter()
-        .filter(|(_, states)| !states.is_empty())
-        .map(|(what, states)| {
-            format!("{what}: {}", list(states.into_iter().map(|state| self.name(state))))
-        })
-        .collect();
-        let (model, valuations, labels, rewards) = Default::default();
+        // A generator has no other way to say that a state is absorbing.
+        without_row.retain(|_| self.meaning != Meaning::Rates || !self.is_matrix);
+        self.warn("states without transitions are taken to be absorbing", without_row);
+        self.warn("probabilities that only sum to 1 up to rounding were rescaled", rescaled);
+        let time = if self.meaning == Meaning::Rates { Time::Continuous } else { Time::Discrete };
         Ok(Chain {
-            matrix,
-            fractions,
-            names: self.names,
-            model,
-            valuations,
-            labels,
-            rewards,
-            warnings,
+            written: is_small.then(|| Written::new(self.written).into()),
+            warnings: self.warnings,
+            ..Chain::new(matrix, time, self.names)
         })
+    }
+
+    fn check_states(&mut self) -> Result<()> {
+        let Some(last) = self.edges.iter().map(|edge| edge.from.max(edge.to)).max() else {
+            return Err(Error::input("the chain has no transitions"));
+        };
+        self.states = self.states.max(last as usize + 1);
+        if self.states > 2 * self.edges.len() + MAX_UNMENTIONED_STATES {
+            return Err(Error::limit(format!(
+                "{} states are far too many for {} transitions",
+                self.states,
+                self.edges.len()
+            )));
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, what: &str, states: Vec<State>) {
+        if !states.is_empty() {
+            let names = list(states.into_iter().map(|state| self.name(state)));
+            self.warnings.push(format!("{what}: {names}"));
+        }
     }
 
     /// Returns whether the row's sum was further from 1 than a double's precision explains.
-    fn add_row(
-        &self,
-        row: &[Edge],
-        reading: &Reading,
-        matrix: &mut Matrix,
-        fractions: Option<&mut Vec<RBig>>,
-    ) -> Result<bool> {
-        let weight = |edges: &[Edge]| sum(0..edges.len(), &|place| edges[place].probability);
-        let entries = || row.chunk_by(|a, b| a.to == b.to).filter(|same| weight(same) > 0.0);
-        let (total, smallest) = (weight(row), entries().map(weight).fold(1.0, f64::min));
+    fn add_shares(&self, row: &[Edge], matrix: &mut Matrix) -> Result<bool> {
+        let entries = || merged(row).filter(|&(_, weight)| weight > 0.0);
+        let total = self.total(row);
+        let gap = (total - 1.0).abs();
         // Spreadsheets write 15 digits, and each addition rounds too.
         let is_off =
-            !reading.normalize && (total - 1.0).abs() > 4.0 * f64::EPSILON * row.len() as f64;
-        if total == 0.0
-            || is_off && (total - 1.0).abs() > ROUNDING_GAP.min(NEGLIGIBLE_SHARE * smallest)
-        {
+            self.meaning != Meaning::Weights && gap > 4.0 * f64::EPSILON * row.len() as f64;
+        let allowed = || {
+            let smallest = entries().map(|(_, weight)| weight).fold(1.0, f64::min);
+            let of_float32 = FLOAT32_GAP * f64::from(row.len().ilog2() + 1);
+            ROUNDING_GAP.min(NEGLIGIBLE_SHARE * smallest).max(of_float32)
+        };
+        if total == 0.0 || is_off && gap > allowed() {
             return Err(self.wrong_sum(row[0].from, total));
         }
-        entries().for_each(|same| matrix.push(same[0].to, weight(same) / total));
-        if let Some(fractions) = fractions {
-            let exactly = |edges: &[Edge]| {
-                sum(0..edges.len(), &|place| self.fractions[edges[place].number as usize].clone())
-            };
-            let total = exactly(row);
-            fractions.extend(entries().map(|same| exactly(same) / &total));
-        }
+        entries().for_each(|(to, weight)| matrix.push(to, weight / total));
         Ok(is_off)
     }
 
-    fn wrong_sum(&self, state: State, total: f64) -> Error {
+    fn total(&self, row: &[Edge]) -> f64 {
+        let Some(zeros) = &self.zeros else { return weight_of(row) };
+        let from = row[0].from;
+        let mut edges = row.iter().peekable();
+        let cells =
+            (0..self.states as State).filter_map(|to| match edges.next_if(|edge| edge.to == to) {
+                Some(edge) => Some(edge.weight),
+                None => zeros(from, to).then_some(0.0),
+            });
+        let cells = Vec::from_iter(cells);
+        sum(0..cells.len(), &|place| cells[place])
+    }
+
+    /// A generator's diagonal is only checked.
+    fn add_rates(&self, row: &[Edge], is_generator: bool, matrix: &mut Matrix) -> Result<()> {
+        let from = row[0].from;
+        if let Some(edge) = row.iter().find(|edge| edge.weight < 0.0 && edge.to != from) {
+            return Err(Error::input(format!(
+                "the rate {} from {} to {} is negative",
+                edge.weight,
+                self.quoted(from),
+                self.quoted(edge.to)
+            )));
+        }
+        let has_diagonal = is_generator || row.iter().any(|edge| edge.weight < 0.0);
+        let size: f64 = row.iter().map(|edge| edge.weight.abs()).sum();
+        let total = weight_of(row);
+        if has_diagonal && total.abs() > ROUNDING_GAP * size / 2.0 {
+            let total: f64 = format!("{total:.6e}").parse().unwrap_or(total);
+            let error = Error::input(format!(
+                "the generator's row of {} sums to {total}, not 0",
+                self.quoted(from)
+            ));
+            return Err(error.with_help(match self.columns_sum_to(0.0, ROUNDING_GAP * size) {
+                true => format!("the columns sum to 0, so {} reads them", field("transpose").on()),
+                false => {
+                    "its diagonal must be minus the sum of the row's rates, or be left out".into()
+                }
+            }));
+        }
+        let rates = merged(row).filter(|&(to, rate)| rate > 0.0 && !(has_diagonal && to == from));
+        rates.for_each(|(to, rate)| matrix.push(to, rate));
+        Ok(())
+    }
+
+    fn columns_sum_to(&self, total: f64, tolerance: f64) -> bool {
         let mut columns = vec![0.0; self.states];
-        self.edges.iter().for_each(|edge| columns[edge.to as usize] += edge.probability);
-        let help = if columns.iter().all(|column: &f64| (column - 1.0).abs() <= ROUNDING_GAP) {
-            "the columns sum to 1, so --transpose reads them as the sources; or else --normalize scales each row"
+        self.edges.iter().for_each(|edge| columns[edge.to as usize] += edge.weight);
+        columns.iter().all(|column: &f64| (column - total).abs() <= tolerance)
+    }
+
+    fn wrong_sum(&self, state: State, total: f64) -> Error {
+        let [normalize, transpose, rates] =
+            ["normalize", "transpose", "rates"].map(|name| field(name).on());
+        let help = if self.is_called_rate {
+            rate_advice()
+        } else if self.columns_sum_to(1.0, ROUNDING_GAP) {
+            format!(
+                "the columns sum to 1, so {transpose} reads them as the sources; or else {normalize} scales each row"
+            )
         } else {
-            "look for a missing or repeated transition, or let --normalize scale each row"
+            format!(
+                "look for a missing or repeated transition; {rates} reads rates, and {normalize} scales each row of counts"
+            )
         };
-        let (name, total) = (quote(&self.name(state)), (total * 1e15).round() / 1e15);
-        Error::input(format!("the probabilities from {name} sum to {total}, not 1")).with_help(help)
+        let total = (total * 1e15).round() / 1e15;
+        Error::input(format!("the probabilities from {} sum to {total}, not 1", self.quoted(state)))
+            .with_help(help)
     }
 }
 
-/// The exact value of a decimal, a fraction of two, or a percentage.
-pub fn parse_fraction(text: &str) -> Option<RBig> {
-    const MAX_LENGTH: usize = 1000;
-    let decimal = |text: &str| {
-        let (digits, power) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        let power = i32::from(power.parse::<i16>().ok()?) - fraction.len() as i32;
-        let digits: RBig = format!("{whole}{fraction}").parse().ok()?;
-        let scale = RBig::from(10).pow(power.unsigned_abs() as usize);
-        Some(if power < 0 { digits / scale } else { digits * scale })
-    };
-    match (text.split_once('/'), text.trim_end().strip_suffix('%')) {
-        _ if text.len() > MAX_LENGTH => None,
-        (Some((above, below)), _) => {
-            Some(decimal(above)? / decimal(below).filter(|below| !below.is_zero())?)
-        }
-        (None, Some(percent)) => Some(decimal(percent)? / RBig::from(100)),
-        (None, None) => decimal(text),
-    }
+fn weight_of(edges: &[Edge]) -> f64 {
+    sum(0..edges.len(), &|place| edges[place].weight)
+}
+
+/// Each destination of a sorted `row`, with the sum of its weights.
+fn merged(row: &[Edge]) -> impl Iterator<Item = (State, f64)> {
+    row.chunk_by(|a, b| a.to == b.to).map(|same| (same[0].to, weight_of(same)))
 }

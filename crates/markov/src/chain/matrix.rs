@@ -1,4 +1,4 @@
-//! A sparse stochastic matrix.
+//! A sparse matrix of probabilities or of rates.
 
 use std::ops::Range;
 
@@ -10,16 +10,21 @@ pub type State = u32;
 pub struct Matrix {
     starts: Vec<usize>,
     pub targets: Vec<State>,
-    pub probabilities: Vec<f64>,
+    pub weights: Vec<f64>,
 }
 
 impl Default for Matrix {
     fn default() -> Self {
-        Self { starts: vec![0], targets: Vec::new(), probabilities: Vec::new() }
+        Self { starts: vec![0], targets: Vec::new(), weights: Vec::new() }
     }
 }
 
 impl Matrix {
+    pub fn with_capacity(entries: usize) -> Self {
+        let targets = Vec::with_capacity(entries);
+        Self { starts: vec![0], targets, weights: Vec::with_capacity(entries) }
+    }
+
     pub fn states(&self) -> Range<State> {
         0..self.len() as State
     }
@@ -28,7 +33,7 @@ impl Matrix {
         self.starts.len() - 1
     }
 
-    /// Where the transitions from `state` are in `targets` and `probabilities`.
+    /// Where the transitions from `state` are in `targets` and `weights`.
     #[inline]
     pub fn span(&self, state: State) -> Range<usize> {
         self.starts[state as usize]..self.starts[state as usize + 1]
@@ -40,14 +45,24 @@ impl Matrix {
     }
 
     pub fn row(&self, state: State) -> impl ExactSizeIterator<Item = (State, f64)> + Clone {
-        self.span(state).map(|place| (self.targets[place], self.probabilities[place]))
+        self.span(state).map(|place| (self.targets[place], self.weights[place]))
+    }
+
+    /// Where the transition is in `targets` and `weights`, if there is one.
+    pub fn find(&self, from: State, to: State) -> Option<usize> {
+        Some(self.span(from).start + self.successors(from).binary_search(&to).ok()?)
+    }
+
+    /// Whether the row that is being built has no transition yet.
+    pub fn is_row_empty(&self) -> bool {
+        self.starts[self.len()] == self.targets.len()
     }
 
     /// Adds a transition to the row that is being built.
     #[inline]
-    pub fn push(&mut self, to: State, probability: f64) {
+    pub fn push(&mut self, to: State, weight: f64) {
         self.targets.push(to);
-        self.probabilities.push(probability);
+        self.weights.push(weight);
     }
 
     #[inline]
@@ -59,6 +74,6 @@ impl Matrix {
     pub fn append(&mut self, other: &Self) {
         self.starts.extend(other.starts[1..].iter().map(|end| self.targets.len() + end));
         self.targets.extend(&other.targets);
-        self.probabilities.extend(&other.probabilities);
+        self.weights.extend(&other.weights);
     }
 }

@@ -1,41 +1,60 @@
-//! A chain: a sparse stochastic matrix, and what its states are called.
+//! A chain: a sparse matrix, and what its states are called.
 
 mod builder;
 mod matrix;
+mod totals;
+mod written;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use dashu::rational::RBig;
 use indexmap::{IndexMap, IndexSet};
+use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-pub(crate) use self::builder::{ChainBuilder, MAX_EXACT_TRANSITIONS, check_size};
+pub(crate) use self::builder::{ChainBuilder, Meaning, check_size, rate_advice};
 pub(crate) use self::matrix::{Matrix, State};
-use crate::Reading;
-use crate::prism::Model;
+pub(crate) use self::totals::is_called_total;
+use self::written::Written;
+pub(crate) use self::written::{MAX_EXACT_TRANSITIONS, parse_fraction};
+use crate::model::Model;
+pub(crate) use crate::model::syntax::Time;
 
-/// A discrete-time Markov chain.
+/// Weights, rates and rewards are below this in size.
+pub(crate) const MAX_WEIGHT: f64 = 1e100;
+
+/// A Markov chain, in discrete or in continuous time. Clones share its transitions.
 #[derive(Clone, Debug)]
 pub struct Chain {
-    pub(crate) matrix: Matrix,
-    /// The probabilities as they were written, for a small chain.
-    pub(crate) fractions: Option<Vec<RBig>>,
-    pub(crate) names: Names,
+    pub(crate) matrix: Arc<Matrix>,
+    pub(crate) time: Time,
+    pub(crate) written: Option<Arc<Written>>,
+    pub(crate) names: Arc<Names>,
     /// A chain that is not in the PRISM language has a model without variables.
     pub(crate) model: Model,
     /// The values of the model's variables, state after state.
-    pub(crate) valuations: Vec<u64>,
+    pub(crate) valuations: Arc<Vec<u64>>,
     /// Sets of states. Those called `init` and `target` stand in for a start and targets.
     pub(crate) labels: IndexMap<String, Vec<State>>,
-    /// What a step out of each state earns.
-    pub(crate) rewards: IndexMap<String, Vec<f64>>,
+    pub(crate) rewards: IndexMap<String, ListedRewards>,
     pub(crate) warnings: Vec<String>,
 }
 
+/// What each state earns in a step, or in a unit of time.
+#[derive(Clone, Debug)]
+pub(crate) struct ListedRewards {
+    pub of_states: Vec<f64>,
+    /// What its transitions add to that on average.
+    pub of_transitions: Option<Vec<f64>>,
+}
+
+pub(crate) type NameSet = IndexSet<Box<str>, hashbrown::DefaultHashBuilder>;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Names {
-    Listed(IndexSet<Box<str>>),
+    Listed(NameSet),
     Numbered {
         first: State,
     },
@@ -55,6 +74,24 @@ impl Names {
 }
 
 impl Chain {
+    pub(crate) fn new(matrix: Matrix, time: Time, names: Names) -> Self {
+        Self {
+            matrix: matrix.into(),
+            time,
+            written: None,
+            names: names.into(),
+            model: Model::default(),
+            valuations: Arc::default(),
+            labels: IndexMap::new(),
+            rewards: IndexMap::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of_model(self, model: Model) -> Self {
+        Self { model, ..self }
+    }
+
     /// A chain with the transitions `(from, to, probability)`. Repeated ones add up.
     ///
     /// Each state's probabilities must sum to 1, up to rounding. A state that has none is
@@ -62,30 +99,26 @@ impl Chain {
     pub fn from_edges<'a>(
         edges: impl IntoIterator<Item = (&'a str, &'a str, f64)>,
     ) -> Result<Self> {
-        let mut builder = ChainBuilder::named();
-        for (from, to, probability) in edges {
-            let (from, to) = (builder.state(from), builder.state(to));
-            builder.add_number(from, to, probability)?;
-        }
-        builder.finish(&Reading::new())
+        Self::from_named(Meaning::Probabilities, edges)
     }
 
-    /// A chain on the states "0", "1", ... from the `(row, column, probability)` of a matrix.
-    pub fn from_entries(
-        states: usize,
-        entries: impl IntoIterator<Item = (usize, usize, f64)>,
-        reading: &Reading,
+    /// A chain in continuous time with the transitions `(from, to, rate)`.
+    pub fn from_rates<'a>(
+        edges: impl IntoIterator<Item = (&'a str, &'a str, f64)>,
     ) -> Result<Self> {
-        let mut builder = ChainBuilder::numbered(0, states as u128)?;
-        for (from, to, probability) in entries {
-            if from.max(to) >= states {
-                return Err(Error::input(format!(
-                    "entry ({from}, {to}) is outside a matrix of {states} states"
-                )));
-            }
-            builder.add_number(from as State, to as State, probability)?;
+        Self::from_named(Meaning::Rates, edges)
+    }
+
+    fn from_named<'a>(
+        meaning: Meaning,
+        edges: impl IntoIterator<Item = (&'a str, &'a str, f64)>,
+    ) -> Result<Self> {
+        let mut builder = ChainBuilder::named(meaning);
+        for (from, to, weight) in edges {
+            let [from, to] = [from, to].map(|name| builder.state(name));
+            builder.add_number(from, to, weight, "")?;
         }
-        builder.finish(reading)
+        builder.finish(false)
     }
 
     /// The chain of syllables in the Nokotan theme song, which runs from `Shi_1` to `End`.
@@ -133,13 +166,19 @@ impl Chain {
         &self.warnings
     }
 
+    /// Whether its transitions have rates, and not probabilities.
+    pub fn is_continuous(&self) -> bool {
+        self.time == Time::Continuous
+    }
+
     /// Whether the chain has rewards called `name`.
     pub fn has_rewards(&self, name: &str) -> bool {
         self.rewards.contains_key(name)
             || self.model.syntax.rewards.iter().any(|(known, _)| known == name)
     }
 
-    /// Gives the chain rewards called `name`: what a step out of each state earns, in their order.
+    /// Gives the chain rewards called `name`, in the order of the states: what a step out of each
+    /// earns, or in continuous time a unit of time in it.
     pub fn add_rewards(&mut self, name: &str, rewards: Vec<f64>) -> Result<()> {
         if rewards.len() != self.matrix.len() {
             return Err(Error::input(format!(
@@ -149,21 +188,31 @@ impl Chain {
             )));
         }
         self.check_rewards(&rewards)?;
-        self.rewards.insert(name.into(), rewards);
+        self.rewards
+            .insert(name.into(), ListedRewards { of_states: rewards, of_transitions: None });
         Ok(())
     }
 
     pub(crate) fn check_rewards(&self, rewards: &[f64]) -> Result<()> {
-        const MAX_REWARD: f64 = 1e100;
-        let Some(state) = rewards.iter().position(|reward| !(0.0..=MAX_REWARD).contains(reward))
-        else {
-            return Ok(());
-        };
-        let (reward, name) = (rewards[state], quote(&self.name(state as State)));
+        let is_unfit = |reward: &f64| reward.is_nan() || reward.abs() > MAX_WEIGHT;
+        let Some(state) = rewards.iter().position(is_unfit) else { return Ok(()) };
         Err(Error::input(format!(
-            "the reward {reward:?} of {name} is not from 0 to {MAX_REWARD:e}"
-        ))
-        .with_help("ask about gains and losses one at a time"))
+            "the reward {:?} of {} is not a number up to {MAX_WEIGHT:e} in size",
+            rewards[state],
+            quote(&self.name(state as State))
+        )))
+    }
+
+    /// The matrix's weights as they were written, for a small chain.
+    pub(crate) fn fractions(&self) -> Option<&[RBig]> {
+        Some(self.written.as_ref()?.fractions(&self.matrix, self.time))
+    }
+
+    pub(crate) fn initial_states(&self) -> Result<&[State]> {
+        let states = self.labels.get("init").filter(|states| !states.is_empty());
+        states.map(Vec::as_slice).ok_or_else(|| {
+            Error::input(format!("this chain has no initial state, so it needs {}", field("start")))
+        })
     }
 
     pub(crate) fn name(&self, state: State) -> Cow<'_, str> {
@@ -176,7 +225,7 @@ impl Chain {
 
     /// The state called `name`.
     pub(crate) fn find(&self, name: &str) -> Option<State> {
-        match &self.names {
+        match &*self.names {
             Names::Listed(names) => names.get_index_of(name).map(|state| state as State),
             Names::Numbered { first } => name
                 .parse::<State>()

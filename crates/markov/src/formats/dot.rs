@@ -15,7 +15,7 @@ impl Chain {
     pub fn write_dot(&self, mut target: impl Write) -> Result<()> {
         if self.transitions() > MAX_TRANSITIONS {
             let count = self.transitions();
-            return Err(Error::input(format!(
+            return Err(Error::limit(format!(
                 "{count} transitions are more than the {MAX_TRANSITIONS} that a drawing may have"
             )));
         }
@@ -24,8 +24,8 @@ impl Chain {
             let is_absorbing = self.matrix.successors(from) == [from];
             let outlines = if is_absorbing { ", peripheries=2" } else { "" };
             writeln!(target, "  s{from} [label={}{outlines}];", quote_for_dot(&self.name(from)))?;
-            for (to, probability) in self.matrix.row(from).filter(|_| !is_absorbing) {
-                let rounded: f64 = format!("{probability:.5e}").parse().unwrap_or(probability);
+            for (to, weight) in self.matrix.row(from).filter(|_| !is_absorbing) {
+                let rounded: f64 = format!("{weight:.5e}").parse().unwrap_or(weight);
                 writeln!(target, "  s{from} -> s{to} [label=\"{rounded:?}\"];")?;
             }
         }

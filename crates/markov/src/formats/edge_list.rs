@@ -1,86 +1,185 @@
-//! A CSV file with one transition a row.
+//! A table with one transition a row.
 
-use statemill_runtime::number::parse_probability;
-use statemill_runtime::text::{Text, quote};
+use statemill_runtime::message::field;
+use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::sheet::{self, MAX_TITLE_LINES, SEPARATORS};
-use super::{Reading, builder_for};
-use crate::chain::ChainBuilder;
+use super::table::{
+    Footnotes, Layout, Line, Numbers, Roles, Table, find_title, is_number, plain, unescape,
+};
+use crate::chain::{ChainBuilder, Meaning, rate_advice};
 
-/// What the from, to and probability columns may be called, best name first.
-const COLUMN_NAMES: [&[&str]; 3] = [
-    &["from", "fromstate", "source", "src"],
-    &["to", "tostate", "target", "destination", "dest", "dst"],
-    &["probability", "transitionprobability", "prob", "p", "weight", "value", "count", "freq"],
+/// What the columns may be called, best name first.
+const FROM: [&str; 4] = ["from", "fromstate", "source", "src"];
+const TO: [&str; 6] = ["to", "tostate", "target", "destination", "dest", "dst"];
+const WEIGHT: [&str; 11] = [
+    "probability",
+    "transitionprobability",
+    "prob",
+    "p",
+    "weight",
+    "value",
+    "count",
+    "freq",
+    "frequency",
+    "counts",
+    "n",
 ];
+const RATE: [&str; 5] = ["rate", "transitionrate", "rates", "intensity", "lambda"];
+/// A matrix might have these in its header too, so they need a known title for the numbers.
+const LOOSE_FROM: [&str; 6] =
+    ["state", "currentstate", "current", "statefrom", "origin", "oldstate"];
+const LOOSE_TO: [&str; 4] = ["nextstate", "next", "stateto", "newstate"];
+
+/// What finds the from, to and probability columns.
+pub struct Columns {
+    named: Roles<3>,
+    meaning: Meaning,
+}
 
 /// How the rows under a header are laid out.
 pub struct Header {
-    /// The lines up to and with the header.
-    lines: usize,
-    separator: u8,
-    /// The positions of the from, to and probability columns.
+    first_line: u64,
     columns: [usize; 3],
     width: usize,
+    is_called_rate: bool,
 }
 
-pub fn read(mut text: Text, header: &Header, reading: &Reading) -> Result<ChainBuilder> {
-    (0..header.lines).try_for_each(|_| text.skip_line())?;
-    let mut builder = builder_for(ChainBuilder::named(), reading);
-    sheet::for_each_row(text, header.separator, |cells| header.add_row(cells, &mut builder))?;
+impl Columns {
+    pub fn new(layout: &Layout, meaning: Meaning) -> Result<Self> {
+        let roles = [&["from"][..], &["to"], &["probability", "rate", "weight", "count", "p"]];
+        Ok(Self { named: Roles::new(layout, roles)?, meaning })
+    }
+
+    /// The columns, if `cells` is a header, or for columns by number the first row.
+    pub fn find(&self, cells: &[&str]) -> Option<[usize; 3]> {
+        let [from, to, weight] = self.named.find(cells)?;
+        if self.named.are_numbers() && weight.is_some_and(|weight| !is_number(cells[weight])) {
+            return None;
+        }
+        let titles = Vec::from_iter(cells.iter().map(|title| plain(title)));
+        let find = |names: &[&str]| find_title(&titles, names);
+        let weight = weight.or_else(|| match self.meaning {
+            Meaning::Rates => find(&RATE).or(find(&WEIGHT)),
+            _ => find(&WEIGHT).or(find(&RATE)),
+        });
+        let from = from.or(find(&FROM)).or(weight.and(find(&LOOSE_FROM)))?;
+        let to = to.or(find(&TO)).or(weight.and(find(&LOOSE_TO)))?;
+        let mut others = (0..cells.len()).filter(|&n| n != from && n != to && !cells[n].is_empty());
+        let weight = weight.or(others.next().filter(|_| others.next().is_none()))?;
+        (from != to && weight != from && weight != to).then_some([from, to, weight])
+    }
+
+    /// The header, if `table` is an edge list.
+    pub fn locate(&self, table: &Table) -> Result<Option<Header>> {
+        let rows = table.top().iter().enumerate();
+        let found = rows.filter_map(|(place, row)| Some((place, row, self.find(&row.cells())?)));
+        // In a sentence such as "Probability to go from A to B" the blanks separate no columns.
+        let mut found = found.filter(|&(place, row, [.., weight])| {
+            let next = table.head[place + 1..].iter().find(|row| !row.cells[0].starts_with('#'));
+            let fits = |next: &super::table::Row| {
+                next.cells.len() == row.cells.len() && is_number(&next.cells[weight])
+            };
+            !table.is_words() || self.named.any() || next.is_some_and(fits)
+        });
+        let Some((_, row, columns)) = found.next() else {
+            return if self.named.any() { Err(self.named.not_found(table)) } else { Ok(None) };
+        };
+        let title = &row.cells[columns[2]];
+        let is_header = !is_number(title);
+        let is_called_rate = RATE.contains(&&*plain(title)) || plain(title).ends_with("rate");
+        let is_named = self.named.find(&row.cells()).is_some_and(|[.., weight]| weight.is_some());
+        if is_called_rate && self.meaning == Meaning::Weights && !is_named {
+            let as_weights = field("columns").is(format!("weight={title}"));
+            return Err(Error::input(format!(
+                "scaling the column {} would make another chain",
+                quote(title)
+            ))
+            .at(&table.name)
+            .with_help(format!("{}; if it holds weights, say {as_weights}", rate_advice())));
+        }
+        Ok(Some(Header {
+            first_line: row.line + u64::from(is_header),
+            columns,
+            width: if is_header { row.cells.len() } else { usize::MAX },
+            is_called_rate,
+        }))
+    }
+}
+
+struct Reader<'a> {
+    header: &'a Header,
+    builder: ChainBuilder,
+    footnotes: Footnotes,
+    /// The names with a `#` that a row starts with, and whether any row leads to them.
+    hashed: indexmap::IndexMap<String, bool>,
+}
+
+pub fn read(mut table: Table, header: &Header, meaning: Meaning) -> Result<ChainBuilder> {
+    let name = table.name.clone();
+    let mut builder = ChainBuilder::named(meaning);
+    builder.is_called_rate = header.is_called_rate;
+    let mut reader =
+        Reader { header, builder, footnotes: Footnotes::default(), hashed: Default::default() };
+    table.preview(header.first_line, header.columns[2]);
+    table.for_each_row(header.first_line, |line, numbers| reader.add_row(line, numbers))?;
+    let Reader { mut builder, footnotes, hashed, .. } = reader;
+    let is_comment = |(name, is_reached): &(&String, &bool)| {
+        !**is_reached && (name.starts_with("# ") || builder.knows(&name[1..]))
+    };
+    if let Some((state, _)) = hashed.iter().find(is_comment) {
+        return Err(Error::input(format!("{} may be a state, or start a comment", quote(state)))
+            .at(name)
+            .with_help("delete the row, or put an apostrophe before the state's name"));
+    }
+    builder.warnings.extend(footnotes.warning());
     Ok(builder)
 }
 
-impl Header {
-    /// The header, if the `start` of a file has one.
-    pub fn find(start: &str) -> Option<Self> {
-        start.lines().zip(1..=MAX_TITLE_LINES + 1).find_map(|(line, lines)| {
-            SEPARATORS.into_iter().find_map(|separator| Self::parse(line, lines, separator))
-        })
-    }
-
-    fn parse(line: &str, lines: usize, separator: u8) -> Option<Self> {
-        let titles: Vec<_> =
-            sheet::split(line, separator).iter().map(|title| sheet::plain(title)).collect();
-        // In a sentence such as "Probability to go from A to B" the spaces separate no columns.
-        if separator == b' ' && titles.len() != COLUMN_NAMES.len() {
-            return None;
-        }
-        let [from, to, probability] = COLUMN_NAMES.map(|names| {
-            names.iter().find_map(|name| titles.iter().position(|title| title == name))
-        });
-        let (from, to) = (from?, to?);
-        let only_other = (titles.len() == 3 && separator != b' ').then(|| 3 - from - to);
-        Some(Self {
-            lines,
-            separator,
-            columns: [from, to, probability.or(only_other)?],
-            width: titles.len(),
-        })
-    }
-
-    fn add_row(&self, cells: &[&str], builder: &mut ChainBuilder) -> Result<()> {
-        let [from, to, probability] =
-            self.columns.map(|column| cells.get(column).copied().unwrap_or(""));
-        if cells[0].starts_with('#') && parse_probability(probability).is_err() {
+impl Reader<'_> {
+    fn add_row(&mut self, line: Line, numbers: &mut Numbers) -> Result<()> {
+        let [from, to, weight] = self.header.columns.map(|column| line.cell(column));
+        if line.cells[0].starts_with('#') && !is_number(weight) && !self.builder.knows(from) {
             return Ok(());
         }
-        let refuse = |why: &str| {
-            Error::input(format!(
-                "{} {why}",
-                quote(&cells.join(&char::from(self.separator).to_string()))
-            ))
-        };
-        if cells.len() > self.width {
-            return Err(refuse("has more cells than the header").with_help(
-                "put quotes around a name or a decimal comma that holds the separator",
-            ));
+        let is_incomplete = from.is_empty() || to.is_empty() || weight.is_empty();
+        let may_be_note = is_incomplete
+            || (self.footnotes.have_begun() || line.is_marked_as_note()) && !is_number(weight);
+        if may_be_note && self.is_note(line, [from, to]) {
+            self.footnotes.add(line);
+            return Ok(());
         }
-        if [from, to, probability].contains(&"") {
-            return Err(refuse("lacks a from state, a to state or a probability"));
+        self.footnotes.forbid()?;
+        if line.cells.len() > self.header.width {
+            return Err(Error::input(format!("{} has more cells than the header", line.quoted()))
+                .with_help(
+                    "put quotes around a name or a decimal comma that holds the separator",
+                ));
         }
-        let [from, to] = [from, to].map(|cell| builder.state(sheet::unescape(cell)));
-        builder.add(from, to, probability)
+        if is_incomplete {
+            let row = line.quoted();
+            return Err(Error::input(format!(
+                "{row} lacks a from state, a to state or a probability"
+            )));
+        }
+        if line.cells[0].starts_with('#') {
+            self.hashed.entry(line.cells[0].into()).or_default();
+        }
+        if to.starts_with('#') {
+            self.hashed.insert(to.into(), true);
+        }
+        let (weight, text) = numbers.weight(weight, self.builder.meaning).map_err(|error| {
+            let is_mistaken = self.header.is_called_rate && self.builder.meaning != Meaning::Rates;
+            if is_mistaken { error.with_help(rate_advice()) } else { error }
+        })?;
+        let [from, to] = [from, to].map(|cell| self.builder.state(unescape(cell)));
+        self.builder.add(from, to, weight, &text)
+    }
+
+    fn is_note(&self, line: Line, ends: [&str; 2]) -> bool {
+        let is_set_off = self.footnotes.have_begun()
+            || line.looks_like_note()
+            || crate::chain::is_called_total(line.first());
+        is_set_off && self.builder.has_edges() && !ends.iter().any(|name| self.builder.knows(name))
     }
 }

@@ -3,8 +3,8 @@
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{Reading, builder_for, expected, for_each_line};
-use crate::chain::{ChainBuilder, State, check_size};
+use super::table::{Numbers, expected, for_each_line};
+use crate::chain::{ChainBuilder, Meaning, State, check_size};
 
 pub fn is_market(start: &str) -> bool {
     start
@@ -16,6 +16,7 @@ pub fn is_market(start: &str) -> bool {
 
 struct Reader {
     builder: ChainBuilder,
+    numbers: Numbers,
     is_array: bool,
     is_symmetric: bool,
     states: State,
@@ -25,9 +26,10 @@ struct Reader {
     next: (State, State),
 }
 
-pub fn read(mut text: Text, reading: &Reading) -> Result<ChainBuilder> {
+pub fn read(mut text: Text, meaning: Meaning) -> Result<ChainBuilder> {
     text.skip_while(|byte| byte.is_ascii_whitespace())?;
-    let (name, banner) = (text.name().to_owned(), text.rest_of_line()?.to_lowercase());
+    let name = text.name().to_owned();
+    let banner = text.rest_of_line()?.to_lowercase();
     let (is_array, is_symmetric) = match banner.split_whitespace().collect::<Vec<_>>()[1..] {
         [
             "matrix",
@@ -44,8 +46,9 @@ pub fn read(mut text: Text, reading: &Reading) -> Result<ChainBuilder> {
     };
     let mut reader = None::<Reader>;
     for_each_line(text, |words| match &mut reader {
+        _ if words[0].starts_with(['%', '#']) => Ok(()),
         Some(reader) => reader.add(words, banner.contains("pattern")),
-        None => Reader::new(words, is_array, is_symmetric, reading).map(|new| reader = Some(new)),
+        None => Reader::new(words, is_array, is_symmetric, meaning).map(|new| reader = Some(new)),
     })?;
     match reader {
         Some(reader) if reader.found == reader.promised => Ok(reader.builder),
@@ -58,14 +61,15 @@ pub fn read(mut text: Text, reading: &Reading) -> Result<ChainBuilder> {
 }
 
 impl Reader {
-    fn new(words: &[&str], is_array: bool, is_symmetric: bool, reading: &Reading) -> Result<Self> {
+    fn new(words: &[&str], is_array: bool, is_symmetric: bool, meaning: Meaning) -> Result<Self> {
         let numbers: Option<Vec<u64>> = words.iter().map(|word| word.parse().ok()).collect();
         let (states, entries) = match (numbers.as_deref(), is_array) {
             (Some(&[rows, columns]), true) if rows == columns => (rows, None),
             (Some(&[rows, columns, entries]), false) if rows == columns => (rows, Some(entries)),
             _ => return Err(expected("the size of a square matrix", words)),
         };
-        let builder = builder_for(ChainBuilder::numbered(1, states.into())?, reading);
+        let mut builder = ChainBuilder::numbered(meaning, 1, states.into())?;
+        builder.is_matrix = true;
         check_size(entries.unwrap_or(0).into(), "transitions")?;
         let promised = entries.unwrap_or(if is_symmetric {
             states * (states + 1) / 2
@@ -74,6 +78,7 @@ impl Reader {
         });
         Ok(Self {
             builder,
+            numbers: Numbers::with_points(),
             is_array,
             is_symmetric,
             states: states as State,
@@ -104,14 +109,13 @@ impl Reader {
         // An array goes column by column, and a symmetric one starts each at the diagonal.
         let top = if self.is_symmetric { column + 1 } else { 0 };
         self.next = if row + 1 < self.states { (row + 1, column) } else { (top, column + 1) };
-        if value.parse() == Ok(0.0)
-            && !value.contains(['1', '2', '3', '4', '5', '6', '7', '8', '9'])
-        {
+        let (weight, text) = self.numbers.weight(value, self.builder.meaning)?;
+        if weight == 0.0 {
             return Ok(());
         }
         if self.is_symmetric && row != column {
-            self.builder.add(column, row, value)?;
+            self.builder.add(column, row, weight, &text)?;
         }
-        self.builder.add(row, column, value)
+        self.builder.add(row, column, weight, &text)
     }
 }

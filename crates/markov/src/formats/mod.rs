@@ -5,28 +5,41 @@ mod edge_list;
 mod explicit;
 mod market;
 mod matrix;
+pub mod observations;
+pub mod prism;
 mod rewards;
-pub mod sheet;
+pub mod table;
 
 use std::io::Read;
 
-use statemill_runtime::text::Text;
-use statemill_runtime::{Context, Error, Result};
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::message::field;
+use statemill_runtime::{Error, Result, lenient};
 
-use crate::chain::{Chain, ChainBuilder};
-use crate::prism;
+pub use self::table::Layout;
+use self::table::{Contents, Table};
+use crate::chain::{Chain, ChainBuilder, Meaning, State};
+use crate::model::syntax::{ModelSyntax, Time};
 
 /// How to make a chain of a file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Setters)]
+#[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_", strip_option)]
 #[non_exhaustive]
 pub struct Reading {
     /// Scale every row to sum to 1, however far off it is.
     pub normalize: bool,
     /// Take a matrix's columns as the sources.
     pub transpose: bool,
+    /// The numbers are rates in continuous time. A matrix may have a generator's diagonal.
+    pub rates: bool,
+    /// What a table does not show by itself.
+    pub layout: Layout,
     /// Names and values for the open constants of a PRISM model and its properties.
     pub constants: Vec<(String, String)>,
     /// The bytes that a PRISM model's states and transitions may take. By default, half of what is free.
+    #[serde(deserialize_with = "lenient::optional_bytes")]
     pub max_memory: Option<u64>,
 }
 
@@ -35,51 +48,106 @@ impl Reading {
     pub fn new() -> Self {
         Self::default()
     }
-}
 
-impl Chain {
-    /// Reads an edge list, a matrix, a Matrix Market or `.tra` file, or a PRISM model.
-    ///
-    /// The contents tell which it is. Messages call it `name`.
-    pub fn read(
-        context: &Context,
-        name: &str,
-        source: impl Read,
-        reading: &Reading,
-    ) -> Result<Self> {
-        let mut text = Text::new(name, source);
-        let start = String::from_utf8_lossy(text.lookahead()?).into_owned();
-        if prism::is_model(name, &start) {
-            return prism::build(context, text, reading);
+    fn meaning(&self) -> Result<Meaning> {
+        match (self.rates, self.normalize) {
+            (false, false) => Ok(Meaning::Probabilities),
+            (false, true) => Ok(Meaning::Weights),
+            (true, false) => Ok(Meaning::Rates),
+            (true, true) => Err(Error::input(format!(
+                "rates that are scaled make another chain, so {} excludes {}",
+                field("rates").on(),
+                field("normalize").on()
+            ))),
         }
-        let builder = if market::is_market(&start) {
-            market::read(text, reading)?
-        } else if explicit::is_transitions(name, &start) {
-            explicit::read(text, reading)?
-        } else if let Some(header) = edge_list::Header::find(&start) {
-            edge_list::read(text, &header, reading)?
-        } else {
-            matrix::read(text, &start, reading)?
-        };
-        builder.finish(reading).map_err(|error| error.at(name))
     }
 }
 
-fn builder_for(mut builder: ChainBuilder, reading: &Reading) -> ChainBuilder {
-    builder.takes_weights = reading.normalize;
-    builder
+/// What a file holds.
+#[derive(Clone, Debug)]
+pub enum Found {
+    Chain(Box<Chain>),
+    Model(std::sync::Arc<ModelSyntax>),
 }
 
-/// Calls `visit` with the words of each line that is not empty or a comment.
-fn for_each_line(text: Text, mut visit: impl FnMut(&[&str]) -> Result<()>) -> Result<()> {
-    sheet::for_each_row(text, b' ', |words| {
-        if words[0].starts_with(['%', '#']) { Ok(()) } else { visit(words) }
-    })
+/// Whether `name` ends in `extension`, before any `.gz`.
+pub fn has_extension(name: &str, extension: &str) -> bool {
+    name.to_lowercase().trim_end_matches(".gz").ends_with(&format!(".{extension}"))
 }
 
-fn expected(what: &str, words: &[&str]) -> Error {
-    Error::input(format!(
-        "expected {what}, not {}",
-        statemill_runtime::text::quote(&words.join(" "))
-    ))
+/// Reads the file that messages call `name`. Its contents tell its format.
+pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
+    let meaning = reading.meaning()?;
+    let mut contents = Contents::open(name, source, &reading.layout)?;
+    let start = String::from_utf8_lossy(contents.text.lookahead()?).into_owned();
+    let is_table = contents.is_workbook || reading.layout.columns.is_some();
+    let builder = if !contents.is_workbook && prism::is_model(name, &start) {
+        let syntax = prism::parse_model(&contents.text.read_to_string(prism::MAX_LENGTH)?, name)?;
+        if reading.rates && syntax.time == Time::Discrete {
+            let rates = field("rates").on();
+            return Err(
+                Error::input(format!("this is a dtmc, so {rates} does not fit it")).at(name)
+            );
+        }
+        return Ok(Found::Model(syntax.into()));
+    } else if market::is_market(&start) {
+        market::read(contents.text, meaning)?
+    } else if !is_table && explicit::is_transitions(name, &start) {
+        explicit::read(contents.text, meaning)?
+    } else {
+        let columns = edge_list::Columns::new(&reading.layout, meaning)?;
+        let table =
+            Table::open(contents, &reading.layout, true, |row| columns.find(row).is_some())?;
+        match columns.locate(&table)? {
+            Some(header) => edge_list::read(table, &header, meaning)?,
+            None => matrix::read(table, meaning)?,
+        }
+    };
+    let chain = builder.finish(reading.transpose).map_err(|error| error.at(name))?;
+    Ok(Found::Chain(Box::new(chain)))
+}
+
+impl Chain {
+    /// A chain on the states "0", "1", ... from the `(row, column, probability)` of a matrix.
+    pub fn from_entries(
+        states: usize,
+        entries: impl IntoIterator<Item = (usize, usize, f64)>,
+        reading: &Reading,
+    ) -> Result<Self> {
+        let mut builder = ChainBuilder::numbered(reading.meaning()?, 0, states as u128)?;
+        for (row, column, weight) in entries {
+            check_entry([row, column], [states; 2])?;
+            builder.add_number(row as State, column as State, weight, "")?;
+        }
+        builder.is_matrix = true;
+        builder.finish(reading.transpose)
+    }
+
+    /// A chain from a matrix whose `rows` and `columns` have names, which are matched as in a file.
+    ///
+    /// Each entry is a row, a column, and a number with its exact text, such as `1/3`, or none.
+    pub fn from_labelled_entries<'a>(
+        rows: &[&str],
+        columns: &[&str],
+        entries: impl IntoIterator<Item = (usize, usize, f64, &'a str)>,
+        reading: &Reading,
+    ) -> Result<Self> {
+        let mut builder = ChainBuilder::named(reading.meaning()?);
+        let [sources, targets] = matrix::name_states(&mut builder, rows, columns)?;
+        for (row, column, weight, text) in entries {
+            check_entry([row, column], [sources.len(), targets.len()])?;
+            builder.add_number(sources[row], targets[column], weight, text)?;
+        }
+        builder.is_matrix = true;
+        builder.finish(reading.transpose)
+    }
+}
+
+fn check_entry([row, column]: [usize; 2], [rows, columns]: [usize; 2]) -> Result<()> {
+    if row >= rows || column >= columns {
+        return Err(Error::input(format!(
+            "entry ({row}, {column}) is outside a matrix of {rows} by {columns}"
+        )));
+    }
+    Ok(())
 }

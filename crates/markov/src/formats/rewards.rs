@@ -1,71 +1,217 @@
-//! A file with a state and its reward on each line.
+//! Rewards: a table of states and rewards, or PRISM's `.srew` and `.trew` files.
 
 use std::io::Read;
 
-use statemill_runtime::text::Text;
+use statemill_runtime::message::field;
+use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::expected;
-use super::sheet::{self, MAX_TITLE_LINES, SEPARATORS};
-use crate::chain::Chain;
+use super::has_extension;
+use super::table::{
+    Contents, Footnotes, Layout, Numbers, Roles, Row, Table, expected, find_title, for_each_line,
+    is_number, plain, unescape,
+};
+use crate::chain::{Chain, ListedRewards, State, is_called_total};
 
-fn number(cell: &str) -> Option<f64> {
-    let part = |text: &str| text.trim().replace(',', ".").parse::<f64>().ok();
-    cell.split_once('/')
-        .map_or_else(|| part(cell), |(above, below)| Some(part(above)? / part(below)?))
-}
-
-/// The columns of the states and of the rewards, if `titles` tells them.
-fn find_columns(titles: &[impl AsRef<str>]) -> Option<[usize; 2]> {
-    let find = |name| titles.iter().position(|title| sheet::plain(title.as_ref()) == name);
-    let state = find("state")?;
-    Some([state, find("reward").or((titles.len() == 2).then(|| 1 - state))?])
+/// The columns of the states and of the rewards, if `cells` is a header.
+fn find_columns(named: &Roles<2>, cells: &[&str]) -> Option<[usize; 2]> {
+    let [state, reward] = named.find(cells)?;
+    let titles = Vec::from_iter(cells.iter().map(|title| plain(title)));
+    let state = state.or(find_title(&titles, &["state"]))?;
+    let mut others = (0..cells.len()).filter(|&n| n != state && !cells[n].is_empty());
+    let only_other = others.next().filter(|_| others.next().is_none());
+    Some([state, reward.or(find_title(&titles, &["reward", "rewards"])).or(only_other)?])
 }
 
 impl Chain {
     /// Adds rewards called `name` from lines of `STATE,REWARD`. States that are left out earn 0.
     ///
     /// Under a header that names `state` and `reward`, the columns may have any order and company.
+    /// A name that ends in `.trew` holds lines of `FROM TO REWARD`.
     pub fn read_rewards(&mut self, name: &str, source: impl Read) -> Result<()> {
-        let mut text = Text::new(name, source);
-        let start = String::from_utf8_lossy(text.lookahead()?).into_owned();
-        let fits = |separator: &u8| {
-            let mut rows =
-                start.lines().take(MAX_TITLE_LINES + 2).map(|line| sheet::split(line, *separator));
-            rows.any(|cells| {
-                matches!(&cells[..], [_, reward] if number(reward).is_some())
-                    || find_columns(&cells).is_some()
-            })
-        };
-        let separator = SEPARATORS.into_iter().find(fits).ok_or_else(|| {
-            Error::input("no line has just a state and a reward")
-                .with_help("among other columns, call them `state` and `reward`")
-                .at(name)
+        let rewards = self.parse_rewards(name, source, &Layout::default())?;
+        self.rewards.insert(name.into(), rewards);
+        Ok(())
+    }
+
+    /// Adds the rewards of the file `name` to those that are called `sum`.
+    pub(crate) fn merge_rewards(
+        &mut self,
+        sum: &str,
+        name: &str,
+        source: impl Read,
+        layout: &Layout,
+    ) -> Result<()> {
+        let mut rewards = self.parse_rewards(name, source, layout)?;
+        let add =
+            |to: &mut Vec<f64>, more: &[f64]| to.iter_mut().zip(more).for_each(|(a, b)| *a += b);
+        if let Some(earlier) = self.rewards.get(sum) {
+            add(&mut rewards.of_states, &earlier.of_states);
+            if let Some(more) = &earlier.of_transitions {
+                add(rewards.of_transitions.get_or_insert_with(|| vec![0.0; more.len()]), more);
+            }
+        }
+        self.rewards.insert(sum.into(), rewards);
+        Ok(())
+    }
+
+    fn parse_rewards(
+        &mut self,
+        name: &str,
+        source: impl Read,
+        layout: &Layout,
+    ) -> Result<ListedRewards> {
+        let mut rewards =
+            ListedRewards { of_states: vec![0.0; self.matrix.len()], of_transitions: None };
+        if has_extension(name, "trew") {
+            rewards.of_transitions = Some(self.explicit_rewards(Text::new(name, source), true)?);
+        } else if has_extension(name, "srew") {
+            rewards.of_states = self.explicit_rewards(Text::new(name, source), false)?;
+        } else {
+            rewards.of_states =
+                self.tabled_rewards(Contents::open(name, source, layout)?, layout)?;
+        }
+        let read = rewards.of_transitions.as_ref().unwrap_or(&rewards.of_states);
+        self.check_rewards(read).map_err(|error| error.at(name))?;
+        Ok(rewards)
+    }
+
+    fn state_called(&self, cell: &str) -> Result<State> {
+        self.find(unescape(cell)).ok_or_else(|| self.no_such_state(cell))
+    }
+
+    /// PRISM's files start with the numbers of states and of entries, and Storm's do not.
+    fn explicit_rewards(&self, text: Text, are_of_transitions: bool) -> Result<Vec<f64>> {
+        let name = text.name().to_owned();
+        let mut rewards = vec![0.0; self.matrix.len()];
+        let mut numbers = Numbers::with_points();
+        let mut promised = None;
+        let mut found = 0;
+        let shape = if are_of_transitions { "FROM TO REWARD" } else { "STATE REWARD" };
+        for_each_line(text, |words| {
+            let (state, weight, reward) = match *words {
+                _ if words[0].starts_with('#') => return Ok(()),
+                [states, entries]
+                    if found == 0 && promised.is_none() && states.parse() == Ok(rewards.len()) =>
+                {
+                    promised = Some(entries.parse::<u64>().map_err(|_| expected(shape, words))?);
+                    return Ok(());
+                }
+                [state, reward] if !are_of_transitions => (self.state_called(state)?, 1.0, reward),
+                [from, to, reward] if are_of_transitions => {
+                    let state = self.state_called(from)?;
+                    let entry =
+                        self.matrix.find(state, self.state_called(to)?).ok_or_else(|| {
+                            Error::input(format!(
+                                "no transition leads from {} to {}",
+                                quote(from),
+                                quote(to)
+                            ))
+                        })?;
+                    (state, self.matrix.weights[entry], reward)
+                }
+                _ => return Err(expected(shape, words)),
+            };
+            let (reward, _) = numbers.read(reward, false)?.ok_or_else(|| expected(shape, words))?;
+            rewards[state as usize] += weight * reward;
+            found += 1;
+            Ok(())
         })?;
-        let (mut rewards, mut has_begun) = (vec![0.0; self.matrix.len()], false);
-        let mut columns: Option<[usize; 2]> = None;
-        sheet::for_each_row(text, separator, |cells| {
-            let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
-            let [state, reward] = columns.unwrap_or([0, 1]).map(cell);
-            let reward = number(reward).filter(|_| columns.is_some() || cells.len() == 2);
-            let known = self.find(sheet::unescape(state));
-            let is_above = !has_begun && columns.is_none();
-            match reward {
-                None if is_above && let Some(found) = find_columns(cells) => columns = Some(found),
-                None if (is_above && known.is_none()) || cells[0].starts_with('#') => {}
-                None => return Err(expected("a state and its reward", cells)),
-                // PRISM's `.srew` starts with the number of states.
-                Some(_) if is_above && known.is_none() && state == rewards.len().to_string() => {}
-                Some(reward) => {
-                    rewards[known.ok_or_else(|| self.no_such_state(state))? as usize] += reward
+        match promised {
+            Some(promised) if promised != found => {
+                Err(Error::input(format!("it has {found} rewards, but its header says {promised}"))
+                    .at(name))
+            }
+            _ => Ok(rewards),
+        }
+    }
+
+    /// The first line of rewards, and the columns of the states and the rewards.
+    fn locate_rewards(&self, table: &Table, named: &Roles<2>) -> Result<(u64, [usize; 2])> {
+        let locate = |row: &Row| {
+            let cells = row.cells();
+            let indent = cells.iter().take_while(|cell| cell.is_empty()).count();
+            match find_columns(named, &cells) {
+                Some(columns) if !named.are_numbers() => Some((row.line + 1, columns)),
+                Some(columns) => is_number(cells[columns[1]]).then_some((row.line, columns)),
+                None => {
+                    let is_state = self.find(unescape(cells[indent])).is_some();
+                    let is_first = is_state && cells.len() <= indent + 2 && !named.any();
+                    is_first.then_some((row.line, [indent, indent + 1]))
                 }
             }
-            has_begun |= reward.is_some();
+        };
+        // pandas saves a nameless series under `,0`.
+        let rows = table.top().iter().filter(|row| row.cells != ["", "0"]);
+        let Some((first, columns)) = rows.clone().find_map(locate) else {
+            let advice =
+                format!("call them `state` and `reward`, or name them with {}", field("columns"));
+            let pair = rows.clone().find(|row| row.cells.len() == 2 && is_number(&row.cells[1]));
+            return Err(match pair {
+                _ if named.any() => named.not_found(table),
+                Some(row) => self.no_such_state(&row.cells[0]).at(&table.name),
+                None => Error::input("no line has just a state and a reward")
+                    .with_help(format!("among other columns, {advice}"))
+                    .at(&table.name),
+            });
+        };
+        // A misspelt first state is no title, though `Costs, 2024` and PRISM's two counts are.
+        let is_row = |row: &&Row| {
+            let [state, reward] = &row.cells[..] else { return false };
+            let is_year = reward.parse().is_ok_and(|year: u32| (1900..2200).contains(&year));
+            row.line + 1 == first
+                && is_number(reward)
+                && !is_year
+                && state.parse() != Ok(self.matrix.len())
+        };
+        match rows.clone().find(is_row) {
+            Some(row) => Err(self
+                .no_such_state(&row.cells[0])
+                .at(format_args!("{}:{}", table.name, row.line))),
+            None => Ok((first, columns)),
+        }
+    }
+
+    fn tabled_rewards(&mut self, contents: Contents, layout: &Layout) -> Result<Vec<f64>> {
+        // Columns without their roles are the chain's.
+        let has_roles = layout.columns.as_ref().is_some_and(|columns| columns.contains('='));
+        let own =
+            Layout { columns: layout.columns.clone().filter(|_| has_roles), ..Layout::default() };
+        let named = Roles::new(&own, [&["state"], &["reward"]])?;
+        let mut table =
+            Table::open(contents, layout, true, |cells| find_columns(&named, cells).is_some())?;
+        let (first, columns) = self.locate_rewards(&table, &named)?;
+        let has_header = table.head.iter().any(|row| row.line < first && row.cells.len() > 2);
+        let name = table.name.clone();
+        let mut rewards = vec![0.0; self.matrix.len()];
+        let mut footnotes = Footnotes::default();
+        let mut has_begun = false;
+        table.preview(first, columns[1]);
+        table.for_each_row(first, |line, numbers| {
+            let [state, reward] = columns.map(|column| line.cell(column));
+            let is_known = self.find(unescape(state)).is_some();
+            let is_note = footnotes.have_begun() || line.looks_like_note() && !is_number(reward);
+            if !is_known && line.cells[0].starts_with('#') {
+                return Ok(());
+            }
+            if !is_known && has_begun && (is_note || is_called_total(state)) {
+                footnotes.add(line);
+                return Ok(());
+            }
+            footnotes.forbid()?;
+            let fits =
+                has_header || named.any() || line.cells.len() == columns[0].max(columns[1]) + 1;
+            let reward = numbers.read(reward, false)?.filter(|_| fits);
+            let (reward, _) =
+                reward.ok_or_else(|| expected("a state and its reward", line.cells))?;
+            rewards[self.state_called(state)? as usize] += reward;
+            has_begun = true;
             Ok(())
         })?;
         if !has_begun {
             return Err(Error::input("there are no rewards under its header").at(name));
         }
-        self.add_rewards(name, rewards).map_err(|error| error.at(name))
+        self.warnings.extend(footnotes.warning().map(|warning| format!("{name}: {warning}")));
+        Ok(rewards)
     }
 }

@@ -5,7 +5,7 @@ use statemill_runtime::stored::fingerprint;
 
 use super::alias::{self, Draws};
 use crate::chain::{Chain, State};
-use crate::question::Route;
+use crate::check::Route;
 use crate::solver::{MAY_HIT, Outlook};
 
 /// How a trial ended.
@@ -42,7 +42,7 @@ impl<'a> Course<'a> {
             chain,
             // Past this a trial would run out of draws, after decades.
             max_steps: max_steps
-                .min(route.deadline.unwrap_or(u64::MAX))
+                .min(route.last_step().unwrap_or(u64::MAX))
                 .min((1 << Stream::POSITION_BITS) - 1),
             draws: Draws::for_columns(alias::column_count(widest.unwrap_or(1))),
             bins_steps: false,

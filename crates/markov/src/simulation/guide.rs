@@ -1,11 +1,10 @@
 //! A guide table for small chains: the first byte of a draw nearly always settles the step.
 
 use crate::simulation::walk_table::{self, OFFSET_SHIFT, WalkTable};
+use crate::tuning::MOST_GUIDED_COLUMNS;
 
 /// Where a step leads if its byte does not settle it. No step leads out again.
 pub const UNSETTLED: u8 = u8::MAX;
-/// With more columns a state than this, too many steps would be unsettled.
-const MOST_COLUMNS: usize = 8;
 const ROWS: usize = 256;
 
 /// Each cursor of a [`WalkTable`] has a row, which a byte numbers.
@@ -19,7 +18,7 @@ pub struct Guide {
 impl Guide {
     /// There is none if the chain is too large, or if steps have to be looked at one by one.
     pub fn new(table: &WalkTable) -> Option<Self> {
-        if table.gathers() || table.slots.len() > MOST_COLUMNS * ROWS {
+        if table.gathers() || table.slots.len() > MOST_GUIDED_COLUMNS * ROWS {
             return None;
         }
         let successors = table.slots.iter().flat_map(|slot| slot.successors);
@@ -27,7 +26,7 @@ impl Guide {
         cursors.sort_unstable();
         cursors.dedup();
         if cursors.len() > usize::from(UNSETTLED)
-            || table.slots.len() > MOST_COLUMNS * cursors.len()
+            || table.slots.len() > MOST_GUIDED_COLUMNS * cursors.len()
         {
             return None;
         }
@@ -72,7 +71,8 @@ fn settled_step(table: &WalkTable, cursor: u32, byte: u8) -> Option<u32> {
     if index != walk_table::slot_index(cursor, greatest) {
         return None;
     }
-    let (slot, tail) = (table.slots[index], table.threshold_tails[index]);
+    let slot = table.slots[index];
+    let tail = table.threshold_tails[index];
     let [first, second] = slot.successors;
     if greatest < slot.threshold || first == second {
         Some(first)

@@ -9,7 +9,7 @@ use statemill_runtime::random::SEED_VERSION;
 
 use super::course::Course;
 use super::tally::{TrialTally, first_step_of};
-use super::{Mean, Proportion, RewardMean, Simulation, SimulationResult, StepBin};
+use super::{Mean, Proportion, RewardMean, SimulationResult, StepBin};
 
 /// A job with a precision looks at its interval after this many trials, and after every doubling.
 const FIRST_LOOK: u64 = 1024;
@@ -36,43 +36,52 @@ pub struct SimulationPlan {
     precision: Option<(Aim, f64)>,
     visits: bool,
     rewards: bool,
+    /// Whether some rewards are negative.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    losses: bool,
     distribution: bool,
     /// A digest of the chain and the route.
     chain: Option<String>,
 }
 
+/// What a job says about its trials.
+pub struct Settings {
+    pub trials: u64,
+    pub seed: u64,
+    pub confidence: f64,
+    pub precision: Option<f64>,
+    pub asks_for_mean: bool,
+}
+
 impl SimulationPlan {
-    pub(super) fn new(job: &Simulation, course: &Course, share: &Share) -> Self {
+    pub(crate) fn new(job: Settings, course: &Course, share: &Share) -> Self {
         let route = &course.route;
-        let aim = match job
-            .question
-            .property
-            .as_deref()
-            .map(|property| property.trim_start().starts_with('P'))
-        {
-            Some(false) if route.rewards.is_some() => Aim::Reward,
-            Some(false) => Aim::Steps,
-            _ => Aim::Probability,
+        let aim = match (job.asks_for_mean, &route.rewards) {
+            (false, _) => Aim::Probability,
+            (true, None) => Aim::Steps,
+            (true, Some(_)) => Aim::Reward,
         };
         Self {
             seed: job.seed,
             seed_version: SEED_VERSION,
             trials: job.trials,
             max_steps: course.max_steps,
-            cut_is_miss: route.deadline == Some(course.max_steps),
+            cut_is_miss: route.last_step() == Some(course.max_steps),
             confidence: job.confidence,
             precision: job.precision.map(|width| (aim, width)),
             visits: route.counted.is_some(),
             rewards: route.rewards.is_some(),
-            distribution: job.distribution,
+            losses: route.rewards.iter().flatten().any(|&reward| reward < 0.0),
+            distribution: course.bins_steps,
             chain: (share.shard.is_some() || share.checkpoint.is_some())
                 .then(|| course.fingerprint()),
         }
     }
 
     fn result(&self, tally: &TrialTally) -> SimulationResult {
-        let (trials, hits, censored) =
-            (tally.ended, tally.hit_steps.count, if self.cut_is_miss { 0 } else { tally.censored });
+        let trials = tally.ended;
+        let hits = tally.hit_steps.count;
+        let censored = if self.cut_is_miss { 0 } else { tally.censored };
         // Look k may be wrong with a share 1 / (k (k + 1)) of the risk. The shares sum to 1, so the
         // interval holds at all looks at once, and stopping at any of them is honest.
         let look = f64::from(trials.div_ceil(FIRST_LOOK).next_power_of_two().ilog2() + 1);
@@ -95,7 +104,7 @@ impl SimulationPlan {
             steps: Mean::new(tally.hit_steps, confidence),
             visits: Mean::new(tally.visits, confidence).filter(|_| self.visits),
             reward: (self.rewards && hits > 0)
-                .then(|| RewardMean::new(&tally.rewards, hits, confidence)),
+                .then(|| RewardMean::new(&tally.rewards, hits, confidence, self.losses)),
             distribution: self.distribution.then(|| bins.collect()),
             precision_reached: None,
             total_steps: tally.total_steps,

@@ -100,7 +100,7 @@ impl TrialTally {
             return;
         }
         self.hit_steps.add(steps);
-        if reward > 0.0 {
+        if reward != 0.0 {
             self.rewards[0].add(reward);
             self.rewards[1].add(reward * reward);
         }

@@ -61,7 +61,8 @@ impl WalkTable {
     }
 
     pub fn new(course: &Course) -> Result<Self> {
-        let (matrix, draws) = (&course.chain.matrix, course.draws);
+        let matrix = &course.chain.matrix;
+        let draws = course.draws;
         let states = matrix.states();
         let live = || states.clone().filter(|&state| course.leaves(state));
         let mut cursors = vec![0; states.len()];
@@ -72,7 +73,7 @@ impl WalkTable {
             slot_count = slot_count.saturating_add(columns);
         }
         if slot_count > u32::MAX >> OFFSET_SHIFT {
-            return Err(Error::input("the chain has too many transitions to simulate"));
+            return Err(Error::limit("the chain has too many transitions to simulate"));
         }
         let enter = |state: State, ending: Option<Ending>| {
             let cursor = match ending {
@@ -90,7 +91,8 @@ impl WalkTable {
                 [Slot { threshold: 0, successors: [rung_cursor(next); 2] }; RUNG_SLOTS as usize],
             );
         }
-        let (mut threshold_tails, mut rewards) = (vec![0; slots.len()], Vec::new());
+        let mut threshold_tails = vec![0; slots.len()];
+        let mut rewards = Vec::new();
         for state in live() {
             if course.route.rewards.is_some() {
                 rewards.resize(slots.len(), 0.0);
@@ -99,7 +101,7 @@ impl WalkTable {
                     course.reward(state),
                 );
             }
-            for column in alias::columns(matrix, state, draws) {
+            for column in alias::columns(matrix, course.chain.time, state, draws) {
                 let successors =
                     column.successors.map(|to| enter(to, course.on_arrival[to as usize]));
                 let threshold =

@@ -21,7 +21,8 @@ impl Components {
         let mut components = Self { states: Vec::new(), ends: vec![0] };
         // For each state on the stack, the lowest place there, from 1, that it is known to lead to.
         let mut lowest = vec![UNSEEN; matrix.len()];
-        let (mut stack, mut path) = (Vec::new(), Vec::<(State, u32, &[State])>::new());
+        let mut stack = Vec::new();
+        let mut path = Vec::<(State, u32, &[State])>::new();
         for &root in roots {
             let mut next = Some(root).filter(|&root| lowest[root as usize] == UNSEEN && open(root));
             loop {

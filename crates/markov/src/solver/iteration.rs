@@ -1,125 +1,180 @@
-//! Iteration with a proven bound (sound value iteration: Quatmann and Katoen, 2018).
+//! Gauss-Seidel sweeps with a bound that closes as fast as the walk mixes.
 //!
-//! After some steps a walk has earned `earned`, has left with probability `left`, and is still
-//! inside with probability `inside`. What it has yet to earn lies between the least and the
-//! greatest value of any member, and those lie between the extremes of `earned / left`.
+//! In each sweep a walk earns something and leaves with some probability, and it is still inside
+//! with another. Every later sweep averages the first two alike. So what the walk has yet to earn
+//! is its probability of being inside, times a ratio between the least and the greatest that any
+//! member has earned for its leaving in this sweep. Those ratios meet once the walk has forgotten
+//! its start, however seldom it leaves, and nothing is subtracted on the way.
+//!
+//! The same ratios over all sweeps so far are those of sound value iteration (Quatmann and
+//! Katoen, 2018). They help while some member's latest leaving is too small to divide by.
 
-use rayon::prelude::*;
-use statemill_runtime::Result;
+use std::array::from_fn;
 
 use super::Solver;
-use super::number::{Number, row_error, sum};
+use super::strategy::{Bounded, Iteration};
 use super::system::System;
+use crate::number::Number;
+use crate::tuning::{LAZINESS, ROUNDINGS_PER_SWEEP, ROWS_PER_SWEEP_BLOCK};
 
-const ROWS_PER_THREAD: usize = 2048;
-/// The bounds take about as long as a step does.
-const STEPS_PER_LOOK: u64 = 8;
+/// Marks an entry that reads its target's value of this sweep. The rest is its place in the block.
+const FRESH: u32 = 1 << 31;
+/// A row is added up in runs this long, so that few roundings touch any term.
+const RUN: usize = 32;
 
-#[derive(Clone)]
-struct Progress<N> {
-    earned: N,
-    left: N,
-    inside: N,
-}
+const LEAVES: usize = 0;
+const STAYS: usize = 1;
+/// The parts from here on are what is earned of each set of gains.
+const EARNS: usize = 2;
 
-pub struct Iteration<'a, N> {
+pub struct Sweeps<'a, N, const PARTS: usize> {
     system: &'a System<N>,
-    /// The probability of not staying put, which each row is divided by.
-    totals: Vec<N>,
-    progress: Vec<Progress<N>>,
-    steps: u64,
-    error_per_step: f64,
+    /// One set after another.
+    gains: &'a [N],
+    /// The rows' targets, some of them [`FRESH`].
+    sources: Vec<u32>,
+    /// What happens to a walk from each member in the latest sweep, and in the one before.
+    latest: Vec<[N; PARTS]>,
+    earlier: Vec<[N; PARTS]>,
+    /// The sums over all sweeps.
+    totals: Vec<[N; PARTS]>,
+    /// For each set of gains, the narrowest range of its ratio so far.
+    ratios: [Option<[N; 2]>; PARTS],
+    sweeps: u64,
+    error_per_sweep: f64,
 }
 
-impl<'a, N: Number> Iteration<'a, N> {
-    pub fn new(system: &'a System<N>) -> Self {
-        let total = |(row, exit): (&Vec<(u32, N)>, &N)| {
-            exit.plus(&sum(0..row.len(), &|place| row[place].1.clone()))
-        };
+impl<'a, N: Number, const PARTS: usize> Sweeps<'a, N, PARTS> {
+    pub fn new(system: &'a System<N>, gains: &'a [N]) -> Self {
+        let rows = &system.rows;
+        let widest = rows.widest();
+        let row_error =
+            system.input_error + (widest.min(RUN) + widest / RUN + 4) as f64 * N::ROUNDING;
+        let most_depth = (ROUNDINGS_PER_SWEEP as f64 * N::ROUNDING / row_error) as u32;
+        let mut sources = rows.targets.clone();
+        let mut depths = vec![0; rows.len()];
+        for row in 0..rows.len() {
+            let block = (row - row % ROWS_PER_SWEEP_BLOCK) as u32..row as u32;
+            for source in &mut sources[rows.span(row)] {
+                if block.contains(source) && depths[*source as usize] < most_depth {
+                    depths[row] = depths[row].max(depths[*source as usize] + 1);
+                    *source = FRESH | (*source - block.start);
+                }
+            }
+        }
+        let start = vec![from_fn(|part| N::of((part == STAYS).into())); rows.len()];
         Self {
             system,
-            totals: system.rows.iter().zip(&system.exits).map(total).collect(),
-            progress: vec![
-                Progress { earned: N::of(0.0), left: N::of(0.0), inside: N::of(1.0) };
-                system.rows.len()
-            ],
-            steps: 0,
-            error_per_step: 2.0
-                * row_error::<N>(system.rows.iter().map(Vec::len).max().unwrap_or(0) + 1),
+            gains,
+            sources,
+            earlier: start.clone(),
+            latest: start,
+            totals: vec![[0.0; PARTS].map(N::of); rows.len()],
+            ratios: [const { None }; PARTS],
+            sweeps: 0,
+            error_per_sweep: row_error * f64::from(depths.into_iter().max().unwrap_or(0) + 1),
         }
     }
 
-    /// Works for about `operations`. Returns the values and their error once it is within `tolerance`.
-    pub fn advance(
-        &mut self,
-        solver: &Solver<N>,
-        operations: u64,
-        tolerance: f64,
-    ) -> Result<Option<(Vec<N>, f64)>> {
-        let per_look = STEPS_PER_LOOK * (self.system.transitions() + self.progress.len() as u64);
-        for _ in 0..operations.div_ceil(per_look) {
-            for _ in 0..STEPS_PER_LOOK {
-                solver.monitor.check()?;
-                let states = (0..self.progress.len()).into_par_iter().with_min_len(ROWS_PER_THREAD);
-                self.progress =
-                    solver.cpu.in_parallel(|| states.map(|state| self.step(state)).collect());
-                self.steps += 1;
+    fn sweep_block(&self, first: usize, block: &mut [[N; PARTS]]) {
+        let rows = &self.system.rows;
+        let [lazy, eager] = [LAZINESS, 1.0 - LAZINESS].map(N::of);
+        for offset in 0..block.len() {
+            let row = first + offset;
+            let run_sum = |sources: &[u32], shares: &[N]| {
+                let mut sums = [0.0; PARTS].map(N::of);
+                for (&source, share) in sources.iter().zip(shares) {
+                    let values = std::hint::select_unpredictable(
+                        source & FRESH != 0,
+                        &*block,
+                        &self.earlier[..],
+                    );
+                    let theirs = &values[(source & !FRESH) as usize];
+                    (0..PARTS).for_each(|part| sums[part].add_product(share, &theirs[part]));
+                }
+                sums
+            };
+            let sources = &self.sources[rows.span(row)];
+            let shares = &rows.shares[rows.span(row)];
+            let mut sums = if sources.len() <= RUN {
+                run_sum(sources, shares)
+            } else {
+                let runs = sources.chunks(RUN).zip(shares.chunks(RUN)).map(|(a, b)| run_sum(a, b));
+                runs.fold([0.0; PARTS].map(N::of), |a, b| from_fn(|part| a[part].plus(&b[part])))
+            };
+            if self.sweeps == 0 {
+                for (sum, gains) in sums[EARNS..].iter_mut().zip(self.gains.chunks(rows.len())) {
+                    *sum = sum.plus(&gains[row]);
+                }
+                sums[LEAVES] = sums[LEAVES].plus(&self.system.exits[row]);
             }
-            solver.spend(per_look);
-            // Past the point where rounding dominates, more steps only make the bound worse.
-            let enough = tolerance.max(4.0 * self.rounding_error());
-            if let Some(answer) =
-                self.bounds().filter(|&(_, error)| error <= enough || error == f64::INFINITY)
-            {
-                return Ok(Some(answer));
-            }
+            let own = &self.earlier[row];
+            block[offset] = from_fn(|part| sums[part].times(&eager).plus(&own[part].times(&lazy)));
         }
-        Ok(None)
     }
 
-    fn step(&self, state: usize) -> Progress<N> {
-        let (row, total) = (&self.system.rows[state], &self.totals[state]);
-        let onward = |part: fn(&Progress<N>) -> &N| {
-            sum(0..row.len(), &|place| {
-                row[place].1.times(part(&self.progress[row[place].0 as usize]))
-            })
+    /// Adds the middle of each member's bounds on one `part` to `values`, and returns their relative error.
+    fn bound(&mut self, part: usize, values: &mut Vec<N>) -> Option<f64> {
+        let latest =
+            extreme_ratios(&self.latest, part).or_else(|| extreme_ratios(&self.totals, part));
+        self.ratios[part] = match (self.ratios[part].take(), latest) {
+            (Some([low, high]), Some([least, greatest])) => {
+                Some([low.greatest(least), high.least(greatest)])
+            }
+            (old, new) => old.or(new),
         };
-        Progress {
-            earned: self.system.gains[state].plus(&onward(|progress| &progress.earned)).over(total),
-            left: self.system.exits[state].plus(&onward(|progress| &progress.left)).over(total),
-            inside: onward(|progress| &progress.inside).over(total),
+        let [least, greatest] = self.ratios[part].as_ref()?;
+        let middle = greatest.plus(least).over(&N::of(2.0));
+        let margin = greatest.distance(least).over(&N::of(2.0));
+        let floor = N::of(N::FLOOR);
+        let mut error = 0f64;
+        for (totals, latest) in self.totals.iter().zip(&self.latest) {
+            let lowest = totals[part].plus(&latest[STAYS].times(least)).plus(&floor);
+            if lowest.is_zero() {
+                return None;
+            }
+            error = error.max(latest[STAYS].times(&margin).over(&lowest).to_double());
+            values.push(totals[part].plus(&latest[STAYS].times(&middle)));
         }
+        (N::FLOOR == 0.0 || greatest.to_double().is_finite()).then_some(error)
+    }
+}
+
+/// The least and the greatest of what is earned over what leaves, unless underflow could distort one.
+fn extreme_ratios<N: Number, const PARTS: usize>(
+    members: &[[N; PARTS]],
+    part: usize,
+) -> Option<[N; 2]> {
+    let floor = N::of(N::FLOOR);
+    if !members.iter().all(|parts| parts[LEAVES] > floor) {
+        return None;
+    }
+    let ratios = members.iter().map(|parts| parts[part].over(&parts[LEAVES]));
+    let ranges = ratios.map(|ratio| [ratio.clone(), ratio]);
+    ranges.reduce(|[low, high], [least, greatest]| [low.least(least), high.greatest(greatest)])
+}
+
+impl<N: Number, const PARTS: usize> Iteration<N> for Sweeps<'_, N, PARTS> {
+    fn sweep(&mut self, solver: &Solver<N>) {
+        let mut next = std::mem::replace(&mut self.earlier, std::mem::take(&mut self.latest));
+        solver.for_chunks(&mut next, ROWS_PER_SWEEP_BLOCK, |first, block| {
+            self.sweep_block(first, block)
+        });
+        for (totals, parts) in self.totals.iter_mut().zip(&next) {
+            *totals = from_fn(|part| totals[part].plus(&parts[part]));
+        }
+        self.latest = next;
+        self.sweeps += 1;
     }
 
     fn rounding_error(&self) -> f64 {
-        3.0 * self.steps as f64 * self.error_per_step
+        3.0 * self.sweeps as f64 * self.error_per_sweep
     }
 
-    /// The middle of each member's bounds, and their relative error, once every member can have left.
-    pub fn bounds(&self) -> Option<(Vec<N>, f64)> {
-        if self.progress.iter().any(|progress| progress.left.is_zero() || progress.earned.is_zero())
-        {
-            return None;
-        }
-        let ratios = || self.progress.iter().map(|progress| progress.earned.over(&progress.left));
-        let least = ratios().reduce(|least, ratio| if ratio < least { ratio } else { least })?;
-        let greatest =
-            ratios().reduce(|greatest, ratio| if ratio > greatest { ratio } else { greatest })?;
-        let (middle, margin) =
-            (greatest.plus(&least).over(&N::of(2.0)), greatest.minus(&least).over(&N::of(2.0)));
-        let mut error = 0f64;
-        let mut values = Vec::with_capacity(self.progress.len());
-        for Progress { earned, inside, .. } in &self.progress {
-            let lowest = earned.plus(&inside.times(&least));
-            error = error.max(inside.times(&margin).over(&lowest).to_double());
-            values.push(earned.plus(&inside.times(&middle)));
-        }
-        let is_safe =
-            self.progress.iter().all(|progress| N::of(1.0).over(&progress.left).is_moderate());
-        match (error < 1.0, is_safe) {
-            (false, _) => None,
-            (true, true) => Some((values, error + self.rounding_error())),
-            (true, false) => Some((values, f64::INFINITY)),
-        }
+    fn bounds(&mut self) -> Option<Bounded<N>> {
+        let mut values = Vec::with_capacity(self.gains.len());
+        let error = (EARNS..PARTS)
+            .try_fold(0f64, |error, part| Some(error.max(self.bound(part, &mut values)?)))?;
+        Some((values, error + self.rounding_error()))
     }
 }

@@ -1,115 +1,65 @@
 //! Values with a bound on their error.
 //!
-//! The graph settles what is 0, 1 or infinite. The rest is solved component by component, in
-//! doubles first, and again with 128 bits if the bound comes out too wide.
+//! The graph settles what is 0, 1 or infinite. The rest is solved component by component, or step
+//! by step. No value is ever taken from another, so rounding errors stay relative.
+//!
+//! A row's weights need not sum to 1: a state's value is its gain plus its successors' weighted
+//! values, over the sum of the weights. So rates go through the same code as probabilities.
 
-mod bounded;
 mod components;
 mod elimination;
 mod iteration;
 mod long_run;
-mod number;
+mod paths;
+mod rewards;
+mod spreading;
+mod strategy;
 mod system;
-mod unbounded;
+mod transient;
+mod workshop;
 
 use std::borrow::Cow;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use dashu::rational::RBig;
+use rayon::prelude::*;
+use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Error, Result, memory};
+use statemill_runtime::{Error, Result, memory};
 
 pub(crate) use self::components::{Components, MAY_HIT, MAY_MISS, Outlook};
-pub(crate) use self::number::{Number, sum};
-use self::number::{Precise, row_error};
+pub(crate) use self::paths::Until;
+pub(crate) use self::rewards::Clock;
+use self::strategy::Equations;
 use self::system::System;
-use crate::chain::{Chain, MAX_EXACT_TRANSITIONS, Matrix, State};
-use crate::quantity::{Quantity, worst_error};
-
-/// No answer has a larger relative error.
-const PROMISE: f64 = 1e-6;
-/// The same for chains of up to [`SMALL_CHAIN`] states.
-const SMALL_PROMISE: f64 = 1e-9;
-const SMALL_CHAIN: usize = 300;
-
-/// Where the solver gives up.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The bytes that elimination may fill. By default, half of what is free.
-    pub max_memory: Option<u64>,
-    /// The multiplications to spend on one value, roughly.
-    pub max_operations: u64,
-}
-
-impl Limits {
-    /// The default of [`Self::max_operations`]: some minutes' worth.
-    pub const DEFAULT_MAX_OPERATIONS: u64 = 100_000_000_000;
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { max_memory: None, max_operations: Self::DEFAULT_MAX_OPERATIONS }
-    }
-}
-
-/// Something to compute in any kind of number.
-pub(crate) trait Task {
-    fn run<N: Number>(&self, solver: &Solver<N>) -> Result<Vec<Quantity>>;
-}
-
-/// What tasks are run with.
-#[derive(Clone, Copy)]
-pub(crate) struct Workshop<'a> {
-    pub context: &'a Context,
-    pub chain: &'a Chain,
-    pub limits: Limits,
-}
-
-impl Workshop<'_> {
-    /// The results of `task`, within the promised error.
-    pub fn bounded(self, task: &impl Task) -> Result<Vec<Quantity>> {
-        let promise = if self.chain.matrix.len() <= SMALL_CHAIN { SMALL_PROMISE } else { PROMISE };
-        let mut results = task.run(&Solver::<f64>::new(self)?)?;
-        if worst_error(&results) > promise {
-            results = task.run(&Solver::<Precise>::new(self)?)?;
-        }
-        match worst_error(&results) {
-            error if error > PROMISE => Err(Error::input(format!(
-                "the relative error could only be bounded by {error:.1e}, not by {PROMISE:e}"
-            ))
-            .with_help("--exact gives fractions for a small chain")),
-            _ => Ok(results),
-        }
-    }
-
-    /// The results of `task` as fractions.
-    pub fn exact(self, task: &impl Task) -> Result<Vec<Quantity>> {
-        if self.chain.fractions.is_none() {
-            return Err(Error::input(format!(
-                "fractions need a matrix or an edge list of at most {MAX_EXACT_TRANSITIONS} entries"
-            )));
-        }
-        task.run(&Solver::<RBig>::new(self)?)
-    }
-}
+pub(crate) use self::transient::Span;
+pub use self::workshop::Limits;
+pub(crate) use self::workshop::{Task, Workshop};
+use crate::chain::{Chain, Matrix, State, Time};
+use crate::number::{Number, row_error, sum};
+use crate::quantity::Quantity;
 
 /// A value for each state, with a bound on its relative error.
+#[derive(Clone)]
 pub(crate) struct Values<N> {
     pub values: Vec<N>,
     pub errors: Vec<f64>,
+    /// An absolute error that any of them may have besides.
+    pub slack: f64,
 }
 
 impl<N: Number> Values<N> {
     pub fn exactly(values: impl IntoIterator<Item = f64>) -> Self {
         let values: Vec<N> = values.into_iter().map(N::of).collect();
-        Self { errors: vec![0.0; values.len()], values }
+        Self { errors: vec![0.0; values.len()], values, slack: 0.0 }
     }
 
     /// The value of `state`, which is not 0.
     pub fn positive(&self, state: State) -> Quantity {
-        self.values[state as usize].to_quantity(self.errors[state as usize] + N::ROUNDING)
+        let error = self.errors[state as usize] + N::ROUNDING;
+        self.values[state as usize].to_quantity(error).widened(self.slack)
     }
 
     /// The probability of `state`, whose flags say whether it is 0, 1 or between them.
@@ -118,8 +68,9 @@ impl<N: Number> Values<N> {
             MAY_HIT => certain::<N>(1.0),
             MAY_MISS => certain::<N>(0.0),
             _ => {
-                let quantity = self.positive(state);
-                Quantity { value: quantity.value.min(1f64.next_down()), ..quantity }
+                let mut quantity = self.positive(state);
+                quantity.value = quantity.value.min(1f64.next_down());
+                quantity
             }
         }
     }
@@ -136,68 +87,128 @@ pub(crate) fn certain<N: Number>(value: f64) -> Quantity {
 
 pub(crate) struct Solver<'a, N: Number> {
     pub matrix: &'a Matrix,
-    probabilities: Cow<'a, [N]>,
+    workshop: &'a Workshop<'a>,
+    time: Time,
+    weights: Cow<'a, [N]>,
     cpu: Cpu,
     monitor: Monitor<'a>,
     memory: memory::Limit,
-    max_operations: u64,
     operations: AtomicU64,
+    /// The largest component so far, for the next value that needs it.
+    kept: Mutex<Option<Equations<N>>>,
+}
+
+/// The chain's weights, in the order of its matrix.
+fn weights<N: Number>(chain: &Chain) -> Cow<'_, [N]> {
+    let matrix = &chain.matrix;
+    if let Some(weights) = N::from_doubles(&matrix.weights) {
+        return weights.into();
+    }
+    if let Some(fractions) = chain.fractions() {
+        return fractions.iter().map(N::of_fraction).collect();
+    }
+    // A row of doubles only sums to 1 in a double's precision.
+    let row = |state| {
+        let entry = |place| N::of(matrix.weights[place]);
+        let total = match chain.time {
+            Time::Discrete => sum(matrix.span(state), &entry),
+            Time::Continuous => N::of(1.0),
+        };
+        matrix.span(state).map(move |place| entry(place).over(&total))
+    };
+    matrix.states().flat_map(row).collect()
 }
 
 impl<'a, N: Number> Solver<'a, N> {
-    fn new(Workshop { context, chain, limits }: Workshop<'a>) -> Result<Self> {
+    fn new(workshop: &'a Workshop<'a>) -> Result<Self> {
         Ok(Self {
-            matrix: &chain.matrix,
-            probabilities: N::probabilities(chain),
-            cpu: Cpu::of(context)?,
-            monitor: Monitor::of(context),
-            memory: memory::Limit::new(limits.max_memory),
-            max_operations: limits.max_operations,
+            matrix: &workshop.chain.matrix,
+            workshop,
+            time: workshop.chain.time,
+            weights: weights(workshop.chain),
+            cpu: Cpu::of(workshop.context)?,
+            monitor: Monitor::of(workshop.context),
+            memory: memory::Limit::new(workshop.limits.max_memory),
             operations: AtomicU64::new(0),
+            kept: Mutex::new(None),
         })
     }
 
+    /// Whether to do without vectors and threads.
+    fn is_plain(&self) -> bool {
+        matches!(self.workshop.backend, Backend::Reference)
+    }
+
+    /// Calls `work` with each chunk of `items` and its first place, on all threads if there are several.
+    fn for_chunks<T: Send>(
+        &self,
+        items: &mut [T],
+        size: usize,
+        work: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let work = |(number, chunk): (usize, &mut [T])| work(number * size, chunk);
+        if items.len() <= size || self.cpu.threads() == 1 || self.is_plain() {
+            items.chunks_mut(size).enumerate().for_each(work);
+        } else {
+            self.cpu.in_parallel(|| items.par_chunks_mut(size).enumerate().for_each(work));
+        }
+    }
+
     fn spend(&self, operations: u64) {
-        // Numbers that live on the heap are this much slower.
-        let operations =
-            operations.saturating_mul(if size_of::<N>() > size_of::<f64>() { 50 } else { 1 });
-        let before = self.operations.fetch_add(operations.min(1 << 62), Ordering::Relaxed);
+        let operations = operations.saturating_mul(N::COST).min(1 << 62);
+        let before = self.operations.fetch_add(operations, Ordering::Relaxed);
         self.monitor.report(u128::from(before) + u128::from(operations), None, "operations");
     }
 
-    /// Fails once the operations are used up, saying how things stand.
-    fn check_effort(&self, standing: impl FnOnce() -> String) -> Result<()> {
-        if self.operations.load(Ordering::Relaxed) <= self.max_operations {
-            return Ok(());
-        }
-        Err(Error::input(format!(
-            "no value could be bounded within {} operations: {}",
-            self.max_operations,
-            standing()
-        ))
-        .with_help("--max-operations and --max-memory raise the limits"))
+    fn spent(&self) -> u64 {
+        self.operations.load(Ordering::Relaxed)
     }
 
-    /// The mean of `values` one step after `state`.
+    fn can_afford(&self, operations: u64) -> bool {
+        let total = self.spent().saturating_add(operations.saturating_mul(N::COST));
+        total <= self.workshop.limits.max_operations
+    }
+
+    /// The error for when the operations are used up, which says how things stand.
+    fn out_of_effort(&self, standing: String) -> Error {
+        let most = self.workshop.limits.max_operations;
+        Error::limit(format!("no value could be bounded within {most} operations: {standing}"))
+            .with_help(format!(
+                "{} and {} raise the limits",
+                field("max_operations"),
+                field("max_memory")
+            ))
+    }
+
+    /// The weighted sum of `values` over the successors of `state`.
     #[inline]
     pub fn after_step(&self, state: State, values: &[N]) -> N {
         sum(self.matrix.span(state), &|entry| {
-            self.probabilities[entry].times(&values[self.matrix.targets[entry] as usize])
+            self.weights[entry].times(&values[self.matrix.targets[entry] as usize])
+        })
+    }
+
+    /// The weight of the transitions from `state` to those that are `counted`.
+    #[inline]
+    fn weight_to(&self, state: State, counted: impl Fn(State) -> bool) -> N {
+        sum(self.matrix.span(state), &|entry| match counted(self.matrix.targets[entry]) {
+            true => self.weights[entry].clone(),
+            false => N::of(0.0),
         })
     }
 
     /// The largest error among the states that `members` lead to, and their own.
-    pub fn inherited_error(&self, members: &[State], errors: &[f64]) -> f64 {
+    fn inherited_error(&self, members: &[State], errors: &[f64]) -> f64 {
         let successors = members.iter().flat_map(|&member| self.matrix.successors(member));
         successors.chain(members).map(|&state| errors[state as usize]).fold(0.0, f64::max)
     }
 
-    /// Turns what a step out of each member earns into all that a walk from it earns, with the
-    /// value of the state where it leaves `components`. Each must have a way out.
+    /// Turns what each member gains into all that a walk from it earns, with the value of the state
+    /// where it leaves `components`. Each must have a way out.
     pub fn accumulate<'c>(
         &self,
         components: impl Iterator<Item = &'c [State]>,
-        Values { values, errors }: &mut Values<N>,
+        Values { values, errors, .. }: &mut Values<N>,
     ) -> Result<()> {
         let mut places = Vec::new();
         for members in components {
@@ -205,31 +216,55 @@ impl<'a, N: Number> Solver<'a, N> {
             let inherited = self.inherited_error(members, errors);
             if let &[state] = members {
                 let gain = std::mem::replace(&mut values[state as usize], N::of(0.0));
-                let onward = |entry| {
-                    if self.matrix.targets[entry] == state {
-                        N::of(0.0)
-                    } else {
-                        N::clone(&self.probabilities[entry])
-                    }
-                };
-                let leaving = sum(self.matrix.span(state), &onward);
+                let leaving = self.weight_to(state, |to| to != state);
                 values[state as usize] = gain.plus(&self.after_step(state, values)).over(&leaving);
-                let is_safe = N::of(1.0).over(&leaving).is_moderate();
-                errors[state as usize] = if is_safe {
-                    inherited + 2.0 * row_error::<N>(self.matrix.span(state).len())
-                } else {
-                    f64::INFINITY
+                errors[state as usize] = match N::of(1.0).over(&leaving).is_moderate() {
+                    true => inherited + 2.0 * row_error::<N>(self.matrix.span(state).len()),
+                    false => f64::INFINITY,
                 };
                 continue;
             }
-            places.resize(self.matrix.len(), u32::MAX);
-            let system = System::new(self, members, values, &mut places);
-            let earns = system.gains.iter().any(|gain| !gain.is_zero());
-            let (solved, error) = if earns { system.solve(self)? } else { (system.gains, 0.0) };
-            for (&member, value) in members.iter().zip(solved) {
-                (values[member as usize], errors[member as usize]) = (value, inherited + error);
-            }
+            let error = self.solve_component(members, values, &mut places)?;
+            members.iter().for_each(|&member| errors[member as usize] = inherited + error);
         }
         Ok(())
+    }
+
+    /// Returns a bound on the relative error that it adds.
+    fn solve_component(
+        &self,
+        members: &[State],
+        values: &mut [N],
+        places: &mut Vec<u32>,
+    ) -> Result<f64> {
+        let own_gains: Vec<N> = members
+            .iter()
+            .map(|&member| std::mem::replace(&mut values[member as usize], N::of(0.0)))
+            .collect();
+        let earned = |(&member, own): (&State, N)| own.plus(&self.after_step(member, values));
+        let gains = Vec::from_iter(members.iter().zip(own_gains).map(earned));
+        if gains.iter().all(N::is_zero) {
+            return Ok(0.0);
+        }
+        members.iter().zip(gains).for_each(|(&member, gain)| values[member as usize] = gain);
+        let mut kept = self.kept.lock().expect("no thread panics with it");
+        let is_same = |kept: &mut Equations<N>| {
+            kept.system.len() == members.len() && {
+                let mut sorted = members.to_vec();
+                sorted.sort_unstable();
+                sorted == kept.system.members || sorted.iter().rev().eq(&kept.system.members)
+            }
+        };
+        let mut equations = kept
+            .take_if(is_same)
+            .unwrap_or_else(|| Equations::new(System::open(self, members, places)));
+        let gains = equations.system.gains(|member| values[member as usize].clone());
+        let (solved, error) = equations.values(self, &gains)?;
+        let members = &equations.system.members;
+        members.iter().zip(solved).for_each(|(&member, value)| values[member as usize] = value);
+        if kept.as_ref().is_none_or(|kept| kept.system.len() < members.len()) {
+            *kept = Some(equations);
+        }
+        Ok(error)
     }
 }

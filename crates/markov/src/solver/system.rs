@@ -1,102 +1,213 @@
-//! The equations of one strongly connected component, and the choice of a method for them.
+//! The equations of one strongly connected component.
 
-use statemill_runtime::{Error, Result};
+use std::ops::Range;
 
 use super::Solver;
-use super::elimination::{Elimination, Keep};
-use super::iteration::Iteration;
-use super::number::{Number, sum};
-use crate::chain::State;
+use crate::chain::{Matrix, State};
+use crate::number::{Number, row_error, sum};
+use crate::tuning::{ANCHOR_ENTRIES, ANCHOR_WALK};
 
-/// Elimination gets this many operations, and a few for each transition, before iteration has a turn.
-const FIRST_TURN: u64 = 1_000_000;
-/// An operation of iteration is about this much cheaper.
-const ITERATION_DISCOUNT: u64 = 16;
+const OUTSIDE: u32 = u32::MAX;
 
-/// Each member's value is its `gain`, plus its row times the members' values.
+/// Sparse rows over the places of some states.
+pub struct Rows<N> {
+    pub starts: Vec<usize>,
+    pub targets: Vec<u32>,
+    pub shares: Vec<N>,
+}
+
+impl<N: Number> Rows<N> {
+    pub fn with_capacity(rows: usize, entries: usize) -> Self {
+        let mut starts = Vec::with_capacity(rows + 1);
+        starts.push(0);
+        Self { starts, targets: Vec::with_capacity(entries), shares: Vec::with_capacity(entries) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        self.starts[row]..self.starts[row + 1]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, &N)> {
+        let targets = self.targets[self.span(row)].iter().map(|&to| to as usize);
+        targets.zip(&self.shares[self.span(row)])
+    }
+
+    pub fn widest(&self) -> usize {
+        (0..self.len()).map(|row| self.span(row).len()).max().unwrap_or(0)
+    }
+
+    /// The operations of one product with a vector.
+    pub fn size(&self) -> u64 {
+        (self.targets.len() + self.len()) as u64
+    }
+
+    #[inline]
+    pub fn push(&mut self, to: u32, share: N) {
+        self.targets.push(to);
+        self.shares.push(share);
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.starts.push(self.targets.len());
+    }
+
+    pub fn transposed(&self) -> Self {
+        let mut starts = vec![0; self.len() + 2];
+        self.targets.iter().for_each(|&to| starts[to as usize + 2] += 1);
+        (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
+        let mut targets = vec![0; self.targets.len()];
+        let mut shares = vec![N::of(0.0); self.targets.len()];
+        for from in 0..self.len() {
+            for (to, share) in self.row(from) {
+                let next = &mut starts[to + 1];
+                targets[*next] = from as u32;
+                shares[*next] = share.clone();
+                *next += 1;
+            }
+        }
+        starts.pop();
+        Self { starts, targets, shares }
+    }
+}
+
+/// A walk among some states, which goes from each to another or leaves.
+///
+/// Each member's value is its gain, plus its row times the members' values.
 pub struct System<N> {
-    /// The transitions between different members, by their places.
-    pub rows: Vec<Vec<(u32, N)>>,
-    /// The probability of leaving the component.
+    /// By their numbers, from the end that is nearer to the exits.
+    pub members: Vec<State>,
+    pub rows: Rows<N>,
+    /// The probability of leaving.
     pub exits: Vec<N>,
-    pub gains: Vec<N>,
+    /// What each member's weights were divided by.
+    pub totals: Vec<N>,
+    /// A bound on the relative error of any share, exit or gain.
+    pub input_error: f64,
 }
 
 impl<N: Number> System<N> {
-    /// `values` holds the members' own gains, and the values of the states that they lead to.
-    /// `places` is `u32::MAX` everywhere, before and after.
-    pub fn new(solver: &Solver<N>, members: &[State], values: &[N], places: &mut [u32]) -> Self {
-        (0..).zip(members).for_each(|(place, &member)| places[member as usize] = place);
-        let mut system = Self { rows: Vec::new(), exits: Vec::new(), gains: Vec::new() };
-        let (targets, probabilities) = (&solver.matrix.targets, &solver.probabilities);
-        for &member in members {
-            let onward = solver.matrix.span(member).filter(|&entry| targets[entry] != member);
-            let (outward, inward): (Vec<_>, Vec<_>) =
-                onward.partition(|&entry| places[targets[entry] as usize] == u32::MAX);
-            let earned = sum(0..outward.len(), &|place| {
-                probabilities[outward[place]].times(&values[targets[outward[place]] as usize])
-            });
-            system.gains.push(values[member as usize].plus(&earned));
-            system
-                .exits
-                .push(sum(0..outward.len(), &|place| probabilities[outward[place]].clone()));
-            system.rows.push(
-                inward
-                    .iter()
-                    .map(|&entry| (places[targets[entry] as usize], probabilities[entry].clone()))
-                    .collect(),
-            );
-        }
-        members.iter().for_each(|&member| places[member as usize] = u32::MAX);
-        system
+    /// The system of a component that has a way out. `places` is room to work in.
+    pub fn open(solver: &Solver<N>, members: &[State], places: &mut Vec<u32>) -> Self {
+        Self::new(solver, members, None, places)
     }
 
-    pub fn transitions(&self) -> u64 {
-        self.rows.iter().map(|row| row.len() as u64).sum()
-    }
-
-    /// The members' values, and a bound on their relative error.
+    /// The system of a closed class with a leak at one member, the anchor, whose place comes too.
     ///
-    /// Which method is quicker cannot be foreseen, so they take turns of growing length. The turns
-    /// are counted in operations, so every machine ends with the same one.
-    pub fn solve(&self, solver: &Solver<N>) -> Result<(Vec<N>, f64)> {
-        let mut elimination = Elimination::new(self, Keep::Rows, solver);
-        let (mut iteration, mut turn) = (None, FIRST_TURN + 2 * self.transitions());
-        loop {
-            match elimination.as_mut().map(|elimination| elimination.advance(solver, turn)) {
-                Ok(Ok(true)) => return elimination.map(Elimination::values),
-                Ok(Err(error)) => elimination = Err(error),
-                _ => {}
-            }
-            let Some(tolerance) = N::TOLERANCE else {
-                elimination.as_ref().map_err(Error::clone)?;
-                solver
-                    .check_effort(|| format!("{} states depend on each other", self.rows.len()))?;
-                continue;
-            };
-            let iteration = iteration.get_or_insert_with(|| Iteration::new(self));
-            if let Some(answer) = iteration.advance(solver, turn * ITERATION_DISCOUNT, tolerance)? {
-                return Ok(answer);
-            }
-            let obstacle = || {
-                elimination
-                    .as_ref()
-                    .err()
-                    .map_or("elimination has not ended".into(), Error::to_string)
-            };
-            if let Err(error) = solver.check_effort(|| {
-                format!(
-                    "iteration on {} states has not converged, and {}",
-                    self.rows.len(),
-                    obstacle()
-                )
-            }) {
-                return iteration
-                    .bounds()
-                    .filter(|&(_, error)| error < super::PROMISE)
-                    .ok_or(error);
-            }
-            turn += turn / 2;
-        }
+    /// A walk from the anchor spends its time as one in the class does in the long run.
+    pub fn leaking(solver: &Solver<N>, members: &[State], places: &mut Vec<u32>) -> (Self, usize) {
+        let anchor = common_state(solver.matrix, members);
+        let system = Self::new(solver, members, Some(anchor), places);
+        let place = system.members.iter().position(|&member| member == anchor);
+        (system, place.expect("a walk stays in a closed class"))
     }
+
+    fn new(
+        solver: &Solver<N>,
+        members: &[State],
+        leak: Option<State>,
+        places: &mut Vec<u32>,
+    ) -> Self {
+        let matrix = solver.matrix;
+        places.resize(matrix.len(), OUTSIDE);
+        let mut members = members.to_vec();
+        members.sort_unstable();
+        members.iter().for_each(|&member| places[member as usize] = 0);
+        let has_exit = |member: &&State| match leak {
+            Some(leak) => leak == **member,
+            None => matrix.successors(**member).iter().any(|&to| places[to as usize] == OUTSIDE),
+        };
+        let (early, late) = members.split_at(members.len() / 2);
+        if early.iter().filter(has_exit).count() < late.iter().filter(has_exit).count() {
+            members.reverse();
+        }
+        (0..).zip(&members).for_each(|(place, &member)| places[member as usize] = place);
+        let lengths = || members.iter().map(|&member| matrix.span(member).len());
+        let mut rows = Rows::with_capacity(members.len(), lengths().sum());
+        let [mut exits, mut totals] = [0; 2].map(|_| Vec::with_capacity(members.len()));
+        for &member in &members {
+            let mut total = solver.weight_to(member, |to| to != member);
+            let mut exit = solver.weight_to(member, |to| places[to as usize] == OUTSIDE);
+            if leak == Some(member) {
+                exit = total.clone();
+                total = total.plus(&exit);
+            }
+            for entry in matrix.span(member) {
+                let to = matrix.targets[entry];
+                if to != member && places[to as usize] != OUTSIDE {
+                    rows.push(places[to as usize], solver.weights[entry].over(&total));
+                }
+            }
+            rows.end_row();
+            exits.push(exit.over(&total));
+            totals.push(total);
+        }
+        members.iter().for_each(|&member| places[member as usize] = OUTSIDE);
+        let is_safe = totals.iter().all(|total| N::of(1.0).over(total).is_moderate());
+        let input_error = match is_safe {
+            true => 2.0 * row_error::<N>(lengths().max().unwrap_or(0)),
+            false => f64::INFINITY,
+        };
+        Self { members, rows, exits, totals, input_error }
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// What a visit to each member earns, given its `gain` in a step or in a unit of time.
+    pub fn gains(&self, gain: impl Fn(State) -> N) -> Vec<N> {
+        self.members
+            .iter()
+            .zip(&self.totals)
+            .map(|(&member, total)| gain(member).over(total))
+            .collect()
+    }
+
+    /// For each member, a bound on how far `values` are from satisfying its equation.
+    pub fn residuals(&self, gains: &[N], values: &[N]) -> Vec<N> {
+        let residual = |row: usize| {
+            // Differences of neighbours round far less than the values themselves.
+            let difference = |entry: usize| {
+                let theirs = &values[self.rows.targets[entry] as usize];
+                self.rows.shares[entry].times(&theirs.minus(&values[row]))
+            };
+            let span = self.rows.span(row);
+            let zero = N::of(0.0);
+            let lost = self.exits[row].times(&values[row]);
+            let earned = gains[row].plus(&sum(span.clone(), &difference));
+            let size =
+                sum(span, &|entry| difference(entry).distance(&zero)).plus(&gains[row]).plus(&lost);
+            earned.distance(&lost).plus(&size.times(&N::of(2.0 * self.input_error)))
+        };
+        (0..self.len()).map(residual).collect()
+    }
+}
+
+/// Where a long walk in a closed class ends up. Rare states would make poor anchors, since the
+/// times to reach them overflow.
+fn common_state(matrix: &Matrix, members: &[State]) -> State {
+    let size: usize = members.iter().map(|&member| matrix.span(member).len()).sum();
+    let mut state = *members.iter().min().expect("a class has members");
+    let mut random = 1u64;
+    let mut work = 0;
+    while work < (ANCHOR_WALK * size).min(size / 2 + ANCHOR_ENTRIES) {
+        let onward = matrix.row(state).filter(|&(to, _)| to != state);
+        random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        let total: f64 = onward.clone().map(|(_, weight)| weight).sum();
+        let mut draw = total * (random >> 11) as f64 / (1u64 << 53) as f64;
+        work += matrix.span(state).len();
+        let passes = |&(_, weight): &(State, f64)| {
+            draw -= weight;
+            draw < 0.0
+        };
+        state = onward.clone().find(passes).map_or(state, |(to, _)| to);
+    }
+    state
 }

@@ -1,7 +1,8 @@
 //! Chains for tests.
 
 use proptest::prelude::*;
-use statemill_markov::Chain;
+use statemill_markov::{Chain, Check, Quantity, Reading};
+use statemill_runtime::{Context, Job, Result};
 
 /// A chain on the states "0", "1", ... whose rows are lists of destinations and weights.
 pub fn weighted(rows: &[Vec<(usize, u32)>]) -> Chain {
@@ -19,4 +20,42 @@ pub fn weighted(rows: &[Vec<(usize, u32)>]) -> Chain {
 pub fn chains() -> impl Strategy<Value = Chain> {
     let row = prop::collection::vec((0..100usize, 1..20u32), 1..7);
     prop::collection::vec(row, 1..12).prop_map(|rows| weighted(&rows))
+}
+
+pub fn model(text: &str) -> Chain {
+    Chain::read(&Context::new(), "in.prism", text.as_bytes(), &Reading::new()).unwrap()
+}
+
+pub fn checked(context: &Context, chain: &Chain, property: &str) -> Result<Quantity> {
+    Ok(Check::new(property).run(context, chain)?.answer.pop().unwrap().value.unwrap())
+}
+
+/// The `truth` is itself only known to a few roundings.
+#[track_caller]
+pub fn assert_within_bound(quantity: &Quantity, truth: f64) {
+    let value = quantity.to_f64();
+    let margin = quantity.absolute_error();
+    assert!(
+        value == truth || (value - truth).abs() <= margin + 2e-15 * truth.abs(),
+        "{value}, not {truth} within {margin}"
+    );
+    assert!(
+        margin <= 1e-6 * truth.abs().max(if truth == 0.0 { 1e-3 } else { 0.0 }),
+        "{value} ± {margin}"
+    );
+}
+
+#[track_caller]
+pub fn assert_properties(chain: &Chain, cases: &[(&str, f64)]) {
+    for &(property, truth) in cases {
+        println!("{property}");
+        assert_within_bound(&checked(&Context::new(), chain, property).unwrap(), truth);
+    }
+}
+
+/// The message and the advice of an error that must come.
+#[track_caller]
+pub fn refusal<T>(outcome: Result<T>) -> String {
+    let error = outcome.err().expect("it is refused");
+    format!("{error}; {}", error.help().unwrap_or_default())
 }

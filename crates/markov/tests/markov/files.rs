@@ -126,7 +126,7 @@ fn a_wrong_sum_offers_the_flag_that_mends_it() {
             .unwrap_err()
             .help()
             .unwrap()
-            .contains("--transpose")
+            .contains("`transpose`")
     );
     reading.transpose = true;
     assert_eq!(

@@ -1,7 +1,13 @@
 //! The tests are one program, since each program is linked on its own.
 
 mod common;
+mod continuous;
 mod files;
+mod methods;
+mod observations;
 mod prism;
+mod properties;
 mod solve;
+mod studies;
+mod tables;
 mod trials;

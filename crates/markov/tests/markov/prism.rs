@@ -96,6 +96,15 @@ fn expressions_follow_prism() {
             ("mod(-7, 3)", 2.0),
             ("pow(2, 10) - 2^3", 1016.0),
             ("log(8, 2)", 3.0),
+            ("pow(10, -3) + 2^-1", 0.501),
+            (
+                "ceil(log(243, 3)) + floor(log(243, 3)) + floor(log(1000, 10)) + ceil(log(125, 5))",
+                16.0,
+            ),
+            ("false => true => false", 1.0),
+            ("filter(count, n > 0 & mod(6, n) = 0)", 6.0),
+            ("filter(count, mod(6, n) = 0 | n = 0)", 7.0),
+            ("filter(sum, n = 0 ? 9 : mod(5, n))", 15.0),
             ("round(-1.5) + floor(-0.5) + ceil(0.2)", -1.0),
             ("func(max, 1, 2.5, min(7, N))", 3.0),
             ("!N=2 & (false => false) <=> true", 1.0),
@@ -149,6 +158,41 @@ fn states_are_numbered_alike_on_any_number_of_threads() {
 }
 
 #[test]
+fn commands_that_are_looked_up_give_the_chain_that_tested_ones_do() {
+    let model = |guard: fn(usize) -> String| {
+        let command = |n: usize| {
+            let action = ["", "go", ""][n % 3];
+            format!(
+                "[{action}] {} -> 0.5 : (x'={}) + 0.5 : (x'={});",
+                guard(n),
+                (n + 1) % 300,
+                n * n % 300
+            )
+        };
+        let commands: String = (0..600).map(|n| command(n % 300 + n / 599)).collect();
+        let text = format!(
+            "dtmc module m x : [0..299]; {commands} endmodule
+             module n y : [0..3]; [go] y < 3 -> (y'=y+1); [go] y = 1 -> true; [] y = 3 -> (y'=0); endmodule"
+        );
+        let chain = build(&Context::new(), &text).unwrap();
+        let share = check(&Context::new(), &chain, &Check::new("S=? [ x < 99 & y = 1 ]")).unwrap();
+        (Vec::from_iter(chain.states().map(String::from)), share[0].answer.clone())
+    };
+    assert_eq!(model(|n| format!("x = {n} & y < 4")), model(|n| format!("x + 1 = {n} + 1")));
+}
+
+#[test]
+fn a_precision_is_for_what_the_property_asks_however_it_is_written() {
+    let context = Context::new();
+    let run = |property| {
+        let job = Simulation::new(Question::of_property(property), 1 << 20, 1).with_precision(0.01);
+        simulate(&context, &build(&context, COIN).unwrap(), &job).unwrap().answer
+    };
+    assert_eq!(run("(P=? [ F heads ])"), run("P=? [ F heads ]"));
+    assert_eq!(run("// flips\n(R=? [ F over ])"), run("R=? [ F over ]"));
+}
+
+#[test]
 fn a_simulation_takes_a_property() {
     let context = Context::new();
     let run = |property| {
@@ -185,7 +229,17 @@ fn errors_name_the_place_and_the_cause() {
         (module("") + " module n [] true -> (x'=0); endmodule", "belongs to another module"),
         (module("") + " module n = m [y=z] endmodule", "must rename all"),
         (module("y : [0..2000000000]; [] true -> (y'=y+1);"), "outgrows the memory limit"),
-        (module("").replace("dtmc", "ctmc"), "type is ctmc"),
+        (module("").replace("dtmc", "pta"), "type is pta"),
+        (module("[] mod(5, x) = 0 -> true;"), "3:4: `mod` by 0 has no value, in the state x=0"),
+        (module("[] true -> (x'=mod(5, x));"), "`mod` by 0"),
+        (module("[] true -> pow(2, -1-x) : true + 0.5 : true;"), "`pow` of two integers"),
+        (module("[] true -> (x'=floor(x/0));"), "undefined or too large"),
+        (module("") + " const A = pow(2, 70); init x < A endinit", "too large an integer"),
+        (module("") + " init mod(1, x) = 0 endinit", "`mod` by 0"),
+        (
+            module("[] true -> x-1 : true;").replace("dtmc", "ctmc"),
+            "rate -1.0 is negative, in the state x=0",
+        ),
         (module("").replace("dtmc", ""), "mdp"),
         (module("") + " const A; const double B;", "`A`, `B`"),
     ] {
@@ -196,7 +250,7 @@ fn errors_name_the_place_and_the_cause() {
         ("P=? [ F \"lost\" ]", "no label `lost`"),
         ("R{\"x\"}=? [ C ]", "no rewards `x`"),
         ("P=? [ F G heads ]", "not supported"),
-        ("1 - P=? [ F heads ]", "needs a bound"),
+        ("P=? [ F P=? [ F heads ] ]", "needs a bound"),
     ] {
         let error = value(COIN, property).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");

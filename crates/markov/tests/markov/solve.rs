@@ -173,7 +173,7 @@ fn the_solver_says_when_it_cannot_get_there() {
     (job.limits.max_memory, job.limits.max_operations) = (Some(1000), 1000);
     let error = solve(&Context::new(), &ruin(20_000, 1, 1), &job).unwrap_err().to_string();
     assert!(
-        error.contains("has not converged") && error.contains("has filled 39996 entries"),
+        error.contains("has not converged") && error.contains("past the memory limit"),
         "{error}"
     );
 }

@@ -31,6 +31,8 @@ pub enum Stream {
     StepTails = 2,
     /// The transitions of a random automaton.
     Automata = 3,
+    /// How long a trial in continuous time stays in each state.
+    Stays = 4,
 }
 
 impl Stream {

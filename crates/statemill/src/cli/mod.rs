@@ -2,7 +2,6 @@
 
 mod bench;
 mod devices;
-mod embedding;
 mod expect;
 mod life;
 mod markov;
@@ -23,7 +22,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 use statemill_runtime::message::Spelling;
 use statemill_runtime::text::printable;
 
-pub use self::embedding::{Input, Inputs, Outcome, embed};
 use self::session::{Session, Settings};
 use crate::{ErrorKind, Result};
 
@@ -89,7 +87,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(arguments) => arguments,
         Err(error) => return error.print().map_or(3, |()| error.exit_code() as u8),
     };
-    match Session::start(settings, None).and_then(|session| command.run(&session)) {
+    match Session::start(settings).and_then(|session| command.run(&session)) {
         Ok(Verdict::Passed) => 0,
         Ok(Verdict::Failed) => 1,
         Err(error) if error.is_closed_pipe() => CLOSED_PIPE_EXIT_CODE,

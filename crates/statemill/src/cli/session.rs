@@ -15,7 +15,6 @@ use statemill_runtime::message::Spelling;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::printable;
 
-use super::embedding::Embedding;
 use super::words::{Facts, count, describe_run};
 use super::{Verdict, signals};
 use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
@@ -63,15 +62,11 @@ pub struct Session {
     pub files: Files,
     pub cancel: Arc<AtomicBool>,
     bar: ProgressBar,
-    /// What stands in for the standard streams when another program runs the command.
-    pub(super) embedding: Option<Embedding>,
 }
 
 impl Session {
-    pub(super) fn start(settings: Settings, embedding: Option<Embedding>) -> Result<Self> {
-        let cancel = embedding
-            .as_ref()
-            .map_or_else(signals::cancel_flag, |embedding| Ok(embedding.cancel.clone()))?;
+    pub(super) fn start(settings: Settings) -> Result<Self> {
+        let cancel = signals::cancel_flag()?;
         let mut context =
             Context::new().with_device(settings.device).with_cancel_flag(cancel.clone());
         if let Some(threads) = settings.threads {
@@ -81,27 +76,21 @@ impl Session {
             context = context.with_instruction_set(instruction_set);
         }
         let bar = ProgressBar::new(BAR_STEPS);
-        if !settings.quiet && embedding.is_none() && io::stderr().is_terminal() {
+        if !settings.quiet && io::stderr().is_terminal() {
             context = context.with_progress(show_progress(bar.clone()));
         }
         if !settings.quiet {
             context = context.with_warnings(show_warnings(bar.clone()));
         }
-        Ok(Self { settings, context, files: Files::default(), cancel, bar, embedding })
+        Ok(Self { settings, context, files: Files::default(), cancel, bar })
     }
 
     /// What messages call the input at `path`, and its contents. `-` is standard input.
     pub fn open(&self, path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
-        if let Some(bytes) = self.given_file(path) {
-            return Ok((path.display().to_string(), Box::new(io::Cursor::new(bytes))));
-        }
         self.files.open(path)
     }
 
     pub fn warn(&self, warnings: &[String]) {
-        if let Some(mut outcome) = self.outcome() {
-            return outcome.warnings.extend_from_slice(warnings);
-        }
         warnings.iter().for_each(|warning| Monitor::of(&self.context).warn(warning));
     }
 
@@ -120,10 +109,6 @@ impl Session {
 
     /// Prints on standard output, or on standard error if a file is being saved there.
     pub fn print(&self, text: &str) -> Result<()> {
-        if let Some(mut outcome) = self.outcome() {
-            outcome.output.extend_from_slice(text.as_bytes());
-            return Ok(());
-        }
         self.clear_progress();
         let mut stream: Box<dyn Write> = match self.files.takes_standard_output() {
             true => Box::new(io::stderr()),

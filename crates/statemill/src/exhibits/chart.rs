@@ -1,6 +1,7 @@
 //! Charts as SVG or PNG.
 
 use std::io::Write;
+use std::ops::Range;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -11,8 +12,20 @@ use crate::{Error, Result};
 
 const SIZE: (u32, u32) = (800, 450);
 pub(super) const FONT: &str = "sans-serif";
-/// Blue and orange stay apart for every kind of colour blindness.
-pub(super) const INKS: [RGBColor; 2] = [RGBColor(31, 111, 235), RGBColor(219, 109, 40)];
+/// Blue, orange, and others of Okabe and Ito's, which stay apart for every kind of colour blindness.
+pub(super) const INKS: [RGBColor; 8] = [
+    RGBColor(31, 111, 235),
+    RGBColor(219, 109, 40),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(0, 0, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(230, 190, 0),
+    RGBColor(130, 130, 130),
+];
+/// Curves after the first round of inks are dashed.
+pub const MAX_CURVES: usize = 2 * INKS.len();
+const LONGEST_LABEL: usize = 72;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -29,6 +42,8 @@ pub enum Marks {
     Bars(Vec<[f64; 3]>),
     /// These fill a chart alone.
     Cells(Matrix),
+    /// Named lines, which are alone in their chart. Its axis is fitted to their heights.
+    Curves { across: String, curves: Vec<(String, Vec<(f64, f64)>)> },
 }
 
 /// One or two named sets of marks, over an axis that starts at 0.
@@ -77,41 +92,48 @@ impl Chart {
         let corners = self.layers.iter().flat_map(|(_, marks)| match marks {
             Marks::Cells(_) => Vec::new(),
             Marks::Line(points) => points.clone(),
+            Marks::Curves { curves, .. } => {
+                curves.iter().flat_map(|curve| curve.1.clone()).collect()
+            }
             Marks::Bars(bars) => bars
                 .iter()
                 .flat_map(|&[left, right, height]| [(left, height), (right, height)])
                 .collect(),
         });
         let extent = corners
-            .map(|(x, y)| [x, x, self.height(y)])
-            .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1]), a[2].max(b[2])]);
-        let [left, right, top] = extent.unwrap_or_default();
+            .map(|(x, y)| [x, x, self.height(y), self.height(y)])
+            .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1]), a[2].max(b[2]), a[3].min(b[3])]);
+        let [left, right, top, lowest] = extent.unwrap_or_default();
         let right =
             if right > left + 1e-9 * left.abs() { right } else { left + left.abs().max(1.0) };
-        let top = if top > 1e-300 { top.min(1e300) } else { 1.0 };
+        let (across, heights) = match self.layers.first() {
+            Some((_, Marks::Curves { across, .. })) => (&**across, fitted(lowest, top)),
+            _ => (self.axes[0], 0.0..1.05 * if top > 1e-300 { top.min(1e300) } else { 1.0 }),
+        };
+        let top = heights.end;
+        let digits = (top.abs() / (top - heights.start)).log10().clamp(3.0, 12.0) as usize + 3;
         area.fill(&WHITE)?;
-        let title: String =
-            self.title.chars().take(72).map(|c| if c.is_control() { ' ' } else { c }).collect();
         if let [(_, Marks::Cells(matrix))] = &self.layers[..] {
-            return matrix.draw(&area.titled(&title, (FONT, 20))?, self.axes);
+            return matrix.draw(&area.titled(&label(&self.title), (FONT, 20))?, self.axes);
         }
         let mut chart = ChartBuilder::on(&area)
-            .caption(title, (FONT, 20))
+            .caption(label(&self.title), (FONT, 20))
             .margin(24)
             .x_label_area_size(44)
-            .y_label_area_size(84)
-            .build_cartesian_2d(left..right, 0.0..1.05 * top)?;
+            .y_label_area_size(84 + 9 * (digits as u32 - 6))
+            .build_cartesian_2d(left..right, heights.clone())?;
         let height_label = |height: &f64| match self.is_logarithmic {
             true if height.fract() == 0.0 && *height > 0.0 => rounded(10f64.powf(height - 1.0), 6),
             true => String::new(),
-            false => rounded(*height, 6),
+            false if height.abs() < 1e-9 * (top - heights.start) => "0".into(),
+            false => rounded(*height, digits),
         };
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.1))
             .label_style((FONT, 15))
-            .x_desc(self.axes[0])
+            .x_desc(label(across))
             .y_desc(self.axes[1])
             // Ticks are sums of steps, which may just miss 0.
             .x_label_formatter(&|&x| {
@@ -120,6 +142,8 @@ impl Chart {
             .y_label_formatter(&height_label)
             .y_labels(if self.is_logarithmic { 16 } else { 10 })
             .draw()?;
+        let mut has_legend = self.layers.len() > 1;
+        let mut corner = SeriesLabelPosition::UpperRight;
         for ((name, marks), ink) in self.layers.iter().zip(INKS) {
             let series = match marks {
                 Marks::Cells(_) => continue,
@@ -127,6 +151,28 @@ impl Chart {
                     points.iter().map(|&(x, y)| (x, self.height(y))),
                     ink.stroke_width(2),
                 )),
+                Marks::Curves { curves, .. } => {
+                    for (number, (name, points)) in curves.iter().enumerate() {
+                        let style = INKS[number % INKS.len()].stroke_width(2);
+                        let is_dashed = number >= INKS.len();
+                        let series = match is_dashed {
+                            true => chart.draw_series(DashedLineSeries::new(
+                                points.clone(),
+                                6,
+                                4,
+                                style,
+                            )),
+                            false => chart.draw_series(LineSeries::new(points.clone(), style)),
+                        };
+                        let length = if is_dashed { 6 } else { 16 };
+                        series?.label(label(name)).legend(move |(x, y)| {
+                            PathElement::new([(x, y), (x + length, y)], style)
+                        });
+                    }
+                    has_legend = curves.len() > 1;
+                    corner = free_corner(curves, left..right, &heights);
+                    continue;
+                }
                 Marks::Bars(bars) => {
                     let drawn = bars.iter().filter(|bar| bar[2] > 0.0);
                     chart.draw_series(drawn.map(|&[left, right, height]| {
@@ -141,14 +187,56 @@ impl Chart {
                 .label(*name)
                 .legend(move |(x, y)| Rectangle::new([(x, y - 4), (x + 16, y + 4)], ink.filled()));
         }
-        if self.layers.len() > 1 {
+        if has_legend {
             chart
                 .configure_series_labels()
                 .label_font((FONT, 15))
-                .position(SeriesLabelPosition::UpperRight)
+                .position(corner)
                 .background_style(WHITE)
                 .draw()?;
         }
         area.present()
     }
+}
+
+fn label(text: &str) -> String {
+    text.chars().take(LONGEST_LABEL).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// An axis for heights from `low` to `high`, which starts at 0 if that wastes little of it.
+fn fitted(low: f64, high: f64) -> Range<f64> {
+    let [low, high] = [low, high].map(|height| height.clamp(-1e300, 1e300));
+    let span = high - low;
+    let room =
+        0.05 * if span > 1e-12 * high.abs().max(1e-280) { span } else { high.abs().max(1e-280) };
+    let start = if (0.0..span / 2.0).contains(&low) { 0.0 } else { low - room };
+    start..high + room
+}
+
+/// The corner that has the fewest points near it.
+fn free_corner(
+    curves: &[(String, Vec<(f64, f64)>)],
+    widths: Range<f64>,
+    heights: &Range<f64>,
+) -> SeriesLabelPosition {
+    use SeriesLabelPosition::*;
+    let share = |value: f64, axis: &Range<f64>| (value - axis.start) / (axis.end - axis.start);
+    let crowd = |[across, up]: [f64; 2]| {
+        let points = curves.iter().flat_map(|(_, points)| points);
+        points
+            .filter(|&&(x, y)| {
+                (share(x, &widths) - across).abs() < 0.3 && (share(y, heights) - up).abs() < 0.4
+            })
+            .count()
+    };
+    let corners = [
+        (UpperRight, [1.0, 1.0]),
+        (UpperLeft, [0.0, 1.0]),
+        (LowerRight, [1.0, 0.0]),
+        (LowerLeft, [0.0, 0.0]),
+    ];
+    corners
+        .into_iter()
+        .min_by_key(|(_, place)| crowd(*place))
+        .map_or(UpperRight, |(corner, _)| corner)
 }

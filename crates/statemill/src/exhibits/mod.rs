@@ -4,6 +4,7 @@
 
 pub mod chart;
 pub mod life;
+pub mod markov;
 pub mod matrix;
 pub mod numbers;
 pub mod sweep;
@@ -44,6 +45,10 @@ impl Exhibits {
             csv: files.optional_output(csv)?,
             plot: files.optional_output(plot)?.map(with_format).transpose()?,
         })
+    }
+
+    pub fn has_plot(&self) -> bool {
+        self.plot.is_some()
     }
 
     pub fn any(&self) -> bool {

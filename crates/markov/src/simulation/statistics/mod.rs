@@ -63,7 +63,7 @@ impl Mean {
         });
         let (low, high) =
             standard_deviation.map(|spread| interval(mean, spread, n, confidence)).unzip();
-        Some(Self { mean, low, high, standard_deviation, min, max })
+        Some(Self { mean, low: low.map(|low| low.max(0.0)), high, standard_deviation, min, max })
     }
 }
 
@@ -82,19 +82,26 @@ pub struct RewardMean {
 }
 
 impl RewardMean {
-    pub(crate) fn new([sum, squares]: &[ExactSum; 2], count: u64, confidence: f64) -> Self {
-        let (mean, n) = (sum.divided_by(count), count as f64);
+    pub(crate) fn new(
+        [sum, squares]: &[ExactSum; 2],
+        count: u64,
+        confidence: f64,
+        may_be_negative: bool,
+    ) -> Self {
+        let mean = sum.divided_by(count);
+        let n = count as f64;
         let variance = (squares.divided_by(count) - mean * mean).max(0.0) * n / (n - 1.0);
         let standard_deviation = (count > 1).then(|| variance.sqrt());
         let (low, high) =
             standard_deviation.map(|spread| interval(mean, spread, n, confidence)).unzip();
+        let low = low.map(|low| if may_be_negative { low } else { low.max(0.0) });
         Self { mean, low, high, standard_deviation }
     }
 }
 
 fn interval(mean: f64, spread: f64, count: f64, confidence: f64) -> (f64, f64) {
     let margin = student_quantile(count - 1.0, confidence) * spread / count.sqrt();
-    ((mean - margin).max(0.0), mean + margin)
+    (mean - margin, mean + margin)
 }
 
 /// How many standard errors either side of the mean hold `confidence`.

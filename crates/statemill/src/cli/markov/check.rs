@@ -1,15 +1,16 @@
 //! `statemill markov check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use statemill_runtime::text::Text;
 
-use super::{Effort, Source, accuracy, digits_of, size};
+use super::{Effort, Source, accuracy, digits_of, report_point, size};
 use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
-use crate::markov::{Check, CheckResult, check};
+use crate::exhibits::Exhibits;
+use crate::exhibits::markov::StudyTable;
+use crate::markov::{Check, CheckResult, Point};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("asked").required(true).multiple(true)))]
@@ -28,52 +29,69 @@ pub struct CheckProperties {
     /// The states to start in [default: the chain's initial states]
     #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     start: Option<String>,
+    /// Save the results as a table
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Save them as curves over the first constant that has a range (.svg, .png)
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     effort: Effort,
 }
 
 impl CheckProperties {
     pub fn run(self, session: &Session) -> Result<()> {
-        let mut job = self
-            .file
-            .as_ref()
-            .or(self.properties.as_ref())
-            .map_or(Ok(Check::new("")), |path| read(session, path))?;
-        self.property.iter().for_each(|property| {
-            job.properties +=
-                &format!("{}{property}", if job.properties.is_empty() { "" } else { "\n;" })
-        });
-        job.limits = self.effort.limits(&self.source);
-        let mut chain = self.source.load(session)?;
-        if let Some(start) = &self.start {
-            chain.set_initial(&session.context, start)?;
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let mut job = Check::default().with_limits(self.effort.limits(&self.source));
+        job.start = self.start;
+        self.property.iter().for_each(|property| job.add_property(property));
+        if let Some(path) = self.file.or(self.properties) {
+            let (name, contents) = session.open(&path)?;
+            job.read_properties(&name, contents)?;
         }
-        check(&session.context, &chain, &job)?.iter().try_for_each(|report| {
-            session.warn(&report.answer.warnings);
-            session.report(report)
-        })
+        job.validate()?;
+        let mut source = self.source.open(session)?;
+        let mut table = StudyTable::over_constants(&source, &exhibits)?;
+        let outcome = source.for_each_chain(&session.context, |constants, chain| {
+            job.for_each(&session.context, chain, |report| {
+                session.warn(&report.answer.warnings);
+                table.add_check(constants, &report.answer);
+                report_point(session, &Point::new(constants, report), |result| {
+                    let accuracy = accuracy(result.relative_error, result.absolute_error);
+                    format!(
+                        "{}  {}  ({accuracy})",
+                        result.name.as_ref().unwrap_or(&result.property),
+                        value_of(result)
+                    )
+                })
+            })
+        });
+        table.save(&exhibits, outcome)
     }
 }
 
-fn read(session: &Session, path: &Path) -> Result<Check> {
-    let (name, source) = session.open(path)?;
-    let mut job = Check::new(Text::new(&name, source).read_to_string(Check::MAX_LENGTH)?);
-    job.name = name;
-    Ok(job)
+fn value_of(result: &CheckResult) -> String {
+    match (&result.value, &result.range) {
+        (_, Some([least, greatest])) => format!("{} to {}", digits_of(least), digits_of(greatest)),
+        (value, _) => value.iter().map(digits_of).collect(),
+    }
 }
 
 impl Describe for CheckResult {
     const WORK: &'static str = "states";
 
     fn describe(&self) -> Facts {
-        let range = |[least, greatest]: &[_; 2]| {
-            format!("{} to {}, over the initial states", digits_of(least), digits_of(greatest))
-        };
-        Facts::under(
-            self.name.iter().map(|name| format!("{name}: ")).collect::<String>() + &self.property,
-        )
-        .maybe("value", self.value.as_ref().map(digits_of).or(self.range.as_ref().map(range)))
-        .with("accuracy", accuracy(self.relative_error))
-        .with("chain", size(self.states, self.transitions))
+        let is_over_starts = self.range.is_some() && !self.property.starts_with("filter");
+        let name = self.name.as_ref().map(|name| format!("{name}: "));
+        let facts = Facts::under(name.unwrap_or_default() + &self.property);
+        let printed = self.printed.iter().flatten();
+        printed
+            .fold(facts, |facts, (state, value)| facts.with(format!("  {state}"), digits_of(value)))
+            .with(
+                "value",
+                value_of(self) + if is_over_starts { ", over the initial states" } else { "" },
+            )
+            .with("accuracy", accuracy(self.relative_error, self.absolute_error))
+            .with("chain", size(self.states, self.transitions))
     }
 }

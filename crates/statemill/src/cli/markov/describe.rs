@@ -30,11 +30,12 @@ pub struct DescribeChain {
 
 impl DescribeChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (dot, chain) =
-            (session.files.optional_output(self.dot.as_deref())?, self.source.load(session)?);
+        let dot = session.files.optional_output(self.dot.as_deref())?;
+        let chain = super::build(session, &mut self.source.open(session)?)?;
         dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
-        let mut job = Describe::default();
-        (job.exact, job.limits) = (self.exact, self.effort.limits(&self.source));
+        let job = Describe::default()
+            .with_exact(self.exact)
+            .with_limits(self.effort.limits(&self.source));
         session.report(&describe(&session.context, &chain, &job)?)
     }
 }
@@ -69,6 +70,6 @@ impl session::Describe for Description {
         }
         facts
             .maybe("and more", is_cut.then_some("--json lists all"))
-            .with("accuracy", accuracy(self.relative_error))
+            .with("accuracy", accuracy(self.relative_error, self.absolute_error))
     }
 }

@@ -3,16 +3,24 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
+use statemill_runtime::text::{list, quote};
 
-use crate::Result;
+use super::source::Table;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
-use crate::markov::{Fit, fit};
+use crate::markov::{Fit, Fitting};
+use crate::{Job, Result};
 
 #[derive(Args)]
 pub struct FitChain {
     /// One sequence of states a line, one state a line, or a table with a `state` column; - for standard input
     sequences: PathBuf,
+    #[command(flatten)]
+    table: Table,
+    /// Whether the first row holds titles [default: what the file shows]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
     /// Save the chain as an edge list [default: print it]
     #[arg(long, short, alias = "csv", value_name = "FILE")]
     output: Option<PathBuf>,
@@ -20,19 +28,38 @@ pub struct FitChain {
 
 impl FitChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (output, (name, source)) = (
-            session.files.optional_output(self.output.as_deref())?,
-            session.open(&self.sequences)?,
-        );
-        let (report, mut csv) = (fit(&session.context, &name, source)?, Vec::new());
-        report.answer.write_csv(&mut csv)?;
+        let output = session.files.optional_output(self.output.as_deref())?;
+        let (name, mut source) = session.open(&self.sequences)?;
+        let mut job = Fitting::default().with_layout(self.table.layout());
+        job.layout.header = self.header;
+        let report = job.run(&session.context, (&name, &mut source))?;
+        let fit = &report.answer;
         match output {
-            Some(output) => output.write(|target| Ok(target.write_all(&csv)?))?,
-            None if !session.settings.json => return session.print(&String::from_utf8_lossy(&csv)),
-            None => {}
+            Some(output) => output.write(|target| fit.write_csv(target))?,
+            None if session.settings.json => {}
+            None => {
+                // The chain takes the report's place, so what was left out is said beside it.
+                let note = used(fit)
+                    .zip(ignored(fit))
+                    .map(|(used, ignored)| format!("used {used}; ignored {ignored}"));
+                session.warn(note.as_slice());
+                let mut csv = Vec::new();
+                fit.write_csv(&mut csv)?;
+                return session.print(&String::from_utf8_lossy(&csv));
+            }
         }
         session.report(&report)
     }
+}
+
+fn used(fit: &Fit) -> Option<String> {
+    let roles =
+        fit.used_columns.iter().map(|(role, title)| format!("{} as the {role}", quote(title)));
+    roles.reduce(|earlier, role| format!("{earlier}, {role}"))
+}
+
+fn ignored(fit: &Fit) -> Option<String> {
+    (!fit.ignored_columns.is_empty()).then(|| list(fit.ignored_columns.iter()))
 }
 
 impl Describe for Fit {
@@ -40,6 +67,8 @@ impl Describe for Fit {
 
     fn describe(&self) -> Facts {
         Facts::default()
+            .maybe("used columns", used(self))
+            .maybe("ignored columns", ignored(self))
             .with("sequences", count(self.sequences))
             .with("steps", count(self.steps))
             .with("chain", super::size(self.states.len(), self.counts.len()))

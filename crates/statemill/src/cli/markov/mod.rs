@@ -2,25 +2,21 @@
 
 mod check;
 mod describe;
-mod distribution;
 mod fit;
 mod race;
 mod simulate;
 mod solve;
+mod source;
 mod walk;
 
-use std::path::{Path, PathBuf};
-
 use clap::{Args, Subcommand};
-use statemill_runtime::memory::parse_bytes;
-use statemill_runtime::text::quote;
 
-use super::embedding::Input;
-use super::session::Session;
+use self::source::Source;
+use super::session::{Describe, Session};
 use super::values::parse_count;
-use super::words::rounded;
-use crate::markov::{Chain, Limits, Quantity, Question, Reading};
-use crate::{Error, Result};
+use super::words::{counted, describe_run, rounded};
+use crate::Result;
+use crate::markov::{self, Chain, Limits, Point, Quantity, Question};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -54,73 +50,12 @@ impl Command {
     }
 }
 
-/// A chain, and how to read it.
-#[derive(Args)]
-struct Source {
-    /// A matrix or edge list (.csv), .mtx, .tra or a PRISM model; - for standard input; or nokotan
-    chain: PathBuf,
-    /// Set open constants of a PRISM model, as in N=16,p=0.5; may be repeated
-    #[arg(long = "const", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parse_constant)]
-    constants: Vec<(String, String)>,
-    /// The labels of an explicit chain [default: the .lab file beside a .tra file]
-    #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
-    /// What each step earns: a file of STATE,REWARD lines, or the name of a PRISM model's rewards
-    #[arg(long, alias = "reward", value_name = "FILE|NAME")]
-    rewards: Option<String>,
-    /// Scale every row to sum to 1
-    #[arg(long)]
-    normalize: bool,
-    /// Take the columns as the sources
-    #[arg(long)]
-    transpose: bool,
-    /// The memory for a model's states, and for solving [default: half of what is free]
-    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
-    max_memory: Option<u64>,
-}
-
-fn parse_constant(text: &str) -> Result<(String, String)> {
-    let (name, value) = text
-        .split_once('=')
-        .ok_or_else(|| Error::input(format!("{} is not like N=16", quote(text))))?;
-    Ok((name.trim().into(), value.trim().into()))
-}
-
-impl Source {
-    fn load(&self, session: &Session) -> Result<Chain> {
-        let mut reading = Reading::new();
-        (reading.normalize, reading.transpose) = (self.normalize, self.transpose);
-        (reading.constants, reading.max_memory) = (self.constants.clone(), self.max_memory);
-        let mut chain = match session.take_input() {
-            Some(Input::Matrix(states, entries)) => Chain::from_entries(states, entries, &reading)?,
-            _ if self.chain == Path::new("nokotan") => Chain::nokotan(),
-            _ => session.open(&self.chain).and_then(|(name, source)| {
-                Chain::read(&session.context, &name, source, &reading)
-            })?,
-        };
-        session.warn(chain.warnings());
-        let is_explicit =
-            self.chain.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tra"));
-        let beside = Some(self.chain.with_extension("lab"))
-            .filter(|path| is_explicit && (path.exists() || session.given_file(path).is_some()));
-        if let Some(path) = self.labels.clone().or(beside) {
-            session.open(&path).and_then(|(name, source)| chain.read_labels(&name, source))?;
-        }
-        if let Some(path) = self.rewards.as_deref().filter(|path| !chain.has_rewards(path)) {
-            session
-                .open(Path::new(path))
-                .and_then(|(name, source)| chain.read_rewards(&name, source))?;
-        }
-        Ok(chain)
-    }
-}
-
 /// A chain and a walk on it.
 #[derive(Args)]
 struct Route {
     #[command(flatten)]
     source: Source,
-    /// The state to start in [default: the chain's initial state]
+    /// The state to start in; `solve` also takes several, `all`, or shares as in a:0.9,b:0.1 [default: the chain's initial state]
     #[arg(long, value_name = "STATE", allow_negative_numbers = true)]
     start: Option<String>,
     /// States to reach: names, a label or a PRISM formula; may be repeated
@@ -132,13 +67,50 @@ struct Route {
 }
 
 impl Route {
-    fn load(&self, session: &Session, count_visits: Option<String>) -> Result<(Chain, Question)> {
-        let mut question = Question::default();
-        (question.start, question.targets, question.property) =
-            (self.start.clone(), self.target.clone(), self.property.clone());
-        (question.rewards, question.count_visits) = (self.source.rewards.clone(), count_visits);
-        Ok((self.source.load(session)?, question))
+    fn open(
+        &self,
+        session: &Session,
+        count_visits: Option<String>,
+    ) -> Result<(markov::Source, Question)> {
+        let source = self.source.open(session)?;
+        let mut question = Question::default().with_targets(self.target.clone());
+        question.start = self.start.clone();
+        question.property = self.property.clone();
+        question.rewards = source.rewards().map(String::from);
+        question.count_visits = count_visits;
+        Ok((source, question))
     }
+
+    fn load(&self, session: &Session, count_visits: Option<String>) -> Result<(Chain, Question)> {
+        let (mut source, question) = self.open(session, count_visits)?;
+        Ok((build(session, &mut source)?, question))
+    }
+}
+
+fn build(session: &Session, source: &mut markov::Source) -> Result<Chain> {
+    source.chain(&session.context).inspect(|chain| session.warn(chain.warnings()))
+}
+
+/// Prints one result of a study as a `line`, or the only result of a job in full.
+fn report_point<T: serde::Serialize + Describe>(
+    session: &Session,
+    point: &Point<T>,
+    line: impl FnOnce(&T) -> String,
+) -> Result<()> {
+    let answer = &point.report.answer;
+    session.emit(point, || {
+        if point.constants.is_empty() {
+            return answer
+                .describe()
+                .with("time", describe_run(&point.report.run, T::WORK))
+                .to_string();
+        }
+        let settings = point
+            .constants
+            .iter()
+            .map(|(name, value)| format!("{:10}  ", format!("{name}={value}")));
+        format!("{}{}\n", String::from_iter(settings), line(answer))
+    })
 }
 
 #[derive(Args)]
@@ -151,35 +123,42 @@ struct Effort {
 impl Effort {
     fn limits(&self, source: &Source) -> Limits {
         let mut limits = Limits::default();
-        (limits.max_memory, limits.max_operations) = (source.max_memory, self.max_operations);
+        limits.max_memory = source.max_memory;
+        limits.max_operations = self.max_operations;
         limits
     }
 }
 
 /// A quantity with the digits that its error leaves it.
 fn digits_of(quantity: &Quantity) -> String {
-    let digits = (-quantity.relative_error().log10()).clamp(6.0, 15.0) as usize;
+    let digits = (-quantity.relative_error().log10()).clamp(1.0, 15.0) as usize;
     match quantity.to_f64() {
         _ if quantity.is_text() || quantity.to_bool().is_some() => quantity.to_string(),
         f64::INFINITY => "infinite".into(),
+        _ if quantity.relative_error() >= 1.0 => {
+            format!("0 ± {:.0e}", power_above(quantity.to_f64().abs() + quantity.absolute_error()))
+        }
         // Only the graph may say that a probability is 1.
         value if value < 1.0 && rounded(value, digits) == "1" => value.to_string(),
         value => rounded(value, digits),
     }
 }
 
-fn accuracy(relative_error: f64) -> String {
-    if relative_error == 0.0 {
-        "exact".into()
-    } else {
-        format!("relative error under {:.0e}", 10f64.powf(relative_error.log10().ceil()))
+fn power_above(bound: f64) -> f64 {
+    10f64.powf(bound.log10().ceil())
+}
+
+fn accuracy(relative_error: f64, absolute_error: Option<f64>) -> String {
+    match absolute_error {
+        Some(bound) => format!(
+            "absolute error under {:.0e} where terms cancel or a value is tiny",
+            power_above(bound)
+        ),
+        None if relative_error == 0.0 => "exact".into(),
+        None => format!("relative error under {:.0e}", power_above(relative_error)),
     }
 }
 
 fn size(states: usize, transitions: usize) -> String {
-    format!(
-        "{}, {}",
-        super::words::counted(states, "state"),
-        super::words::counted(transitions, "transition")
-    )
+    format!("{}, {}", counted(states, "state"), counted(transitions, "transition"))
 }

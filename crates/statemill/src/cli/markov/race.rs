@@ -27,7 +27,8 @@ impl RaceRuns {
     pub fn run(self, session: &Session) -> Result<()> {
         let (chain, question) = self.route.load(session, None)?;
         let mut job = Race::new(question, self.seed.or_random()?);
-        (job.max_runs, job.max_steps) = (self.max_runs, self.max_steps);
+        job.max_runs = self.max_runs;
+        job.max_steps = self.max_steps;
         session.report(&race(&session.context, &chain, &job)?)
     }
 }

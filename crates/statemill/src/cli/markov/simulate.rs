@@ -1,23 +1,18 @@
 //! `statemill markov simulate`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Route;
-use super::distribution::Distribution;
+use super::{Route, report_point};
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count, parse_probability};
 use crate::cli::words::{Facts, count, counted, rounded};
-use crate::exhibits::chart::Chart;
-use crate::exhibits::{Exhibit, Exhibits};
-use crate::markov::{Mean, Simulation, SimulationResult};
-use crate::{Error, ErrorKind, Result};
-
-const DEFAULT_TRIALS: u64 = 100_000;
-const DEFAULT_MAX_TRIALS: u64 = 10_000_000_000;
+use crate::exhibits::Exhibits;
+use crate::exhibits::markov::{Distribution, StudyTable};
+use crate::markov::{Mean, Point, Simulation, SimulationResult};
+use crate::{Job, Result, SplitJob};
 
 #[derive(Args)]
 pub struct Simulate {
@@ -43,7 +38,7 @@ pub struct Simulate {
     /// Count the hits by their number of steps, as --csv and --plot do
     #[arg(long)]
     distribution: bool,
-    /// Save that distribution beside the exact one, as a table
+    /// Save that distribution beside the exact one, or with ranges of constants the estimates, as a table
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Save it as a plot (.svg, .png)
@@ -57,47 +52,60 @@ impl Simulate {
     pub fn run(self, session: &Session) -> Result<()> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
-        let (chain, question) = self.route.load(session, self.count_visits)?;
-        let trials = self.trials.unwrap_or(if self.precision.is_some() {
-            DEFAULT_MAX_TRIALS
-        } else {
-            DEFAULT_TRIALS
-        });
-        let mut job = Simulation::new(question, trials, self.seed.of(&share)?);
-        (job.confidence, job.max_steps, job.precision) =
-            (self.confidence, self.max_steps, self.precision);
-        job.distribution = self.distribution || exhibits.any();
-        let part = job.part(&session.context, &chain, &share)?;
-        let Some(report) = self.sharing.finish(session, part)? else { return Ok(()) };
+        let (mut source, question) = self.route.open(session, self.count_visits)?;
+        let trials = self.trials.unwrap_or(Simulation::default_trials(self.precision));
+        let mut job = Simulation::new(question, trials, self.seed.of(&share)?)
+            .with_confidence(self.confidence)
+            .with_max_steps(self.max_steps)
+            .with_distribution(self.distribution);
+        job.precision = self.precision;
+        let context = &session.context;
+        if source.varied().next().is_some() {
+            source.require_one_chain_for(&share)?;
+            let mut table = StudyTable::over_constants(&source, &exhibits)?;
+            let outcome = source.for_each_chain(context, |constants, chain| {
+                let report = job.run(context, chain)?;
+                table.add_simulation(constants, &job, &report.answer);
+                report_point(session, &Point::new(constants, report), |result| {
+                    in_brief(&job, result)
+                })
+            });
+            return table.save(&exhibits, outcome);
+        }
+        let chain = super::build(session, &mut source)?;
+        job.distribution |= exhibits.any();
+        let counted = job.count(context, &chain, &share)?;
+        let Some(report) = self.sharing.finish(session, counted)? else { return Ok(()) };
         session.report(&report)?;
-        let Some(bins) = report.answer.distribution.as_ref().filter(|_| exhibits.any()) else {
-            return Ok(());
-        };
-        let exact = match job.exact_shares(&session.context, &chain, bins) {
-            Err(error) if error.kind() == ErrorKind::Input => {
-                session.warn(&[format!("the exact distribution is left out: {error}")]);
-                None
-            }
-            other => Some(other?),
-        };
-        let distribution = Distribution { result: &report.answer, exact };
-        exhibits.save(&distribution)
+        if exhibits.any() {
+            exhibits.save(&Distribution::new(context, &chain, &job, &report.answer)?)?;
+        }
+        Ok(())
     }
+}
+
+fn estimate(result: &SimulationResult, value: f64, low: Option<f64>, high: Option<f64>) -> String {
+    let Some((low, high)) = low.zip(high) else { return rounded(value, 6) };
+    // Enough digits to tell the ends apart.
+    let digits =
+        ((high.abs() / (high - low)).log10().ceil() as usize).saturating_add(2).clamp(3, 15);
+    let [value, low, high] = [value, low, high].map(|number| rounded(number, digits));
+    format!("{value}, {}% interval {low} to {high}", rounded(100.0 * result.confidence, 12))
+}
+
+fn in_brief(job: &Simulation, result: &SimulationResult) -> String {
+    let (what, [value, low, high]) = job.headline(result);
+    let value = value.map_or("unknown, since some trials did not hit".into(), |value| {
+        estimate(result, value, low, high)
+    });
+    format!("{what} {value}  ({}, seed {})", counted(result.trials, "trial"), result.seed)
 }
 
 impl Describe for SimulationResult {
     const WORK: &'static str = "steps";
 
     fn describe(&self) -> Facts {
-        let confidence = rounded(100.0 * self.confidence, 12);
-        let estimate = |value: f64, low: Option<f64>, high: Option<f64>| {
-            let Some((low, high)) = low.zip(high) else { return rounded(value, 6) };
-            // Enough digits to tell the ends apart.
-            let digits =
-                ((high / (high - low)).log10().ceil() as usize).saturating_add(2).clamp(3, 15);
-            let [value, low, high] = [value, low, high].map(|number| rounded(number, digits));
-            format!("{value}, {confidence}% interval {low} to {high}")
-        };
+        let estimate = |value, low, high| estimate(self, value, low, high);
         let mean = |mean: Mean| {
             format!(
                 "mean {}; least {}, most {}",
@@ -153,19 +161,4 @@ impl Describe for SimulationResult {
             .with("total steps", count(self.total_steps))
             .with("seed", self.seed)
     }
-}
-
-impl Exhibit for SimulationResult {
-    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        without_chain(self)?.write_csv(target)
-    }
-
-    fn chart(&self) -> Result<Chart> {
-        without_chain(self)?.chart()
-    }
-}
-
-fn without_chain(result: &SimulationResult) -> Result<Distribution<'_>> {
-    let distribution = result.distribution.as_ref().map(|_| Distribution { result, exact: None });
-    distribution.ok_or_else(|| Error::input("the shards were not run with --distribution"))
 }

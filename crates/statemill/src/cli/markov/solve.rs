@@ -1,56 +1,142 @@
 //! `statemill markov solve`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::{Effort, Route, accuracy, digits_of, size};
-use crate::Result;
 use crate::cli::session::{Describe, Session};
-use crate::cli::values::parse_count;
-use crate::cli::words::{Facts, counted};
-use crate::markov::{Solution, Solve, solve};
+use crate::cli::words::{Facts, counted, describe_run};
+use crate::exhibits::Exhibits;
+use crate::exhibits::markov::StudyTable;
+use crate::markov::{Quantity, Solution, Solve};
+use crate::{Report, Result};
 
 #[derive(Args)]
 pub struct SolveChain {
     #[command(flatten)]
     route: Route,
-    /// Also find the probability of a hit within K steps
-    #[arg(long, value_name = "K", value_parser = parse_count::<u64>)]
-    within: Option<u64>,
+    /// Also find the probability of a hit within this many steps or this time: 30, 1,2,5 or 0:0.5:10
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    within: Option<String>,
     /// Find the mean number of visits to these states; starting in one is a visit
     #[arg(long, alias = "visits", value_name = "STATES", allow_negative_numbers = true)]
     count_visits: Option<String>,
     /// Give fractions
     #[arg(long)]
     exact: bool,
+    /// Save the results as a table
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Save them as curves over --within, one for each start (.svg, .png)
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     effort: Effort,
 }
 
 impl SolveChain {
     pub fn run(self, session: &Session) -> Result<()> {
+        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let mut job = Solve::default()
+            .with_exact(self.exact)
+            .with_limits(self.effort.limits(&self.route.source));
+        self.within.iter().try_for_each(|within| job.set_within(within))?;
+        let mut table = StudyTable::over_horizons(&job, &exhibits)?;
         let (chain, question) = self.route.load(session, self.count_visits)?;
-        let mut job = Solve::new(question);
-        (job.within, job.exact, job.limits) =
-            (self.within, self.exact, self.effort.limits(&self.route.source));
-        session.report(&solve(&session.context, &chain, &job)?)
+        let Report { answer, run, .. } =
+            job.with_question(question).run_each(&session.context, &chain)?;
+        answer.iter().for_each(|solution| table.add_solution(solution));
+        if answer.len() == 1 || session.settings.json {
+            answer
+                .into_iter()
+                .try_for_each(|solution| session.report(&Report::new(solution, run.clone())))?;
+        } else {
+            let footer = summary(&answer).with("time", describe_run(&run, Solution::WORK));
+            session.print(&format!("{}\n{footer}", in_columns(&answer)))?;
+        }
+        table.save(&exhibits, Ok(()))
     }
+}
+
+/// The values of a solution that do not depend on its horizon, each with its label.
+fn lasting_values(solution: &Solution) -> impl Iterator<Item = (&'static str, &Quantity)> {
+    let is_discrete = solution.mean_time.is_none();
+    let values = [
+        ("mean time", solution.mean_time.as_ref()),
+        ("variance of time", solution.variance_time.as_ref()),
+        ("mean steps", Some(&solution.mean_steps)),
+        ("variance of steps", Some(&solution.variance_steps).filter(|_| is_discrete)),
+        ("mean visits", solution.mean_visits.as_ref()),
+        ("mean reward", solution.mean_reward.as_ref()),
+    ];
+    values.into_iter().filter_map(|(label, value)| Some((label, value?)))
+}
+
+/// A line for each solution.
+fn in_columns(solutions: &[Solution]) -> String {
+    let cells = |solution: &Solution| {
+        let within = solution
+            .within
+            .map(|steps| steps.to_string())
+            .or(solution.within_time.map(|time| time.to_string()));
+        let keys = [
+            ("start", solution.start.clone()),
+            ("within", within),
+            ("probability", solution.within_probability.as_ref().map(digits_of)),
+        ];
+        let values = [("hit probability", &solution.hit_probability)]
+            .into_iter()
+            .chain(lasting_values(solution));
+        let values = values
+            .filter(|(label, _)| !label.starts_with("variance"))
+            .map(|(label, value)| (label, Some(digits_of(value))));
+        Vec::from_iter(
+            keys.into_iter().chain(values).filter_map(|(label, cell)| Some((label, cell?))),
+        )
+    };
+    let mut rows =
+        vec![Vec::from_iter(cells(&solutions[0]).into_iter().map(|(label, _)| label.to_owned()))];
+    rows.extend(
+        solutions
+            .iter()
+            .map(|solution| cells(solution).into_iter().map(|(_, cell)| cell).collect()),
+    );
+    let width = |column: usize| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(u16::MAX.into())
+    };
+    let widths = Vec::from_iter((0..rows[0].len()).map(width));
+    let line = |row: &Vec<String>| {
+        let padded = String::from_iter(
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")),
+        );
+        padded.trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+fn summary(solutions: &[Solution]) -> Facts {
+    let relative = solutions.iter().map(|solution| solution.relative_error).fold(0.0, f64::max);
+    let absolute = solutions.iter().filter_map(|solution| solution.absolute_error).reduce(f64::max);
+    Facts::default()
+        .with("chain", size(solutions[0].states, solutions[0].transitions))
+        .with("accuracy", accuracy(relative, absolute))
 }
 
 impl Describe for Solution {
     const WORK: &'static str = "states";
 
     fn describe(&self) -> Facts {
-        Facts::default()
+        let within = match self.within_time {
+            Some(time) => format!("within time {time}"),
+            None => format!("within {}", counted(self.within.unwrap_or(0), "step")),
+        };
+        let facts = Facts::default()
             .with("chain", size(self.states, self.transitions))
             .with("hit probability", digits_of(&self.hit_probability))
-            .maybe(
-                &format!("within {}", counted(self.within.unwrap_or(0), "step")),
-                self.within_probability.as_ref().map(digits_of),
-            )
-            .with("mean steps", digits_of(&self.mean_steps))
-            .with("variance of steps", digits_of(&self.variance_steps))
-            .maybe("mean visits", self.mean_visits.as_ref().map(digits_of))
-            .maybe("mean reward", self.mean_reward.as_ref().map(digits_of))
-            .with("accuracy", accuracy(self.relative_error))
+            .maybe(&within, self.within_probability.as_ref().map(digits_of));
+        lasting_values(self)
+            .fold(facts, |facts, (label, value)| facts.with(label, digits_of(value)))
+            .with("accuracy", accuracy(self.relative_error, self.absolute_error))
     }
 }

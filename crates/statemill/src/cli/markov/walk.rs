@@ -5,8 +5,11 @@ use clap::Args;
 use super::Route;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count};
-use crate::markov::{Walk, walk};
-use crate::{Report, Result};
+use crate::markov::Walk;
+use crate::{Error, Job, Report, Result};
+
+/// Lines are printed in batches of about this many bytes.
+const BATCH_BYTES: usize = 1 << 16;
 
 #[derive(Args)]
 pub struct WalkPaths {
@@ -16,8 +19,11 @@ pub struct WalkPaths {
     #[arg(long, alias = "count", value_name = "N", default_value_t = 1, value_parser = parse_count::<u64>)]
     paths: u64,
     /// The most steps in a path
-    #[arg(long, alias = "max-steps", value_name = "N", default_value_t = 100, value_parser = parse_count::<u64>)]
+    #[arg(long, alias = "max-steps", value_name = "N", default_value_t = Walk::DEFAULT_STEPS, value_parser = parse_count::<u64>)]
     steps: u64,
+    /// In continuous time, end a path at this time
+    #[arg(long, value_name = "T")]
+    within: Option<f64>,
     #[command(flatten)]
     seed: Seed,
 }
@@ -27,12 +33,23 @@ impl WalkPaths {
         let (chain, question) = self.route.load(session, None)?;
         let mut job = Walk::new(question, self.steps, self.seed.or_random()?);
         job.paths = self.paths;
-        let Report { answer, run, .. } = walk(&session.context, &chain, &job)?;
-        if !session.settings.json {
-            session.print(&format!("# seed {}\n", job.seed))?;
+        job.within = self.within;
+        let Report { answer, run, .. } = job.run(&session.context, &chain)?;
+        let mut text =
+            if session.settings.json { String::new() } else { format!("# seed {}\n", job.seed) };
+        for path in answer.iter() {
+            if session.settings.json {
+                text += &serde_json::to_string(&Report::new(path, run.clone()))
+                    .map_err(Error::system)?;
+                text += "\n";
+            } else {
+                text += &path.to_line();
+            }
+            if text.len() >= BATCH_BYTES {
+                statemill_runtime::monitor::Monitor::of(&session.context).check()?;
+                session.print(&std::mem::take(&mut text))?;
+            }
         }
-        answer
-            .iter()
-            .try_for_each(|path| session.emit(&Report::new(path, run.clone()), || path.to_line()))
+        session.print(&text)
     }
 }

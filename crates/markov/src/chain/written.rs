@@ -1,0 +1,68 @@
+//! A small chain's numbers as they were written, and the fractions that they stand for.
+
+use std::sync::OnceLock;
+
+use dashu::rational::RBig;
+
+use super::builder::Edge;
+use super::{Matrix, Time};
+use crate::number::sum;
+
+/// Fractions are kept for chains of up to this many transitions.
+pub const MAX_EXACT_TRANSITIONS: usize = 100_000;
+
+#[derive(Clone, Debug)]
+pub struct Written {
+    edges: Vec<(Edge, Box<str>)>,
+    fractions: OnceLock<Vec<RBig>>,
+}
+
+impl Written {
+    pub(super) fn new(edges: Vec<(Edge, Box<str>)>) -> Self {
+        Self { edges, fractions: OnceLock::new() }
+    }
+
+    /// The weights of the `matrix` that was built from these numbers, exactly.
+    pub(super) fn fractions(&self, matrix: &Matrix, time: Time) -> &[RBig] {
+        self.fractions.get_or_init(|| {
+            let mut fractions = vec![RBig::ZERO; matrix.targets.len()];
+            for (edge, text) in self.edges.iter().filter(|(edge, _)| edge.weight > 0.0) {
+                if let Some(entry) = matrix.find(edge.from, edge.to) {
+                    let fraction = parse_fraction(text).or(RBig::simplest_from_f64(edge.weight));
+                    fractions[entry] += fraction.unwrap_or_default();
+                }
+            }
+            for state in matrix.states() {
+                let row = &mut fractions[matrix.span(state)];
+                let total = sum(0..row.len(), &|place| row[place].clone());
+                if total.is_zero() {
+                    row.fill(RBig::ONE);
+                } else if time == Time::Discrete {
+                    row.iter_mut().for_each(|fraction| *fraction /= &total);
+                }
+            }
+            fractions
+        })
+    }
+}
+
+/// The exact value of a decimal, a fraction of two, or a percentage.
+pub fn parse_fraction(text: &str) -> Option<RBig> {
+    const MAX_LENGTH: usize = 100_000;
+    let decimal = |text: &str| {
+        let (digits, power) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let power = i32::from(power.parse::<i16>().ok()?) - fraction.len() as i32;
+        let digits: RBig = format!("{whole}{fraction}").parse().ok()?;
+        let scale = RBig::from(10).pow(power.unsigned_abs() as usize);
+        Some(if power < 0 { digits / scale } else { digits * scale })
+    };
+    match (text.split_once('/'), text.trim_end().strip_suffix('%')) {
+        _ if text.len() > MAX_LENGTH => None,
+        (Some((above, below)), _) => {
+            Some(decimal(above)? / decimal(below).filter(|below| !below.is_zero())?)
+        }
+        (None, Some(percent)) => Some(decimal(percent)? / RBig::from(100)),
+        (None, None) => decimal(text),
+    }
+}

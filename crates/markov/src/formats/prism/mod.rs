@@ -1,0 +1,63 @@
+//! The PRISM language: from the text of a model or a property to its tree.
+
+mod expression_parser;
+mod model_parser;
+mod path_parser;
+mod property_parser;
+mod token;
+
+use statemill_runtime::message::field;
+use statemill_runtime::{Error, Result};
+
+pub use self::model_parser::parse_model;
+pub use self::property_parser::{parse_formula, parse_properties};
+use crate::model::Given;
+use crate::model::syntax::Time;
+
+/// The most bytes in a model or a property file.
+pub const MAX_LENGTH: usize = 32 << 20;
+const OTHER_TYPES: [&str; 11] = [
+    "mdp",
+    "nondeterministic",
+    "ctmdp",
+    "pta",
+    "pomdp",
+    "popta",
+    "ma",
+    "smg",
+    "imdp",
+    "idtmc",
+    "lts",
+];
+
+/// If `word` is a type of model: its time, or the refusal of one that is no chain.
+pub fn model_type(word: &str) -> Option<Result<Time>> {
+    match word.to_lowercase().as_str() {
+        "dtmc" | "probabilistic" => Some(Ok(Time::Discrete)),
+        "ctmc" | "stochastic" => Some(Ok(Time::Continuous)),
+        other if OTHER_TYPES.contains(&other) => Some(Err(Error::input(format!(
+            "this model's type is {other}, and only dtmc and ctmc are supported"
+        )))),
+        _ => None,
+    }
+}
+
+/// The values of constants, from their texts.
+pub fn parse_constants(constants: &[(String, String)]) -> Result<Given> {
+    let parse = |(name, text): &(String, String)| {
+        Ok((name.clone(), parse_formula(text, &format!("{} {name}", field("const")))?))
+    };
+    constants.iter().map(parse).collect()
+}
+
+/// Whether the file `name`, which begins with `start`, is in the language.
+pub fn is_model(name: &str, start: &str) -> bool {
+    let has_extension = [".prism", ".pm", ".nm", ".sm"]
+        .iter()
+        .any(|extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension));
+    let starts_with =
+        |keyword: &str| start.lines().any(|line| line.split_whitespace().next() == Some(keyword));
+    has_extension
+        || start.contains("endmodule")
+        || (start.contains(';') && ["module", "const", "formula"].into_iter().any(starts_with))
+}

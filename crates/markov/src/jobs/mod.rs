@@ -1,0 +1,12 @@
+//! One file a job, and what they are about.
+
+pub mod check;
+pub mod describe;
+pub mod fit;
+pub mod race;
+mod ranges;
+pub mod simulate;
+pub mod solve;
+pub mod source;
+pub mod study;
+pub mod walk;

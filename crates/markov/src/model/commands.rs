@@ -1,0 +1,157 @@
+//! A model's commands as expression trees, with its modules renamed and its constants folded.
+//!
+//! Each way to pick an enabled command from every module of a group is one choice. A chain mixes
+//! the choices evenly or lets them race, but nothing here does.
+
+use indexmap::IndexMap;
+use statemill_expr::tree::{Arithmetic, Id};
+use statemill_runtime::Result;
+use statemill_runtime::text::quote;
+
+use super::Model;
+use super::lower::{Lowering, Term};
+use super::syntax::{self, Kind, Module, Place};
+
+pub struct Update {
+    /// A probability or a rate.
+    pub weight: Term,
+    /// Variables by their numbers, each with its new value.
+    pub assignments: Vec<(usize, Term)>,
+}
+
+pub struct Command {
+    pub place: Place,
+    pub guard: Term,
+    /// Variables by their numbers, each with a value that the guard requires of it.
+    pub equalities: Vec<(usize, i64)>,
+    pub updates: Vec<Update>,
+}
+
+/// The commands that can fire together: one from each of some modules.
+pub struct Group {
+    pub action: String,
+    pub modules: Vec<Vec<Command>>,
+}
+
+impl Group {
+    /// A group for each action, and one for each module's commands that have none.
+    pub fn all<'a>(model: &'a Model, lowering: &mut Lowering<'a>) -> Result<Vec<Self>> {
+        let mut groups = IndexMap::<_, IndexMap<usize, Vec<Command>>>::new();
+        for (module, Module { body, renaming }) in model.syntax.modules.iter().enumerate() {
+            lowering.rename(renaming);
+            for written in &body.commands {
+                let action = renaming.get(&written.action).unwrap_or(&written.action);
+                let group =
+                    groups.entry((action, action.is_empty().then_some(module))).or_default();
+                let command = Command::new(written, model, module, lowering)?;
+                group.entry(module).or_default().push(command);
+            }
+        }
+        let group = |((action, _), modules): ((&String, _), IndexMap<_, _>)| {
+            let group = Self { action: action.clone(), modules: modules.into_values().collect() };
+            group.check_globals(model).map(|()| group)
+        };
+        groups.into_iter().map(group).collect()
+    }
+
+    fn check_globals(&self, model: &Model) -> Result<()> {
+        for command in self.modules.iter().flatten().filter(|_| self.modules.len() > 1) {
+            let assigned = command.updates.iter().flat_map(|update| &update.assignments);
+            let mut variables =
+                assigned.filter_map(|(number, _)| model.variables.get_index(*number));
+            if let Some((name, _)) = variables.find(|(_, variable)| variable.owner.is_none()) {
+                return Err(command.place.error(format!(
+                    "{} is global, so a command that synchronizes cannot change it",
+                    quote(name)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The sum over the group's choices of the product of their commands' `weight`.
+    pub fn ways(&self, lowering: &mut Lowering, weight: Weight) -> Id {
+        let zero = lowering.integer(0);
+        self.modules.iter().fold(lowering.number(1.0), |product, commands| {
+            let sum = commands.iter().fold(zero, |sum, command| {
+                let weight = weight(command, lowering);
+                let term = lowering.builder.conditional(command.guard.id, weight, zero);
+                lowering.apply(term, Arithmetic::Add, sum)
+            });
+            lowering.apply(product, Arithmetic::Multiply, sum)
+        })
+    }
+}
+
+/// What an enabled command counts as.
+pub type Weight = fn(&Command, &mut Lowering) -> Id;
+
+/// The sum of [`Group::ways`] over `groups`.
+pub fn all_ways<'a>(
+    groups: impl IntoIterator<Item = &'a Group>,
+    lowering: &mut Lowering,
+    weight: Weight,
+) -> Id {
+    groups.into_iter().fold(lowering.number(0.0), |sum, group| {
+        let ways = group.ways(lowering, weight);
+        lowering.apply(sum, Arithmetic::Add, ways)
+    })
+}
+
+impl Command {
+    fn new(
+        written: &syntax::Command,
+        model: &Model,
+        module: usize,
+        lowering: &mut Lowering,
+    ) -> Result<Self> {
+        let guard = lowering.lower(&written.guard, Kind::Bool)?;
+        let conjuncts = written.guard.conjuncts();
+        let equalities = conjuncts.iter().filter_map(|part| lowering.equality(part)).collect();
+        let updates =
+            written.updates.iter().map(|update| Update::new(update, model, module, lowering));
+        let updates = updates.collect::<Result<_>>()?;
+        Ok(Self { place: written.place.clone(), guard, equalities, updates })
+    }
+
+    pub fn one(&self, lowering: &mut Lowering) -> Id {
+        lowering.integer(1)
+    }
+
+    pub fn update_count(&self, lowering: &mut Lowering) -> Id {
+        lowering.integer(self.updates.len() as i64)
+    }
+
+    pub fn total_rate(&self, lowering: &mut Lowering) -> Id {
+        let rates = self.updates.iter().map(|update| update.weight.id);
+        rates
+            .reduce(|sum, rate| lowering.apply(sum, Arithmetic::Add, rate))
+            .expect("it has updates")
+    }
+}
+
+impl Update {
+    fn new(
+        written: &syntax::Update,
+        model: &Model,
+        module: usize,
+        lowering: &mut Lowering,
+    ) -> Result<Self> {
+        let mut assignments = Vec::<(usize, Term)>::new();
+        for (name, value) in &written.assignments {
+            let name = model.syntax.modules[module].renaming.get(name).unwrap_or(name);
+            let refuse = |why: &str| Err(value.place.error(format!("{} {why}", quote(name))));
+            let Some((number, _, variable)) = model.variables.get_full(name) else {
+                return refuse("is not a variable");
+            };
+            if assignments.iter().any(|&(earlier, _)| earlier == number) {
+                return refuse("is assigned to twice");
+            }
+            if variable.owner.is_some_and(|owner| owner != module) {
+                return refuse("belongs to another module");
+            }
+            assignments.push((number, lowering.lower(value, variable.kind)?));
+        }
+        Ok(Self { weight: lowering.lower(&written.weight, Kind::Double)?, assignments })
+    }
+}

@@ -1,0 +1,202 @@
+//! Launching `walk.cu`.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use statemill_runtime::Result;
+use statemill_runtime::exact_sum::{DIGITS, ExactSum};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::random::RoundKeys;
+
+use crate::simulation::tally::{BIN_BITS, Moments, TrialTally, bin_of};
+use crate::simulation::walk_table::{
+    FIRST_LIVE_CURSOR, OFFSET_SHIFT, RUNGS, Slot, VISIT_FLAG, WalkTable,
+};
+use crate::tuning::{BLOCKS_PER_LAUNCH, SHARED_SLOT_COUNTS};
+
+/// `Batch` in `walk.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Batch<'a> {
+    slots: Pointer<'a, Slot>,
+    threshold_tails: Pointer<'a, u64>,
+    rewards: Pointer<'a, f64>,
+    walkers: Pointer<'a, Walker>,
+    totals: Pointer<'a, Totals>,
+    step_bins: Pointer<'a, u64>,
+    max_steps: u64,
+    whole_blocks: u64,
+    first_trial: u64,
+    trial_count: u64,
+    seed: RoundKeys,
+    slot_count: u32,
+    start: u32,
+    block_budget: u32,
+}
+
+/// `Walker` in `walk.cu`. Only the kernel looks inside.
+type Walker = [u64; 5];
+
+/// `Moments` in `tally.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RawMoments {
+    count: u64,
+    sum: u64,
+    squares: [u64; 2],
+    min: u64,
+    max: u64,
+}
+
+/// `Tally` in `tally.cuh`, followed by the rest of `Totals` in `walk.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Totals {
+    hit_steps: RawMoments,
+    visits: RawMoments,
+    censored: u64,
+    total_steps: u64,
+    first_not_missed: u64,
+    ended: u64,
+    tickets: u64,
+    rewards: [[i64; DIGITS]; 2],
+}
+
+pub struct Walkers {
+    kernel: Kernel,
+    slots: Buffer<Slot>,
+    threshold_tails: Buffer<u64>,
+    rewards: Buffer<f64>,
+    step_bins: Buffer<u64>,
+    bin_count: usize,
+    walkers: Buffer<Walker>,
+    totals: Buffer<Totals>,
+    slot_count: u32,
+    start: u32,
+    max_steps: u64,
+    whole_blocks: u64,
+    seed: RoundKeys,
+    blocks_per_launch: u32,
+}
+
+/// What a kernel gathers beside its counts: visits, rewards, and bins of steps.
+type Extras = [bool; 3];
+
+fn source(shared_slots: usize, steps_per_block: usize, [visits, rewards, bins]: Extras) -> Source {
+    Source::new("walk.cu", include_str!("walk.cu"))
+        .header("tally.cuh", include_str!("tally.cuh"))
+        .constant("u32 SHARED_SLOTS", shared_slots)
+        .constant("u32 STEPS_PER_BLOCK", steps_per_block)
+        .constant("bool COUNTS_VISITS", visits)
+        .constant("bool HAS_REWARDS", rewards)
+        .constant("bool BINS_STEPS", bins)
+        .constant("u32 BIN_BITS", BIN_BITS)
+        .constant("u32 RUNGS", RUNGS)
+        .constant("u32 VISIT_FLAG", VISIT_FLAG)
+        .constant("u32 OFFSET_SHIFT", OFFSET_SHIFT)
+        .constant("u32 FIRST_LIVE_CURSOR", FIRST_LIVE_CURSOR)
+}
+
+impl Walkers {
+    pub fn new(gpu: &Gpu, table: &WalkTable, seed: u64) -> Result<Self> {
+        let shared_slots = SHARED_SLOT_COUNTS.into_iter().find(|&count| count >= table.slots.len());
+        let extras = [table.counts_visits, !table.rewards.is_empty(), table.bins_steps];
+        let kernel = gpu
+            .load(&source(shared_slots.unwrap_or(0), table.draws.steps_per_block(), extras))?
+            .kernel("walk")?;
+        let bin_count = if table.bins_steps { bin_of(table.max_steps) + 1 } else { 0 };
+        Ok(Self {
+            slots: Buffer::from_slice(gpu, &table.slots)?,
+            threshold_tails: Buffer::from_slice(gpu, &table.threshold_tails)?,
+            rewards: Buffer::from_slice(gpu, &table.rewards)?,
+            step_bins: Buffer::zeroed(gpu, bin_count)?,
+            bin_count,
+            walkers: Buffer::zeroed(gpu, kernel.resident_threads() as usize)?,
+            totals: Buffer::zeroed(gpu, 1)?,
+            kernel,
+            slot_count: table.slots.len() as u32,
+            start: table.start,
+            max_steps: table.max_steps,
+            whole_blocks: table.whole_blocks(),
+            seed: RoundKeys::new(seed),
+            blocks_per_launch: BLOCKS_PER_LAUNCH[usize::from(shared_slots.is_none())],
+        })
+    }
+
+    /// The number of trials that run at once.
+    pub fn lanes(&self) -> u64 {
+        self.kernel.resident_threads()
+    }
+
+    pub fn walk(&mut self, trials: Range<u64>, monitor: Monitor) -> Result<TrialTally> {
+        let count = trials.end - trials.start;
+        let none = RawMoments { min: u64::MAX, ..Zeroable::zeroed() };
+        let mut totals = Totals {
+            hit_steps: none,
+            visits: none,
+            first_not_missed: u64::MAX,
+            ..Zeroable::zeroed()
+        };
+        self.totals.write_at(0, &[totals])?;
+        self.walkers.clear()?;
+        self.step_bins.clear()?;
+        // Walkers keep their place between launches, so no trial is too long for Ctrl-C.
+        while totals.ended < count {
+            monitor.check()?;
+            let batch = Batch {
+                slots: self.slots.pointer(),
+                threshold_tails: self.threshold_tails.pointer(),
+                rewards: self.rewards.pointer(),
+                walkers: self.walkers.pointer(),
+                totals: self.totals.pointer(),
+                step_bins: self.step_bins.pointer(),
+                max_steps: self.max_steps,
+                whole_blocks: self.whole_blocks,
+                first_trial: trials.start,
+                trial_count: count,
+                seed: self.seed,
+                slot_count: self.slot_count,
+                start: self.start,
+                block_budget: self.blocks_per_launch,
+            };
+            // SAFETY: it follows `Batch`, and there is a walker for each resident thread.
+            unsafe { self.kernel.enqueue(self.kernel.resident_blocks_for(count), batch) }?;
+            totals = self.totals.read(1)?[0];
+        }
+        let mut step_bins = self.step_bins.read(self.bin_count)?;
+        step_bins.truncate(step_bins.iter().rposition(|&hits| hits > 0).map_or(0, |last| last + 1));
+        Ok(TrialTally {
+            ended: totals.ended,
+            rewards: totals.rewards.map(|digits| ExactSum::from_digits(&digits)),
+            step_bins,
+            hit_steps: totals.hit_steps.into(),
+            visits: totals.visits.into(),
+            censored: totals.censored,
+            total_steps: totals.total_steps.into(),
+            first_not_missed: Some(totals.first_not_missed).filter(|&first| first < u64::MAX),
+        })
+    }
+}
+
+impl From<RawMoments> for Moments {
+    fn from(RawMoments { count, sum, squares: [low, high], min, max }: RawMoments) -> Self {
+        Self { count, sum: sum.into(), squares: u128::from(high) << 64 | u128::from(low), min, max }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statemill_runtime::testing::assert_compiles;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_every_kind_of_walk() {
+        for shared_slots in SHARED_SLOT_COUNTS.into_iter().chain([0]) {
+            assert_compiles(&source(shared_slots, 8, [false; 3]));
+            assert_compiles(&source(shared_slots, 4, [true; 3]));
+        }
+    }
+}

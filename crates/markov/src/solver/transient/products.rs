@@ -1,0 +1,252 @@
+//! Many products of one sparse matrix with a vector: plainly, on all cores, or on a GPU.
+//!
+//! A row's terms are added in their order and never fused, so all three have the same bits.
+
+use std::time::Instant;
+
+use fearless_simd::Simd;
+use statemill_runtime::Result;
+use statemill_runtime::backend::Backend;
+use statemill_runtime::gpu::Gpu;
+use statemill_runtime::simd::SimdTask;
+
+use super::gpu::OnGpu;
+use crate::number::Number;
+use crate::solver::Solver;
+use crate::solver::system::Rows;
+use crate::tuning::{ENTRIES_FOR_GPU, ENTRIES_PER_BATCH, ENTRIES_PER_THREAD};
+
+/// The rows that go side by side.
+pub const SLICE: usize = 8;
+/// A batch's weights stay small.
+const MOST_WEIGHTS: u64 = 1 << 20;
+
+/// A matrix in slices of rows, each stored column by column and padded with zeros.
+pub struct Sliced {
+    /// Where each slice's columns start.
+    pub starts: Vec<u64>,
+    /// Each is below the number of rows.
+    pub targets: Vec<[u32; SLICE]>,
+    pub shares: Vec<[f64; SLICE]>,
+}
+
+impl Sliced {
+    fn new<N: Number>(rows: &Rows<N>) -> Self {
+        let mut sliced = Self { starts: vec![0], targets: Vec::new(), shares: Vec::new() };
+        for first in (0..rows.len()).step_by(SLICE) {
+            let slice = first..rows.len().min(first + SLICE);
+            let start = sliced.targets.len();
+            let end = start + slice.clone().map(|row| rows.span(row).len()).max().unwrap_or(0);
+            sliced.targets.resize(end, [first as u32; SLICE]);
+            sliced.shares.resize(end, [0.0; SLICE]);
+            for (lane, row) in slice.enumerate() {
+                for (column, (to, share)) in (start..).zip(rows.row(row)) {
+                    assert!(to < rows.len());
+                    sliced.targets[column][lane] = to as u32;
+                    sliced.shares[column][lane] = share.to_double();
+                }
+            }
+            sliced.starts.push(end as u64);
+        }
+        sliced
+    }
+}
+
+struct Multiply<'a> {
+    matrix: &'a Sliced,
+    /// It has an entry for each row.
+    vector: &'a [f64],
+    first_slice: usize,
+    products: &'a mut [[f64; SLICE]],
+}
+
+impl SimdTask for Multiply<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        let Sliced { starts, targets, shares } = self.matrix;
+        for (&[start, end], products) in
+            starts[self.first_slice..].array_windows().zip(self.products)
+        {
+            let columns = start as usize..end as usize;
+            let mut sums = [0.0; SLICE];
+            for (targets, shares) in targets[columns.clone()].iter().zip(&shares[columns]) {
+                for lane in 0..SLICE {
+                    // SAFETY: every target is a row, and the vector has an entry for each.
+                    sums[lane] +=
+                        shares[lane] * unsafe { self.vector.get_unchecked(targets[lane] as usize) };
+                }
+            }
+            *products = sums;
+        }
+    }
+}
+
+pub struct Products<'a, N: Number> {
+    solver: &'a Solver<'a, N>,
+    rows: &'a Rows<N>,
+    probes: &'a [u32],
+    spans: usize,
+    sliced: Option<Sliced>,
+    on_gpu: Option<OnGpu>,
+    /// Whether a GPU may still be tried.
+    may_move: bool,
+    start: Instant,
+    taken: u64,
+}
+
+impl<'a, N: Number> Products<'a, N> {
+    pub fn new(
+        solver: &'a Solver<'a, N>,
+        rows: &'a Rows<N>,
+        probes: &'a [u32],
+        spans: usize,
+    ) -> Self {
+        let is_fast = N::doubles(&[]).is_some() && !solver.is_plain();
+        let sliced = is_fast.then(|| Sliced::new(rows));
+        Self {
+            solver,
+            rows,
+            probes,
+            spans,
+            sliced,
+            on_gpu: None,
+            may_move: is_fast,
+            start: Instant::now(),
+            taken: 0,
+        }
+    }
+
+    fn per_product(&self) -> u64 {
+        self.rows.size() + (self.spans * self.probes.len()) as u64
+    }
+
+    /// The most products to [`Self::take`] at once.
+    pub fn batch(&self) -> u64 {
+        let speed_up = if self.on_gpu.is_some() { 64 } else { 1 };
+        (speed_up * ENTRIES_PER_BATCH / N::COST.pow(2) / self.per_product())
+            .min(MOST_WEIGHTS / self.spans as u64)
+            .max(1)
+    }
+
+    /// For each row of `weights`, adds the `vector` at the probes to each span's `totals` with its
+    /// weight, and then multiplies it. Up to `left` products may be wanted in all.
+    pub fn take(
+        &mut self,
+        weights: &[f64],
+        vector: &mut Vec<N>,
+        totals: &mut [N],
+        left: f64,
+    ) -> Result<()> {
+        self.solver.monitor.check()?;
+        if !self.take_on_gpu(weights, vector, totals, left)? {
+            self.take_on_cpu(weights, vector, totals);
+        }
+        let count = (weights.len() / self.spans) as u64;
+        self.taken += count;
+        self.solver.spend(count * self.per_product());
+        Ok(())
+    }
+
+    /// The GPU that was asked for, or one that would repay its start.
+    fn gpu_to_move_to(&self, left: f64) -> Option<Gpu> {
+        let workshop = self.solver.workshop;
+        if let Backend::Gpu(gpu) = &workshop.backend {
+            return Some(gpu.clone());
+        }
+        // The series may end at any look, so only as much again as has been done is counted on.
+        let seconds =
+            self.start.elapsed().as_secs_f64() * (left / self.taken.max(1) as f64).min(2.0);
+        let is_large = self.rows.targets.len() >= ENTRIES_FOR_GPU;
+        is_large.then(|| Backend::faster_gpu(workshop.context, seconds)).flatten()
+    }
+
+    /// Returns whether a GPU has done it.
+    fn take_on_gpu(
+        &mut self,
+        weights: &[f64],
+        vector: &mut [N],
+        totals: &mut [N],
+        left: f64,
+    ) -> Result<bool> {
+        let (Some(sliced), Some(vector), Some(totals)) =
+            (&self.sliced, N::doubles_mut(vector), N::doubles_mut(totals))
+        else {
+            return Ok(false);
+        };
+        let workshop = self.solver.workshop;
+        let on_gpu = match self.on_gpu.take() {
+            Some(on_gpu) => Ok(on_gpu),
+            None if self.may_move
+                && let Some(gpu) = self.gpu_to_move_to(left) =>
+            {
+                OnGpu::new(&gpu, sliced, vector.len(), self.probes, self.spans)
+            }
+            None => return Ok(false),
+        };
+        self.may_move = false;
+        match on_gpu.and_then(|mut on_gpu| on_gpu.take(weights, vector, totals).map(|()| on_gpu)) {
+            Ok(on_gpu) => {
+                workshop.used_gpu.get_or_init(|| on_gpu.gpu.clone());
+                self.on_gpu = Some(on_gpu);
+                Ok(true)
+            }
+            Err(error) if Backend::gives_way(workshop.context, &error) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn take_on_cpu(&self, weights: &[f64], vector: &mut Vec<N>, totals: &mut [N]) {
+        assert!(vector.len() == self.rows.len());
+        vector.resize(self.rows.len().next_multiple_of(SLICE), N::of(0.0));
+        let mut next = vector.clone();
+        let mut work = || {
+            for weights in weights.chunks(self.spans) {
+                for (&weight, totals) in weights.iter().zip(totals.chunks_mut(self.probes.len())) {
+                    let sums = totals.iter_mut().zip(self.probes).take_while(|_| weight > 0.0);
+                    sums.for_each(|(total, &probe)| {
+                        total.add_product(&N::of(weight), &vector[probe as usize])
+                    });
+                }
+                self.multiply(vector, &mut next);
+                std::mem::swap(vector, &mut next);
+            }
+        };
+        // From inside the pool, each product spares a thread's waking.
+        if self.rows.size() > ENTRIES_PER_THREAD as u64 {
+            self.solver.cpu.in_parallel(work)
+        } else {
+            work()
+        }
+        vector.truncate(self.rows.len());
+    }
+
+    fn multiply(&self, vector: &[N], products: &mut [N]) {
+        let rows_per_thread =
+            (self.rows.len() * ENTRIES_PER_THREAD / self.rows.size() as usize).max(1);
+        self.solver.for_chunks(
+            products,
+            rows_per_thread.next_multiple_of(SLICE),
+            |first, products| {
+                if let (Some(matrix), Some(vector), Some(products)) =
+                    (&self.sliced, N::doubles(vector), N::doubles_mut(products))
+                {
+                    let products = products.as_chunks_mut().0;
+                    return self.solver.cpu.vectorized(Multiply {
+                        matrix,
+                        vector,
+                        first_slice: first / SLICE,
+                        products,
+                    });
+                }
+                for (row, product) in (first..self.rows.len()).zip(products) {
+                    *product = N::of(0.0);
+                    self.rows
+                        .row(row)
+                        .for_each(|(to, share)| product.add_product(share, &vector[to]));
+                }
+            },
+        );
+    }
+}

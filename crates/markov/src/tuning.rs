@@ -1,0 +1,84 @@
+//! The constants that only decide how fast an answer comes.
+//!
+//! Those of the solver also pick its method, so they may move a value within its bound.
+
+// Exploring a model.
+
+/// A block is cut short once it has this many outcomes, which then stay in the cache.
+pub const OUTCOMES_PER_BLOCK: f64 = 65536.0;
+/// Enough to even out unequal blocks.
+pub const BLOCKS_PER_THREAD: usize = 4;
+/// Fewer states than this do not repay a thread's waking.
+pub const SMALLEST_BLOCK: usize = 256;
+/// With fewer commands, testing all guards in vectors beats looking some up.
+pub const COMMANDS_FOR_INDEX: usize = 200;
+/// A key is worth a look-up if no more than one command in this many has it.
+pub const INDEX_SELECTIVITY: usize = 8;
+
+// Choosing between elimination and iteration.
+
+/// Up to this many states, even a full matrix is eliminated in a few milliseconds.
+pub const STATES_ALWAYS_ELIMINATED: usize = 400;
+/// Up to this many, looking for an order takes longer than it saves.
+pub const STATES_WITHOUT_ORDERING: usize = 24;
+/// Nor does an order help once one entry in this many is filled.
+pub const DENSE_RATIO: usize = 8;
+/// A multiplication in a dense block costs about this much less than one in a sparse row.
+pub const DENSE_DISCOUNT: u64 = 8;
+/// The bounds take about as long as a sweep does.
+pub const SWEEPS_PER_LOOK: u64 = 8;
+/// Mass needs some sweeps to cross a chain before its bounds say anything.
+pub const LOOKS_OF_GRACE: u64 = 5;
+/// Finding an order costs about as much as this many looks.
+pub const LOOKS_BEFORE_ORDERING: u64 = 40;
+/// The walk that finds a common state reads a class this many times over...
+pub const ANCHOR_WALK: usize = 8;
+/// ...or half of a large one, and this many entries more.
+pub const ANCHOR_ENTRIES: usize = 50_000;
+
+// Iteration.
+
+/// The share of a state's mass that stays put in a sweep, which damps any period.
+pub const LAZINESS: f64 = 0.125;
+/// One thread sweeps this many rows, each using the new values of those before it.
+pub const ROWS_PER_SWEEP_BLOCK: usize = 1 << 15;
+/// The roundings that one sweep may pile up in a value by using new ones.
+pub const ROUNDINGS_PER_SWEEP: usize = 1024;
+
+// Elimination.
+
+/// So many pivots are applied to a row while it is in registers.
+pub const PANEL: usize = 32;
+/// Fronts merge while no more than one entry in this many is a needless zero.
+pub const ZEROS_RATIO: usize = 8;
+/// Fewer multiplications than this do not repay a thread's waking.
+pub const MULTIPLICATIONS_PER_THREAD: usize = 1 << 20;
+
+// Products with one matrix.
+
+/// Rows are sorted by length within windows this long, which keeps neighbours in the cache.
+pub const SORTING_WINDOW: usize = 512;
+/// Fewer entries than this do not repay a thread's waking.
+pub const ENTRIES_PER_THREAD: usize = 1 << 16;
+/// The fewest products between two looks at what is left. Later an eighth more are taken each time.
+pub const PRODUCTS_PER_LOOK: u64 = 16;
+/// A batch of products stays under a second on one core, for Ctrl-C.
+pub const ENTRIES_PER_BATCH: u64 = 1 << 29;
+/// A matrix with fewer entries is multiplied on a core before a GPU has started a kernel.
+pub const ENTRIES_FOR_GPU: usize = 50_000;
+
+// Trials.
+
+/// The trials that one core has in progress.
+pub const WALK_LANES: usize = 32;
+/// So many chains of loads go side by side, with their cursors in registers.
+pub const LANES_AT_ONCE: usize = 4;
+/// Enough to hide a multiplication's latency without running out of registers.
+pub const VECTORS_AT_ONCE: usize = 2;
+/// With more columns a state than this, a guide table would leave too many steps unsettled.
+pub const MOST_GUIDED_COLUMNS: usize = 8;
+/// The sizes that a table in shared memory is rounded up to, so that few kernels serve all chains.
+pub const SHARED_SLOT_COUNTS: [usize; 2] = [1024, 4000];
+/// The blocks of steps that a lane takes in one launch: a tenth of a second from shared memory, and
+/// ten times fewer from a table whose every step may miss the cache.
+pub const BLOCKS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 12];

@@ -1,0 +1,115 @@
+//! The distribution of the steps to a hit, beside the exact one.
+
+use std::io::Write;
+
+use statemill_runtime::monitor::Monitor;
+
+use crate::exhibits::Exhibit;
+use crate::exhibits::chart::{Chart, Marks};
+use crate::markov::{Chain, Simulation, SimulationResult, StepBin};
+use crate::{Context, Error, ErrorKind, Result};
+
+const MOST_BARS: u64 = 120;
+
+pub struct Distribution<'a> {
+    result: &'a SimulationResult,
+    /// The exact share of each bin, where the chain is at hand.
+    exact: Option<Vec<f64>>,
+}
+
+impl Exhibit for SimulationResult {
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        Distribution::alone(self)?.write_csv(target)
+    }
+
+    fn chart(&self) -> Result<Chart> {
+        Distribution::alone(self)?.chart()
+    }
+}
+
+impl<'a> Distribution<'a> {
+    /// The distribution in the `result` of `job`, beside the exact one if that can be found.
+    pub fn new(
+        context: &Context,
+        chain: &Chain,
+        job: &Simulation,
+        result: &'a SimulationResult,
+    ) -> Result<Self> {
+        let alone = Self::alone(result)?;
+        match job.exact_shares(context, chain, alone.bins()) {
+            Err(error) if error.kind() == ErrorKind::Input => {
+                Monitor::of(context)
+                    .warn(format!("the exact distribution is left out: {}", error.unspelled()));
+                Ok(alone)
+            }
+            exact => Ok(Self { exact: Some(exact?), ..alone }),
+        }
+    }
+
+    fn alone(result: &'a SimulationResult) -> Result<Self> {
+        let distribution = result.distribution.as_ref().map(|_| Self { result, exact: None });
+        distribution.ok_or_else(|| {
+            Error::input(format!(
+                "the shards were not run with {}",
+                statemill_runtime::message::field("distribution").on()
+            ))
+        })
+    }
+
+    fn bins(&self) -> &[StepBin] {
+        self.result.distribution.as_deref().unwrap_or_default()
+    }
+}
+
+impl Exhibit for Distribution<'_> {
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        writeln!(target, "first_step,last_step,hits,share,exact_share")?;
+        for (place, StepBin { first, last, hits, .. }) in self.bins().iter().enumerate() {
+            let exact = self
+                .exact
+                .as_ref()
+                .map(|shares| format!("{:?}", shares[place]))
+                .unwrap_or_default();
+            writeln!(
+                target,
+                "{first},{last},{hits},{:?},{exact}",
+                *hits as f64 / self.result.trials as f64
+            )?;
+        }
+        Ok(())
+    }
+
+    fn chart(&self) -> Result<Chart> {
+        // A power of two holds whole bins. The last thousandth of the hits would only stretch the axis.
+        let bins = self.bins();
+        let mut unseen = self.result.hits / 1000;
+        let last = bins
+            .iter()
+            .rev()
+            .find(|bin| unseen.checked_sub(bin.hits).map(|left| unseen = left).is_none());
+        let last = last.map_or(0, |bin| bin.last);
+        let width = (last + 1).div_ceil(MOST_BARS).next_power_of_two();
+        let mut shares = vec![[0.0; 2]; (last / width + 1) as usize];
+        for (place, bin) in bins.iter().enumerate() {
+            if let Some([observed, exact]) = shares.get_mut((bin.first / width) as usize) {
+                *observed += bin.hits as f64 / self.result.trials as f64 / width as f64;
+                *exact += self.exact.as_ref().map_or(0.0, |shares| shares[place]) / width as f64;
+            }
+        }
+        let left = |bar: u64| (bar * width) as f64 - 0.5;
+        let bars =
+            (0..).zip(&shares).map(|(bar, share)| [left(bar), left(bar + 1), share[0]]).collect();
+        let curve = (0..)
+            .zip(&shares)
+            .map(|(bar, share)| (left(bar).midpoint(left(bar + 1)), share[1]))
+            .collect();
+        let exact = self.exact.as_ref().map(|_| ("exact", Marks::Line(curve)));
+        let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact).collect();
+        Ok(Chart {
+            title: "Steps until a hit".into(),
+            axes: ["steps", "probability per step"],
+            layers,
+            is_logarithmic: false,
+        })
+    }
+}
