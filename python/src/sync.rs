@@ -32,6 +32,8 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(census_part, module)?)
 }
 
+/// By automaton, state and letter.
+type Tables<'py> = Bound<'py, PyArray3<u32>>;
 /// A state with its output, and a transition as its two states, its input and its output.
 type State = (String, Option<String>);
 type Transition = (String, String, String, Option<String>);
@@ -172,7 +174,7 @@ fn verify(call: Call, keywords: Bound<PyDict>, automaton: Given) -> PyResult<Jso
 }
 
 #[pyfunction]
-fn generate<'py>(call: Call<'py>, keywords: Bound<PyDict>) -> PyResult<Bound<'py, PyArray3<u32>>> {
+fn generate<'py>(call: Call<'py>, keywords: Bound<PyDict>) -> PyResult<Tables<'py>> {
     let job: Generation = call.seeded_job(&keywords)?;
     let size = [job.states.unwrap_or(0), job.letters];
     let automata = call.run(move |work| job.run(&work.context, ()))?.answer;
@@ -180,11 +182,7 @@ fn generate<'py>(call: Call<'py>, keywords: Bound<PyDict>) -> PyResult<Bound<'py
 }
 
 /// `automata` are complete and of one size. If there are none, it is `size`.
-fn tables<'py>(
-    py: Python<'py>,
-    automata: &[Automaton],
-    size: [usize; 2],
-) -> PyResult<Bound<'py, PyArray3<u32>>> {
+fn tables<'py>(py: Python<'py>, automata: &[Automaton], size: [usize; 2]) -> PyResult<Tables<'py>> {
     let [states, letters] =
         automata.first().map_or(size, |first| [first.states(), first.letters()]);
     let mut targets = Vec::with_capacity(automata.len() * states * letters);
@@ -219,21 +217,24 @@ fn sample_part(call: Call, order: Order) -> PyResult<String> {
 }
 
 #[pyfunction]
-fn census(
-    call: Call,
+fn census<'py>(
+    call: Call<'py>,
     keywords: Bound<PyDict>,
     output: Option<PathBuf>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<Json> {
+) -> PyResult<(Json, Tables<'py>, Option<Tables<'py>>)> {
     let job: Census = call.job(&keywords)?;
-    call.run(move |work| {
+    let (json, census) = call.run(move |work| {
         let output = work.files.optional_output(output.as_deref())?;
+        output.iter().try_for_each(|_| job.require_listed())?;
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let report = work.split(&job, ())?;
         save_automata(output.as_ref(), &report.answer).and(exhibits.save(&report.answer))?;
-        Json::of(&report)
-    })
+        Ok((Json::of(&report)?, report.answer))
+    })?;
+    let batch = |automata: &Vec<_>| tables(call.py(), automata, [job.states, job.letters]);
+    Ok((json, batch(&census.slowest)?, census.tail.as_ref().map(batch).transpose()?))
 }
 
 #[pyfunction]

@@ -104,6 +104,7 @@ class Sample(Record):
     """The shortest reset lengths of random automata."""
 
     states: int
+    letters: int
     total: int
     non_synchronizing: int
     histogram: dict[int, int]
@@ -117,13 +118,19 @@ class Census(Record):
     """The shortest reset lengths of all automata of one size, and a batch of the slowest."""
 
     states: int
+    letters: int
     up_to: str
     strongly_connected: bool
+    basic: bool
+    irreducible: bool
+    min_length: int | None
     total: int
     non_synchronizing: int
     histogram: dict[int, int]
     mean_length: float | None
     slowest: NDArray[np.uint32]
+    tail: NDArray[np.uint32] | None
+    """With `min_length`, a batch of all that counted, unless there are over a million."""
     run: Run
 
 
@@ -181,6 +188,7 @@ def sample(
     states: int,
     count: Count | None = None,
     *,
+    letters: int | None = None,
     seed: int | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -189,18 +197,22 @@ def sample(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Sample:
-    """Draws two-letter automata, here or on the Dask cluster of `client`."""
+    """Draws automata, here or on the Dask cluster of `client`."""
     cluster = _cluster.of(client, shards, _native.sample_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
-    job = fields(states=states, count=count, seed=seed)
+    job = fields(states=states, letters=letters, count=count, seed=seed)
     return Sample._from_json(_native.sample(call, job, csv, plot))
 
 
 def census(
     states: int,
     *,
+    letters: int | None = None,
     up_to: str | None = None,
     strongly_connected: bool = False,
+    basic: bool = False,
+    irreducible: bool = False,
+    min_length: int | None = None,
     output: File | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -209,11 +221,20 @@ def census(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Census:
-    """Solves all two-letter automata of one size, here or on the Dask cluster of `client`."""
+    """Solves all automata of one size, or the slow ones, here or on the cluster of `client`."""
     cluster = _cluster.of(client, shards, _native.census_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
-    job = fields(states=states, up_to=up_to, strongly_connected=strongly_connected)
-    return Census._from_json(_native.census(call, job, output, csv, plot))
+    job = fields(
+        states=states,
+        letters=letters,
+        up_to=up_to,
+        strongly_connected=strongly_connected,
+        basic=basic,
+        irreducible=irreducible,
+        min_length=min_length,
+    )
+    answer, slowest, tail = _native.census(call, job, output, csv, plot)
+    return Census._from_json(answer, slowest=slowest, tail=tail)
 
 
 def homing(
@@ -249,7 +270,7 @@ def generate(
     count: Count | None = None,
     seed: int | None = None,
 ) -> NDArray[np.uint32]:
-    """A batch of "random" automata, or of the one of the "cerny" or "wielandt" series."""
+    """A batch of "random" automata, or of the one of "cerny", "wielandt", "kari" or "roman"."""
     job = fields(series=series, states=states, letters=letters, count=count, seed=seed)
     return _native.generate(Call(), job)
 

@@ -87,3 +87,11 @@ def test_progress_shows_in_a_terminal(is_terminal: bool, monkeypatch: pytest.Mon
     monkeypatch.setattr(_call, "_QUIET_SECONDS", 0)
     sync.sample(16, 1e6, seed=1, device="cpu", threads=1)
     assert (" automata in " in screen.getvalue()) == is_terminal
+
+
+def test_a_tail_is_a_batch_that_can_be_solved_and_saved(tmp_path: Path) -> None:
+    census = sync.census(4, letters=3, min_length=8, output=tmp_path / "tail.dot")
+    assert census.histogram == {8: 72, 9: 11}
+    assert sync.solve(census.tail).histogram == census.histogram
+    assert sync.solve(tmp_path / "tail.dot").histogram == census.histogram
+    assert sync.census(4, min_length=10).slowest.shape == (0, 4, 2)

@@ -51,6 +51,13 @@ impl<'a> Budget<'a> {
         })
     }
 
+    /// The first half of the time that is left.
+    pub fn halved(&self) -> Self {
+        let now = Instant::now();
+        let deadline = self.deadline.map(|end| now + end.saturating_duration_since(now) / 2);
+        Self { deadline, ..self.clone() }
+    }
+
     pub fn check(&self) -> Result<(), Halt> {
         self.monitor.check().map_err(|_| Halt::Stopped(Stop::Interrupted))?;
         if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {

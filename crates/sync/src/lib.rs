@@ -8,7 +8,12 @@ mod formats;
 mod homing;
 mod jobs;
 mod large;
+mod lengths;
+mod medium;
+mod reference;
+mod sampling;
 mod small;
+mod tuning;
 
 #[doc(hidden)]
 pub use automaton::Builder;

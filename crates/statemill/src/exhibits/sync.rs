@@ -27,8 +27,11 @@ impl Exhibit for SampleResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        let title =
-            format!("{} random automata with {}", count(self.total), counted(self.states, "state"));
+        let title = format!(
+            "{} random automata with {}",
+            count(self.total),
+            size(self.states, self.letters)
+        );
         Ok(chart(&self.histogram, title))
     }
 }
@@ -36,17 +39,30 @@ impl Exhibit for SampleResult {
 pub fn save_automata(output: Option<&Output>, census: &CensusResult) -> Result<()> {
     let Some(output) = output else { return Ok(()) };
     let format = Format::of(output);
-    output.write(|target| census.slowest.iter().try_for_each(|one| format.write(one, &mut *target)))
+    output.write(|target| {
+        census.to_save()?.iter().try_for_each(|one| format.write(one, &mut *target))
+    })
 }
 
-pub fn population(result: &CensusResult) -> String {
-    let connected = if result.strongly_connected { ", strongly connected" } else { "" };
-    let up_to = match result.up_to {
-        UpTo::Nothing => "",
-        UpTo::States => ", up to states",
-        _ => ", up to states and letters",
-    };
-    format!("{} with {}{connected}{up_to}", count(result.total), counted(result.states, "state"))
+pub fn size(states: usize, letters: usize) -> String {
+    let letters =
+        if letters == 2 { String::new() } else { format!(" and {}", counted(letters, "letter")) };
+    counted(states, "state") + &letters
+}
+
+pub fn population(census: &CensusResult) -> String {
+    let mut words =
+        vec![format!("{} with {}", count(census.total), size(census.states, census.letters))];
+    words.extend(census.min_length.map(|length| format!("of length {length} or more")));
+    let traits = [
+        (census.strongly_connected, "strongly connected"),
+        (census.basic, "basic"),
+        (census.irreducible, "irreducible"),
+        (census.up_to == UpTo::States, "up to states"),
+        (census.up_to == UpTo::StatesAndLetters, "up to states and letters"),
+    ];
+    words.extend(traits.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.into()));
+    words.join(", ")
 }
 
 fn write_csv(histogram: &BTreeMap<usize, u128>, target: &mut dyn Write) -> Result<()> {

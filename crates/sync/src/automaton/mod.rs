@@ -14,6 +14,7 @@ use statemill_runtime::{Error, Result};
 
 pub use self::builder::Builder;
 pub use self::outputs::{Outputs, bits_agree};
+pub use self::series::targets_per_draw;
 pub use self::word::Word;
 
 const MAX_STATES: usize = 1 << 16;

@@ -5,9 +5,11 @@ use statemill_runtime::random::Stream;
 
 use super::{Automaton, check_size};
 
-/// Each half of a block of random bits gives the targets that this many bits can number. That keeps
-/// each of their combinations' probabilities within a factor of 1 ± 2^-32 of uniform.
-const BITS_PER_DRAW: u32 = 32;
+/// Each half of a block of random bits gives the targets that 32 bits can number. That keeps each
+/// of their combinations' probabilities within a factor of 1 ± 2^-32 of uniform.
+pub fn targets_per_draw(states: usize) -> usize {
+    (32 / states.max(16).next_power_of_two().ilog2()) as usize
+}
 
 impl Automaton {
     /// Černý's automaton, whose shortest reset word has (n - 1)² letters.
@@ -18,6 +20,16 @@ impl Automaton {
     /// Wielandt's automaton, whose shortest reset word has n² - 3n + 3 letters.
     pub fn wielandt(states: usize) -> Result<Self> {
         Self::on_a_cycle(states, |state| if state + 1 == states { 1 % states } else { state + 1 })
+    }
+
+    /// Kari's automaton: 6 states and 2 letters, which take 25 letters to reset, as Černý's do.
+    pub fn kari() -> Self {
+        Self::new(2, vec![1, 2, 0, 3, 2, 5, 3, 4, 4, 1, 1, 0]).expect("it is a table")
+    }
+
+    /// Roman's automaton: 5 states and 3 letters, which take 16 letters to reset, as Černý's do.
+    pub fn roman() -> Self {
+        Self::new(3, vec![3, 2, 0, 1, 3, 1, 2, 0, 2, 0, 1, 4, 0, 4, 3]).expect("it is a table")
     }
 
     /// Letter 0 goes round all the states.
@@ -34,10 +46,10 @@ impl Automaton {
 
     /// The automaton numbered `index` among those of `seed`, each target drawn uniformly.
     ///
-    /// With two letters it is the one that a [`crate::Sample`] draws.
+    /// It is the one that a [`crate::Sample`] draws.
     pub fn random(letters: usize, states: usize, seed: u64, index: u64) -> Result<Self> {
         check_size(letters as u128, states as u128)?;
-        let per_draw = (BITS_PER_DRAW / states.max(16).next_power_of_two().ilog2()) as usize;
+        let per_draw = targets_per_draw(states);
         let mut targets = vec![0; letters * states];
         for letter in 0..letters {
             for first in (0..states).step_by(per_draw) {
@@ -50,8 +62,8 @@ impl Automaton {
                     u64::from(block[letter % 2 * 2]) << 32 | u64::from(block[letter % 2 * 2 + 1]);
                 for state in first..states.min(first + per_draw) {
                     let product = u128::from(fraction) * states as u128;
-                    (targets[state * letters + letter], fraction) =
-                        ((product >> 64) as u32, product as u64);
+                    targets[state * letters + letter] = (product >> 64) as u32;
+                    fraction = product as u64;
                 }
             }
         }

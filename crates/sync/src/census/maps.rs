@@ -1,11 +1,27 @@
-//! Maps of a few states into themselves: one of each shape, and their symmetries.
+//! Maps of a few states into themselves.
 
-use std::collections::BTreeMap;
+use std::ops::{BitOr, Shl};
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::automaton::Automaton;
 
 /// Four bits a state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Pod,
+    Zeroable,
+    Serialize,
+    Deserialize,
+)]
 #[repr(transparent)]
 pub struct Map(pub u64);
 
@@ -30,10 +46,56 @@ impl Map {
         Self(self.0 & !(15 << (4 * state)) | (target as u64) << (4 * state))
     }
 
+    /// Where it takes the states of `set`.
+    #[inline(always)]
+    pub fn image(self, set: u32, states: usize) -> u32 {
+        (0..states).fold(0, |image, state| image | (set >> state & 1) << self.at(state))
+    }
+
+    /// Fills `images` with where it takes each set. Their number is a power of two.
+    #[inline(always)]
+    pub fn tabulate<T: Copy + From<u8> + BitOr<Output = T> + Shl<usize, Output = T>>(
+        self,
+        images: &mut [T],
+    ) {
+        images[0] = T::from(0);
+        (0..images.len().ilog2() as usize).for_each(|state| self.tabulate_state(state, images));
+    }
+
+    /// The same for the sets whose highest state is `state`, once the lower ones are done.
+    #[inline(always)]
+    pub fn tabulate_state<T: Copy + From<u8> + BitOr<Output = T> + Shl<usize, Output = T>>(
+        self,
+        state: usize,
+        images: &mut [T],
+    ) {
+        let (without, with) = images[..2 << state].split_at_mut(1 << state);
+        let target = T::from(1) << self.at(state);
+        with.iter_mut().zip(without).for_each(|(with, without)| *with = *without | target);
+    }
+
+    /// The number of states that lie on its cycles.
+    pub fn cyclic(self, states: usize) -> u32 {
+        (0..states).fold((1 << states) - 1, |set, _| self.image(set, states)).count_ones()
+    }
+
+    /// This map and then `next`.
+    #[inline(always)]
+    pub fn then(self, next: Self, states: usize) -> Self {
+        Self::of((0..states).map(|state| next.at(self.at(state))))
+    }
+
+    /// The same map, with each state called as the permutation `names` says.
+    #[inline(always)]
+    pub fn renamed(self, names: Self, states: usize) -> Self {
+        let entry = |state| (names.at(self.at(state)) as u64) << (4 * names.at(state));
+        Self((0..states).map(entry).sum())
+    }
+
     /// The number of different targets.
     #[inline(always)]
     pub fn rank(self, states: usize) -> u32 {
-        (0..states).fold(0u32, |image, state| image | 1 << self.at(state)).count_ones()
+        self.image(u32::MAX, states).count_ones()
     }
 
     /// The map whose targets are the digits of `number` in base `states`, state 0's the highest.
@@ -58,7 +120,7 @@ impl Map {
     }
 }
 
-/// A renaming of the states. `Renaming` in `census.cu`.
+/// A renaming of the states. `Renaming` in `maps.cuh`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Renaming {
@@ -82,132 +144,9 @@ impl Renaming {
     }
 }
 
-/// One map for each shape that renaming cannot change, those of the highest rank first.
-///
-/// A map is a permutation, or else a smaller map with one more state that nothing leads to.
-pub fn shapes(states: usize) -> Vec<Map> {
-    let mut maps = Vec::new();
-    for size in 1..=states {
-        let grown = maps
-            .iter()
-            .flat_map(|&map: &Map| (0..size - 1).map(move |target| map.with(size - 1, target)));
-        let by_shape: BTreeMap<_, _> =
-            grown.chain(permutations(0, size, size)).map(|map| (shape(map, size), map)).collect();
-        maps = by_shape.into_values().collect();
-    }
-    maps.sort_by_key(|map| std::cmp::Reverse(map.rank(states)));
-    maps
-}
-
-/// One permutation of `first..end` for each choice of cycles that are at most `longest` long.
-fn permutations(first: usize, end: usize, longest: usize) -> Vec<Map> {
-    if first == end {
-        return vec![Map(0)];
-    }
-    let with_cycle = |length: usize| {
-        let add_cycle = move |rest: Map| {
-            (0..length)
-                .fold(rest, |map, place| map.with(first + place, first + (place + 1) % length))
-        };
-        permutations(first + length, end, length).into_iter().map(add_cycle)
-    };
-    (1..=longest.min(end - first)).flat_map(with_cycle).collect()
-}
-
-/// The sorted cycles, each as the least rotation of the trees that hang from it.
-fn shape(map: Map, states: usize) -> Vec<Vec<String>> {
-    fn tree(root: usize, children: &impl Fn(usize) -> Vec<usize>) -> String {
-        let mut branches: Vec<_> =
-            children(root).into_iter().map(|child| tree(child, children)).collect();
-        branches.sort();
-        format!("({})", branches.concat())
-    }
-    let orbit = |state| {
-        std::iter::successors(Some(map.at(state)), move |&state| Some(map.at(state))).take(states)
-    };
-    let periods: Vec<_> =
-        (0..states).map(|state| orbit(state).position(|later| later == state)).collect();
-    let children = |parent| {
-        (0..states).filter(|&child| periods[child].is_none() && map.at(child) == parent).collect()
-    };
-    let mut cycles = BTreeMap::<_, Vec<Vec<String>>>::new();
-    for (state, period) in
-        periods.iter().enumerate().filter_map(|(state, period)| Some((state, (*period)? + 1)))
-    {
-        cycles
-            .entry(orbit(state).min())
-            .or_default()
-            .push(orbit(state).take(period).map(|root| tree(root, &children)).collect());
-    }
-    let mut shape: Vec<_> =
-        cycles.into_values().filter_map(|rotations| rotations.into_iter().min()).collect();
-    shape.sort();
-    shape
-}
-
-/// Calls `visit` with every permutation that `allows` for each of its beginnings, which it is given
-/// with its last state.
-fn search(
-    states: usize,
-    allows: &impl Fn(Map, usize) -> bool,
-    visit: &mut impl FnMut(Map),
-    (map, state, used): (Map, usize, u32),
-) {
-    if state == states {
-        return visit(map);
-    }
-    for target in (0..states)
-        .filter(|&target| used >> target & 1 == 0 && allows(map.with(state, target), state))
-    {
-        search(states, allows, visit, (map.with(state, target), state + 1, used | 1 << target));
-    }
-}
-
-/// The renamings that leave `map` as it is. Those that move the fewest states come first, the identity before all.
-pub fn symmetries(map: Map, states: usize) -> Vec<Renaming> {
-    let commutes = |so_far: Map, last: usize| {
-        (0..=last).all(|state| {
-            map.at(state) > last || so_far.at(map.at(state)) == map.at(so_far.at(state))
-        })
-    };
-    let mut found = Vec::new();
-    search(
-        states,
-        &commutes,
-        &mut |forward| found.push(Renaming::new(forward, states)),
-        Default::default(),
-    );
-    found.sort_by_cached_key(|renaming| {
-        (0..states).filter(|&state| renaming.forward.at(state) != state).count()
-    });
-    found
-}
-
-/// Calls `visit` with each permutation that gives `square` when it is applied twice.
-pub fn square_roots(square: Map, states: usize, mut visit: impl FnMut(Map)) {
-    let fits = |so_far: Map, last: usize| {
-        let holds = |from: usize, to: usize| from > last || so_far.at(from) == to;
-        (0..=last).all(|state| {
-            holds(so_far.at(state), square.at(state))
-                && holds(square.at(state), square.at(so_far.at(state)))
-        })
-    };
-    search(states, &fits, &mut visit, Default::default());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_shapes_are_those_of_oeis_a001372_and_cover_all_maps() {
-        assert_eq!(
-            [1, 2, 3, 4, 5, 6, 7, 8, 9].map(|states| shapes(states).len()),
-            [1, 3, 7, 19, 47, 130, 343, 951, 2615]
-        );
-        assert_eq!(
-            shapes(7).into_iter().map(|map| 5040 / symmetries(map, 7).len()).sum::<usize>(),
-            7usize.pow(7)
-        );
-    }
+/// The automaton with these letters.
+pub fn automaton_of(letters: &[Map], states: usize) -> Automaton {
+    let row = |state| letters.iter().map(move |letter| letter.at(state).min(states - 1) as u32);
+    Automaton::new(letters.len(), (0..states).flat_map(row).collect())
+        .expect("a census has small sizes")
 }

@@ -8,9 +8,8 @@ use statemill_runtime::{Result, memory};
 
 use super::doubt::{Doubt, Machine, is_settled};
 use crate::automaton::NOWHERE;
+use crate::tuning::large::GREEDY_CANDIDATES;
 
-/// Of the shortest words that settle a pair, this many are tried for what else they settle.
-const CANDIDATES: usize = 32;
 /// In a partial machine, this many may be tried to find those that are defined in all states.
 const ATTEMPTS: usize = 4096;
 const PAIRS_PER_CHECK: usize = 1 << 16;
@@ -55,7 +54,7 @@ fn round(machine: Machine, doubt: &mut Doubt, monitor: Monitor) -> Result<Outcom
                 }
             }
             for letter in machine.automaton.alphabet() {
-                let wants_more = candidates.len() < CANDIDATES && tried.len() < ATTEMPTS;
+                let wants_more = candidates.len() < GREEDY_CANDIDATES && tried.len() < ATTEMPTS;
                 if !follow(machine, &mut pairs, place, letter) || !wants_more {
                     continue;
                 }

@@ -23,6 +23,10 @@ pub enum Series {
     Cerny,
     /// [`Automaton::wielandt`]
     Wielandt,
+    /// [`Automaton::kari`]
+    Kari,
+    /// [`Automaton::roman`]
+    Roman,
     /// [`Automaton::random`]
     #[default]
     Random,
@@ -35,8 +39,13 @@ impl FromStr for Series {
         match text.to_lowercase().as_str() {
             "cerny" | "černý" => Ok(Self::Cerny),
             "wielandt" => Ok(Self::Wielandt),
+            "kari" => Ok(Self::Kari),
+            "roman" => Ok(Self::Roman),
             "random" => Ok(Self::Random),
-            _ => Err(Error::input(format!("{} is not cerny, wielandt or random", quote(text)))),
+            _ => Err(Error::input(format!(
+                "{} is not cerny, wielandt, kari, roman or random",
+                quote(text)
+            ))),
         }
     }
 }
@@ -85,7 +94,8 @@ impl Generation {
     }
 
     fn automaton(&self, index: u64) -> Result<Automaton> {
-        if self.series != Series::Random && (self.letters != 2 || self.count != 1) {
+        let usual_letters = if self.series == Series::Roman { self.letters.clamp(2, 3) } else { 2 };
+        if self.series != Series::Random && (self.letters != usual_letters || self.count != 1) {
             let [letters, count] = ["letters", "count"].map(field);
             return Err(Error::input(format!("{letters} and {count} are for random automata")));
         }
@@ -95,7 +105,19 @@ impl Generation {
         match self.series {
             Series::Cerny => Automaton::cerny(states?),
             Series::Wielandt => Automaton::wielandt(states?),
+            Series::Kari => self.only_size(Automaton::kari()),
+            Series::Roman => self.only_size(Automaton::roman()),
             Series::Random => Automaton::random(self.letters, states?, self.seed, index),
+        }
+    }
+
+    fn only_size(&self, automaton: Automaton) -> Result<Automaton> {
+        match self.states.filter(|&states| states != automaton.states()) {
+            Some(states) => Err(Error::input(format!(
+                "that automaton has {} states, not {states}",
+                automaton.states()
+            ))),
+            None => Ok(automaton),
         }
     }
 }

@@ -10,9 +10,10 @@ use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
-use crate::small::MAX_STATES;
-use crate::small::drawn::Drawn;
-use crate::small::lengths::LengthCounts;
+use crate::automaton::check_size;
+use crate::lengths::LengthCounts;
+use crate::medium::MAX_STATES;
+use crate::sampling::Drawn;
 
 /// Draws automata on the device, each target uniformly, and counts their shortest reset lengths.
 ///
@@ -33,9 +34,12 @@ use crate::small::lengths::LengthCounts;
 #[setters(prefix = "with_")]
 #[non_exhaustive]
 pub struct Sample {
-    /// The number of states, from 1 to 16.
+    /// The number of states, from 1 to 64.
     #[serde(deserialize_with = "lenient::count")]
     pub states: usize,
+    /// The number of letters.
+    #[serde(deserialize_with = "lenient::count")]
+    pub letters: usize,
     /// The number of automata.
     #[serde(deserialize_with = "lenient::count")]
     pub count: u64,
@@ -46,14 +50,14 @@ pub struct Sample {
 
 impl Default for Sample {
     fn default() -> Self {
-        Self { states: 8, count: 1_000_000, seed: 0 }
+        Self::new(8, 1_000_000, 0)
     }
 }
 
 impl Sample {
     /// `count` two-letter automata with `states` states.
     pub fn new(states: usize, count: u64, seed: u64) -> Self {
-        Self { states, count, seed }
+        Self { states, letters: 2, count, seed }
     }
 }
 
@@ -70,7 +74,7 @@ impl SplitJob for Sample {
     type Plan = SamplePlan;
 
     fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<SamplePlan>> {
-        let Self { states, count, seed } = *self;
+        let Self { states, letters, count, seed } = *self;
         if !(1..=MAX_STATES).contains(&states) {
             let [generate, solve] = ["sync generate", "sync solve"].map(job);
             return Err(Error::limit(format!(
@@ -78,8 +82,10 @@ impl SplitJob for Sample {
             ))
             .with_help(format!("for larger ones, hand what {generate} makes to {solve}")));
         }
-        let plan = SamplePlan { states, count, seed, seed_version: SEED_VERSION };
-        Counted::count(context, plan, &Drawn { states, seed }, share)
+        check_size(letters as u128, states as u128)?;
+        let drawn = Drawn { states, letters, seed, context: context.clone().with_progress(|_| {}) };
+        let plan = SamplePlan { states, letters, count, seed, seed_version: SEED_VERSION };
+        Counted::count(context, plan, &drawn, share)
     }
 }
 
@@ -89,6 +95,8 @@ impl SplitJob for Sample {
 pub struct SampleResult {
     /// The number of states of each automaton.
     pub states: usize,
+    /// Its number of letters.
+    pub letters: usize,
     /// The number of automata.
     pub total: u128,
     /// Those without a reset word.
@@ -112,6 +120,8 @@ pub fn sample(context: &Context, job: &Sample) -> Result<Report<SampleResult>> {
 #[derive(Serialize, Deserialize)]
 pub struct SamplePlan {
     states: usize,
+    #[serde(default = "crate::census::two_letters")]
+    letters: usize,
     count: u64,
     seed: u64,
     seed_version: u32,
@@ -133,6 +143,7 @@ impl Plan for SamplePlan {
     fn conclude(self, counts: LengthCounts) -> Result<SampleResult> {
         Ok(SampleResult {
             states: self.states,
+            letters: self.letters,
             total: counts.total(),
             non_synchronizing: counts.non_synchronizing,
             histogram: counts.histogram(),

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::counting::Counter;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::automaton::{Automaton, Word};
 use crate::budget::{Budget, Stop};
 use crate::findings::Findings;
 use crate::large::{self, Approach, Method};
+use crate::medium::cpu::Workspace;
+use crate::medium::{self, Outcome};
 use crate::small::{self, Listed};
 
 /// Finds a reset word for each of some automata.
@@ -79,9 +82,9 @@ impl Search {
     /// The default of [`Self::time_limit`], in seconds.
     pub const DEFAULT_SECONDS: u64 = 120;
 
-    /// Whether `automaton` is solved in bulk, at a cost that needs no limits.
+    /// Whether `automaton` is solved with others, since it rarely takes a millisecond.
     pub(super) fn takes_in_bulk(&self, automaton: &Automaton) -> bool {
-        self.from.is_empty() && self.method == Method::Exact && small::suits(automaton)
+        self.from.is_empty() && self.method == Method::Exact && medium::suits(automaton)
     }
 
     pub(super) fn run_until_cancelled(
@@ -92,21 +95,38 @@ impl Search {
         if self.beam_width == Some(0) {
             return Err(Error::input("a beam needs a width of at least 1"));
         }
-        let bulk = Listed(automata.iter().filter(|one| self.takes_in_bulk(one)).collect());
-        if bulk.0.len() == automata.len() {
-            return solve_in_bulk(context, &bulk);
+        let is_small = |one: &&Automaton| self.takes_in_bulk(one) && small::suits(one);
+        let small = Listed(automata.iter().filter(is_small).collect());
+        if small.0.len() == automata.len() {
+            return solve_small(context, &small);
         }
         let what = "a heuristic, or a search of a subset, a partial machine or over 16 states,";
         let backend = Backend::without_gpu(context, what)?;
         let start = Instant::now();
-        let mut solved = solve_in_bulk(context, &bulk)?.answer.into_iter();
-        let mut solutions = Vec::with_capacity(automata.len());
-        for automaton in automata {
-            if self.takes_in_bulk(automaton) {
-                solutions.extend(solved.next());
+        let mut of_small = solve_small(context, &small)?.answer.into_iter();
+        let cpu = Cpu::of(context)?;
+        let medium = |workspace: &mut Workspace, automaton| {
+            let is_medium = self.takes_in_bulk(automaton) && !small::suits(automaton);
+            if is_medium {
+                self.solve_medium(context, &cpu, automaton, workspace)
             } else {
-                solutions.push(self.solve_alone(context, automaton)?);
+                Ok(None)
             }
+        };
+        let of_medium: Vec<_> = cpu.in_parallel(|| {
+            automata
+                .par_iter()
+                .with_min_len(16)
+                .map_init(Workspace::default, medium)
+                .collect::<Result<_>>()
+        })?;
+        let mut solutions = Vec::with_capacity(automata.len());
+        for (automaton, of_medium) in automata.iter().zip(of_medium) {
+            let known = if is_small(&automaton) { of_small.next() } else { of_medium };
+            solutions.push(match known {
+                Some(solution) => solution,
+                None => self.solve_alone(context, automaton, self.method)?,
+            });
             if was_cancelled(&solutions) {
                 break;
             }
@@ -115,15 +135,41 @@ impl Search {
         Ok(Report::new(solutions, run))
     }
 
-    fn solve_alone(&self, context: &Context, automaton: &Automaton) -> Result<Solution> {
+    /// The solution, unless the automaton needs the large search.
+    fn solve_medium(
+        &self,
+        context: &Context,
+        cpu: &Cpu,
+        automaton: &Automaton,
+        workspace: &mut Workspace,
+    ) -> Result<Option<Solution>> {
+        Monitor::of(context).check()?;
+        Ok(match cpu.vectorized(medium::cpu::Search { automaton, workspace }) {
+            Outcome::Word(word) => {
+                let findings =
+                    Findings { lower_bound: word.len(), word: Some(word), ..Findings::default() };
+                Some(Solution::new(automaton, findings))
+            }
+            // The greedy search finds two states to show for it.
+            Outcome::Impossible => Some(self.solve_alone(context, automaton, Method::Greedy)?),
+            Outcome::GaveUp => None,
+        })
+    }
+
+    fn solve_alone(
+        &self,
+        context: &Context,
+        automaton: &Automaton,
+        method: Method,
+    ) -> Result<Solution> {
         let budget = Budget::new(context, self.time_limit, self.max_memory)?;
-        let approach = Approach { method: self.method, beam_width: self.beam_width };
+        let approach = Approach { method, beam_width: self.beam_width };
         let findings = large::search(automaton, &automaton.subset(&self.from)?, approach, &budget)?;
         Ok(Solution::new(automaton, findings))
     }
 }
 
-fn solve_in_bulk(context: &Context, bulk: &Listed) -> Result<Report<Vec<Solution>>> {
+fn solve_small(context: &Context, bulk: &Listed) -> Result<Report<Vec<Solution>>> {
     let count = bulk.0.len() as u64;
     let mut counter = Counter::new(context, bulk, Some(count))?;
     let words = counter.count(0..count)?;

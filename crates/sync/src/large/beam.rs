@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Method;
 use super::level::Level;
-use super::sets::{Sets, size};
+use super::sets::{Sets, digest, size};
 use crate::automaton::Automaton;
 use crate::budget::{Budget, Halt};
 
@@ -52,6 +52,7 @@ pub fn shorter_than(
         // After so many sets the beam narrows, which bounds its time on a long word.
         work += ranked.len();
         let width = if work / 1000 > width { width.min(64) } else { width };
+        // Two sets that share a digest only cost the beam a candidate.
         let kept = ranked
             .into_iter()
             .filter(|&(Reverse((_, size)), _, digest)| size > 1 && seen.insert(digest));
@@ -61,12 +62,4 @@ pub fn shorter_than(
         }
     }
     Ok(None)
-}
-
-/// The same on every machine. Two sets that share one only cost the beam a candidate.
-fn digest(set: &[u64]) -> u64 {
-    set.iter().fold(0, |digest: u64, &word| {
-        let product = u128::from(digest ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-        product as u64 ^ (product >> 64) as u64
-    })
 }

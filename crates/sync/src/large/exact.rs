@@ -16,13 +16,7 @@ use super::slices::{self, BLOCK, Slice};
 use crate::automaton::{Automaton, NOWHERE};
 use crate::budget::{Budget, Halt, Stop};
 use crate::findings::Findings;
-
-/// The last letters are tried without storing their sets, while there are at most this many ways.
-const UNSTORED_WORDS: usize = 128;
-/// While a word is known, the lower bound is only raised in steps of this many letters.
-const LETTERS_PER_BOUND: usize = 8;
-/// The words that one thread tries between two looks at the clock.
-const VIEWS_AT_ONCE: usize = 16;
+use crate::tuning::large::{LETTERS_PER_BOUND, UNSTORED_WORDS, VIEWS_AT_ONCE};
 
 /// Raises the lower bound and shortens the word of `findings` until they meet.
 pub fn close_the_gap(

@@ -8,9 +8,8 @@ use statemill_runtime::memory;
 
 use crate::automaton::Automaton;
 use crate::budget::{Budget, Halt};
+use crate::tuning::large::GREEDY_CANDIDATES;
 
-/// Of the shortest words that merge two states, this many are tried for what else they merge.
-const CANDIDATES: usize = 32;
 const PAIRS_PER_CHECK: usize = 1 << 16;
 
 /// A pair of states, the place of the pair that it came from, and the letter.
@@ -85,7 +84,7 @@ impl PairSearch<'_> {
                         .map(|state| self.automaton.step(state.into(), letter));
                     if first != second {
                         self.visit([first.min(second), first.max(second)], place, letter);
-                    } else if distinct.len() < CANDIDATES {
+                    } else if distinct.len() < GREEDY_CANDIDATES {
                         words.extend(
                             Some(self.word_to(place, letter, roots))
                                 .filter(|word| distinct.insert(word.clone())),

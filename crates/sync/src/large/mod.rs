@@ -5,6 +5,7 @@ mod containment;
 mod exact;
 mod greedy;
 mod level;
+mod narrow;
 mod sets;
 mod slices;
 
@@ -46,7 +47,7 @@ impl FromStr for Method {
 }
 
 /// How to search.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Approach {
     pub method: Method,
     pub beam_width: Option<usize>,
@@ -78,19 +79,32 @@ fn improve(
         findings.word = Some(Vec::new());
         return Ok(());
     }
-    if automaton.is_complete() {
+    if approach.method == Method::Exact {
+        narrow::try_both_ways(automaton, from, budget, findings)?;
+    }
+    let is_all = from.len() == automaton.states();
+    if findings.word.is_some() {
+        return Ok(());
+    } else if automaton.is_complete() {
         match greedy::merge_all(automaton, from, budget)? {
             Ok(word) => findings.word = Some(word),
-            // From a subset, the greedy search may only have taken a wrong turn.
-            Err(pair)
-                if pair.iter().all(|state| from.contains(state))
-                    && (from.len() == automaton.states() || from.len() == 2) =>
-            {
-                (findings.is_impossible, findings.unmergeable) = (true, Some(pair));
-                return Ok(());
+            Err(pair) if is_all || from == pair => {
+                findings.is_impossible = true;
+                findings.unmergeable = Some(pair);
             }
+            // From a subset, the greedy search may only have taken a wrong turn.
             Err(_) => {}
         }
+    } else if approach.method != Method::Exact {
+        findings.word = narrow::shrink_to_one(automaton, from, budget)?;
+        // A word for all states is one for any of their subsets, so no turn is wrong.
+        findings.is_impossible = is_all && findings.word.is_none();
+    }
+    if findings.is_impossible {
+        return Ok(());
+    }
+    if approach.method != Method::Exact && findings.word.is_none() {
+        budget.monitor.warn("the greedy search came to a dead end, so the exact search takes over");
     }
     if let Some(length) =
         findings.word.as_ref().map(Vec::len).filter(|_| approach.method != Method::Greedy)

@@ -95,3 +95,12 @@ pub fn members(set: &[u64]) -> impl Iterator<Item = usize> {
 pub fn contains_all(set: &[u64], subset: &[u64]) -> bool {
     set.iter().zip(subset).all(|(set, subset)| subset & !set == 0)
 }
+
+/// The same on every machine.
+#[inline]
+pub fn digest(set: &[u64]) -> u64 {
+    set.iter().fold(0, |digest: u64, &word| {
+        let product = u128::from(digest ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    })
+}

@@ -1,11 +1,8 @@
 //! Complete automata with so few states that every set of them has a bit of its own.
 
 pub mod cpu;
-pub mod drawn;
 pub mod gpu;
-pub mod lengths;
 pub mod packed;
-pub mod reference;
 
 use std::ops::Range;
 
@@ -19,10 +16,9 @@ use self::cpu::WordsOf;
 use self::gpu::Solver;
 use crate::automaton::Automaton;
 use crate::findings::Findings;
+use crate::reference;
 
 pub const MAX_STATES: usize = 16;
-/// No shortest reset word is longer than (n³ - n) / 6 (Pin and Frankl). Černý's (n - 1)² is unproven.
-pub const MAX_LENGTH: usize = (MAX_STATES.pow(3) - MAX_STATES) / 6;
 
 pub fn suits(automaton: &Automaton) -> bool {
     automaton.states() <= MAX_STATES && automaton.is_complete()
@@ -30,38 +26,13 @@ pub fn suits(automaton: &Automaton) -> bool {
 
 /// The findings for an automaton whose shortest reset word is `word`, or that has none.
 pub fn findings(automaton: &Automaton, word: Option<Vec<u32>>) -> Findings {
-    let unmergeable = word.is_none().then(|| unmergeable_pair(automaton)).flatten();
+    let unmergeable = word.is_none().then(|| reference::unmergeable_pair(automaton)).flatten();
     Findings {
         lower_bound: word.as_ref().map_or(0, Vec::len),
         is_impossible: word.is_none(),
         word,
         unmergeable,
         stopped: None,
-    }
-}
-
-/// The first pair of states that no word merges.
-fn unmergeable_pair(automaton: &Automaton) -> Option<[u32; 2]> {
-    let states = automaton.states() as u32;
-    let pairs =
-        || (0..states).flat_map(|first| (first + 1..states).map(move |second| [first, second]));
-    let mut partners: [u32; MAX_STATES] = std::array::from_fn(|state| 1 << state);
-    let merges =
-        |partners: &[u32], [first, second]: [u32; 2]| partners[first as usize] >> second & 1 == 1;
-    loop {
-        let before = partners;
-        for pair in pairs().filter(|&pair| !merges(&before, pair)) {
-            if automaton
-                .alphabet()
-                .any(|letter| merges(&partners, pair.map(|state| automaton.step(state, letter))))
-            {
-                partners[pair[0] as usize] |= 1 << pair[1];
-                partners[pair[1] as usize] |= 1 << pair[0];
-            }
-        }
-        if partners == before {
-            return pairs().find(|&pair| !merges(&partners, pair));
-        }
     }
 }
 

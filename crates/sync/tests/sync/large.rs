@@ -76,7 +76,9 @@ fn exact_lengths_match_the_plain_search() {
         let automaton = Automaton::random(letters, states, seed, 0).unwrap();
         let length = shortest_length(&automaton, (0..states).collect());
         // A narrow beam leaves the exact search something to find.
-        for search in [Search::default(), search(|search| search.beam_width = Some(1))] {
+        let listed =
+            Search::default().with_from((0..states).map(|state| state.to_string()).collect());
+        for search in [Search::default(), listed.with_beam_width(1)] {
             let found = solution(&Context::new(), &automaton, &search);
             assert_eq!((found.length, found.shortest), (length, length.is_some()));
             assert_eq!(found.unmergeable.is_some(), length.is_none());
@@ -95,8 +97,14 @@ fn subsets_and_partial_machines_match_the_plain_search() {
             &automaton,
             &search(|search| search.from = from.iter().map(usize::to_string).collect()),
         );
+        let names = from.iter().map(usize::to_string).collect();
         let length = shortest_length(&automaton, from);
         assert_eq!((found.length, found.synchronizing), (length, Some(length.is_some())));
+        for method in [Method::Greedy, Method::Beam] {
+            let search = Search::default().with_from(Vec::clone(&names)).with_method(method);
+            let found = solution(&Context::new(), &automaton, &search);
+            assert!(found.length >= length && found.synchronizing == Some(length.is_some()));
+        }
     });
 }
 
@@ -117,8 +125,11 @@ fn slow_series_have_their_known_lengths() {
     let length = |automaton: statemill_runtime::Result<_>| {
         solution(&Context::new(), &automaton.unwrap(), &Search::default()).length
     };
-    assert_eq!(length(Automaton::cerny(40)), Some(39 * 39));
-    assert_eq!(length(Automaton::wielandt(40)), Some(40 * 40 - 3 * 40 + 3));
+    for states in [17, 64, 65, 257] {
+        assert_eq!(length(Automaton::cerny(states)), Some((states - 1) * (states - 1)));
+        assert_eq!(length(Automaton::wielandt(states)), Some(states * states - 3 * states + 3));
+    }
+    assert_eq!([Automaton::kari(), Automaton::roman()].map(Ok).map(length), [Some(25), Some(16)]);
 }
 
 #[test]
@@ -198,9 +209,10 @@ fn at_a_limit_a_homing_sequence_is_greedy_and_still_homes() {
             assert_eq!(hasty.exists, best.exists);
         }
         let Some(word) = hasty.word else { return };
-        assert!(hasty.length >= best.length && hasty.shortest <= (hasty.length == best.length));
+        assert!(hasty.length >= best.length && (!hasty.shortest || hasty.length == best.length));
         let mut ends = HashMap::new();
-        for mut state in 0..transitions.len() {
+        for start in 0..machine.states() {
+            let mut state = start;
             let mut outputs = Vec::new();
             for &input in word.letters() {
                 let (target, output) = transitions[state][input as usize].unwrap();
@@ -219,4 +231,26 @@ fn the_reference_is_not_named_for_a_search_that_has_none() {
         solve(&reference(), &automata, &Search::default()).unwrap().run.device
     };
     assert_eq!([16, 70].map(device), [DeviceKind::Reference, DeviceKind::Cpu]);
+}
+
+#[test]
+fn a_partial_machine_that_counts_has_its_long_word_found_by_every_method() {
+    // Letter 0 turns cycles of 2, 3, 5 and 7 states, letter 2 starts them, and letter 1 leaves
+    // them, but only once each has come to its last state.
+    let mut targets = vec![Some(0); 3];
+    for length in [2, 3, 5, 7] {
+        let first = targets.len() as u32 / 3;
+        for place in 1..=length {
+            targets.extend([
+                Some(first + place % length),
+                (place == length).then_some(0),
+                Some(first),
+            ]);
+        }
+    }
+    let automaton = Automaton::partial(3, targets).unwrap();
+    for method in [Method::Exact, Method::Greedy, Method::Beam] {
+        let found = solution(&Context::new(), &automaton, &Search::default().with_method(method));
+        assert_eq!((found.length, found.shortest), (Some(211), method == Method::Exact));
+    }
 }

@@ -1,5 +1,7 @@
 //! Searches on every device, against the reference and against known lengths.
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, on_every_device};
@@ -60,7 +62,31 @@ fn samples_match_the_reference(context: &Context) {
     }
 }
 
+fn samples_of_other_sizes_match_the_reference(context: &Context) {
+    for (states, letters, count) in
+        [(1, 3, 9), (4, 3, 500), (9, 1, 300), (17, 2, 300), (33, 3, 12), (41, 2, 8)]
+    {
+        let job = Sample::new(states, count, 7).with_letters(letters);
+        assert_eq!(
+            sample(context, &job).unwrap().answer,
+            sample(&reference(), &job).unwrap().answer
+        );
+    }
+}
+
+fn a_sample_of_64_states_matches_the_large_search(context: &Context) {
+    let automata = Vec::from_iter((0..40).map(|index| Automaton::random(2, 64, 5, index).unwrap()));
+    let all_states = Search::default().with_from((0..64).map(|state| state.to_string()).collect());
+    let mut histogram = BTreeMap::new();
+    for solution in solve(&Context::new(), &automata, &all_states).unwrap().answer {
+        solution.length.into_iter().for_each(|length| *histogram.entry(length).or_default() += 1);
+    }
+    assert_eq!(sample(context, &Sample::new(64, 40, 5)).unwrap().answer.histogram, histogram);
+}
+
 on_every_device!(
+    samples_of_other_sizes_match_the_reference,
+    a_sample_of_64_states_matches_the_large_search,
     words_match_the_reference,
     cerny_automata_need_the_square,
     a_long_list_keeps_its_order,

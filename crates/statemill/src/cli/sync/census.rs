@@ -15,16 +15,28 @@ use crate::{Result, SplitJob};
 
 #[derive(Args)]
 pub struct Enumerate {
-    /// The number of states, from 1 to 11
+    /// The number of states: up to 11 with two letters, 12 for their tail, and otherwise 7
     #[arg(long, value_name = "N")]
     states: usize,
+    /// The number of letters, from 1 to 12
+    #[arg(long, value_name = "K", default_value_t = Census::default().letters)]
+    letters: usize,
     /// The renamings under which automata count as one: nothing, states or states-and-letters
     #[arg(long, value_name = "WHAT", default_value = "states-and-letters")]
     up_to: UpTo,
     /// Count only those in which every state leads to every other
     #[arg(long)]
     strongly_connected: bool,
-    /// Save the slowest automata, as tables or as DOT (.dot, .gv)
+    /// Count only those in which no letter is the identity or equals another
+    #[arg(long)]
+    basic: bool,
+    /// Count only those that have no reset word once any letter is dropped
+    #[arg(long)]
+    irreducible: bool,
+    /// Count only the tail: those that reset, and in no fewer than L letters
+    #[arg(long, value_name = "L")]
+    min_length: Option<usize>,
+    /// Save the tail, or else the slowest automata, as tables or as DOT (.dot, .gv)
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Save the histogram as a table
@@ -42,8 +54,13 @@ impl Enumerate {
         let output = session.files.optional_output(self.output.as_deref())?;
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
-        let job =
-            Census::new(self.states, self.up_to).with_strongly_connected(self.strongly_connected);
+        let mut job = Census::new(self.states, self.up_to)
+            .with_letters(self.letters)
+            .with_strongly_connected(self.strongly_connected)
+            .with_basic(self.basic)
+            .with_irreducible(self.irreducible);
+        job.min_length = self.min_length;
+        output.iter().try_for_each(|_| job.require_listed())?;
         let counted = job.count(&session.context, (), &share)?;
         let Some(report) = self.sharing.finish(session, counted)? else { return Ok(()) };
         session
@@ -59,11 +76,11 @@ impl Describe for CensusResult {
     fn describe(&self) -> Facts {
         let lengths = Lengths {
             histogram: &self.histogram,
-            non_synchronizing: self.non_synchronizing,
+            non_synchronizing: self.min_length.is_none().then_some(self.non_synchronizing),
             mean: self.mean_length,
         };
         let longest = self.histogram.keys().next_back().copied().unwrap_or(0);
-        let gaps: Vec<_> = (1..longest)
+        let gaps: Vec<_> = (self.min_length.unwrap_or(1)..longest)
             .filter(|length| !self.histogram.contains_key(length))
             .map(|length| length.to_string())
             .collect();

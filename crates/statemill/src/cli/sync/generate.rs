@@ -12,7 +12,7 @@ use crate::sync::{Format, Generation, Series};
 
 #[derive(Args)]
 pub struct Generate {
-    /// cerny, which takes (n - 1)² letters to reset; wielandt, which takes n² - 3n + 3; or random
+    /// cerny, which takes (n - 1)² letters to reset; wielandt, which takes n² - 3n + 3; kari; roman; or random
     series: Series,
     /// The number of states
     #[arg(long, value_name = "N", value_parser = parse_count::<usize>)]

@@ -8,7 +8,7 @@ const BAR_WIDTH: usize = 40;
 
 pub struct Lengths<'a> {
     pub histogram: &'a BTreeMap<usize, u128>,
-    pub non_synchronizing: u128,
+    pub non_synchronizing: Option<u128>,
     pub mean: Option<f64>,
 }
 
@@ -16,7 +16,7 @@ impl Lengths<'_> {
     pub fn add_to(&self, facts: Facts) -> Facts {
         let most = self.histogram.values().copied().max().unwrap_or(1);
         let facts = facts
-            .with("not synchronizing", count(self.non_synchronizing))
+            .maybe("not synchronizing", self.non_synchronizing.map(count))
             .maybe("mean length", self.mean.map(|mean| rounded(mean, 6)));
         self.histogram.iter().fold(facts, |facts, (length, &automata)| {
             let (width, bar) = (count(most).len(), bar(automata as f64 / most as f64, BAR_WIDTH));

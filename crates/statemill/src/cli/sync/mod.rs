@@ -30,7 +30,7 @@ pub enum Command {
     Solve(solve::Solve),
     /// Draw random automata, and count their shortest reset lengths
     Sample(sample::Draw),
-    /// Count the shortest reset lengths of all two-letter automata of one size
+    /// Count the shortest reset lengths of all automata of one size, or only the slow ones
     Census(census::Enumerate),
     /// Find a shortest input whose outputs tell which state a Mealy or Moore machine ends in
     Homing(machine::FindHoming),

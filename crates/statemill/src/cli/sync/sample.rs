@@ -8,16 +8,20 @@ use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
-use crate::cli::words::{Facts, count, counted};
+use crate::cli::words::{Facts, count};
 use crate::exhibits::Exhibits;
+use crate::exhibits::sync::size;
 use crate::sync::{Sample, SampleResult};
 use crate::{Result, SplitJob};
 
 #[derive(Args)]
 pub struct Draw {
-    /// The number of states, from 1 to 16
+    /// The number of states, from 1 to 64
     #[arg(long, value_name = "N")]
     states: usize,
+    /// The number of letters
+    #[arg(long, value_name = "K", default_value_t = Sample::default().letters)]
+    letters: usize,
     /// The number of automata
     #[arg(long, value_name = "N", default_value_t = Sample::default().count, value_parser = parse_count::<u64>)]
     count: u64,
@@ -37,7 +41,8 @@ impl Draw {
     pub fn run(self, session: &Session) -> Result<()> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
-        let job = Sample::new(self.states, self.count, self.seed.of(&share)?);
+        let job =
+            Sample::new(self.states, self.count, self.seed.of(&share)?).with_letters(self.letters);
         let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
         report.map_or(Ok(()), |report| session.report(&report).and(exhibits.save(&report.answer)))
     }
@@ -49,11 +54,11 @@ impl Describe for SampleResult {
     fn describe(&self) -> Facts {
         let facts = Facts::default().with(
             "automata",
-            format!("{} with {}", count(self.total), counted(self.states, "state")),
+            format!("{} with {}", count(self.total), size(self.states, self.letters)),
         );
         Lengths {
             histogram: &self.histogram,
-            non_synchronizing: self.non_synchronizing,
+            non_synchronizing: Some(self.non_synchronizing),
             mean: self.mean_length,
         }
         .add_to(facts)

@@ -113,7 +113,7 @@ impl Describe for Summary {
             .maybe("not proven shortest", (self.unproven > 0).then(|| count(self.unproven)));
         Lengths {
             histogram: &self.histogram,
-            non_synchronizing: self.non_synchronizing,
+            non_synchronizing: Some(self.non_synchronizing),
             mean: self.mean_length,
         }
         .add_to(facts)

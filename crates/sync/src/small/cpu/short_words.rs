@@ -7,9 +7,7 @@ use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 use crate::small::packed::Packed;
-
-/// Beyond a level of this many vectors, a search that skips visited sets is faster.
-const MOST_VECTORS: usize = 128;
+use crate::tuning::small::MOST_VECTORS;
 
 /// A word's letters are the last `length` bits of `letters`, the first one highest.
 pub struct ShortWord {

@@ -16,6 +16,25 @@ __device__ inline u32 target_of(u64 map, u32 state) {
     return map >> 4 * state & 15;
 }
 
+// The union of what `state_images` has for the states of `set`.
+__device__ inline u32 union_of(const u32 (&state_images)[STATES], u32 set) {
+    // Two chains of dependent instructions are half as long as one.
+    u32 halves[2] = {};
+#pragma unroll
+    for (u32 state = 0; state < STATES; state++) {
+#ifdef __CUDA_ARCH__
+        // One instruction then makes seven predicates. Left alone, the compiler builds a mask for
+        // each state with two shifts.
+        asm("{ .reg .pred member; setp.ne.u32 member, %1, 0; @member or.b32 %0, %0, %2; }"
+            : "+r"(halves[state % 2])
+            : "r"(set & 1u << state), "r"(state_images[state]));
+#else
+        halves[state % 2] |= set >> state & 1 ? state_images[state] : 0;
+#endif
+    }
+    return halves[0] | halves[1];
+}
+
 // It looks up five of a set's bits at a time in the lanes' registers, so all lanes must ask
 // together.
 class TwoLetters {

@@ -8,9 +8,9 @@ pub use sampler::Sampler;
 pub use solver::Solver;
 use statemill_runtime::gpu::Source;
 
-use crate::small::MAX_LENGTH;
+use crate::lengths::MAX_LENGTH;
 
-fn source(name: &'static str, text: &'static str, states: usize) -> Source {
+pub fn source(name: &'static str, text: &'static str, states: usize) -> Source {
     Source::new(name, text)
         .header("automaton.cuh", include_str!("automaton.cuh"))
         .header("warp_search.cuh", include_str!("warp_search.cuh"))

@@ -14,6 +14,11 @@ __device__ inline u32 take_digit(u32& high, u32& low) {
 
 struct RandomAutomata {
     u64 seed, first_index;
+    u32 count;
+
+    __device__ u32 size() const {
+        return count;
+    }
 
     template <class Visit>
     __device__ void draw(u32 offset, Visit visit) const {
@@ -34,13 +39,11 @@ struct RandomAutomata {
 };
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 seed, u64 first_index,
-             u32 count) {
-    search_by_lanes(RandomAutomata{seed, first_index}, count, queues, deferred, totals);
+    sample_by_lanes(const Scheduled<RandomAutomata> job) {
+    search_by_lanes(job.supply, job.lists);
 }
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 seed,
-             u64 first_index, u32 count) {
-    search_by_warps(RandomAutomata{seed, first_index}, count, queues, deferred, far_queues, totals);
+    sample_by_warps(const Scheduled<RandomAutomata> job) {
+    search_by_warps(job.supply, job.lists);
 }

@@ -7,12 +7,19 @@ use statemill_runtime::gpu::{Gpu, Source};
 use statemill_runtime::monitor::Monitor;
 
 use super::schedule::{self, Schedule};
-use crate::small::lengths::LengthCounts;
-
-const AUTOMATA_PER_LAUNCH: u64 = 1 << 25;
+use crate::lengths::LengthCounts;
+use crate::tuning::lanes::AUTOMATA_PER_LAUNCH;
 
 pub fn source(states: usize) -> Source {
     schedule::source("sample.cu", include_str!("sample.cu"), states)
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RandomAutomata {
+    seed: u64,
+    first_index: u64,
+    count: u32,
 }
 
 pub struct Sampler {
@@ -21,11 +28,15 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub const SMALLEST_BATCH: u64 = 1 << 22;
-
     pub fn new(gpu: &Gpu, states: usize, seed: u64) -> Result<Self> {
         Ok(Self {
-            schedule: Schedule::new(gpu, &gpu.load(&source(states))?, states, AUTOMATA_PER_LAUNCH)?,
+            schedule: Schedule::new(
+                gpu,
+                &gpu.load(&source(states))?,
+                "sample",
+                states,
+                AUTOMATA_PER_LAUNCH,
+            )?,
             seed,
         })
     }
@@ -34,8 +45,9 @@ impl Sampler {
         for first in indices.clone().step_by(AUTOMATA_PER_LAUNCH as usize) {
             monitor.check()?;
             let count = (indices.end - first).min(AUTOMATA_PER_LAUNCH) as u32;
-            // SAFETY: the arguments follow `sample.cu`, and the schedule has room for a launch.
-            unsafe { self.schedule.launch(count, &[&self.seed, &first, &count]) }?;
+            let supply = RandomAutomata { seed: self.seed, first_index: first, count };
+            // SAFETY: the schedule has room for a launch.
+            unsafe { self.schedule.enqueue(count, supply) }?;
         }
         let mut counts = LengthCounts::default();
         counts.add_from_kernel(&self.schedule.take_counts()?, 1);

@@ -1,19 +1,30 @@
-// How a kernel gets through `count` two-letter automata. With few states lanes take nearly all, one
-// each, and list the rest for whole warps.
+// How a kernel gets through a supply of two-letter automata. With few states lanes take nearly all,
+// one each, and list the rest for whole warps.
 //
-// A Supply has `draw(offset, visit)`, which calls `visit(state, target, target)` for each state,
-// and `record(offset, length, counts)`.
+// A Supply has `size()`, `draw(offset, visit)`, which calls `visit(state, target, target)` for each
+// state, and `record(offset, length, counts)`.
 #pragma once
 #include "lane_search.cuh"
 #include "warp_search.cuh"
 
-// Starting a search stalls the rest of the warp, so lanes wait until this many can start together.
-constexpr u32 LANES_TO_RESTART = 12;
 // Lengths below this are counted in shared memory first.
 constexpr u32 COMMON_LENGTHS = 32;
 
 struct Queues {
     u32 lane_tickets, warp_tickets, deferred;
+};
+
+struct Lists {
+    Queues* queues;
+    u32* deferred;
+    u16* far_queues;
+    u64* totals;
+};
+
+template <class Supply>
+struct Scheduled {
+    Lists lists;
+    Supply supply;
 };
 
 // A warp's share of the counts.
@@ -45,13 +56,13 @@ __device__ inline u32 take_tickets(u32* tickets, u32 count) {
 }
 
 template <class Supply>
-__device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* queues,
-                                       u32* deferred, u64* totals) {
+__device__ inline void search_by_lanes(const Supply& supply, const Lists& lists) {
     if constexpr (BY_LANES) {
         constexpr u32 OFFSETS_PER_TICKET = 256;
+        const u32 count = supply.size();
         __shared__ LaneMemory memory;
         __shared__ u32 common[COMMON_LENGTHS];
-        const Counts counts(common, totals);
+        const Counts counts(common, lists.totals);
         LaneSearch search(memory);
         u32 offset = count, outcome = NO_RESET_WORD; // an idle lane with nothing to report
         u32 next = 0, ticket_end = 0;
@@ -61,15 +72,15 @@ __device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* 
             u32 next_offset = next + rank;
             next += __popc(idle);
             if (next > ticket_end) {
-                const u32 ticket = take_tickets(&queues->lane_tickets, OFFSETS_PER_TICKET);
+                const u32 ticket = take_tickets(&lists.queues->lane_tickets, OFFSETS_PER_TICKET);
                 if (rank >= in_hand)
                     next_offset = ticket + rank - in_hand;
                 next = ticket + __popc(idle) - in_hand;
                 ticket_end = ticket + OFFSETS_PER_TICKET;
             }
             if (outcome != STILL_SEARCHING) {
-                if (offset < count && outcome == QUEUE_FULL)
-                    deferred[atomicAdd(&queues->deferred, 1)] = offset;
+                if (offset < count && outcome == GAVE_UP)
+                    lists.deferred[atomicAdd(&lists.queues->deferred, 1)] = offset;
                 else if (offset < count)
                     supply.record(offset, outcome, counts);
                 offset = next_offset;
@@ -88,20 +99,19 @@ __device__ inline void search_by_lanes(const Supply& supply, u32 count, Queues* 
 }
 
 template <class Supply>
-__device__ inline void search_by_warps(const Supply& supply, u32 count, Queues* queues,
-                                       const u32* deferred, u16* far_queues, u64* totals) {
+__device__ inline void search_by_warps(const Supply& supply, const Lists& lists) {
     // Drawing an automaton costs the warp as much as drawing one in each lane does.
     constexpr u32 AUTOMATA_PER_TICKET = BY_LANES ? 8 : WARP_SIZE;
     __shared__ WarpMemory memory;
     __shared__ u32 common[COMMON_LENGTHS];
-    const Counts counts(common, totals);
-    WarpSearch<false> search{memory, far_queues + u64(blockIdx.x) * SET_COUNT, nullptr};
-    if (BY_LANES)
-        count = queues->deferred;
-    for (u32 first; (first = take_tickets(&queues->warp_tickets, AUTOMATA_PER_TICKET)) < count;) {
+    const Counts counts(common, lists.totals);
+    WarpSearch<false> search{memory, lists.far_queues + u64(blockIdx.x) * SET_COUNT, nullptr};
+    const u32 count = BY_LANES ? lists.queues->deferred : supply.size();
+    for (u32 first;
+         (first = take_tickets(&lists.queues->warp_tickets, AUTOMATA_PER_TICKET)) < count;) {
         const u32 taken = min(AUTOMATA_PER_TICKET, count - first);
         const u32 place = first + min(lane_index(), taken - 1),
-                  offset = BY_LANES ? deferred[place] : place;
+                  offset = BY_LANES ? lists.deferred[place] : place;
         u64 own[2] = {};
         supply.draw(offset, [&](u32 state, u64 first, u64 second) {
             own[0] |= first << 4 * state;

@@ -1,25 +1,29 @@
 //! Launching the two kernels that a source makes of `schedule.cuh`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Argument, Buffer, Gpu, Kernel, Module, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, WARP_SIZE};
 
-use crate::small::lengths::COUNTS;
-
-/// The entries in a lane's queue, or none where a lane's visited sets would take too much memory.
-fn lane_queue(states: usize) -> Option<usize> {
-    match states {
-        ..=9 => Some(32),
-        10..=12 => Some(64),
-        _ => None,
-    }
-}
+use crate::lengths::COUNTS;
+use crate::tuning::lanes;
 
 pub fn source(name: &'static str, text: &'static str, states: usize) -> Source {
     super::source(name, text, states)
         .header("lane_search.cuh", include_str!("lane_search.cuh"))
         .header("schedule.cuh", include_str!("schedule.cuh"))
-        .constant("bool BY_LANES", lane_queue(states).is_some())
-        .constant("u32 LANE_QUEUE", lane_queue(states).unwrap_or(1))
+        .constant("bool BY_LANES", lanes::queue(states).is_some())
+        .constant("u32 LANE_QUEUE", lanes::queue(states).unwrap_or(1))
+        .constant("u32 LANES_TO_RESTART", lanes::LANES_TO_RESTART)
+        .constant("u32 REMEMBERED_SETS", lanes::REMEMBERED_SETS)
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Scheduled<'a, S> {
+    queues: Pointer<'a, [u32; 3]>,
+    deferred: Pointer<'a, u32>,
+    far_queues: Pointer<'a, u16>,
+    totals: Pointer<'a, u64>,
+    supply: S,
 }
 
 pub struct Schedule {
@@ -32,12 +36,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Makes room for `most` automata a launch.
-    pub fn new(gpu: &Gpu, module: &Module, states: usize, most: u64) -> Result<Self> {
-        let (by_lanes, by_warps) = (
-            lane_queue(states).map(|_| module.kernel("by_lanes")).transpose()?,
-            module.kernel("by_warps")?,
-        );
+    /// Makes room for `most` automata a launch. The kernels' names start with `job`.
+    pub fn new(gpu: &Gpu, module: &Module, job: &str, states: usize, most: u64) -> Result<Self> {
+        let kernel = |by: &str| module.kernel(&format!("{job}_by_{by}"));
+        let by_lanes = lanes::queue(states).map(|_| kernel("lanes")).transpose()?;
+        let by_warps = kernel("warps")?;
         Ok(Self {
             queues: Buffer::zeroed(gpu, 1)?,
             deferred: Buffer::zeroed(gpu, if by_lanes.is_some() { most as usize } else { 0 })?,
@@ -54,14 +57,19 @@ impl Schedule {
     ///
     /// # Safety
     ///
-    /// `supply` must be the kernels' arguments after the first four, and `count` within the room.
-    pub unsafe fn launch(&mut self, count: u32, supply: &[&dyn Argument]) -> Result<()> {
+    /// `S` must be the kernels' supply, and `count` within the room.
+    pub unsafe fn enqueue<S: Copy>(&mut self, count: u32, supply: S) -> Result<()> {
         self.queues.clear()?;
-        let own: [&dyn Argument; 4] =
-            [&self.queues, &self.deferred, &self.far_queues, &self.totals];
+        let arguments = Scheduled {
+            queues: self.queues.pointer(),
+            deferred: self.deferred.pointer(),
+            far_queues: self.far_queues.pointer(),
+            totals: self.totals.pointer(),
+            supply,
+        };
         // SAFETY: each resident warp has a far queue, and the caller vouches for the rest.
         self.kernels.iter().try_for_each(|kernel| unsafe {
-            kernel.launch(kernel.resident_blocks_for(count.into()), &[&own[..], supply].concat())
+            kernel.enqueue(kernel.resident_blocks_for(count.into()), arguments)
         })
     }
 

@@ -9,24 +9,33 @@ struct Answer {
     u32 length, first_letter;
 };
 
-extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    solve(const Entry* entries, const u64* maps, u32 count, u16* far_queues, u32* origins,
-          Answer* answers, u16* words, u32* letters_used) {
+struct Arguments {
+    const Entry* entries;
+    const u64* maps;
+    u16* far_queues;
+    u32* origins;
+    Answer* answers;
+    u16* words;
+    u32* letters_used;
+    u32 count;
+};
+
+extern "C" __global__ void __launch_bounds__(WARP_SIZE) solve(const Arguments job) {
     __shared__ WarpMemory memory;
     const u64 own = u64(blockIdx.x) * SET_COUNT;
-    WarpSearch<true> search{memory, far_queues + own, origins + own};
-    for (u32 index = blockIdx.x; index < count; index += gridDim.x) {
-        const Entry entry = entries[index];
+    WarpSearch<true> search{memory, job.far_queues + own, job.origins + own};
+    for (u32 index = blockIdx.x; index < job.count; index += gridDim.x) {
+        const Entry entry = job.entries[index];
         const Found found =
-            search.run(ManyLetters{maps + entry.first_map, entry.letters, entry.states});
+            search.run(ManyLetters{job.maps + entry.first_map, entry.letters, entry.states});
         if (lane_index() != 0)
             continue;
         const u32 length = found.length == NO_RESET_WORD ? 0 : found.length,
-                  first = atomicAdd(letters_used, length);
-        answers[index] = {found.length, first};
+                  first = atomicAdd(job.letters_used, length);
+        job.answers[index] = {found.length, first};
         // The origins lead back from the single state to the set of all states.
         for (u32 place = length, origin = found.origin; place-- > 0;) {
-            words[first + place] = origin % entry.letters;
+            job.words[first + place] = origin % entry.letters;
             if (place > 0)
                 origin = search.origins[origin / entry.letters];
         }

@@ -1,12 +1,13 @@
 //! Launching `solve.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 use statemill_runtime::monitor::Monitor;
 
 use crate::automaton::Automaton;
+use crate::lengths::MAX_LENGTH;
+use crate::small::MAX_STATES;
 use crate::small::packed::map_of;
-use crate::small::{MAX_LENGTH, MAX_STATES};
 
 /// A warp's queue and origins take 384 KiB, and reading the file is the limit long before this is.
 const MAX_WARPS: usize = 1024;
@@ -15,6 +16,19 @@ const MAPS_PER_LAUNCH: usize = 1 << 16;
 
 pub fn source() -> Source {
     super::source("solve.cu", include_str!("solve.cu"), MAX_STATES)
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments<'a> {
+    entries: Pointer<'a, [u32; 3]>,
+    maps: Pointer<'a, u64>,
+    far_queues: Pointer<'a, u16>,
+    origins: Pointer<'a, u32>,
+    answers: Pointer<'a, [u32; 2]>,
+    words: Pointer<'a, u16>,
+    letters_used: Pointer<'a, u32>,
+    count: u32,
 }
 
 pub struct Solver {
@@ -70,34 +84,19 @@ impl Solver {
             self.entries.write_at(0, &entries)?;
             self.maps.write_at(0, &maps)?;
             self.letters_used.clear()?;
-            let Self {
-                kernel,
-                entries,
-                maps,
-                far_queues,
-                origins,
-                answers,
-                words,
-                letters_used,
-                ..
-            } = &*self;
-            // SAFETY: the arguments follow `solve`, each warp has its scratch, and each automaton has room for any word.
-            unsafe {
-                kernel.launch(
-                    self.warps as u32,
-                    &[
-                        entries,
-                        maps,
-                        &(part.len() as u32),
-                        far_queues,
-                        origins,
-                        answers,
-                        words,
-                        letters_used,
-                    ],
-                )
-            }?;
-            let letters = words.read(letters_used.read(1)?[0] as usize)?;
+            let arguments = Arguments {
+                entries: self.entries.pointer(),
+                maps: self.maps.pointer(),
+                far_queues: self.far_queues.pointer(),
+                origins: self.origins.pointer(),
+                answers: self.answers.pointer(),
+                words: self.words.pointer(),
+                letters_used: self.letters_used.pointer(),
+                count: part.len() as u32,
+            };
+            // SAFETY: each warp has its scratch, and each automaton has room for any word.
+            unsafe { self.kernel.enqueue(self.warps as u32, arguments) }?;
+            let letters = self.words.read(self.letters_used.read(1)?[0] as usize)?;
             let word = |[length, first]: [u32; 2]| {
                 (length as usize <= MAX_LENGTH).then(|| {
                     letters[first as usize..][..length as usize]
@@ -106,7 +105,7 @@ impl Solver {
                         .collect()
                 })
             };
-            found.extend(answers.read(part.len())?.into_iter().map(word));
+            found.extend(self.answers.read(part.len())?.into_iter().map(word));
         }
         Ok(found)
     }

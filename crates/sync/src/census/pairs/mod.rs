@@ -1,4 +1,7 @@
-//! A census as a counting job.
+//! Every automaton with two letters. An index is a shape for the first, and any map for the second.
+
+mod gpu;
+mod sieve;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -10,15 +13,20 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
-use super::gpu::CensusTaker;
-use super::maps::{self, Map, Renaming};
-use super::sieve::{Sieve, Weight};
+use self::gpu::CensusTaker;
+use self::sieve::{Sieve, Weight};
+use super::maps::{Map, Renaming};
+use super::population::{Population, UpTo};
+use super::shapes::{shapes, square_roots};
 use super::tally::CensusTally;
-use super::{Population, UpTo};
+use crate::lengths::LengthCounts;
+use crate::reference;
 use crate::small::cpu::LengthsOf;
-use crate::small::lengths::LengthCounts;
 use crate::small::packed::Packed;
-use crate::small::reference;
+use crate::tuning::lanes::MAPS_PER_LAUNCH;
+
+/// One more would take a GPU most of a year.
+pub const MAX_STATES: usize = 11;
 
 /// Takes automata with notes, and hands each back with its reset length.
 trait Searcher {
@@ -56,7 +64,7 @@ impl Searcher for Monitor<'_> {
     }
 }
 
-pub struct Enumeration {
+pub struct Pairs {
     job: Population,
     /// Each shape of the first letter, with its sieve once that is needed.
     shapes: Vec<(Map, OnceLock<Sieve>)>,
@@ -67,17 +75,13 @@ pub struct Enumeration {
     cpu: Cpu,
 }
 
-impl Enumeration {
+impl Pairs {
     pub fn new(job: Population, cpu: Cpu) -> Self {
-        let (states, shapes) = (
-            job.states as u64,
-            maps::shapes(job.states).into_iter().map(|map| (map, OnceLock::new())).collect(),
-        );
         Self {
             job,
-            shapes,
-            maps: states.pow(states as u32),
-            renamings: (1..=states).product(),
+            shapes: shapes(job.states).into_iter().map(|map| (map, OnceLock::new())).collect(),
+            maps: (job.states as u64).pow(job.states as u32),
+            renamings: job.renamings(),
             cpu,
         }
     }
@@ -90,8 +94,7 @@ impl Enumeration {
     fn segments(&self, range: Range<u64>) -> impl Iterator<Item = (&Sieve, Range<u64>)> {
         (range.start / self.maps..range.end.div_ceil(self.maps)).map(move |shape| {
             let ((first, sieve), start) = (&self.shapes[shape as usize], shape * self.maps);
-            let sieve = sieve
-                .get_or_init(|| Sieve::new(*first, self.job.states, self.job.strongly_connected));
+            let sieve = sieve.get_or_init(|| Sieve::new(*first, self.job));
             (sieve, range.start.max(start) - start..(range.end - start).min(self.maps))
         })
     }
@@ -123,7 +126,9 @@ impl Enumeration {
                         1
                     };
                     tally.counts.add(length, (tables * u64::from(orders)).into());
-                    length.into_iter().for_each(|length| tally.note(length, automaton.maps()));
+                    length
+                        .into_iter()
+                        .for_each(|length| tally.note(length, &automaton.maps().map(Map)));
                 },
             )?;
         }
@@ -143,7 +148,7 @@ impl Enumeration {
         if self.job.up_to == UpTo::StatesAndLetters {
             let mirrors = squares.iter().flat_map(|square| {
                 let mut seconds = Vec::new();
-                maps::square_roots(square.forward, states, |root| {
+                square_roots(square.forward, states, |root| {
                     let renaming = Renaming::new(root, states);
                     seconds.push(Map::of(
                         (0..states).map(|state| renaming.applied(sieve.first, state)),
@@ -152,7 +157,7 @@ impl Enumeration {
                 seconds
             });
             let wanted = mirrors
-                .filter(|&second| sieve.is_wanted(second))
+                .filter(|&second| self.job.admits(&[sieve.first, second]))
                 .map(|second| (Packed::new([sieve.first.0, second.0], states), ()));
             searcher.search(states, wanted, |_, (), length| counts.add(length, 1))?;
         }
@@ -160,7 +165,7 @@ impl Enumeration {
     }
 }
 
-impl CountingJob for Enumeration {
+impl CountingJob for Pairs {
     type Tally = CensusTally;
     type OnGpu = CensusTaker;
     const UNIT: &'static str = "tables";
@@ -175,10 +180,7 @@ impl CountingJob for Enumeration {
     }
 
     fn prepare_gpu(&self, gpu: &Gpu) -> Result<(CensusTaker, u64)> {
-        let tables_each = if self.job.up_to == UpTo::Nothing { self.renamings } else { 0 };
-        let taker =
-            CensusTaker::new(gpu, self.job.states, self.job.strongly_connected, tables_each)?;
-        Ok((taker, CensusTaker::MAPS_PER_LAUNCH.min(self.maps)))
+        Ok((CensusTaker::new(gpu, &self.job)?, MAPS_PER_LAUNCH.min(self.maps)))
     }
 
     fn count_on_gpu(

@@ -1,14 +1,11 @@
 // A census for one first letter. `sieve` lists the second letters that pass, as in sieve.rs, and
 // the searches then count them.
+#include "population.cuh"
 #include "schedule.cuh"
 
 constexpr u32 BLOCK_SIZE = 256;
 // An entry of the list is a map with two flags above it.
 constexpr u32 BOTH_ORDERS_BIT = 4 * STATES, SYMMETRIC_BIT = BOTH_ORDERS_BIT + 1;
-
-struct Renaming {
-    u64 forward, backward;
-};
 
 struct Notes {
     u32 passed, greatest_length, slow;
@@ -32,19 +29,14 @@ __device__ inline u64 numbered_map(u64 number) {
 }
 
 __device__ inline u32 rank_of(u64 map) {
-    u32 image = 0;
-#pragma unroll
-    for (u32 state = 0; state < STATES; state++)
-        image |= 1u << target_of(map, state);
-    return __popc(image);
+    return __popc(image_of(map, ALL_STATES));
 }
 
 // Negative if `renaming` makes `map` less, and 0 if it leaves it as it is.
 __device__ inline i32 compare_renamed(Renaming renaming, u64 map) {
 #pragma unroll
     for (u32 state = 0; state < STATES; state++) {
-        const u32 renamed =
-            target_of(renaming.forward, target_of(map, target_of(renaming.backward, state)));
+        const u32 renamed = renamed_target(renaming, map, state);
         if (renamed != target_of(map, state))
             return renamed - target_of(map, state);
     }
@@ -53,8 +45,8 @@ __device__ inline i32 compare_renamed(Renaming renaming, u64 map) {
 
 // The renamings that leave the automaton as it is, or 0 if one makes it less. The first few weed
 // out nearly all. A lane that outlasts them gets the whole warp's help with the rest.
-__device__ inline u32 count_symmetries(bool is_alive, u64 map, const Renaming* renamings,
-                                       u32 count) {
+__device__ inline u32 count_symmetries(bool is_alive, u64 map,
+                                       const Renaming* __restrict__ renamings, u32 count) {
     constexpr u32 ALONE = 64;
     u32 symmetries = is_alive;
     for (u32 place = 1; place < min(count, ALONE) && symmetries > 0; place++) {
@@ -79,45 +71,37 @@ __device__ inline u32 count_symmetries(bool is_alive, u64 map, const Renaming* r
     return symmetries;
 }
 
-__device__ inline bool is_strongly_connected(u64 first, u64 second) {
-    // The states that state 0 leads to, and those that lead to it.
-    u32 reached = 1, reaching = 1, before;
-    do {
-        before = reached + reaching;
-#pragma unroll
-        for (u32 state = 0; state < STATES; state++) {
-            const u32 targets = 1u << target_of(first, state) | 1u << target_of(second, state);
-            reached |= reached >> state & 1 ? targets : 0;
-            reaching |= reaching & targets ? 1u << state : 0;
-        }
-    } while (reached + reaching != before);
-    return (reached & reaching) == SET_COUNT - 1;
-}
+struct SieveArguments {
+    u64 first, first_number;
+    const Renaming* renamings;
+    u64* seconds;
+    u32* symmetries;
+    Notes* notes;
+    u32 count, renaming_count;
+};
 
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
-    sieve(u64 first, u64 first_number, u32 count, const Renaming* __restrict__ renamings,
-          u32 renaming_count, u64* seconds, u32* symmetries, Notes* notes) {
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) sieve(const SieveArguments job) {
     // All warps would queue at the one counter, so a block takes its places in the list together.
     __shared__ u32 block_passed, block_start;
     if (threadIdx.x == 0)
         block_passed = 0;
     __syncthreads();
-    const u64 second = numbered_map(first_number + thread_index());
-    const u32 rank = rank_of(second), first_rank = rank_of(first);
-    const u32 own = count_symmetries(thread_index() < count && rank <= first_rank, second,
-                                     renamings, renaming_count);
-    const bool passes = own > 0 && (!STRONGLY_CONNECTED || is_strongly_connected(first, second));
+    const u64 second = numbered_map(job.first_number + thread_index());
+    const u32 rank = rank_of(second), first_rank = rank_of(job.first);
+    const u32 own = count_symmetries(thread_index() < job.count && rank <= first_rank, second,
+                                     job.renamings, job.renaming_count);
+    const bool passes = own > 0 && is_admitted({job.first, second});
     const u32 passing = __ballot_sync(ALL_LANES, passes);
     const u32 in_block = take_tickets(&block_passed, __popc(passing)) + rank_in(passing);
     __syncthreads();
     if (threadIdx.x == 0 && block_passed > 0)
-        block_start = atomicAdd(&notes->passed, block_passed);
+        block_start = atomicAdd(&job.notes->passed, block_passed);
     __syncthreads();
     if (passes) {
-        seconds[block_start + in_block] =
+        job.seconds[block_start + in_block] =
             second | u64(rank < first_rank) << BOTH_ORDERS_BIT | u64(own > 1) << SYMMETRIC_BIT;
         if (own > 1)
-            symmetries[block_start + in_block] = own;
+            job.symmetries[block_start + in_block] = own;
     }
 }
 
@@ -125,10 +109,14 @@ struct PassingAutomata {
     u64 first;
     const u64* seconds;
     const u32* symmetries;
-    u32 known_length; // some automaton before these has it
     Notes* notes;
     u64* slow; // maps, with their lengths above them
     u64* symmetric_tables;
+    u32 known_length; // some automaton before these has it
+
+    __device__ u32 size() const {
+        return notes->passed;
+    }
 
     template <class Visit>
     __device__ void draw(u32 offset, Visit visit) const {
@@ -153,19 +141,11 @@ struct PassingAutomata {
 };
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_lanes(Queues* queues, u32* deferred, u16*, u64* totals, u64 first, const u64* seconds,
-             const u32* symmetries, u32 known_length, Notes* notes, u64* slow,
-             u64* symmetric_tables) {
-    const PassingAutomata supply{first, seconds, symmetries,      known_length,
-                                 notes, slow,    symmetric_tables};
-    search_by_lanes(supply, notes->passed, queues, deferred, totals);
+    census_by_lanes(const Scheduled<PassingAutomata> job) {
+    search_by_lanes(job.supply, job.lists);
 }
 
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
-    by_warps(Queues* queues, const u32* deferred, u16* far_queues, u64* totals, u64 first,
-             const u64* seconds, const u32* symmetries, u32 known_length, Notes* notes, u64* slow,
-             u64* symmetric_tables) {
-    const PassingAutomata supply{first, seconds, symmetries,      known_length,
-                                 notes, slow,    symmetric_tables};
-    search_by_warps(supply, notes->passed, queues, deferred, far_queues, totals);
+    census_by_warps(const Scheduled<PassingAutomata> job) {
+    search_by_warps(job.supply, job.lists);
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::counting::{Tally, add_counts};
 
-use super::MAX_LENGTH;
-
+/// The greatest length that a kernel finds. No shortest reset word of 16 states is longer than
+/// (n³ - n) / 6 (Pin and Frankl). Černý's (n - 1)² is unproven.
+pub const MAX_LENGTH: usize = (16usize.pow(3) - 16) / 6;
 /// A kernel has a count for each length from 0, and a last one for the automata without a word.
 pub const COUNTS: usize = MAX_LENGTH + 2;
 
@@ -52,6 +53,12 @@ impl LengthCounts {
         let letters: u128 = (0..).zip(&self.by_length).map(|(length, count)| length * count).sum();
         let synchronizing = self.total() - self.non_synchronizing;
         (synchronizing > 0).then(|| letters as f64 / synchronizing as f64)
+    }
+
+    /// Only the automata that reset, and in no fewer than `min_length` letters.
+    pub fn tail(mut self, min_length: usize) -> Self {
+        self.by_length.iter_mut().take(min_length).for_each(|count| *count = 0);
+        Self { non_synchronizing: 0, ..self }
     }
 
     /// Every count must be a multiple of `divisor`.
