@@ -10,7 +10,7 @@ use crate::{Result, memory};
 
 /// An array of `T` in GPU memory.
 pub struct Buffer<T> {
-    pub(super) bytes: CudaSlice<u8>,
+    bytes: CudaSlice<u8>,
     element: PhantomData<T>,
 }
 

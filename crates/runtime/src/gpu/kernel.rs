@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
 use cudarc::driver::{
-    CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchArgs, LaunchConfig, PushKernelArg,
+    CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg,
 };
 
-use super::{Buffer, driver_error};
+use super::driver_error;
 use crate::Result;
-use crate::random::RoundKeys;
 
 /// The kernels of one [`super::Source`], loaded on a GPU.
 #[derive(Clone)]
@@ -78,21 +77,9 @@ impl Kernel {
     /// `A` must be `#[repr(C)]` with the fields of that struct, and each buffer that it points to
     /// must be as long as the kernel takes it to be.
     pub unsafe fn enqueue<A: Copy>(&self, blocks: u32, arguments: A) -> Result<()> {
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { self.launch(blocks, &[&ByValue(arguments)]) }
-    }
-
-    /// Queues a kernel with several parameters, without waiting for it.
-    ///
-    /// # Safety
-    ///
-    /// `arguments` must match the kernel's parameters in order and type, and each buffer must be
-    /// as long as the kernel takes it to be.
-    pub unsafe fn launch(&self, blocks: u32, arguments: &[&dyn Argument]) -> Result<()> {
+        let arguments = ByValue(arguments);
         let mut launch = self.stream.launch_builder(&self.function);
-        for argument in arguments {
-            argument.push(&mut launch);
-        }
+        launch.arg(&arguments);
         let config = LaunchConfig {
             grid_dim: (blocks, 1, 1),
             block_dim: (self.block_size, 1, 1),
@@ -103,41 +90,9 @@ impl Kernel {
     }
 }
 
-/// A value that a kernel can take: a number, or a buffer as a pointer.
-pub trait Argument {
-    /// Appends the value to a launch's arguments.
-    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>);
-}
-
 /// A struct that the driver copies byte for byte.
 #[repr(transparent)]
 struct ByValue<A>(A);
 
 // SAFETY: only `Kernel::enqueue` makes one, and its caller vouches for the layout.
 unsafe impl<A: Copy> DeviceRepr for ByValue<A> {}
-
-impl<A: Copy> Argument for ByValue<A> {
-    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
-        launch.arg(self);
-    }
-}
-
-impl<T> Argument for Buffer<T> {
-    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
-        launch.arg(&self.bytes);
-    }
-}
-
-macro_rules! numeric_arguments {
-    ($($number:ty),*) => {$(
-        impl Argument for $number {
-            fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
-                launch.arg(self);
-            }
-        }
-    )*};
-}
-numeric_arguments!(u32, u64, f64, RoundKeys);
-
-// SAFETY: it is plain words, laid out as the kernels' struct is.
-unsafe impl DeviceRepr for RoundKeys {}

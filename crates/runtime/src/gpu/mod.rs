@@ -16,7 +16,7 @@ pub use cache::cache_directory;
 pub use compiler::Compiler;
 pub use device::Gpu;
 pub use driver::{CudaVersion, GpuInfo, driver_version, list};
-pub use kernel::{Argument, Kernel, Module};
+pub use kernel::{Kernel, Module};
 pub use source::Source;
 pub use toolkits::{bundle_toolkit, toolkits};
 
