@@ -5,7 +5,6 @@ from `pip install quantecon stormpy`.
 """
 
 import argparse
-import math
 import os
 import re
 import resource
@@ -18,7 +17,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from timing import Statemill, absolute_path, argument_parser, print_header, print_row, timed
+from timing import (
+    Statemill,
+    absolute_path,
+    argument_parser,
+    print_header,
+    print_row,
+    require_agreement,
+    timed,
+)
 
 HERE = Path(__file__).resolve().parent
 HASHLIFE_PATTERNS = [
@@ -52,11 +59,6 @@ class Row:
     theirs: float
     ours: float
     note: str = ""
-
-
-def require_agreement(job: str, theirs: float, ours: float, tolerance: float = 0) -> None:
-    if not math.isclose(theirs, ours, rel_tol=tolerance):
-        raise SystemExit(f"{job}: the peer says {theirs}, and statemill {ours}")
 
 
 class Contest:

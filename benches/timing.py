@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import shlex
 import subprocess
@@ -55,6 +56,11 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 def absolute_path(text: str) -> Path:
     return Path(text).resolve()
+
+
+def require_agreement(job: str, theirs: float, ours: float, tolerance: float = 0) -> None:
+    if not math.isclose(theirs, ours, rel_tol=tolerance):
+        raise SystemExit(f"{job}: the peer says {theirs}, and statemill {ours}")
 
 
 def print_header(*titles: str) -> None:

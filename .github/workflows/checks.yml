@@ -46,7 +46,7 @@ jobs:
           python-version: "3.13"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo test --locked --no-fail-fast
-      - run: python -m pip install '.[cluster]' pandas pytest scipy
+      - run: python -m pip install '.[cluster]' aalpy pandas pytest scipy
         env:
           MATURIN_PEP517_ARGS: --locked --profile dev
       - run: pytest --quiet

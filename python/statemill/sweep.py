@@ -362,7 +362,7 @@ def _request(
     return _Request(kind, job, sources, fields(inputs=inputs), callables)
 
 
-def _inputs_text(inputs: object) -> str | None:
+def _inputs_text(inputs: Any) -> str | None:
     match inputs:
         case range(step=1):
             return f"{inputs.start}..{inputs.stop}"

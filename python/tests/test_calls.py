@@ -6,10 +6,10 @@ import pickle
 import sys
 from fractions import Fraction
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from aalpy import MealyMachine, MooreMachine
 
 import statemill
 from statemill import _call, sync
@@ -70,11 +70,15 @@ def test_a_job_without_a_seed_resumes_with_its_checkpoints(tmp_path: Path) -> No
 
 
 def test_a_learned_machine_is_taken_as_it_is() -> None:
-    off, on = (SimpleNamespace(state_id=name, output_fun={"press": name}) for name in ("off", "on"))
-    off.transitions, on.transitions = {"press": on}, {"press": off}
-    machine = SimpleNamespace(states=[off, on], initial_state=off)
+    machine = MealyMachine.from_state_setup(
+        {"off": {"press": ("click", "on")}, "on": {"press": ("clack", "off")}}
+    )
     assert sync.homing(machine).word == ["press"]
     assert sync.solve(machine)[0].unmergeable == ("off", "on")
+    dial = MooreMachine.from_state_setup(
+        {"a": (0, {"turn": "b"}), "b": (0, {"turn": "c"}), "c": (1, {"turn": "a"})}
+    )
+    assert sync.homing(dial).word == ["turn"]
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])
