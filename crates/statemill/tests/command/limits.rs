@@ -64,7 +64,7 @@ fn markov() {
         |body: &str| format!("dtmc\nmodule m\nx : bool;\n{body}\n[] true -> (x'=!x);\nendmodule\n");
     let market = "%%MatrixMarket matrix coordinate real general\n";
     let (describe, solve) = ("markov describe in", "markov solve in --start 0 --target 1");
-    let query = nested(22, "P>0 [ X ", "x", " ]");
+    let query = nested(201, "P>0 [ X ", "x", " ]");
     refuses(&[
         (&format!("{market}100000001 100000001 1\n1 1 1\n"), describe, "limit of 100000000"),
         (&format!("{market}9 9 100000001\n1 1 1\n"), describe, "limit of 100000000"),
@@ -86,7 +86,7 @@ fn markov() {
             describe,
             "200 deep",
         ),
-        (&model(""), &format!("markov check in --property '{query}'"), "20 deep"),
+        (&model(""), &format!("markov check in --property '{query}'"), "200 deep"),
     ]);
 }
 
@@ -96,7 +96,7 @@ fn sync() {
         ("2 65537\n", "sync solve in", "65536 states"),
         ("4097 2\n", "sync solve in", "4096 letters"),
         ("4096 4097\n", "sync solve in", "16777216 transitions"),
-        ("", "sync sample --states 17", "1 to 16 states"),
+        ("", "sync sample --states 65", "1 to 64 states"),
         ("", "sync census --states 12", "1 to 11 states"),
     ]);
 }
