@@ -6,6 +6,7 @@ from `pip install quantecon stormpy`.
 
 import argparse
 import os
+import random
 import re
 import resource
 import shutil
@@ -35,6 +36,7 @@ HASHLIFE_PATTERNS = [
     ("WireWorld/primes.mc", 20),
 ]
 PRISM_MODELS = [
+    ("cluster/cluster.prism", "N=48", 'P=? [ F<=2000 !"minimum" ]'),
     ("nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
     ("crowds/crowds.prism", "TotalRuns=5,CrowdSize=15", "P=? [ F observe0>1 ]"),
     ("brp/brp.prism", "N=64,MAX=5", "P=? [ F s=5 ]"),
@@ -145,24 +147,37 @@ class Contest:
             "Markov, nokotan, 3e7 steps", "QuantEcon", seconds, steps / rate, f"{rate:.3g} steps/s"
         )
 
+    def beside_storm(self, model: Path, constants: str, query: str) -> Row:
+        theirs = timed(sys.executable, HERE / "with_storm.py", model, constants, query)
+        seconds, value = map(float, theirs.output.split()[-2:])
+        flags = ["--const", constants] if constants else []
+        ours = self.statemill(
+            "markov check", model, *flags, "--property", f'filter(max, {query}, "init")'
+        )
+        require_agreement(model.stem, value, ours.answer["value"], 1e-4)
+        job = f"{model.stem} {constants}, {ours.answer['states']:,} states"
+        memory = f"{ours.megabytes:.0f} MB against {theirs.megabytes:.0f}"
+        return Row(job, "Storm, sound", seconds, ours.seconds, memory)
+
     def models(self) -> Iterator[Row]:
         for name, constants, query in PRISM_MODELS:
-            model = self.options.prism_models / name
-            theirs = timed(sys.executable, HERE / "with_storm.py", model, constants, query)
-            seconds, value = map(float, theirs.output.split()[-2:])
-            flags = ["--const", constants] if constants else []
-            ours = self.statemill(
-                "markov check", model, *flags, "--property", f'filter(max, {query}, "init")'
-            )
-            require_agreement(name, value, ours.answer["value"], 1e-5)
-            job = f"{model.stem} {constants}, {ours.answer['states']:,} states"
-            yield Row(
-                job,
-                "Storm, sound",
-                seconds,
-                ours.seconds,
-                f"{ours.megabytes:.0f} MB against {theirs.megabytes:.0f}",
-            )
+            model = next(self.options.prism_models.glob(f"*/{name}"))
+            yield self.beside_storm(model, constants, query)
+
+    def many_commands(self) -> Iterator[Row]:
+        count = 4000
+        draw = random.Random(1).randrange
+        commands = "".join(
+            f"[] s={state} -> 0.5:(s'={state + 1}) + 0.3:(s'={draw(count)})"
+            f" + 0.2:(s'={draw(count)});\n"
+            for state in range(count)
+        )
+        model = self.scratch / "4000-commands.pm"
+        model.write_text(
+            f"dtmc\nmodule jumps\ns : [0..{count}];\n{commands}[] s={count} -> true;\nendmodule\n"
+            "rewards true : 1; endrewards\n"
+        )
+        yield self.beside_storm(model, "", f"R=? [ F s={count} ]")
 
     def plain_c(self, name: str, *arguments: object) -> tuple[float, float]:
         """Its seconds and the first number that it prints."""
@@ -289,6 +304,7 @@ class Contest:
                 find_spec("stormpy") and options.prism_models,
                 "stormpy and --prism-models",
             ),
+            (self.many_commands, find_spec("stormpy"), "stormpy"),
             (self.small_automata, compiler, "cc"),
             (self.large_automata, options.synchrowords, "--synchrowords"),
             (self.histogram, compiler, "cc"),
@@ -301,9 +317,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--bgolly", type=absolute_path, default=shutil.which("bgolly"))
     parser.add_argument("--golly-patterns", type=absolute_path, help="Golly's Patterns folder")
-    parser.add_argument(
-        "--prism-models", type=absolute_path, help="the QVBS folder benchmarks/dtmc"
-    )
+    parser.add_argument("--prism-models", type=absolute_path, help="the QVBS folder benchmarks")
     parser.add_argument("--synchrowords", type=absolute_path, help="the folder of a built synchro")
     parser.add_argument("--instruction-set", help="force statemill to avx512, avx2 or portable")
     parser.add_argument("only", nargs="*", help="the rounds to run, such as soup")

@@ -1,15 +1,12 @@
-"""Times the Markov solver on large components, beside SciPy and Storm, on one core.
+"""Times the Markov solver on large components, beside SciPy, on one core.
 
-Both sides go from a file or a model to the answer, and must agree. Storm comes from
-`pip install stormpy`, and is left out if it is missing.
+Both sides go from a file or a model to the answer, and must agree.
 """
 
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 # NumPy reads this as it loads.
@@ -23,15 +20,12 @@ from scipy.sparse.linalg import spsolve
 from timing import (
     Statemill,
     Timed,
-    absolute_path,
     argument_parser,
     print_header,
     print_row,
     require_agreement,
-    timed,
 )
 
-HERE = Path(__file__).resolve().parent
 SIDE = 300
 GRID = f"""dtmc
 module walk
@@ -102,39 +96,15 @@ def write_random_edges(path: Path, states: int) -> None:
     np.savetxt(path, table, "%d,%d,%.17g", header="from,to,probability", comments="")
 
 
-def many_commands(count: int) -> str:
-    targets = np.random.default_rng(1).integers(count, size=(count, 2))
-    commands = (
-        f"  [] s={state} -> 0.5:(s'={state + 1}) + 0.3:(s'={first}) + 0.2:(s'={second});\n"
-        for state, (first, second) in enumerate(targets)
-    )
-    module = f"module jumps\n  s : [0..{count}];\n{''.join(commands)}  [] s={count} -> true;\n"
-    return f"dtmc\n{module}endmodule\nrewards true : 1; endrewards\n"
-
-
-def print_contest(job: str, peer: str, theirs: float, ours: Timed, note: str = "") -> None:
-    memory = f"{ours.megabytes:.0f} MB{note}"
-    print_row(job, peer, theirs, ours.seconds, theirs / ours.seconds, memory)
-
-
 def beside_scipy(job: str, peer: Callable[[], float], ours: Timed, value: float) -> None:
     start = time.perf_counter()
     theirs = peer()
     seconds = time.perf_counter() - start
     require_agreement(job, theirs, value, 1e-6)
-    print_contest(job, "SciPy", seconds, ours)
+    print_row(job, seconds, ours.seconds, seconds / ours.seconds)
 
 
-def beside_storm(job: str, statemill: Statemill, model: Path, constants: str, query: str) -> None:
-    theirs = timed(sys.executable, HERE / "with_storm.py", model, constants, query)
-    seconds, value = map(float, theirs.output.split()[-2:])
-    flags = ["--const", constants] if constants else []
-    ours = statemill("markov check", model, *flags, "--property", query)
-    require_agreement(job, value, ours.answer["value"], 1e-4)
-    print_contest(job, "Storm", seconds, ours, f" against {theirs.megabytes:.0f}")
-
-
-def with_scipy(statemill: Statemill, scratch: Path) -> None:
+def print_rows(statemill: Statemill, scratch: Path) -> None:
     model = scratch / "model.pm"
     for job, text, query, peer in [
         ("Walk on a 300x300 grid", GRID, "R=? [ F edge ]", grid_steps),
@@ -162,26 +132,12 @@ def with_scipy(statemill: Statemill, scratch: Path) -> None:
     beside_solve("Random sparse, 6000 states", lambda: read_edges(table))
 
 
-def with_storm(statemill: Statemill, scratch: Path, cluster: Path | None) -> None:
-    model = scratch / "model.pm"
-    model.write_text(many_commands(4000))
-    beside_storm("A model with 4000 commands", statemill, model, "", "R=? [ F s=4000 ]")
-    if cluster:
-        query = 'P=? [ F<=2000 !"minimum" ]'
-        beside_storm("cluster (N=48), `F<=2000`", statemill, cluster, "N=48", query)
-
-
 def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--cluster", type=absolute_path, help="cluster.prism of the QVBS")
-    options = parser.parse_args()
+    path = argument_parser(__doc__).parse_args().statemill
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    statemill = Statemill(options.statemill, "--device cpu --threads 1")
-    print_header("Job", "Peer", "Its seconds", "Ours", "Speed-up", "Our memory")
+    print_header("Job", "SciPy's seconds", "Ours", "Speed-up")
     with tempfile.TemporaryDirectory() as scratch:
-        with_scipy(statemill, Path(scratch))
-        if find_spec("stormpy"):
-            with_storm(statemill, Path(scratch), options.cluster)
+        print_rows(Statemill(path, "--device cpu --threads 1"), Path(scratch))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ pub struct Spreading<N> {
     error_per_sweep: f64,
     /// How much of the error comes from not knowing the factors exactly.
     factor_error: f64,
+    unproven_error: f64,
 }
 
 impl<N: Number> Spreading<N> {
@@ -37,6 +38,7 @@ impl<N: Number> Spreading<N> {
             visits: zeros,
             sweeps: 0,
             factor_error: 0.0,
+            unproven_error: f64::INFINITY,
         }
     }
 }
@@ -67,6 +69,10 @@ impl<N: Number> Iteration<N> for Spreading<N> {
         self.sweeps as f64 * self.error_per_sweep + self.factor_error
     }
 
+    fn unproven_error(&self) -> f64 {
+        self.unproven_error
+    }
+
     fn bounds(&mut self) -> Option<Bounded<N>> {
         let floor = N::of(N::FLOOR * N::FLOOR);
         if !self.earlier.iter().all(|mass| *mass > floor) {
@@ -78,6 +84,9 @@ impl<N: Number> Iteration<N> for Spreading<N> {
         let least_loss = N::of(1.0).minus(&factors().reduce(N::greatest)?).minus(&unsure);
         let most_loss = N::of(1.0).minus(&factors().reduce(N::least)?).plus(&unsure);
         if least_loss <= N::of(0.0) {
+            // A typical member has about one part in their number of the mass, and so has the exit.
+            let spread = most_loss.minus(&least_loss).to_double();
+            self.unproven_error = spread * self.visits.len() as f64;
             return None;
         }
         let mut error = 0f64;

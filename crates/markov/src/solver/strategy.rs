@@ -26,6 +26,11 @@ pub trait Iteration<N: Number> {
     /// The best that is known so far, if anything.
     fn bounds(&mut self) -> Option<Bounded<N>>;
 
+    /// Roughly what the error was when `bounds` last found none. It shows how fast one is coming.
+    fn unproven_error(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// The part of the error that more sweeps cannot remove.
     fn rounding_error(&self) -> f64;
 }
@@ -164,6 +169,7 @@ impl<N: Number, I: Iteration<N>> Race<N, I> {
             if error <= self.tolerance.max(2.0 * rounding) {
                 return Ok(true);
             }
+            let error = if self.best.is_some() { error } else { self.iteration.unproven_error() };
             self.history = [self.history[1], libm::log(error)];
         }
         Ok(false)
