@@ -1,5 +1,6 @@
 //! The chain that makes some observed sequences most likely.
 
+use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::time::Instant;
 
@@ -7,6 +8,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Job, Report, Result};
 
 use crate::chain::{Chain, ChainBuilder, Meaning};
@@ -80,8 +82,20 @@ impl Job for Fitting {
                 .collect(),
             ignored_columns: seen.ignored_columns,
         };
+        if let Some([one, other]) = look_alikes(&answer.states).map(|pair| pair.map(quote)) {
+            Monitor::of(context).warn(format!("{one} and {other} are taken for two states"));
+        }
         Ok(Report::new(answer, backend.run(start.elapsed(), steps as f64)))
     }
+}
+
+/// Two words that differ only in case or in a final full stop. Short names such as `Aa` mean to.
+fn look_alikes(names: &[String]) -> Option<[&str; 2]> {
+    let mut seen = HashMap::new();
+    names.iter().filter(|name| name.len() > 2).find_map(|name| {
+        let earlier = seen.insert(name.trim_end_matches('.').to_lowercase(), name.as_str())?;
+        Some([earlier, name])
+    })
 }
 
 /// Runs the default [`Fitting`] on a file that messages call `name`.

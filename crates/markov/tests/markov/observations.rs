@@ -93,3 +93,13 @@ fn what_can_be_read_in_two_ways_is_refused_until_it_is_settled() {
         assert_eq!(steps(file, settled), expected);
     }
 }
+
+#[test]
+fn two_spellings_of_a_word_are_warned_of() {
+    let (sender, warnings) = std::sync::mpsc::channel();
+    let context = Context::new().with_warnings(move |text| sender.send(text.to_string()).unwrap());
+    for file in ["AA Aa aa\n", "ill well Ill.\n"] {
+        statemill_markov::fit(&context, "in", file.as_bytes()).unwrap();
+    }
+    assert_eq!(Vec::from_iter(warnings.try_iter()), ["`ill` and `Ill.` are taken for two states"]);
+}

@@ -46,6 +46,7 @@ fn titles_margins_and_notes_are_no_part_of_a_matrix() {
         WEAR.replace("worn", "#2"),
         WEAR.replace("worn", "a bit worn").replace(',', "\t"),
         format!("{WEAR}All,0.4,0.3,0.3\n"),
+        format!("{WEAR}Total,1,0.78,1.22\n"),
         ",good,worn,failed,Total\ngood,90%,8%,2%,100%\nworn,10%,70%,20%,100%\n".into(),
     ] {
         assert_is_wear(file, &Reading::new(), ["good", "failed"]);

@@ -10,7 +10,7 @@ use statemill_runtime::{Error, Result};
 use self::frame::{ADVICE, Frame};
 pub use self::names::name_states;
 use super::table::{Footnotes, Line, Numbers, Table, is_number, unescape};
-use crate::chain::{ChainBuilder, Meaning, State, check_size};
+use crate::chain::{ChainBuilder, Meaning, State, check_size, is_called_total};
 
 /// The rows so far. Their transitions go from a row's number to a column's.
 struct Reader<'a> {
@@ -69,13 +69,20 @@ impl Reader<'_> {
         if line.cells.iter().take(self.frame.indent).any(|cell| !cell.is_empty()) {
             return Err(Error::input(format!("{} starts left of the matrix", line.quoted())));
         }
+        // The sum of a column of probabilities may be over 1.
+        let meaning = match self.builder.meaning {
+            Meaning::Probabilities if !is_state && is_called_total(line.first()) => {
+                Meaning::Weights
+            }
+            meaning => meaning,
+        };
         let mut zeros = vec![0; cells.len().div_ceil(64)];
         for (column, &cell) in cells.iter().enumerate() {
             let is_first = column == 0 && !self.frame.has_labels;
             if cell.is_empty() || (!is_first && matches!(cell, "0" | "0.0")) {
                 continue;
             }
-            match numbers.weight(cell, self.builder.meaning)? {
+            match numbers.weight(cell, meaning)? {
                 (0.0, _) => zeros[column / 64] |= 1 << (column % 64),
                 (weight, text) => {
                     self.builder.add(self.rows as State, column as State, weight, &text)?
