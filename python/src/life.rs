@@ -7,18 +7,22 @@ use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use statemill::exhibits::life::{Recording, Wishes, write_png};
-use statemill::life::{Identify, Job, Pattern, Universe};
+use statemill::exhibits::soups::CensusFiles;
+use statemill::life::{Census, Identify, Job, Pattern, Search, Universe};
 use statemill::{Context, Device, Error, Job as _, Result};
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
 use crate::errors::exception;
 use crate::values::Json;
-use crate::work::Work;
+use crate::work::{Order, Work};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Cells>()?;
     module.add_function(wrap_pyfunction!(run, module)?)?;
+    module.add_function(wrap_pyfunction!(census, module)?)?;
+    module.add_function(wrap_pyfunction!(search, module)?)?;
+    module.add_function(wrap_pyfunction!(search_part, module)?)?;
     module.add_function(wrap_pyfunction!(identify, module)?)
 }
 
@@ -86,6 +90,15 @@ enum Given<'py> {
     /// In C order.
     States(PyReadonlyArray2<'py, u8>),
     File(PathBuf),
+    #[pyo3(from_item_all)]
+    Soup {
+        soup: String,
+        symmetry: String,
+    },
+    #[pyo3(from_item_all)]
+    Object {
+        apgcode: String,
+    },
 }
 
 /// A job, and the file that its pattern has yet to be read from.
@@ -102,6 +115,12 @@ impl Start {
             None => return Ok(Self { job, file: None }),
             Some(Given::File(path)) => return Ok(Self { job, file: Some(path) }),
             Some(Given::Run(run)) => run.get().with_universe(call.py(), Universe::pattern)?,
+            Some(Given::Soup { soup, symmetry }) => (symmetry.parse())
+                .and_then(|symmetry| Pattern::from_soup(&soup, symmetry))
+                .map_err(exception)?,
+            Some(Given::Object { apgcode }) => {
+                Pattern::from_apgcode(&apgcode).map_err(exception)?
+            }
             Some(Given::States(states)) => {
                 Pattern::from_states(states.shape()[1], states.as_slice()?).map_err(exception)?
             }
@@ -162,4 +181,39 @@ fn identify(
     let start = Start::new(&call, keywords, pattern)?;
     let search: Identify = call.job(search)?;
     call.run(move |work| Json::of(&search.run(&work.context, &start.into_job(work)?)?))
+}
+
+#[pyfunction]
+fn census(
+    call: Call,
+    keywords: &Bound<PyDict>,
+    pattern: Option<Given>,
+    own: &Bound<PyDict>,
+    output: Vec<PathBuf>,
+) -> PyResult<Json> {
+    let start = Start::new(&call, keywords, pattern)?;
+    let job: Census = call.job(own)?;
+    call.run(move |work| {
+        let files = CensusFiles::new(&work.files, &output)?;
+        let report = job.run(&work.context, &start.into_job(work)?)?;
+        files.save(&report.answer)?;
+        Json::of(&report)
+    })
+}
+
+#[pyfunction]
+fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResult<Json> {
+    let mut job: Search = call.job(keywords)?;
+    call.run(move |work| {
+        let files = CensusFiles::new(&work.files, &output)?;
+        job.root = Some(job.root_for(&work.share)?);
+        let report = work.split(&job, ())?;
+        files.save(&report.answer)?;
+        Json::of(&report)
+    })
+}
+
+#[pyfunction]
+fn search_part(call: Call, order: Order) -> PyResult<String> {
+    call.run(move |work| work.part::<Search>(&order, ()))
 }

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _cluster
 from ._call import Call, Count, File, Settings, fields, is_file, whole_numbers
+from ._cluster import Client
 from ._native import life as native
 from ._results import Record, Run
 
-__all__ = ["BoundingBox", "Identity", "Universe", "identify", "run"]
+__all__ = ["Ash", "BoundingBox", "Haul", "Identity", "LongestLived", "Universe", "Unsettled", "UnsettledSoup", "census", "identify", "run", "search"]
 
 _NOTEBOOK_PIXELS = (640, 640)
 
@@ -80,6 +82,63 @@ class Identity(Record):
     run: Run
 
 
+class Unsettled(Record):
+    """What is known about a pattern that was not seen to settle.
+
+    The `cause` is "linear-growth", which has a `period`, "explosion", "generations" or "memory".
+    """
+
+    cause: str
+    period: int | None
+    generation: int
+    population: int
+
+
+class UnsettledSoup(Unsettled):
+    """A soup that is left out of the census."""
+
+    index: int
+
+
+class LongestLived(Record):
+    """The soup that took longest to settle."""
+
+    index: int
+    lifespan: int
+
+
+class Ash(Record):
+    """What a pattern leaves: `census` has the number of objects with each apgcode."""
+
+    rule: str
+    lifespan: int | None
+    population: int | None
+    objects: int
+    census: dict[str, int]
+    names: dict[str, str]
+    unsettled: Unsettled | None
+    run: Run
+
+
+class Haul(Record):
+    """What many soups leave. The seed of a soup is `root` followed by its index."""
+
+    rule: str
+    symmetry: str
+    root: str
+    first: int
+    soups: int
+    generations: int
+    objects: int
+    census: dict[str, int]
+    names: dict[str, str]
+    samples: dict[str, list[int]]
+    longest_lived: LongestLived | None
+    unsettled_soups: int
+    unsettled: list[UnsettledSoup]
+    run: Run
+
+
 Pattern: TypeAlias = File | Universe | ArrayLike
 Size: TypeAlias = tuple[int, int] | int | str
 
@@ -90,6 +149,9 @@ def run(
     *,
     random: float | str | None = None,
     seed: int | None = None,
+    soup: str | None = None,
+    symmetry: str | None = None,
+    apgcode: str | None = None,
     rule: str | None = None,
     size: Size | None = None,
     edges: str | None = None,
@@ -107,12 +169,16 @@ def run(
     """Runs a pattern file, an array of states, an earlier run, or cells of density `random`.
 
     An array lies on the unbounded plane, unless `edges` is "dead" or "wrap": then it is the grid.
-    `size` is the width and the height.
+    `size` is the width and the height. In place of a pattern, `soup` is the seed of one of
+    Catagolue's soups with `symmetry`, and `apgcode` names an object.
     """
     start, keywords = _start(
         pattern,
         random=random,
         seed=seed,
+        soup=soup,
+        symmetry=symmetry,
+        apgcode=apgcode,
         rule=rule,
         size=size,
         edges=edges,
@@ -136,6 +202,9 @@ def identify(
     *,
     random: float | str | None = None,
     seed: int | None = None,
+    soup: str | None = None,
+    symmetry: str | None = None,
+    apgcode: str | None = None,
     rule: str | None = None,
     size: Size | None = None,
     edges: str | None = None,
@@ -148,6 +217,9 @@ def identify(
         pattern,
         random=random,
         seed=seed,
+        soup=soup,
+        symmetry=symmetry,
+        apgcode=apgcode,
         rule=rule,
         size=size,
         edges=edges,
@@ -158,11 +230,82 @@ def identify(
     return Identity._from_json(native.identify(Call(settings), keywords, start, search))
 
 
+def census(
+    pattern: Pattern | None = None,
+    generations: Count | None = None,
+    *,
+    random: float | str | None = None,
+    seed: int | None = None,
+    soup: str | None = None,
+    symmetry: str | None = None,
+    apgcode: str | None = None,
+    rule: str | None = None,
+    size: Size | None = None,
+    edges: str | None = None,
+    engine: str | None = None,
+    max_memory: Count | None = None,
+    output: File | Sequence[File] | None = None,
+    **settings: Unpack[Settings],
+) -> Ash:
+    """Counts the objects that a pattern leaves, if it settles within `generations`.
+
+    `output` saves them as CSV or HTML.
+    """
+    start, keywords = _start(
+        pattern,
+        random=random,
+        seed=seed,
+        soup=soup,
+        symmetry=symmetry,
+        apgcode=apgcode,
+        rule=rule,
+        size=size,
+        edges=edges,
+        engine=engine,
+        max_memory=max_memory,
+    )
+    own = fields(generations=generations)
+    return Ash._from_json(native.census(Call(settings), keywords, start, own, _paths(output)))
+
+
+def search(
+    soups: Count | None = None,
+    *,
+    root: str | None = None,
+    first: Count | None = None,
+    symmetry: str | None = None,
+    rule: str | None = None,
+    generations: Count | None = None,
+    output: File | Sequence[File] | None = None,
+    checkpoint: File | None = None,
+    client: Client | None = None,
+    shards: int | None = None,
+    **settings: Unpack[Settings],
+) -> Haul:
+    """Counts the objects of Catagolue's soups, here or on the Dask cluster of `client`.
+
+    `output` saves them as CSV or HTML.
+    """
+    cluster = _cluster.of(client, shards, native.search_part)
+    call = Call(settings, checkpoint=checkpoint, cluster=cluster)
+    job = fields(
+        root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations
+    )
+    return Haul._from_json(native.search(call, job, _paths(output)))
+
+
 def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any]]:
     """The pattern as the native code takes it, and the other fields of the job."""
     keywords = fields(**given)
-    if (pattern is None) != ("random" in keywords):
-        raise ValueError("a run starts from either a pattern or random=")
+    named = {key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords}
+    if (pattern is not None) + ("random" in keywords) + len(named) != 1:
+        raise ValueError("a run starts from either a pattern or random=, soup= or apgcode=")
+    if "symmetry" in keywords and "soup" not in named:
+        raise ValueError("symmetry= is the shape of a soup=")
+    if not all(isinstance(text, str) for text in named.values()):
+        raise TypeError("soup= and apgcode= must be text")
+    if named:
+        return {**named, "symmetry": str(keywords.pop("symmetry", "C1"))}, keywords
     if pattern is None:
         return None, keywords
     if is_file(pattern):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from distributed import Client, LocalCluster
 
-from statemill import markov, sweep, sync
+from statemill import life, markov, sweep, sync
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,7 @@ def test_every_job_gives_the_answer_of_one_machine(client: Client) -> None:
     few = range(5, 200_000)
     for job in [
         lambda client: sync.census(states=6, up_to="states-and-letters", client=client),
+        lambda client: life.search(40, root="k_statemill", first=7, client=client),
         lambda client: sync.sample(9, 5, seed=1, client=client),
         lambda client: markov.simulate(
             matrix, start=0, target=1, rewards=[0.1, 0, 0], seed=1, client=client

@@ -43,6 +43,8 @@ def assert_has_keys(result: Any, value: Any) -> None:
     [
         (life.run, ["r-pentomino.rle"], {"generations": 9}),
         (life.identify, ["r-pentomino.rle"], {"generations": 9}),
+        (life.census, ["r-pentomino.rle"], {"generations": 9}),
+        (life.search, [], {"soups": 9, "root": "k_"}),
         (markov.solve, ["nokotan"], {"within": 9}),
         (markov.simulate, ["nokotan"], {"trials": 9, "seed": 1}),
         (markov.check, ["retry.pm"], {"property": 'P=? [ F "sent" ]'}),

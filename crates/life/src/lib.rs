@@ -3,6 +3,8 @@
 // Each group uses only those below it.
 mod jobs;
 
+mod soups;
+
 mod cycles;
 mod universe;
 
@@ -25,16 +27,21 @@ mod tuning;
 
 pub use cells::{BoundingBox, Population};
 pub use formats::Format;
+pub use jobs::census::{Ash, Census};
 pub use jobs::film::Film;
 pub use jobs::history::{History, Populations};
 pub use jobs::identify::{Identify, Identity, Kind, identify};
 pub use jobs::run::run;
+#[doc(hidden)]
+pub use jobs::search::SearchPlan;
+pub use jobs::search::{Haul, Search};
 pub use pattern::Pattern;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
 #[doc(hidden)]
 pub use setup::parse_size;
 pub use setup::{Edges, Engine, Job};
+pub use soups::{Cause, LongestLived, Symmetry, Unsettled, UnsettledSoup, common_name};
 #[doc(hidden)]
 pub use universe::Checkpoint;
 pub use universe::{Stop, Summary, Universe};

@@ -111,3 +111,57 @@ pub const GROUP_COLUMNS: u64 = 4;
 /// An interpreted band of this many words hides a launch, and a few arrays of it stay in the
 /// second-level cache.
 pub const INTERPRETED_BAND_WORDS: u64 = 1 << 20;
+
+// ---- Soups ----
+
+pub mod soups {
+    /// The pairs of rows that are stepped at once. Both generations take a quarter of a first-level
+    /// cache, and few soups need a second sheet.
+    pub const SHEET_BLOCKS: usize = 512;
+    /// A field keeps up to this many tiles for the next soup.
+    pub const KEPT_TILES: usize = 128;
+    /// A thread remembers this many clusters and as many ships, and then starts afresh.
+    pub const REMEMBERED_SHAPES: usize = 1 << 16;
+
+    /// A block of threads that holds a soup in registers.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Window {
+        /// A thread has this many words of 32 cells in each of this many rows.
+        pub words: u32,
+        pub rows: u32,
+        pub warps: u32,
+        /// The live cells that it has room to list.
+        pub cells: u32,
+        /// So many should fit on a multiprocessor, which bounds a thread's registers.
+        pub blocks: u32,
+    }
+
+    /// A soup starts in the first, and moves on when it outgrows one.
+    pub const WINDOWS: [Window; 3] = [
+        Window { words: 4, rows: 4, warps: 1, cells: 1024, blocks: 24 },
+        Window { words: 8, rows: 8, warps: 1, cells: 1536, blocks: 12 },
+        Window { words: 16, rows: 4, warps: 4, cells: 2560, blocks: 2 },
+    ];
+    /// The generations between two snapshots. A GPU proves the periods that divide it, so this has
+    /// pulsars, and is short beside a soup's life.
+    pub const SNAPSHOT_GENERATIONS: u32 = 12;
+    /// Ships are sought once the population has been the same at so many snapshots in a row.
+    pub const QUIET_SNAPSHOTS: u32 = 2;
+    /// A soup with less room than this on some side would soon have to be looked at again.
+    pub const ROOM_TO_GROW: u32 = 3;
+    /// A launch ends with its slowest soup, so it must be long beside that one.
+    pub const SOUPS_PER_MULTIPROCESSOR: u64 = 8192;
+    /// The host's work on one launch overlaps the next launch, except for the last of a batch.
+    pub const LAUNCHES_PER_BATCH: u64 = 4;
+    /// At first the host must see every object. Each launch teaches the GPU enough for one that is
+    /// this many times as large.
+    pub const FIRST_SOUPS_PER_MULTIPROCESSOR: u64 = 16;
+    pub const LAUNCH_GROWTH: u64 = 32;
+    /// The words for each soup of a launch in which some wait for a larger window. Those that find
+    /// no room start again from their seed.
+    pub const WAITING_WORDS: u64 = 64;
+    /// The clusters that a launch may show to the host. The soups of any more are left to it.
+    pub const SIGHTINGS: u64 = 1 << 18;
+    /// The clusters that a GPU can know by sight.
+    pub const CATALOGUE_ENTRIES: usize = 1 << 17;
+}

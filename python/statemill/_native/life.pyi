@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from .._call import Call
+from .._call import Call, File
 
 _Fields: TypeAlias = dict[str, Any]
 
@@ -18,3 +18,8 @@ def run(
     call: Call, keywords: _Fields, pattern: object, saving: _Fields
 ) -> tuple[_Fields, Cells]: ...
 def identify(call: Call, keywords: _Fields, pattern: object, search: _Fields) -> _Fields: ...
+def census(
+    call: Call, keywords: _Fields, pattern: object, own: _Fields, output: list[File]
+) -> _Fields: ...
+def search(call: Call, keywords: _Fields, output: list[File]) -> _Fields: ...
+def search_part(call: Call, order: tuple[str, str]) -> str: ...

@@ -1,6 +1,7 @@
 //! Finding when a pattern repeats, and the code that names it if it does.
 
-mod apgcode;
+pub mod apgcode;
+pub mod marks;
 
 use statemill_runtime::{Context, Result};
 
@@ -100,7 +101,7 @@ pub fn find_start(context: &Context, job: &Job, period: u128) -> Result<(u128, P
 /// The shortest code of any phase and orientation, and of those the first in ASCII order.
 pub fn shortest_code(universe: &mut Universe, period: u128) -> Result<Option<String>> {
     let dynamics = universe.world.rule.dynamics.clone();
-    if dynamics.states > 2 || universe.world.topology.is_limited() {
+    if universe.world.topology.is_limited() {
         return Ok(None);
     }
     let orientations = universe.world.rule.symmetries();
@@ -108,10 +109,10 @@ pub fn shortest_code(universe: &mut Universe, period: u128) -> Result<Option<Str
     for _ in 0..period {
         // The odd generations of such a rule are stored inverted, and would not run as they are.
         if !dynamics.alternates() || universe.generation().is_multiple_of(2) {
-            let Some(codes) = apgcode::encodings(&universe.cells()?, &orientations)? else {
+            let Some(points) = apgcode::points(&universe.cells()?)? else {
                 return Ok(None);
             };
-            best = codes.into_iter().chain(best).min_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+            best = apgcode::shortest(&points, &orientations, best);
         }
         universe.advance(1)?;
     }

@@ -17,6 +17,7 @@ use statemill_runtime::{Error, Result, memory};
 use self::cpu::CpuStepper;
 pub use self::frame::Frame;
 use self::gpu::GpuStepper;
+pub use self::gpu::stage;
 use self::reference::PlainStepper;
 pub use self::soup::Soup;
 use self::stepper::{Fill, Stepper};

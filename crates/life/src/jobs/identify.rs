@@ -5,13 +5,16 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::{Context, Report, Result, lenient};
 
 use crate::cells::Population;
-use crate::cycles::{find_cycle, find_start, shortest_code};
+use crate::cycles::marks::without_marks;
+use crate::cycles::{apgcode, find_cycle, find_start, shortest_code};
 use crate::setup::Job;
 use crate::universe::{Stop, Universe};
+use crate::world::rule_and_grid;
 
 /// Searches the start of a [`Job`] for a generation that repeats.
 ///
 /// It finds any period of the pattern itself, and one that sets in within a third of the search.
+/// In a History rule only the live cells count.
 ///
 /// ```
 /// use statemill_life::{Identify, Job, Pattern};
@@ -43,7 +46,10 @@ impl statemill_runtime::Job for Identify {
     type Answer = Identity;
 
     fn run(&self, context: &Context, start: &Job) -> Result<Report<Identity>> {
-        search(context, &start.clone().with_generations(self.generations))
+        let job = start.clone().with_generations(self.generations);
+        let mut report = search(context, without_marks(context, &job)?.as_ref().unwrap_or(&job))?;
+        report.answer.rule = rule_and_grid(&job)?.0.to_string();
+        Ok(report)
     }
 }
 
@@ -81,7 +87,7 @@ pub struct Identity {
     pub period: Option<u128>,
     /// How far it moves to the right and down in a period.
     pub displacement: Option<[i128; 2]>,
-    /// Its name in Catagolue. Only a pattern of two states on the unbounded plane has one.
+    /// Its name in Catagolue. Only a pattern on the unbounded plane has one.
     pub apgcode: Option<String>,
     /// The generations before it starts to repeat: 0 if the pattern itself comes back.
     pub settles_after: Option<u128>,
@@ -120,13 +126,9 @@ fn search(context: &Context, job: &Job) -> Result<Report<Identity>> {
             (_, [0, 0]) => Kind::Oscillator,
             _ => Kind::Spaceship,
         };
-        let prefix = match identity.kind {
-            Kind::StillLife => format!("xs{population}"),
-            Kind::Spaceship => format!("xq{period}"),
-            _ => format!("xp{period}"),
-        };
+        let class = apgcode::class(period, displacement != [0; 2], &population);
         identity.apgcode =
-            shortest_code(&mut universe, period)?.map(|code| format!("{prefix}_{code}"));
+            shortest_code(&mut universe, period)?.map(|code| format!("x{class}_{code}"));
         identity.period = Some(period);
         identity.displacement = Some(displacement);
         identity.settles_after = Some(settles_after);

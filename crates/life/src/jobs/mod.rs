@@ -2,7 +2,9 @@
 //!
 //! [`Job`]: crate::Job
 
+pub mod census;
 pub mod film;
 pub mod history;
 pub mod identify;
 pub mod run;
+pub mod search;

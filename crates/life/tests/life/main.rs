@@ -8,3 +8,4 @@ mod hashlife;
 mod jobs;
 mod rules;
 mod skipping;
+mod soups;

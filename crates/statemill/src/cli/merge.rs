@@ -10,8 +10,10 @@ use statemill_runtime::stored;
 use super::Verdict;
 use super::expect::Expect;
 use super::session::{Describe, Session};
+use crate::exhibits::soups::CensusFiles;
 use crate::exhibits::sync::save_automata;
 use crate::exhibits::{Exhibit, Exhibits};
+use crate::life::SearchPlan;
 use crate::markov::SimulationPlan;
 use crate::sweep::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan};
 use crate::sync::{CensusPlan, SamplePlan};
@@ -28,7 +30,7 @@ pub struct Merge {
     /// Save the job's plot (.svg, .png)
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// Save a census's automata, as tables or as DOT (.dot, .gv)
+    /// Save a census's automata, as tables or as DOT (.dot, .gv), or a soup search (.csv, .html)
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -51,7 +53,15 @@ impl Merge {
                 save_automata(output.as_ref(), &report.answer)?;
                 return self.expectations.present(session, &report, &exhibits);
             }
-            _ if output.is_some() => return Err(Error::input("--output is for a census")),
+            SearchPlan::KIND => {
+                let files = CensusFiles::of(output)?;
+                let report = Counted::<SearchPlan>::merge(&parts)?.conclude()?;
+                files.save(&report.answer)?;
+                return self.expectations.present(session, &report, &exhibits);
+            }
+            _ if output.is_some() => {
+                return Err(Error::input("--output is for a census or a soup search"));
+            }
             SimulationPlan::KIND => Self::show::<SimulationPlan>,
             SamplePlan::KIND => Self::show::<SamplePlan>,
             HistogramPlan::KIND => Self::show::<HistogramPlan>,

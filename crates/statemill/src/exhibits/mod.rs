@@ -7,6 +7,7 @@ pub mod life;
 pub mod markov;
 pub mod matrix;
 pub mod numbers;
+pub mod soups;
 pub mod sweep;
 pub mod sync;
 

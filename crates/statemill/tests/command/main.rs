@@ -7,5 +7,6 @@ mod faults;
 mod limits;
 mod outputs;
 mod parts;
+mod soups;
 mod stored;
 mod sweeps;

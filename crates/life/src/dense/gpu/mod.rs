@@ -1,7 +1,7 @@
 //! The dense engine on the GPU: two buffers, and the kernels that go from one to the other.
 
 mod interpreter;
-mod stage;
+pub mod stage;
 mod streaming;
 
 use std::sync::Arc;

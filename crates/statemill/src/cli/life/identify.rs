@@ -37,7 +37,10 @@ impl Describe for Identity {
             _ if self.stopped.is_some() => {
                 format!("unknown after {searched}; --max-memory lets it grow further")
             }
-            _ => format!("unknown after {searched}; --generations searches further"),
+            _ => format!(
+                "unknown after {searched}; `statemill life census` counts what it settles into, and \
+                 --generations seeks a longer period"
+            ),
         };
         let settles = self.settles_after.filter(|&generations| generations > 0);
         Facts::default()

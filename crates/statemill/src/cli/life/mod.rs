@@ -1,19 +1,21 @@
 //! `statemill life`.
 
+mod census;
 mod identify;
 mod run;
 mod screen;
+mod search;
 mod watch;
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 
 use super::session::{Describe, Session};
 use super::values::{Seed, parse_count, parse_probability};
 use super::words::{Facts, count};
 use crate::Result;
-use crate::life::{Edges, Engine, Job, Pattern, Summary, parse_size};
+use crate::life::{Edges, Engine, Job, Pattern, Summary, Symmetry, parse_size};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -23,6 +25,10 @@ pub enum Command {
     Watch(watch::Watch),
     /// Tell a still life, an oscillator or a spaceship, with its period and apgcode
     Identify(identify::Identify),
+    /// Run a pattern until it settles, and count the objects that it leaves
+    Census(census::Census),
+    /// Count the objects that many random soups leave, as Catagolue defines them
+    Search(search::Search),
 }
 
 impl Command {
@@ -31,21 +37,33 @@ impl Command {
             Self::Run(command) => command.run(session),
             Self::Watch(command) => command.run(session),
             Self::Identify(command) => command.run(session),
+            Self::Census(command) => command.run(session),
+            Self::Search(command) => command.run(session),
         }
     }
 }
 
 /// The flags that make a job.
 #[derive(Args)]
+#[command(group = ArgGroup::new("cells").args(["file", "random", "soup", "apgcode"]))]
 struct Start {
     /// An RLE, macrocell, plaintext, Life 1.05 or 1.06 file, gzipped or not; - for standard input
-    #[arg(required_unless_present = "random", conflicts_with = "random")]
+    #[arg(required_unless_present_any = ["random", "soup", "apgcode"])]
     file: Option<PathBuf>,
     /// Start from random cells, each alive with this probability
     #[arg(long, value_name = "DENSITY", value_parser = parse_probability, allow_negative_numbers = true)]
     random: Option<f64>,
     #[command(flatten)]
     seed: Seed,
+    /// Start from Catagolue's soup for this seed: a search's root followed by an index
+    #[arg(long, value_name = "SEED")]
+    soup: Option<String>,
+    /// The soup's shape [default: C1]
+    #[arg(long, requires = "soup", conflicts_with_all = ["file", "random", "apgcode"])]
+    symmetry: Option<Symmetry>,
+    /// Start from the object with this apgcode, such as xq4_153
+    #[arg(long, value_name = "CODE")]
+    apgcode: Option<String>,
     /// The rule, perhaps with Golly's suffix for a grid [default: the file's, or B3/S23]
     #[arg(long)]
     rule: Option<String>,
@@ -67,14 +85,18 @@ impl Start {
     /// A random start without a seed takes that of the `checkpoint`, if there is one.
     fn job(&self, session: &Session, generations: u128, checkpoint: Option<&Path>) -> Result<Job> {
         let rule = self.rule.as_deref().map(str::parse).transpose()?;
-        let mut job = match &self.file {
-            Some(path) => {
+        let mut job = match (&self.file, &self.soup, &self.apgcode) {
+            (Some(path), ..) => {
                 let pattern =
                     session.open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
                 Job::new(pattern, generations)
             }
-            None => Job::random(
+            (_, Some(seed), _) => {
+                Job::new(Pattern::from_soup(seed, self.symmetry.unwrap_or_default())?, generations)
+            }
+            (.., Some(code)) => Job::new(Pattern::from_apgcode(code)?, generations),
+            _ => Job::random(
                 self.random.unwrap_or_default(),
                 self.seed.or_stored(checkpoint)?,
                 generations,

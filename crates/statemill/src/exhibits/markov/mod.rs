@@ -4,4 +4,4 @@ mod distribution;
 mod study;
 
 pub use self::distribution::Distribution;
-pub use self::study::StudyTable;
+pub use self::study::{StudyTable, csv_line};

@@ -155,7 +155,7 @@ impl StudyTable {
     }
 }
 
-fn csv_line<'a>(cells: impl Iterator<Item = &'a String>) -> String {
+pub fn csv_line<'a>(cells: impl Iterator<Item = &'a String>) -> String {
     let quoted = |text: &String| match escape_cell(text) {
         text if text.contains([',', '"', '\n', '\r']) => {
             format!("\"{}\"", text.replace('"', "\"\""))

@@ -1,0 +1,41 @@
+//! Seeing through the trails and marks of a History rule.
+
+use std::sync::Arc;
+
+use statemill_runtime::{Context, Result};
+
+use crate::cells::{Cells, Run, RunList, Store};
+use crate::pattern::Pattern;
+use crate::rule::Rule;
+use crate::setup::Job;
+use crate::universe::Universe;
+use crate::world::rule_and_grid;
+
+/// It kills its neighbours, so it is more than a mark.
+const BOUNDARY: u8 = 6;
+
+/// The same start with only its live cells, under the rule that they follow. None unless `job` has
+/// a History rule, and no boundary cells.
+pub fn without_marks(context: &Context, job: &Job) -> Result<Option<Job>> {
+    let (rule, topology) = rule_and_grid(job)?;
+    let name = rule.to_string();
+    let base = name.split(':').next().and_then(|name| name.strip_suffix("History"));
+    let base = base.and_then(|base| base.parse::<Rule>().ok());
+    let Some(mut base) = base.filter(|base| base.states() == 2 && rule.states() == 7) else {
+        return Ok(None);
+    };
+    base.topology = Some(topology);
+    let mut universe = Universe::new(context, job)?;
+    let marked = universe.cells()?;
+    if marked.highest_state() == BOUNDARY {
+        return Ok(None);
+    }
+    let mut runs = RunList::default();
+    marked.for_each_run(|run| match run.state % 2 {
+        1 => runs.push(Run { state: 1, ..run }),
+        _ => Ok(()),
+    })?;
+    let alive = Cells::from(Store::Runs(Arc::new(runs)));
+    let pattern = Pattern::placed(alive, &base, universe.generation(), Vec::new());
+    Ok(Some(Job { rule: None, size: None, edges: None, ..job.clone().with_pattern(pattern) }))
+}

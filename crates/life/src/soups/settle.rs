@@ -1,0 +1,519 @@
+//! Proving that a pattern has settled.
+//!
+//! It has when the field repeats cell for cell, and every ship has left it for good. What happens
+//! at which generation depends on the pattern alone, so the verdict is the same everywhere.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Error, Result};
+
+use super::field::{self, Field, Stepper};
+use super::law::Law;
+use super::separate::{Cycle, Name};
+use super::shape::{Cell, Rect, displacement, normalize};
+use super::ships::{Fleet, Ship, Voyage};
+use crate::tuning::soups::REMEMBERED_SHAPES;
+
+const PASS: u64 = field::PASS as u64;
+/// The proof that a pattern has settled may take this much longer than the settling.
+const GRACE: u64 = 8192;
+/// Growth is linear if it is so for this many generations at the end, and for three periods.
+const GROWTH_GENERATIONS: usize = 6144;
+/// The generations between two searches for ships, between two for a period, and between two looks
+/// at the population. The others are multiples of the first.
+const SEARCH_INTERVAL: u64 = 32;
+const PERIOD_INTERVAL: u64 = 96;
+pub const CROWD_INTERVAL: u64 = 256;
+/// The population that an explosion must pass grows by this much a generation, which is more than
+/// puffers and replicators do.
+const CROWD_GROWTH: u64 = 4;
+/// A small ship is found at once if its period and [`PASS`] have a common multiple up to this.
+pub const QUICK_PERIOD: u64 = 32;
+
+/// How hard to look for ships.
+struct Effort {
+    /// The empty cells that must lie around one.
+    gap: i32,
+    most_side: i32,
+    /// The rows in which one changes.
+    most_rows: Option<i32>,
+    most_cells: usize,
+    most_period: u64,
+}
+
+impl Effort {
+    /// The rare searches with more effort take ships that fly close together as one.
+    fn at(generation: u64) -> Self {
+        if !generation.is_multiple_of(2048)
+            || (generation > GRACE && !generation.is_multiple_of(GRACE))
+        {
+            return Self {
+                gap: 13,
+                most_side: 24,
+                most_rows: Some(12),
+                most_cells: 128,
+                most_period: QUICK_PERIOD,
+            };
+        }
+        let most_period = (generation / 8).min(2048);
+        Self {
+            gap: generation.isqrt() as i32,
+            most_side: 4096,
+            most_rows: None,
+            most_cells: 1 << 14,
+            most_period,
+        }
+    }
+}
+
+/// When to give up.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The longest lifespan that counts as settling.
+    pub generations: u64,
+    /// The population that an explosion must pass at the start.
+    pub population: u64,
+    pub bytes: u64,
+}
+
+impl Limits {
+    pub const DEFAULT_GENERATIONS: u64 = 100_000;
+    /// Coordinates stay well within 32 bits, and a list of populations within a gigabyte.
+    const MAX_GENERATIONS: u64 = 100_000_000;
+
+    /// Those of a search.
+    pub fn new(generations: u64) -> Result<Self> {
+        if generations > Self::MAX_GENERATIONS {
+            return Err(Error::limit(format!(
+                "{} may be at most {}",
+                field("generations"),
+                Self::MAX_GENERATIONS
+            )));
+        }
+        Ok(Self { generations, population: 1 << 15, bytes: 256 << 20 })
+    }
+}
+
+/// Why a pattern was not seen to settle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// At the end of the budget it was gaining the same number of cells in each period.
+    LinearGrowth,
+    /// Its population grew much faster than that of a puffer.
+    Explosion,
+    /// It lasted longer than the budget of generations.
+    Generations,
+    /// It spread further than the memory allows.
+    Memory,
+}
+
+/// What is known about a pattern that was not seen to settle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unsettled {
+    /// Why not.
+    pub cause: Cause,
+    /// The period of linear growth.
+    pub period: Option<u64>,
+    /// The generation at which it was given up.
+    pub generation: u64,
+    /// Its population then.
+    pub population: u64,
+}
+
+impl std::fmt::Display for Unsettled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self.cause {
+            Cause::LinearGrowth => "linear growth",
+            Cause::Explosion => "an explosion",
+            Cause::Generations => "outlasts the budget of generations",
+            Cause::Memory => "outgrows the memory",
+        })?;
+        self.period.map_or(Ok(()), |period| write!(f, " of period {period}"))
+    }
+}
+
+pub enum Fate {
+    /// Its lifespan is at most this.
+    Settled(u64),
+    Unsettled(Unsettled),
+}
+
+/// The field at one generation, and when its fingerprint says that it will be the same again.
+struct Guess {
+    cells: Vec<Cell>,
+    since: u64,
+    due: u64,
+}
+
+/// The field has had `period` at least `since` that generation.
+#[derive(Clone, Copy)]
+struct Repeat {
+    since: u64,
+    period: u64,
+}
+
+/// Runs one pattern after another. What it remembers of them only saves time.
+pub struct Settler {
+    law: Arc<Law>,
+    limits: Limits,
+    stepper: Stepper,
+    field: Field,
+    /// Where something runs alone, to see whether it is a ship.
+    trial: Field,
+    fleet: Fleet,
+    generation: u64,
+    /// The last generation that had each fingerprint, since a ship last came or went.
+    fingerprints: HashMap<u64, u64>,
+    guess: Option<Guess>,
+    repeat: Option<Repeat>,
+    /// That of each generation that was counted.
+    populations: Vec<u64>,
+    known_ships: HashMap<Vec<Cell>, Arc<Ship>>,
+    known_clusters: HashMap<Vec<Cell>, Vec<Name>>,
+}
+
+impl Settler {
+    /// It steps plainly if there is no `cpu`.
+    pub fn new(law: Arc<Law>, limits: Limits, cpu: Option<&Cpu>) -> Result<Self> {
+        let stepper = Stepper::new(&law, cpu)?;
+        Ok(Self {
+            law,
+            limits,
+            stepper,
+            field: Field::new(),
+            trial: Field::new(),
+            fleet: Fleet::default(),
+            generation: 0,
+            fingerprints: HashMap::new(),
+            guess: None,
+            repeat: None,
+            populations: Vec::new(),
+            known_ships: HashMap::new(),
+            known_clusters: HashMap::new(),
+        })
+    }
+
+    /// Runs `cells` to their end. If they settle, `found` is called with each object.
+    pub fn settle(
+        &mut self,
+        cells: &[Cell],
+        monitor: Monitor,
+        mut found: impl FnMut(&Name),
+    ) -> Result<Fate> {
+        let mut repeat = match self.run(cells, false, monitor)? {
+            Ok(repeat) => repeat,
+            Err(unsettled) => return Ok(Fate::Unsettled(unsettled)),
+        };
+        if repeat.since > self.limits.generations {
+            (repeat.since, _) = self.lifespan(cells, monitor)?;
+        }
+        if repeat.since > self.limits.generations {
+            return Ok(Fate::Unsettled(self.unsettled(Cause::Generations)));
+        }
+        self.field.start_tracing();
+        (0..repeat.period / PASS).try_for_each(|_| self.field.advance(&self.stepper, monitor))?;
+        self.field.take_clusters(|cluster| {
+            objects_of(&self.law, &mut self.known_clusters, cluster, monitor, &mut found)
+        })?;
+        self.ships().flat_map(|ship| &ship.objects).for_each(found);
+        Ok(Fate::Settled(repeat.since))
+    }
+
+    /// The first generation from which the population repeats, and the population then. The cells
+    /// must be known to settle.
+    pub fn lifespan(&mut self, cells: &[Cell], monitor: Monitor) -> Result<(u64, u64)> {
+        let Ok(Repeat { period, .. }) = self.run(cells, true, monitor)? else {
+            return Err(Error::system("a pattern that had settled did not do so again"));
+        };
+        let end = self.generation;
+        (0..period / PASS).try_for_each(|_| self.advance(monitor))?;
+        let counted = |generation: u64| self.populations[generation as usize];
+        let repeating = |generation: u64| {
+            let alike = end + (period - (end - generation) % period) % period;
+            counted(alike) - self.fleet.population(alike) + self.fleet.population(generation)
+        };
+        let last_odd =
+            (0..end).rev().find(|&generation| counted(generation) != repeating(generation));
+        let lifespan = last_odd.map_or(0, |generation| generation + 1);
+        Ok((lifespan, counted(lifespan)))
+    }
+
+    /// The objects of a cluster that repeats.
+    pub fn objects(&mut self, cluster: &mut [Cell], monitor: Monitor) -> Result<Vec<Name>> {
+        let mut objects = Vec::new();
+        let found = |name: &Name| objects.push(name.clone());
+        objects_of(&self.law, &mut self.known_clusters, cluster, monitor, found)?;
+        Ok(objects)
+    }
+
+    /// Those that left the last pattern.
+    pub fn ships(&self) -> impl Iterator<Item = &Arc<Ship>> {
+        self.fleet.voyages.iter().map(|voyage| &voyage.ship)
+    }
+
+    /// The generations that the last pattern was run for.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    fn run(
+        &mut self,
+        cells: &[Cell],
+        counts_all: bool,
+        monitor: Monitor,
+    ) -> Result<Result<Repeat, Unsettled>> {
+        self.field.restart(cells);
+        self.fleet = Fleet::default();
+        self.generation = 0;
+        self.populations.clear();
+        self.forget_periods();
+        let budget = self.limits.generations.next_multiple_of(PASS);
+        loop {
+            if self.generation == if counts_all { 0 } else { budget } {
+                self.field.start_counting();
+                self.populations.push(self.population());
+            }
+            self.advance(monitor)?;
+            if self.generation.is_multiple_of(SEARCH_INTERVAL) {
+                monitor.check()?;
+                if let Some(cause) = self.excess() {
+                    return Ok(Err(self.unsettled(cause)));
+                }
+                if self.repeat.is_none() {
+                    self.seek_ships(monitor)?;
+                }
+                if self.repeat.is_none() && self.generation.is_multiple_of(PERIOD_INTERVAL) {
+                    self.seek_period();
+                }
+            }
+            if self.fleet.keep_lookout(&mut self.field, self.generation) {
+                self.forget_periods();
+            }
+            if self.repeat.is_none() && self.field.is_asleep() {
+                self.repeat = Some(Repeat { since: self.generation, period: PASS });
+            }
+            if let Some(repeat) = self.repeat.filter(|_| self.have_ships_left()) {
+                return Ok(Ok(repeat));
+            }
+            if self.generation == budget + GRACE {
+                let period = growth_period(&self.populations);
+                let cause = if period.is_some() { Cause::LinearGrowth } else { Cause::Generations };
+                return Ok(Err(Unsettled { period, ..self.unsettled(cause) }));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, monitor: Monitor) -> Result<()> {
+        self.field.advance(&self.stepper, monitor)?;
+        for (later, on_field) in (1..).zip(self.field.populations().into_iter().flatten()) {
+            self.populations
+                .push(u64::from(on_field) + self.fleet.population(self.generation + later));
+        }
+        self.generation += PASS;
+        Ok(())
+    }
+
+    fn population(&self) -> u64 {
+        self.field.population() + self.fleet.population(self.generation)
+    }
+
+    fn unsettled(&self, cause: Cause) -> Unsettled {
+        Unsettled {
+            cause,
+            period: None,
+            generation: self.generation,
+            population: self.population(),
+        }
+    }
+
+    fn excess(&self) -> Option<Cause> {
+        let crowd = self.limits.population + CROWD_GROWTH * self.generation;
+        // A tile has fewer cells than three times its bytes, which spares most patterns the count.
+        let may_be_crowded = 3 * self.field.bytes() > crowd;
+        if self.generation.is_multiple_of(CROWD_INTERVAL)
+            && may_be_crowded
+            && self.field.population() > crowd
+        {
+            return Some(Cause::Explosion);
+        }
+        (self.field.bytes() > self.limits.bytes).then_some(Cause::Memory)
+    }
+
+    fn have_ships_left(&self) -> bool {
+        self.fleet.voyages.is_empty()
+            || self.field.extent().is_none()
+            || self
+                .field
+                .past_extent()
+                .is_some_and(|rect| self.fleet.has_left(rect, self.generation))
+    }
+
+    fn forget_periods(&mut self) {
+        self.fingerprints.clear();
+        self.fingerprints.shrink_to(1024);
+        self.guess = None;
+        self.repeat = None;
+    }
+
+    /// A fingerprint that comes back suggests a period, and the cells one period later prove it.
+    fn seek_period(&mut self) {
+        let now = self.generation;
+        if let Some(Guess { cells, since, .. }) = self.guess.take_if(|guess| guess.due == now)
+            && cells == self.field.cells()
+        {
+            self.repeat = Some(Repeat { since, period: now - since });
+        } else if let Some(before) = self.fingerprints.insert(self.field.fingerprint(), now) {
+            let due = 2 * now - before;
+            if self.guess.as_ref().is_none_or(|guess| due < guess.due) {
+                self.guess = Some(Guess { cells: self.field.cells(), since: now, due });
+            }
+        }
+    }
+
+    /// Takes off the field each ship that is alone, and that no ship of the fleet can meet.
+    fn seek_ships(&mut self, monitor: Monitor) -> Result<()> {
+        let effort = Effort::at(self.generation);
+        let mut tried = Vec::<Rect>::new();
+        for place in self.field.restless_places(effort.most_rows) {
+            if tried.iter().any(|rect| rect.distance_to(place) <= 0) {
+                continue;
+            }
+            let Some((bounds, is_alone)) = self.with_all_near(place, &effort) else { continue };
+            // A large pattern may have thousands of places, and few that are worth remembering.
+            if tried.len() == 16 {
+                tried.remove(0);
+            }
+            tried.push(bounds);
+            if !is_alone {
+                continue;
+            }
+            let cells = self.field.cells_within(bounds);
+            let Some(ship) = self.ship_of(&cells, &effort, monitor)? else { continue };
+            let voyage = Voyage::new(ship, bounds.low, self.generation);
+            if self.field.bounds_within(voyage.zone(self.generation)) == Some(bounds)
+                && self.fleet.admits(&voyage, self.generation)
+            {
+                self.field.set(&cells, false);
+                self.fleet.add(voyage);
+                self.forget_periods();
+            }
+        }
+        Ok(())
+    }
+
+    /// The bounds of the cells of `place`, grown until a gap surrounds them or they are too large,
+    /// and whether it was the gap.
+    fn with_all_near(&self, place: Rect, effort: &Effort) -> Option<(Rect, bool)> {
+        let mut bounds = self.field.bounds_within(place)?;
+        while bounds.longer_side() <= effort.most_side {
+            match self.field.bounds_within(bounds.grown(effort.gap))? {
+                same if same == bounds => return Some((bounds, true)),
+                larger => bounds = larger,
+            }
+        }
+        Some((bounds, false))
+    }
+
+    fn ship_of(
+        &mut self,
+        cells: &[Cell],
+        effort: &Effort,
+        monitor: Monitor,
+    ) -> Result<Option<Arc<Ship>>> {
+        if cells.len() > effort.most_cells {
+            return Ok(None);
+        }
+        let mut shape = cells.to_vec();
+        normalize(&mut shape);
+        if let Some(ship) = self.known_ships.get(&shape) {
+            let is_in_reach = whole_passes(ship.period()) <= effort.most_period;
+            return Ok(is_in_reach.then(|| ship.clone()));
+        }
+        if !self.moves_alone(&shape, effort.most_period, monitor)? {
+            return Ok(None);
+        }
+        let Ok(cycle) = Cycle::of(&self.law, &shape, monitor)? else { return Ok(None) };
+        let objects = cycle.objects(&self.law, monitor)?;
+        let ship = Arc::new(Ship::new(cycle, objects));
+        remember(&mut self.known_ships, shape, ship.clone());
+        Ok(Some(ship))
+    }
+
+    /// Whether `shape` comes back elsewhere within `generations`.
+    fn moves_alone(&mut self, shape: &[Cell], generations: u64, monitor: Monitor) -> Result<bool> {
+        self.trial.restart(shape);
+        self.trial.start_counting();
+        for _ in 0..generations / PASS {
+            self.trial.advance(&self.stepper, monitor)?;
+            let population = self.trial.populations().map_or(0, |[.., last]| last as usize);
+            if self.trial.is_asleep() || population > 16 * shape.len() + 1024 {
+                break;
+            }
+            if population == shape.len()
+                && let Some(shift) = displacement(shape, &self.trial.cells())
+            {
+                return Ok(shift != [0; 2]);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The least multiple of `period` that is a number of passes.
+pub fn whole_passes(period: u64) -> u64 {
+    (period * PASS) >> period.trailing_zeros().min(PASS.ilog2())
+}
+
+fn objects_of(
+    law: &Law,
+    known: &mut HashMap<Vec<Cell>, Vec<Name>>,
+    cluster: &mut [Cell],
+    monitor: Monitor,
+    found: impl FnMut(&Name),
+) -> Result<()> {
+    normalize(cluster);
+    if let Some(objects) = known.get(&*cluster) {
+        objects.iter().for_each(found);
+        return Ok(());
+    }
+    let objects = match Cycle::of(law, cluster, monitor)? {
+        Ok(cycle) => cycle.objects(law, monitor)?,
+        Err(name) => vec![name],
+    };
+    objects.iter().for_each(found);
+    remember(known, cluster.to_vec(), objects);
+    Ok(())
+}
+
+fn remember<T>(known: &mut HashMap<Vec<Cell>, T>, shape: Vec<Cell>, value: T) {
+    // Large shapes do not come back, and would take the most memory.
+    const MOST_CELLS: usize = 256;
+    if known.len() == REMEMBERED_SHAPES {
+        known.clear();
+    }
+    if shape.len() <= MOST_CELLS {
+        known.insert(shape, value);
+    }
+}
+
+/// The least period in which the end of `populations` always gains the same number.
+fn growth_period(populations: &[u64]) -> Option<u64> {
+    let end = populations.last_chunk::<GROWTH_GENERATIONS>()?;
+    let gains_alike = |&period: &usize| {
+        end[period] > end[0]
+            && end
+                .iter()
+                .zip(&end[period..])
+                .all(|(before, after)| after + end[0] == before + end[period])
+    };
+    (1..=GROWTH_GENERATIONS / 3).find(gains_alike).map(|period| period as u64)
+}

@@ -1,0 +1,207 @@
+//! Censuses against the other engines, and searches on every device.
+
+use std::collections::BTreeMap;
+
+use statemill_life::{
+    Ash, Cause, Census, Haul, History, Identify, Job, Pattern, Search, Symmetry, Universe,
+};
+use statemill_runtime::testing::reference;
+use statemill_runtime::{Context, Device, Job as _, on_every_device};
+
+use crate::common::{GLIDER, R_PENTOMINO, pattern};
+
+const ROOT: &str = "k_statemill";
+const TLIFE: &str = "B3/S2-i34q";
+const GUN: &str = "24bo$22bobo$12b2o6b2o12b2o$11bo3bo4b2o12b2o$2o8bo5bo3b2o$2o8bo3bob2o4bobo$\
+                   10bo5bo7bo$11bo3bo$12b2o!";
+
+fn cpu() -> Context {
+    Context::new().with_device(Device::Cpu)
+}
+
+fn census(job: &Job) -> Ash {
+    Census::default().run(&cpu(), job).unwrap().answer
+}
+
+fn objects(text: &str) -> Vec<(String, u64)> {
+    census(&Job::new(pattern(text), 0)).census.into_iter().collect()
+}
+
+fn search(first: u64, soups: u64) -> Search {
+    Search::default().with_root(ROOT).with_first(first).with_soups(soups)
+}
+
+fn haul(context: &Context, search: &Search) -> Haul {
+    search.run(context, ()).unwrap().answer
+}
+
+/// The other engines take no ship out, so they show whether that was safe.
+#[test]
+fn a_census_agrees_with_a_long_run() {
+    // Every period that these soups have divides it.
+    const PERIOD: usize = 480;
+    let rules = ["B3/S23", "B36/S23", TLIFE, "B3678/S34678", "B2/S34H", "B368/S245"];
+    for (index, symmetry) in Symmetry::all().enumerate() {
+        let soup = Pattern::from_soup(&format!("{ROOT}{index}"), symmetry).unwrap();
+        let rule = rules[index % rules.len()];
+        let job = Job::new(soup, 0).with_rule(rule.parse().unwrap());
+        let ash = census(&job);
+        let lifespan = ash.lifespan.unwrap() as usize;
+        let job = job.with_generations((lifespan + 3 * PERIOD) as u128);
+
+        let counts = History::default().with_every(1).run(&cpu(), &job).unwrap().answer.counts;
+        let last_odd = counts.iter().zip(&counts[PERIOD..]).rposition(|(a, b)| a.1 != b.1);
+        assert_eq!(last_odd.map_or(0, |last| last + 1), lifespan, "{rule} {symmetry}");
+        assert_eq!(counts[lifespan].1.to_u128(), ash.population.map(u128::from));
+
+        let mut universe = Universe::new(&cpu(), &job).unwrap();
+        universe.advance(job.generations + 1).unwrap();
+        let later = census(&Job::new(universe.pattern().unwrap(), 0));
+        assert_eq!((later.lifespan, later.census), (Some(0), ash.census), "{rule} {symmetry}");
+    }
+}
+
+#[test]
+fn a_cluster_is_cut_as_finely_as_it_evolves_alike() {
+    for (text, code, count) in [
+        ("2ob2o$2ob2o!", "xs4_33", 2),
+        ("2b3o2$o5bo$o5bo$o5bo2$2b3o!", "xp2_7", 4),
+        ("2o$o2bo$2b2o!", "xs6_39c", 1),
+        ("2o$2o2$4o$o2bo!", "xs10_32qr", 1),
+        // Its spark only touches it from one generation to the next.
+        ("3b2o$bo4bo$o$o5bo$6o!", "xq4_27deee6", 1),
+        ("bo5bo$2bo5bo$3o3b3o!", "xq4_153", 2),
+    ] {
+        assert_eq!(objects(text), [(code.into(), count)], "{text}");
+    }
+}
+
+#[test]
+fn a_ship_is_not_taken_out_while_something_can_meet_it() {
+    let blinker_far_ahead = "bo$2bo$3o3000$3003b3o!";
+    let head_on = "bo$2bo$3o3000$3003b3o$3003bo$3004bo!";
+    let caught_up = "500bo$501bo$499b3o497$o2bo$4bo$o3bo$b4o!";
+    for text in [blinker_far_ahead, head_on, caught_up] {
+        let job = Job::new(pattern(text), 20_000);
+        let mut universe = Universe::new(&cpu(), &job).unwrap();
+        universe.advance(job.generations).unwrap();
+        let ash = census(&job);
+        assert!(ash.lifespan > Some(1900), "{text}: {ash:?}");
+        assert_eq!(ash.census, census(&Job::new(universe.pattern().unwrap(), 0)).census);
+    }
+}
+
+#[test]
+fn the_budget_is_the_longest_lifespan() {
+    let job = Job::new(pattern(R_PENTOMINO), 0);
+    let within = |budget| Census::default().with_generations(budget).run(&cpu(), &job).unwrap();
+    assert_eq!(within(1103).answer.lifespan, Some(1103));
+    let cut_short = within(1102).answer;
+    assert_eq!((cut_short.unsettled.unwrap().cause, cut_short.objects), (Cause::Generations, 0));
+    assert_eq!(census(&Job::new(pattern("6bo$2o$bo3b3o!"), 0)).lifespan, Some(130));
+    assert_eq!(census(&Job::default()).lifespan, Some(0));
+}
+
+#[test]
+fn what_never_settles_is_described() {
+    let gun = Job::new(pattern(GUN), 0);
+    let state = Census::default().with_generations(0).run(&cpu(), &gun).unwrap().answer.unsettled;
+    assert_eq!(
+        state.map(|state| (state.cause, state.period)),
+        Some((Cause::LinearGrowth, Some(30)))
+    );
+    assert_eq!(census(&gun.with_max_memory(1 << 16)).unsettled.unwrap().cause, Cause::Memory);
+
+    let seeds = search(0, 1000).with_rule("B2/S".parse().unwrap());
+    assert!(seeds.run(&cpu(), ()).unwrap_err().to_string().contains("explosive"));
+    assert_eq!(haul(&cpu(), &seeds.with_soups(1)).unsettled[0].state.cause, Cause::Explosion);
+}
+
+#[test]
+fn marks_and_dying_cells_have_their_place_in_an_apgcode() {
+    let code = |text: &str| {
+        Identify::default().run(&cpu(), &Job::new(pattern(text), 0)).unwrap().answer.apgcode
+    };
+    assert_eq!(code("x = 0, y = 0, rule = /2/3\n2A$2B!").unwrap(), "xq1_03_3");
+    let marked = "x = 0, y = 0, rule = LifeHistory\n.CD$2.E$3AB!";
+    assert_eq!(code(marked), code(GLIDER));
+    assert_eq!(objects(marked), objects(GLIDER));
+    let pulsar = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401";
+    for (apgcode, rule) in [(pulsar, "B3/S23"), ("xs8_33y933", "B3/S23"), ("xq1_303_33", "345/2/4")]
+    {
+        let job = Job::new(Pattern::from_apgcode(apgcode).unwrap(), 0);
+        let found = Identify::default().run(&cpu(), &job.with_rule(rule.parse().unwrap())).unwrap();
+        assert_eq!(found.answer.settles_after, Some(0), "{apgcode}");
+    }
+}
+
+/// The figures are apgsearch's, and Golly's for the lifespan.
+fn a_hundred_soups_leave_what_catagolue_says(context: &Context) {
+    let found = haul(context, &search(0, 100));
+    let expected = [
+        ("xs4_33", 622),
+        ("xp2_7", 571),
+        ("xs6_696", 355),
+        ("xq4_153", 187),
+        ("xs7_2596", 91),
+        ("xs5_253", 88),
+        ("xs6_356", 66),
+        ("xs4_252", 16),
+        ("xs8_6996", 16),
+        ("xp2_7e", 9),
+        ("xs7_25ac", 7),
+        ("xp2_318c", 2),
+        ("xs14_g88m952z121", 2),
+        ("xs6_25a4", 2),
+        ("xs8_35ac", 1),
+    ];
+    assert_eq!(found.census, BTreeMap::from(expected.map(|(code, count)| (code.into(), count))));
+    assert_eq!(found.samples["xp2_7e"], [7, 9, 12, 15, 24, 49, 68, 92]);
+    assert_eq!(found.longest_lived.map(|soup| (soup.index, soup.lifespan)), Some((83, 4906)));
+    assert_eq!(found, haul(&cpu(), &search(0, 100)));
+}
+
+fn unusual_soups_give_the_plain_answer(context: &Context) {
+    let shaped = |name: &str| search(0, 2).with_symmetry(name.parse().unwrap());
+    for job in [
+        // A pulsar, a lightweight spaceship and a pentadecathlon.
+        search(814, 1),
+        search(557, 1),
+        search(61938, 1).with_generations(2000),
+        search(0, 8).with_generations(207),
+        shaped("1x256"),
+        shaped("D8_4"),
+        search(0, 6).with_rule(TLIFE.parse().unwrap()).with_generations(1000),
+    ] {
+        assert_eq!(haul(context, &job), haul(&reference(), &job));
+    }
+}
+
+fn switch_engines_are_listed_and_not_counted(context: &Context) {
+    for (index, period) in [(80777, 144), (82158, 384)] {
+        let found = haul(context, &search(index, 1).with_generations(20_000));
+        assert_eq!((found.objects, found.unsettled_soups), (0, 1));
+        let soup = found.unsettled[0];
+        assert_eq!((soup.index, soup.state.period), (index, Some(period)));
+    }
+}
+
+on_every_device!(a_hundred_soups_leave_what_catagolue_says, unusual_soups_give_the_plain_answer);
+on_every_device!(unemulated: switch_engines_are_listed_and_not_counted);
+
+mod many_soups_give_the_answer_of_the_cpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu_unemulated() {
+        let shaped = |symmetry| search(0, 3000).with_symmetry(symmetry);
+        let ruled = |rule: &str| search(0, 20_000).with_rule(rule.parse().unwrap());
+        let rules = ["B36/S23", TLIFE, "B3678/S34678"].map(ruled);
+        let gpu = Context::new().with_device(Device::Gpu(0));
+        for job in Symmetry::all().map(shaped).chain(rules).chain([search(0, 200_000)]) {
+            let job = job.with_generations(20_000);
+            assert!(haul(&gpu, &job) == haul(&cpu(), &job), "{job:?}");
+        }
+    }
+}

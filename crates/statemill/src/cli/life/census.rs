@@ -1,0 +1,64 @@
+//! `statemill life census`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Start;
+use crate::cli::session::{Describe, Session};
+use crate::cli::values::parse_count;
+use crate::cli::words::{Facts, count};
+use crate::exhibits::soups::{CensusFiles, Listing, Row};
+use crate::life::{self, Ash, Cause};
+use crate::{Job as _, Result};
+
+#[derive(Args)]
+pub struct Census {
+    #[command(flatten)]
+    start: Start,
+    /// The longest lifespan to wait for
+    #[arg(long, short, value_name = "N", default_value_t = life::Census::default().generations, value_parser = parse_count::<u64>)]
+    generations: u64,
+    /// Save the census as a table (.csv) or a page with pictures (.html); may be repeated
+    #[arg(long, short, value_name = "FILE")]
+    output: Vec<PathBuf>,
+}
+
+impl Census {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let files = CensusFiles::new(&session.files, &self.output)?;
+        let start = self.start.job(session, 0, None)?;
+        let job = life::Census::default().with_generations(self.generations);
+        let report = job.run(&session.context, &start)?;
+        session.report(&report).and(files.save(&report.answer))
+    }
+}
+
+impl Describe for Ash {
+    const WORK: &'static str = "generations";
+
+    fn describe(&self) -> Facts {
+        let listing = Listing::from(self);
+        let advice = self.unsettled.and_then(|state| match state.cause {
+            Cause::Generations => Some("--generations waits longer"),
+            Cause::Memory => Some("--max-memory lets it spread further"),
+            _ => None,
+        });
+        with_rows(facts_of(&listing), &listing.rows).maybe("help", advice)
+    }
+}
+
+pub fn facts_of(listing: &Listing) -> Facts {
+    listing.facts.iter().fold(Facts::default(), |facts, (label, value)| facts.with(label, value))
+}
+
+/// Adds a line for each of `rows`, with its first seed if it has any.
+pub fn with_rows<'a>(facts: Facts, rows: impl IntoIterator<Item = &'a Row<'a>> + Clone) -> Facts {
+    let width = rows.clone().into_iter().map(|row| count(row.count).len()).max().unwrap_or(0);
+    rows.into_iter().fold(facts, |facts, row| {
+        let name = row.name.map(|name| format!(" ({name})")).unwrap_or_default();
+        let seed = row.seeds.first().map(|seed| format!(", first in {seed}")).unwrap_or_default();
+        facts
+            .with(format!("  {:>width$}", count(row.count)), format!("{}{name}{seed}", row.apgcode))
+    })
+}

@@ -1,0 +1,86 @@
+//! `statemill life search`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::census::{facts_of, with_rows};
+use crate::cli::parts::Sharing;
+use crate::cli::session::{Describe, Session};
+use crate::cli::values::parse_count;
+use crate::cli::words::{Facts, counted};
+use crate::exhibits::Exhibit;
+use crate::exhibits::soups::{CensusFiles, Listing};
+use crate::life::{self, Haul, Symmetry};
+use crate::{Result, SplitJob};
+
+/// So many of the commonest objects are printed, as many of the rarest, and some unsettled soups.
+const SHOWN_OBJECTS: usize = 12;
+const SHOWN_SOUPS: usize = 3;
+
+#[derive(Args)]
+pub struct Search {
+    /// A soup's seed is this text and its index [default: a new one, which is reported]
+    #[arg(long, value_name = "TEXT")]
+    root: Option<String>,
+    /// The number of soups
+    #[arg(long, value_name = "N", default_value_t = life::Search::default().soups, value_parser = parse_count::<u64>)]
+    soups: u64,
+    /// The index of the first
+    #[arg(long, value_name = "I", default_value_t = 0, value_parser = parse_count::<u64>)]
+    first: u64,
+    /// One of Catagolue's 20 shapes of soup, such as C1, 8x32, C4_4, D2_+1 or D8_1
+    #[arg(long, default_value = "C1")]
+    symmetry: Symmetry,
+    /// A life-like or isotropic rule
+    #[arg(long, default_value = "B3/S23")]
+    rule: String,
+    /// A soup with a longer lifespan is listed as unsettled
+    #[arg(long, short, value_name = "N", default_value_t = life::Search::default().generations, value_parser = parse_count::<u64>)]
+    generations: u64,
+    /// Save the census as a table (.csv) or a page with pictures (.html); may be repeated
+    #[arg(long, short, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    #[command(flatten)]
+    sharing: Sharing,
+}
+
+impl Search {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let files = CensusFiles::new(&session.files, &self.output)?;
+        let share = self.sharing.share(session, !self.output.is_empty())?;
+        let mut job = life::Search::default()
+            .with_soups(self.soups)
+            .with_first(self.first)
+            .with_symmetry(self.symmetry)
+            .with_rule(self.rule.parse()?)
+            .with_generations(self.generations);
+        job.root = self.root;
+        let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
+        report.map_or(Ok(()), |report| session.report(&report).and(files.save(&report.answer)))
+    }
+}
+
+impl Describe for Haul {
+    const WORK: &'static str = "soups";
+
+    fn describe(&self) -> Facts {
+        let listing = Listing::from(self);
+        let (common, rest) = listing.rows.split_at(listing.rows.len().min(SHOWN_OBJECTS));
+        let (hidden, rare) = rest.split_at(rest.len().saturating_sub(SHOWN_OBJECTS));
+        let more =
+            format!("{} between those; --output or --json has all", counted(hidden.len(), "kind"));
+        let facts = with_rows(facts_of(&listing), common.iter().chain(rare));
+        let facts = facts.maybe("not shown", (!hidden.is_empty()).then_some(more));
+        let unsettled = listing.unsettled.iter().take(SHOWN_SOUPS);
+        unsettled
+            .fold(facts, |facts, (seed, state)| facts.with("left out", format!("{seed}: {state}")))
+    }
+}
+
+impl Exhibit for Haul {
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        Listing::from(self).write_csv(target)
+    }
+}

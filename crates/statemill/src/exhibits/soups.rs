@@ -1,0 +1,273 @@
+//! A census as a table, and as a page with a picture of each object.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use statemill_runtime::files::{Files, Output};
+use statemill_runtime::text::printable;
+
+use super::markov::csv_line;
+use super::numbers::{count, counted, rounded};
+use crate::Result;
+use crate::life::{Ash, Haul, Pattern};
+
+/// A larger picture would make the page slow, and show nothing at its size.
+const MAX_PICTURED_CELLS: u128 = 1 << 20;
+const STYLE: &str = include_str!("soups.css");
+
+#[derive(Clone, Copy)]
+enum Format {
+    Csv,
+    Html,
+}
+
+const FORMATS: [(&str, Format); 3] =
+    [("csv", Format::Csv), ("html", Format::Html), ("htm", Format::Html)];
+
+/// One kind of object.
+pub struct Row<'a> {
+    pub apgcode: &'a str,
+    pub name: Option<&'a str>,
+    pub count: u64,
+    /// Of all objects.
+    pub share: f64,
+    pub seeds: Vec<String>,
+}
+
+/// What one pattern or a search has left.
+pub struct Listing<'a> {
+    title: String,
+    /// A label and a value each.
+    pub facts: Vec<(&'static str, String)>,
+    /// The commonest first.
+    pub rows: Vec<Row<'a>>,
+    /// Each one's seed, and what is known.
+    pub unsettled: Vec<(String, String)>,
+    /// A command that takes a seed.
+    replay: Option<String>,
+}
+
+impl<'a> From<&'a Ash> for Listing<'a> {
+    fn from(ash: &'a Ash) -> Self {
+        let mut facts = Vec::new();
+        if let (Some(lifespan), Some(population)) = (ash.lifespan, ash.population) {
+            facts.push(("lifespan", counted(lifespan, "generation")));
+            facts.push(("population", count(population)));
+            facts.push(("objects", count(ash.objects)));
+        }
+        if let Some(state) = ash.unsettled {
+            let cells = counted(state.population, "cell");
+            let generation = count(state.generation);
+            facts.push(("unsettled", format!("{state}, with {cells} at generation {generation}")));
+        }
+        facts.push(("rule", ash.rule.clone()));
+        Self {
+            title: "The census of a pattern".into(),
+            facts,
+            rows: rows(&ash.census, &ash.names, |_| Vec::new()),
+            unsettled: Vec::new(),
+            replay: None,
+        }
+    }
+}
+
+impl<'a> From<&'a Haul> for Listing<'a> {
+    fn from(haul: &'a Haul) -> Self {
+        let Haul { rule, symmetry, root, .. } = haul;
+        let seed = |index: &u64| format!("{root}{index}");
+        let mut facts = vec![
+            ("soups", format!("{} from {} on", count(haul.soups), seed(&haul.first))),
+            (
+                "objects",
+                format!("{} of {}", count(haul.objects), counted(haul.census.len(), "kind")),
+            ),
+        ];
+        facts.extend(haul.longest_lived.map(|soup| {
+            let lifespan = counted(soup.lifespan, "generation");
+            ("longest-lived", format!("{}, {lifespan}", seed(&soup.index)))
+        }));
+        facts.push(("unsettled", counted(haul.unsettled_soups, "soup")));
+        facts.push(("rule", format!("{rule}, symmetry {symmetry}")));
+        facts.push(("root", root.clone()));
+        let seeds = |code: &str| haul.samples.get(code).into_iter().flatten().map(seed).collect();
+        let unsettled =
+            haul.unsettled.iter().map(|soup| (seed(&soup.index), soup.state.to_string()));
+        Self {
+            title: format!("A census of {} in {rule}, {symmetry}", counted(haul.soups, "soup")),
+            facts,
+            rows: rows(&haul.census, &haul.names, seeds),
+            unsettled: unsettled.collect(),
+            replay: Some(format!(
+                "statemill life watch --rule {rule} --symmetry {symmetry} --soup SEED"
+            )),
+        }
+    }
+}
+
+fn rows<'a>(
+    census: &'a BTreeMap<String, u64>,
+    names: &'a BTreeMap<String, String>,
+    seeds: impl Fn(&str) -> Vec<String>,
+) -> Vec<Row<'a>> {
+    let total: u64 = census.values().sum();
+    let mut rows = Vec::from_iter(census.iter().map(|(apgcode, &count)| Row {
+        apgcode,
+        name: names.get(apgcode).map(String::as_str),
+        count,
+        share: count as f64 / total as f64,
+        seeds: seeds(apgcode),
+    }));
+    rows.sort_by_key(|row| std::cmp::Reverse(row.count));
+    rows
+}
+
+/// Where a census is to go.
+pub struct CensusFiles(Vec<(Output, Format)>);
+
+impl CensusFiles {
+    /// Fails now, not after the job, if any could not be saved.
+    pub fn new(files: &Files, paths: &[PathBuf]) -> Result<Self> {
+        let outputs = paths.iter().map(|path| files.output(path));
+        Self::of(outputs.collect::<Result<Vec<_>>>()?)
+    }
+
+    pub fn of(outputs: impl IntoIterator<Item = Output>) -> Result<Self> {
+        let with_format = |output: Output| output.choose(&FORMATS).map(|format| (output, format));
+        outputs.into_iter().map(with_format).collect::<Result<_>>().map(Self)
+    }
+
+    /// Saves all, even if one fails.
+    pub fn save<'a>(&self, answer: impl Into<Listing<'a>>) -> Result<()> {
+        let listing = answer.into();
+        let saved = self.0.iter().map(|(output, format)| {
+            output.write(|target| {
+                let mut target = BufWriter::new(target);
+                match format {
+                    Format::Csv => listing.write_csv(&mut target)?,
+                    Format::Html => listing.write_html(&mut target)?,
+                }
+                Ok(target.flush()?)
+            })
+        });
+        Vec::from_iter(saved).into_iter().collect()
+    }
+}
+
+impl Listing<'_> {
+    pub fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        writeln!(target, "apgcode,name,count,share,samples")?;
+        for Row { apgcode, name, count, share, seeds } in &self.rows {
+            let name = name.unwrap_or_default();
+            let seeds = csv_line([seeds.join(" ")].iter());
+            writeln!(target, "{apgcode},{name},{count},{share:e},{seeds}")?;
+        }
+        Ok(())
+    }
+
+    /// The page needs no other file and runs no script.
+    fn write_html(&self, target: &mut dyn Write) -> Result<()> {
+        let title = escaped(&self.title);
+        writeln!(target, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
+        writeln!(target, "<meta name=\"viewport\" content=\"width=device-width\">")?;
+        writeln!(target, "<title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>")?;
+        write_pairs(self.facts.iter().map(|(label, value)| (*label, value)), target)?;
+        if let Some(replay) = &self.replay {
+            writeln!(target, "<p>To see a soup: <code>{}</code></p>", escaped(replay))?;
+        }
+        let kinds = [("Spaceships", "q"), ("Oscillators", "p"), ("Still lifes", "s")];
+        for (heading, letter) in kinds {
+            let is_of_kind = |row: &&Row| {
+                row.apgcode.trim_start_matches("ov_").trim_start_matches('x').starts_with(letter)
+            };
+            let rows = Vec::from_iter(self.rows.iter().rev().filter(is_of_kind));
+            if !rows.is_empty() {
+                let kinds = counted(rows.len(), "kind");
+                writeln!(
+                    target,
+                    "<h2>{heading} <small>{kinds}, the rare ones first</small></h2>\n<ul>"
+                )?;
+                rows.into_iter().try_for_each(|row| write_card(row, target))?;
+                writeln!(target, "</ul>")?;
+            }
+        }
+        if !self.unsettled.is_empty() {
+            writeln!(target, "<h2>Unsettled soups</h2>")?;
+            let mut kinds = BTreeMap::<&str, Vec<String>>::new();
+            self.unsettled
+                .iter()
+                .for_each(|(seed, state)| kinds.entry(state).or_default().push(seed.clone()));
+            for (state, seeds) in kinds {
+                let listed = count(seeds.len());
+                writeln!(
+                    target,
+                    "<details><summary>{state}: {listed} listed</summary>{}</details>",
+                    codes(&seeds)
+                )?;
+            }
+        }
+        Ok(writeln!(target, "</html>")?)
+    }
+}
+
+fn write_pairs<'a>(
+    pairs: impl Iterator<Item = (&'a str, &'a String)>,
+    target: &mut dyn Write,
+) -> Result<()> {
+    writeln!(target, "<table>")?;
+    for (label, value) in pairs {
+        writeln!(target, "<tr><th>{label}</th><td>{}</td></tr>", escaped(value))?;
+    }
+    Ok(writeln!(target, "</table>")?)
+}
+
+fn write_card(row: &Row, target: &mut dyn Write) -> Result<()> {
+    write!(target, "<li>{}", picture(row.apgcode).unwrap_or_default())?;
+    if let Some(name) = row.name {
+        write!(target, "<b>{}</b>", escaped(name))?;
+    }
+    let share = match row.share {
+        0.01.. => format!("{}%", rounded(100.0 * row.share, 3)),
+        rare => format!("1 in {}", count((1.0 / rare).round())),
+    };
+    write!(target, "<code>{}</code>", escaped(row.apgcode))?;
+    write!(target, "<p><strong>{}</strong> · {share}</p>", count(row.count))?;
+    match &row.seeds[..] {
+        [] => {}
+        [_] => write!(target, "{}", codes(&row.seeds))?,
+        [first, rest @ ..] => {
+            let first = escaped(first);
+            write!(
+                target,
+                "<details><summary><code>{first}</code></summary>{}</details>",
+                codes(rest)
+            )?;
+        }
+    }
+    Ok(writeln!(target, "</li>")?)
+}
+
+fn codes(texts: &[String]) -> String {
+    Vec::from_iter(texts.iter().map(|text| format!("<code>{}</code>", escaped(text)))).join(" ")
+}
+
+/// The object as SVG, unless its code has no picture.
+fn picture(apgcode: &str) -> Option<String> {
+    // Small objects share a scale.
+    const FEWEST_CELLS: u128 = 12;
+    let pattern = Pattern::from_apgcode(apgcode).ok()?;
+    let area =
+        pattern.bounding_box().filter(|area| area.width * area.height <= MAX_PICTURED_CELLS)?;
+    let side = (area.width.max(area.height) + 2).max(FEWEST_CELLS);
+    let [left, top] = [area.width, area.height].map(|own| (side - own) / 2);
+    let mut path = String::new();
+    for (place, _) in (0..).zip(pattern.states(area).ok()?).filter(|&(_, state)| state != 0) {
+        write!(path, "M{}.5 {}.5h0", left + place % area.width, top + place / area.width).ok()?;
+    }
+    Some(format!("<svg viewBox=\"0 0 {side} {side}\"><path d=\"{path}\"/></svg>"))
+}
+
+fn escaped(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
