@@ -105,15 +105,22 @@ enum Given<'py> {
 struct Start {
     job: Job,
     file: Option<PathBuf>,
+    /// The rule for a pattern, which may have the rule's file in it or beside it.
+    rule: Option<String>,
 }
 
 impl Start {
     fn new(call: &Call, keywords: &Bound<PyDict>, pattern: Option<Given>) -> PyResult<Self> {
+        let rule = keywords.get_item("rule")?.filter(|_| pattern.is_some());
+        let rule: Option<String> = rule.and_then(|rule| rule.extract().ok());
+        if rule.is_some() {
+            keywords.del_item("rule")?;
+        }
         let job: Job =
             if pattern.is_some() { call.job(keywords) } else { call.seeded_job(keywords) }?;
         let pattern = match pattern {
-            None => return Ok(Self { job, file: None }),
-            Some(Given::File(path)) => return Ok(Self { job, file: Some(path) }),
+            None => return Ok(Self { job, file: None, rule }),
+            Some(Given::File(path)) => return Ok(Self { job, file: Some(path), rule }),
             Some(Given::Run(run)) => run.get().with_universe(call.py(), Universe::pattern)?,
             Some(Given::Soup { soup, symmetry }) => (symmetry.parse())
                 .and_then(|symmetry| Pattern::from_soup(&soup, symmetry))
@@ -125,15 +132,21 @@ impl Start {
                 Pattern::from_states(states.shape()[1], states.as_slice()?).map_err(exception)?
             }
         };
-        Ok(Self { job: job.with_pattern(pattern), file: None })
+        Ok(Self { job: job.with_pattern(pattern), file: None, rule })
     }
 
     fn into_job(self, work: &Work) -> Result<Job> {
-        let Some(path) = self.file else { return Ok(self.job) };
-        let (name, source) = work.files.open(&path)?;
-        let pattern = Pattern::read(&name, source)?;
-        pattern.warnings().iter().for_each(|warning| Monitor::of(&work.context).warn(warning));
-        Ok(self.job.with_pattern(pattern))
+        let mut job = self.job;
+        if let Some(path) = self.file {
+            let (name, source) = work.files.open(&path)?;
+            let pattern = Pattern::read(&name, source)?;
+            pattern.warnings().iter().for_each(|warning| Monitor::of(&work.context).warn(warning));
+            job = job.with_pattern(pattern);
+        }
+        if let (Some(rule), Some(pattern)) = (self.rule, job.pattern()) {
+            job.rule = Some(pattern.find_rule(&rule)?);
+        }
+        Ok(job)
     }
 }
 

@@ -152,7 +152,7 @@ def run(
     soup: str | None = None,
     symmetry: str | None = None,
     apgcode: str | None = None,
-    rule: str | None = None,
+    rule: File | None = None,
     size: Size | None = None,
     edges: str | None = None,
     engine: str | None = None,
@@ -161,6 +161,11 @@ def run(
     population: File | Sequence[File] | None = None,
     every: Count | None = None,
     picture_size: Size | None = None,
+    viewport: BoundingBox | tuple[int, int, int, int] | str | None = None,
+    margin: int | None = None,
+    grid_lines: bool = False,
+    follow: bool = False,
+    one_period: bool = False,
     frames: int | None = None,
     delay: int | None = None,
     checkpoint: File | None = None,
@@ -171,7 +176,11 @@ def run(
     An array lies on the unbounded plane, unless `edges` is "dead" or "wrap": then it is the grid.
     `size` is the width and the height. In place of a pattern, `soup` is the seed of one of
     Catagolue's soups with `symmetry`, and `apgcode` names an object.
+    `rule` is a notation, a name, or a `.rule` file or its
+    text. A picture's `viewport` is an x, a y, a width and a height.
     """
+    if isinstance(viewport, BoundingBox):
+        viewport = (viewport.x, viewport.y, viewport.width, viewport.height)
     start, keywords = _start(
         pattern,
         random=random,
@@ -190,7 +199,16 @@ def run(
         "output": _paths(output),
         "population": _paths(population),
         "history": fields(every=every),
-        "film": fields(picture_size=picture_size, frames=frames, delay=delay),
+        "film": fields(
+            picture_size=picture_size,
+            viewport=viewport,
+            margin=margin,
+            grid_lines=grid_lines,
+            follow=follow,
+            one_period=one_period,
+            frames=frames,
+            delay=delay,
+        ),
     }
     summary, cells = native.run(Call(settings, checkpoint=checkpoint), keywords, start, saving)
     return Universe._from_json(summary, _cells=cells)
@@ -205,7 +223,7 @@ def identify(
     soup: str | None = None,
     symmetry: str | None = None,
     apgcode: str | None = None,
-    rule: str | None = None,
+    rule: File | None = None,
     size: Size | None = None,
     edges: str | None = None,
     engine: str | None = None,
@@ -296,6 +314,8 @@ def search(
 
 def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any]]:
     """The pattern as the native code takes it, and the other fields of the job."""
+    if isinstance(given.get("rule"), os.PathLike):
+        given["rule"] = os.fspath(given["rule"])
     keywords = fields(**given)
     named = {key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords}
     if (pattern is not None) + ("random" in keywords) + len(named) != 1:

@@ -36,6 +36,7 @@ pub use jobs::run::run;
 pub use jobs::search::SearchPlan;
 pub use jobs::search::{Haul, Search};
 pub use pattern::Pattern;
+pub use picture::viewport::Viewport;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
 #[doc(hidden)]

@@ -24,6 +24,7 @@ pub(crate) struct Header {
     /// These two only fail a job that does not replace them.
     pub rule: Result<Option<Rule>>,
     pub topology: Result<Option<Topology>>,
+    pub declared: Declared,
     pub generation: u128,
     /// Where the file says that its own (0, 0) lies, if it says so.
     pub corner: Option<[i128; 2]>,
@@ -31,6 +32,13 @@ pub(crate) struct Header {
     pub size: [u128; 2],
     pub notes: Vec<Note>,
     pub warnings: Vec<String>,
+}
+
+/// What a file that is still being read has said of its rule. Each text comes with its line.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Declared {
+    pub rule: Option<(u64, String)>,
+    pub file: Option<(u64, String)>,
 }
 
 /// A line that a file says about its pattern, which is kept when the pattern is saved.
@@ -47,6 +55,7 @@ impl Header {
             name: name.into(),
             rule: Ok(None),
             topology: Ok(None),
+            declared: Declared::default(),
             generation: 0,
             corner: None,
             size: [0; 2],

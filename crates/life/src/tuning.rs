@@ -14,6 +14,26 @@ pub const MAX_GENERATED_RANGE: u32 = 12;
 /// The words that go through an interpreted circuit at once, so that its temporaries stay cached.
 pub const INTERPRETED_WORDS: usize = 384;
 
+// ---- Rules without gates ----
+
+/// A diagram that takes more gates than this is looked up. So is one whose rows take so many
+/// registers that the GPU could not stream them.
+pub const MAX_DECISION_GATES: usize = MAX_GENERATED_GATES;
+pub const MAX_DECISION_REGISTERS: u32 = 64;
+/// One look-up takes in as many cells as keep its table this small, and so in the caches.
+pub const LOOKUP_ENTRIES: usize = 1 << 15;
+/// Beyond these, running sums are quicker than adders.
+pub const MAX_ADDER_RANGE: u32 = 32;
+pub const MAX_ADDER_GATES: usize = 400;
+/// The running sums of a tile this wide stay in the second-level cache at a short range.
+pub const SUMMED_TILE_CELLS: u64 = 8192;
+/// A running sum costs about as much as this many of the taps that read it.
+pub const TAPS_PER_SUM: usize = 4;
+/// What these methods cost in gates, for the choice of an engine.
+pub const GATES_PER_LOOKED_UP_CELL: usize = 600;
+pub const GATES_PER_SUMMED_CELL: usize = 500;
+pub const GATES_PER_TAP: usize = 20;
+
 // ---- The dense engine on the CPU ----
 
 /// A block of rows of this many words stays in the first-level cache for all its generations.

@@ -1,12 +1,49 @@
 //! From a rule's description to its circuit.
 
+use std::sync::Arc;
+
+use super::decisions::decide;
+use super::lookup::Lookup;
+use super::schedule::Schedule;
 use super::search::{Search, Signal, Truth};
+use super::sums::Sums;
 use super::totals::test_total;
-use super::{Builder, CARRY, Circuit, Node, SUM, Wire, conway, needed, without_unneeded};
+use super::{Builder, CARRY, Circuit, Gateless, Node, SUM, Wire, conway, needed, without_unneeded};
 use crate::rule::dynamics::{CENTRE, Condition, Dynamics, Table, block_offsets, weight};
+use crate::tuning::{MAX_ADDER_GATES, MAX_ADDER_RANGE, MAX_DECISION_REGISTERS};
 
 impl Circuit {
     pub fn new(dynamics: &Dynamics) -> Self {
+        if let Some(diagram) = &dynamics.diagram {
+            let gates = decide(diagram, dynamics.planes());
+            return gates
+                .map(|(builder, outputs)| Self::of_gates(dynamics, builder, outputs))
+                .filter(|circuit| Schedule::new(circuit).registers() <= MAX_DECISION_REGISTERS)
+                .unwrap_or_else(|| {
+                    let lookup = Lookup::new(diagram, dynamics.planes());
+                    Self::without_gates(dynamics, Gateless::Lookup(Arc::new(lookup)))
+                });
+        }
+        // Running sums only serve a rule that asks nothing else.
+        let Some(total) = dynamics.totals().next().filter(|_| dynamics.tests.len() == 1) else {
+            return Self::of_tests(dynamics);
+        };
+        (dynamics.range() <= MAX_ADDER_RANGE && total.suits_gates())
+            .then(|| Self::of_tests(dynamics))
+            .filter(|circuit| circuit.gates() <= MAX_ADDER_GATES)
+            .unwrap_or_else(|| {
+                let sums = Sums::new(total, dynamics.states);
+                Self::without_gates(dynamics, Gateless::Sums(Arc::new(sums)))
+            })
+    }
+
+    fn without_gates(dynamics: &Dynamics, gateless: Gateless) -> Self {
+        let mut builder = Builder::default();
+        let planes = (0..dynamics.planes()).map(|plane| builder.add(Node::Plane(plane))).collect();
+        Self { gateless: Some(gateless), ..Self::of_gates(dynamics, builder, planes) }
+    }
+
+    fn of_tests(dynamics: &Dynamics) -> Self {
         let mut builder = Builder::default();
         let planes = dynamics.planes();
         // A case is a state, with the answers to the tests above it.
@@ -25,9 +62,7 @@ impl Circuit {
             let cell =
                 Search::new(&mut builder, signals[..planes].to_vec()).find(counts, care).wire;
             let wire = match &test.condition {
-                Condition::Total { reaches, accepted } => {
-                    test_total(&mut builder, cell, reaches, accepted)
-                }
+                Condition::Total(total) => test_total(&mut builder, cell, total),
                 life if *life == Dynamics::conway().tests[0].condition => {
                     test_conway(&mut builder, cell)
                 }
@@ -45,16 +80,22 @@ impl Circuit {
         let outputs = (0..planes)
             .map(|plane| search.find(Truth::of(|case| next(case) >> plane & 1 == 1), care).wire)
             .collect();
+        Self::of_gates(dynamics, builder, outputs)
+    }
+
+    fn of_gates(dynamics: &Dynamics, builder: Builder, outputs: Vec<Wire>) -> Self {
         let (nodes, outputs) = without_unneeded(builder.0.into_iter().collect(), outputs);
+        // Symmetries only help at short range, and take long to check at a long one.
+        let is_invariant_under = |map: fn(i32, i32) -> (i32, i32)| {
+            dynamics.range() <= MAX_ADDER_RANGE && dynamics.is_invariant_under(map)
+        };
         Self {
             nodes,
             outputs,
             range: dynamics.range(),
-            mirrors: [
-                dynamics.is_invariant_under(|x, y| (-x, y)),
-                dynamics.is_invariant_under(|x, y| (x, -y)),
-            ],
-            is_transposable: dynamics.is_invariant_under(|x, y| (y, x)),
+            mirrors: [is_invariant_under(|x, y| (-x, y)), is_invariant_under(|x, y| (x, -y))],
+            is_transposable: is_invariant_under(|x, y| (y, x)),
+            gateless: None,
         }
     }
 }
@@ -154,11 +195,9 @@ mod tests {
             ("LifeHistory", 25),
             ("345/2/256", 32),
             ("R5,C0,M1,S34..58,B34..45,NM", 74),
-            ("R500,C0,M1,S256694..390374,B231893..306545,NM", 562),
-            ("R100,C0,M1,S5612..9776,B5612..7585,NN", 4746),
         ] {
             let gates = Circuit::new(&rule.parse::<Rule>().unwrap().dynamics).gates();
-            assert!(gates <= most, "{rule} takes {gates} gates");
+            assert!((1..=most).contains(&gates), "{rule} takes {gates} gates");
         }
     }
 }

@@ -4,12 +4,21 @@
 //! one node, and the cells on either side read it too.
 
 mod compile;
+mod decisions;
+pub mod lookup;
 pub mod program;
 pub mod schedule;
 mod search;
+pub mod sums;
 mod totals;
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
+
+use self::lookup::Lookup;
+use self::sums::Sums;
+use crate::tuning::{GATES_PER_LOOKED_UP_CELL, GATES_PER_SUMMED_CELL, GATES_PER_TAP};
 
 /// A node's value at the cell `dx` to the right of and `dy` below the one being computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +50,13 @@ impl Node {
     }
 }
 
+/// How cells are stepped under a rule that would take too many gates.
+#[derive(Clone, Debug)]
+pub enum Gateless {
+    Lookup(Arc<Lookup>),
+    Sums(Arc<Sums>),
+}
+
 #[derive(Clone, Debug)]
 pub struct Circuit {
     /// A gate's inputs come before it.
@@ -53,6 +69,8 @@ pub struct Circuit {
     pub mirrors: [bool; 2],
     /// Whether it is the same when the axes are swapped.
     is_transposable: bool,
+    /// If it is set, the nodes are only the planes.
+    pub gateless: Option<Gateless>,
 }
 
 impl Circuit {
@@ -60,7 +78,7 @@ impl Circuit {
     #[cfg(test)]
     pub fn of_nodes(nodes: Vec<Node>, outputs: Vec<Wire>, range: u32) -> Self {
         let (nodes, outputs) = without_unneeded(nodes, outputs);
-        Self { nodes, outputs, range, mirrors: [false; 2], is_transposable: false }
+        Self { nodes, outputs, range, mirrors: [false; 2], is_transposable: false, gateless: None }
     }
 
     /// The same rule with its sums along the rows first, if its symmetry gives that.
@@ -87,6 +105,15 @@ impl Circuit {
 
     pub fn gates(&self) -> usize {
         self.nodes.iter().filter(|node| matches!(node, Node::Gate(..))).count()
+    }
+
+    /// The gates that would take about as long as this rule does.
+    pub fn cost(&self) -> usize {
+        match &self.gateless {
+            None => self.gates().max(1),
+            Some(Gateless::Lookup(_)) => GATES_PER_LOOKED_UP_CELL,
+            Some(Gateless::Sums(sums)) => GATES_PER_SUMMED_CELL + GATES_PER_TAP * sums.tap_count(),
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Adders and comparators for the total of a wide neighbourhood.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use super::{Builder, CARRY, SUM, Wire};
+use crate::rule::weights::{Total, Weights};
 
 /// A number at each cell, in binary from the lowest bit.
 #[derive(Clone)]
@@ -18,19 +18,14 @@ impl Number {
     }
 }
 
-/// Whether the total of `cell` over the neighbourhood is in a range of `accepted[cell]`.
-pub fn test_total(
-    builder: &mut Builder,
-    cell: Wire,
-    reaches: &[u32],
-    accepted: &[Vec<RangeInclusive<u32>>; 2],
-) -> Wire {
-    let total = neighbourhood_total(builder, cell, reaches);
-    let [birth, survival] = accepted.each_ref().map(|ranges| {
+/// Whether `total`, which must suit gates, accepts the cells that `cell` says count.
+pub fn test_total(builder: &mut Builder, cell: Wire, total: &Total) -> Wire {
+    let sum = neighbourhood_total(builder, cell, &total.weights);
+    let [birth, survival] = total.accepted.each_ref().map(|ranges| {
         let never = builder.gate(0, [cell; 3]);
         ranges.iter().fold(never, |so_far, range| {
-            let [enough, too_many] =
-                [*range.start(), range.end() + 1].map(|least| at_least(builder, &total, least));
+            let [enough, too_many] = [*range.start(), range.end() + 1]
+                .map(|least| at_least(builder, &sum, least.max(0) as u32));
             // The first range reads no earlier one, which leaves the constant unused.
             let inputs = [if so_far == never { enough } else { so_far }, enough, too_many];
             builder.logic(inputs, |earlier, enough, too_many| {
@@ -42,34 +37,38 @@ pub fn test_total(
         .logic([cell, survival, birth], |alive, survives, born| if alive { survives } else { born })
 }
 
-/// Adds the columns from the outside in. Each grows from the one before, and equal ones share a sum.
-fn neighbourhood_total(builder: &mut Builder, cell: Wire, reaches: &[u32]) -> Number {
+/// Adds the columns from the lightest to the heaviest. Equal ones share a sum, and each grows from
+/// the one before if it holds all of that.
+fn neighbourhood_total(builder: &mut Builder, cell: Wire, weights: &Weights) -> Number {
+    let [across, down] = weights.reach;
+    let column_at = |dx: i32| (-down..=down).map(|dy| weights.at(dx, dy)).collect::<Vec<_>>();
+    let columns: Vec<_> = (-across..=across).map(column_at).collect();
+    let mut distinct: Vec<_> = columns.iter().collect();
+    distinct.sort_by_cached_key(|&column| (column.iter().sum::<i32>(), column));
+    distinct.dedup();
+
     let mut rows = Windows::new(Number { bits: vec![cell], max: 1 }, (0, 1));
-    let (mut column, mut total): (Option<(Number, i32)>, Option<Number>) = (None, None);
-    let mut inner = reaches.len() as i32;
-    for run in reaches.chunk_by(u32::eq).rev() {
-        let reach = run[0] as i32;
-        let width = run.len() as i32;
-        inner -= width;
-        let sum = match column {
-            None => rows.sum(builder, 2 * reach + 1).at(0, -reach),
-            Some((shorter, last_reach)) => {
-                let ends = rows.sum(builder, reach - last_reach);
-                add(builder, &[shorter, ends.at(0, -reach), ends.at(0, last_reach + 1)])
-            }
-        };
-        let mut columns = Windows::new(sum.clone(), (1, 0));
-        let mut terms = Vec::from_iter(total);
-        if inner == 0 {
-            terms.push(columns.sum(builder, 2 * width - 1).at(1 - width, 0));
-        } else {
-            let side = columns.sum(builder, width);
-            terms.extend([side.at(1 - inner - width, 0), side.at(inner, 0)]);
+    let mut lighter: Option<(&Vec<i32>, Number)> = None;
+    let mut total = None;
+    for column in distinct.into_iter().filter(|column| column.iter().any(|&weight| weight > 0)) {
+        let mut added = column.clone();
+        let mut terms = Vec::new();
+        if let Some((part, sum)) =
+            lighter.filter(|(part, _)| part.iter().zip(column).all(|(a, b)| a <= b))
+        {
+            added.iter_mut().zip(part).for_each(|(weight, held)| *weight -= held);
+            terms.push((sum, 0));
         }
-        column = Some((sum, reach));
-        total = Some(add(builder, &terms));
+        terms.extend(rows.weighted(builder, &added));
+        let sum = add_shifted(builder, &terms);
+
+        let places: Vec<_> = columns.iter().map(|other| i32::from(other == column)).collect();
+        let mut terms = Vec::from_iter(total.map(|total| (total, 0)));
+        terms.extend(Windows::new(sum.clone(), (1, 0)).weighted(builder, &places));
+        total = Some(add_shifted(builder, &terms));
+        lighter = Some((column, sum));
     }
-    total.expect("a neighbourhood has a column")
+    total.unwrap_or_else(|| Number { bits: vec![builder.gate(0, [cell; 3])], max: 0 })
 }
 
 /// The sums of a number over stretches of cells that start at the cell, by repeated doubling.
@@ -83,6 +82,20 @@ impl Windows {
         Self { direction, sums: HashMap::from([(1, number)]) }
     }
 
+    /// Terms for [`add_shifted`] that give the cells of a centred line their `weights`.
+    fn weighted(&mut self, builder: &mut Builder, weights: &[i32]) -> Vec<(Number, usize)> {
+        let (dx, dy) = self.direction;
+        let mut terms = Vec::new();
+        let mut start = -(weights.len() as i32 / 2);
+        for run in weights.chunk_by(i32::eq) {
+            for shift in (0..i32::BITS as usize).filter(|shift| run[0] >> shift & 1 == 1) {
+                terms.push((self.sum(builder, run.len() as i32).at(dx * start, dy * start), shift));
+            }
+            start += run.len() as i32;
+        }
+        terms
+    }
+
     fn sum(&mut self, builder: &mut Builder, length: i32) -> Number {
         if !self.sums.contains_key(&length) {
             let half = self.sum(builder, length / 2);
@@ -91,20 +104,24 @@ impl Windows {
             terms.extend(
                 (length % 2 == 1).then(|| self.sums[&1].at(dx * (length - 1), dy * (length - 1))),
             );
-            self.sums.insert(length, add(builder, &terms));
+            let terms: Vec<_> = terms.into_iter().map(|term| (term, 0)).collect();
+            self.sums.insert(length, add_shifted(builder, &terms));
         }
         self.sums[&length].clone()
     }
 }
 
-/// Full adders take three bits of one weight at a time, until one of each weight is left.
-fn add(builder: &mut Builder, terms: &[Number]) -> Number {
-    let max: u32 = terms.iter().map(|term| term.max).sum();
+/// The sum of some numbers, each times a power of two. Full adders take three bits of one weight
+/// at a time, until one of each weight is left.
+fn add_shifted(builder: &mut Builder, terms: &[(Number, usize)]) -> Number {
+    let max: u32 = terms.iter().map(|(term, shift)| term.max << shift).sum();
     let mut bits = Vec::new();
     let mut carries = Vec::new();
     for weight in 0..=max.ilog2() as usize {
         let mut pending = std::mem::take(&mut carries);
-        pending.extend(terms.iter().filter_map(|term| term.bits.get(weight)));
+        let bit_of =
+            |(term, shift): &(Number, usize)| term.bits.get(weight.checked_sub(*shift)?).copied();
+        pending.extend(terms.iter().filter_map(bit_of));
         while let [.., b, c] = pending[..] {
             pending.truncate(pending.len() - 2);
             let [sum, carry] = match pending.pop() {
@@ -117,7 +134,7 @@ fn add(builder: &mut Builder, terms: &[Number]) -> Number {
             pending.push(sum);
             carries.push(carry);
         }
-        bits.extend(pending);
+        bits.push(pending.pop().unwrap_or_else(|| builder.gate(0, [terms[0].0.bits[0]; 3])));
     }
     Number { bits, max }
 }

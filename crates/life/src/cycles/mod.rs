@@ -2,6 +2,7 @@
 
 pub mod apgcode;
 pub mod marks;
+pub mod visible;
 
 use statemill_runtime::{Context, Result};
 
@@ -51,7 +52,8 @@ impl Snapshot {
                 || (topology.surface != Surface::Plane
                     && topology.window(topology.size).tiles_the_plane())
         };
-        if (0..2).any(|axis| displacement[axis] != 0 && !may_move(axis)) {
+        let turns_over = dynamics.is_triangular() && (displacement[0] + displacement[1]) % 2 != 0;
+        if turns_over || (0..2).any(|axis| displacement[axis] != 0 && !may_move(axis)) {
             return Ok(None);
         }
         Ok(self.cells.moved(displacement).same_as(&universe.cells()?)?.then_some(displacement))

@@ -29,6 +29,11 @@ impl Frame {
         Self { corner: [x, y], window: world.topology.window([width, height]) }
     }
 
+    /// Whether the grid's x and y of a cell of the window have an odd sum.
+    pub(super) fn is_odd(self, [x, y]: [u64; 2]) -> bool {
+        (self.corner[0] + self.corner[1] + i128::from(x) + i128::from(y)) % 2 != 0
+    }
+
     /// The memory that two generations take.
     pub fn bytes(self, world: &World) -> u128 {
         2 * world.circuit.planes() as u128 * self.window.cells().div_ceil(8)

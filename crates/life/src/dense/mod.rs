@@ -7,6 +7,7 @@ mod gpu;
 mod reference;
 mod soup;
 mod stepper;
+mod summing;
 
 use std::time::Instant;
 
@@ -21,7 +22,9 @@ pub use self::gpu::stage;
 use self::reference::PlainStepper;
 pub use self::soup::Soup;
 use self::stepper::{Fill, Stepper};
+use self::summing::SummingStepper;
 use crate::cells::{Cells, Measures, Population, Store};
+use crate::circuit::Gateless;
 use crate::world::{Clock, World};
 
 /// What a window starts with.
@@ -139,15 +142,19 @@ fn new_stepper(
     Ok(match backend {
         Backend::Reference => {
             memory::require(&what, bytes)?;
-            Box::new(PlainStepper::new(rule.dynamics.clone(), window, fill()?, monitor)?)
+            Box::new(PlainStepper::new(rule.dynamics.clone(), frame, fill()?, monitor)?)
         }
         Backend::Cpu(cpu) => {
             memory::require(&what, bytes)?;
-            Box::new(CpuStepper::new(cpu.clone(), circuit, window, fill()?, monitor)?)
+            if let Some(Gateless::Sums(sums)) = &circuit.gateless {
+                Box::new(SummingStepper::new(cpu.clone(), sums.clone(), frame, fill()?, monitor)?)
+            } else {
+                Box::new(CpuStepper::new(cpu.clone(), circuit, window, fill()?, monitor)?)
+            }
         }
         Backend::Gpu(gpu) => {
             gpu.require_memory(&what, GpuStepper::bytes(circuit, window))?;
-            let mut stepper = GpuStepper::new(gpu.clone(), circuit, window)?;
+            let mut stepper = GpuStepper::new(gpu.clone(), circuit, frame)?;
             stepper.fill(fill()?)?;
             stepper.wait()?;
             Box::new(stepper)

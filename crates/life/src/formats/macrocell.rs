@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{Contents, notes, preamble};
+use super::{Contents, attached, notes, preamble};
 use crate::cells::Store;
 use crate::cells::quadtree::{Id, LEAF_LEVEL, Leaf, Level, MAX_LEVEL, Quadtree};
 use crate::pattern::Header;
@@ -169,7 +169,7 @@ fn parse_picture(line: &str) -> Option<Leaf> {
 }
 
 pub fn write(contents: &Contents, counts_squares: bool, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, has_states, notes } = contents;
+    let Contents { cells, rule, rule_file, generation, has_states, notes } = contents;
     let tree = cells.to_tree(|| Ok(()))?.canonical();
     writeln!(target, "[M2] (statemill)")?;
     if counts_squares {
@@ -177,6 +177,7 @@ pub fn write(contents: &Contents, counts_squares: bool, target: &mut impl Write)
     }
     writeln!(target, "#R {rule}\n#G {generation}")?;
     notes::write(notes, notes::HASH_LABELS, target)?;
+    attached::write_comments(rule_file, '#', target)?;
     write_squares(&tree, *has_states, target).map(drop)
 }
 

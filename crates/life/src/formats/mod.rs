@@ -1,6 +1,8 @@
 //! Pattern files.
 
+mod attached;
 mod macrocell;
+mod mcell;
 mod notes;
 pub mod packed;
 mod plaintext;
@@ -43,9 +45,10 @@ impl Format {
 }
 
 impl Pattern {
-    /// Reads RLE, macrocell, plaintext, Life 1.05 or Life 1.06, gzipped or not.
+    /// Reads RLE, macrocell, plaintext, MCell, Life 1.05 or Life 1.06, gzipped or not.
     ///
-    /// The contents decide the format. Messages call the file `name`.
+    /// The contents decide the format. Messages call the file `name`, and a rule file is sought
+    /// beside it.
     pub fn read(name: &str, source: impl Read) -> Result<Self> {
         let mut text = Text::new(name, source);
         let pattern = read_text(&mut text)?;
@@ -55,6 +58,8 @@ impl Pattern {
     }
 
     /// Writes the cells with their position, generation and rule, and the comments of their file.
+    ///
+    /// A rule from a rule file is written whole, so that the pattern needs no other file.
     pub fn write(&self, format: Format, target: impl Write) -> Result<()> {
         write(self, format, true, target)
     }
@@ -73,9 +78,11 @@ fn read_text(text: &mut Text) -> Result<Pattern> {
     let store = match preamble::read(text, &mut header)? {
         Body::Rle => rle::read(text, &mut header)?,
         Body::Macrocell => macrocell::read(text, &mut header)?,
+        Body::MCell => mcell::read(text, &mut header)?,
         Body::Rows(corner) => plaintext::read_rows(text, &mut header, corner)?,
         Body::Points => plaintext::read_points(text, &mut header)?,
     };
+    attached::settle(&mut header);
     let cells = Cells { store, origin: header.corner.unwrap_or([0; 2]) };
     let corners = cells.bounds().into_iter().flat_map(|bounds| [bounds.first(), bounds.last()]);
     if corners.flatten().any(|coordinate| coordinate.abs() > MAX_COORDINATE) {
@@ -104,6 +111,7 @@ fn write(
     let contents = Contents {
         cells,
         rule: rule.to_string(),
+        rule_file: rule.file.as_ref().map_or("", |file| &file.text),
         generation: pattern.generation(),
         has_states,
         notes: &pattern.header.notes,
@@ -121,6 +129,8 @@ fn write(
 struct Contents<'a> {
     cells: Cells,
     rule: String,
+    /// Empty if the rule needs none.
+    rule_file: &'a str,
     generation: u128,
     /// Whether cells need more than "dead" and "alive".
     has_states: bool,

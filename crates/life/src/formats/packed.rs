@@ -64,7 +64,7 @@ impl Pattern {
     pub fn to_packed(&self) -> Result<Vec<u8>> {
         let (grid, pieces) = pack(self)?;
         let description = Description {
-            rule: self.header.rule.clone()?.unwrap_or_default().to_string(),
+            rule: self.header.rule.clone()?.unwrap_or_default().to_whole_text(),
             generation: self.generation(),
             grid,
             notes: self.header.notes.clone(),

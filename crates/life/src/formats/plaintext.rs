@@ -8,7 +8,7 @@ use statemill_runtime::{Error, Result};
 
 use super::preamble::{self, Placement};
 use super::separators::Separators;
-use super::{Contents, notes};
+use super::{Contents, attached, notes};
 use crate::cells::{RunList, Store};
 use crate::pattern::Header;
 
@@ -116,11 +116,12 @@ pub fn check_fit(states: usize, [width, height]: [u128; 2]) -> Result<()> {
 }
 
 pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, notes, .. } = contents;
+    let Contents { cells, rule, rule_file, generation, notes, .. } = contents;
     let ([left, top], [width, height]) =
         cells.bounds().map_or(([0; 2], [1; 2]), |bounds| (bounds.first(), bounds.size()));
     check_fit(usize::from(cells.highest_state()) + 1, [width, height])?;
     notes::write(notes, notes::PLAINTEXT_LABELS, target)?;
+    attached::write_comments(rule_file, '!', target)?;
     writeln!(target, "!Rule: {rule}\n!Generation: {generation}\n!Position: {left},{top}")?;
     let mut repeat = |symbol: u8, count: i128| {
         io::copy(&mut io::repeat(symbol).take(count as u64), target).map(drop)

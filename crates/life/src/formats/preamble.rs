@@ -1,20 +1,24 @@
 //! The lines above a pattern's cells, and the format that those cells are in.
 
+use statemill_runtime::message::field;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{notes, too_far};
+use super::{attached, notes, too_far};
 use crate::cells::MAX_COORDINATE;
 use crate::pattern::Header;
+use crate::rule::Rule;
+use crate::rule::file::Sections;
 use crate::topology::Topology;
 
 /// With more lines than this that are neither comments nor cells, the file is something else.
 const MAX_TITLE_LINES: usize = 100;
-const FORMATS: &str = "statemill reads RLE, macrocell, plaintext, Life 1.05 and Life 1.06";
+const FORMATS: &str = "statemill reads RLE, macrocell, plaintext, MCell, Life 1.05 and Life 1.06";
 
 pub enum Body {
     Rle,
     Macrocell,
+    MCell,
     /// Plaintext or Life 1.05, from this corner on.
     Rows([i128; 2]),
     /// Life 1.06.
@@ -40,9 +44,14 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
         let line = whole_line.trim().to_ascii_lowercase();
         is_life_file |= line.starts_with("#life 1.0");
         if line.starts_with("#mcell") {
+            return Ok(Body::MCell);
+        } else if Sections::start_at(&whole_line) {
             return Err(text
-                .error_at(position, "MCell files are not supported")
-                .with_help(FORMATS));
+                .error_at(position, "a rule starts here, before any pattern")
+                .with_help(format!(
+                    "give a rule file with {}, or put it after the `!` of RLE",
+                    field("rule")
+                )));
         } else if line.starts_with("[m2]") {
             return text.skip_line().map(|()| Body::Macrocell);
         } else if line.is_empty() || line.starts_with(['#', '!']) {
@@ -164,7 +173,14 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         }
         // XLife gives a position after `#R`, which Golly ignores.
         "#r" | "!rule:" if pair(value).is_none() && !value.is_empty() => {
-            declare_rule(text, header, value)
+            declare_rule(text, position.line, header, value)
+        }
+        _ if label
+            .strip_prefix(['#', '!'])
+            .is_some_and(|rest| rest.chars().eq([attached::MARK]))
+            && (header.declared.file.is_some() || Sections::start_at(value)) =>
+        {
+            attached::keep_line(text, header, value)?
         }
         "#p" if value.is_empty() => placement = Some(Placement::Block([0; 2])),
         "#p" if pair(value).is_some() => placement = Some(Placement::Block(corner(value)?)),
@@ -176,9 +192,14 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
     Ok(placement)
 }
 
-/// Notes `rule`, which stands on the line that `text` is at.
-pub fn declare_rule(text: &Text, header: &mut Header, rule: &str) {
-    let place = |error: Error| error.at(format_args!("{}:{}", text.name(), text.position().line));
-    header.rule = rule.parse().map(Some).map_err(place);
+/// Notes `rule`, which stands on `line`. If it needs a file, that is sought when all has been read.
+pub fn declare_rule(text: &Text, line: u64, header: &mut Header, rule: &str) {
+    let place = |error: Error| error.at(format_args!("{}:{line}", text.name()));
+    header.declared.rule = Some((line, rule.into()));
     header.topology = Topology::of_rule(rule).map_err(place);
+    header.rule = header.topology.clone().map(|topology| {
+        let mut known = Rule::of_notation(&rule.split_whitespace().collect::<String>())?;
+        known.topology = topology;
+        Some(known)
+    });
 }

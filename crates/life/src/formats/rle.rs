@@ -7,17 +7,17 @@ use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
 use super::preamble::{self, Placement};
-use super::{Contents, notes, too_far};
+use super::{Contents, attached, notes, too_far};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
 use crate::pattern::Header;
 
 /// A longer run of live cells is taken for damage. Runs of dead cells may be of any length.
-const MAX_LIVE_RUN: u64 = 1 << 28;
+pub const MAX_LIVE_RUN: u64 = 1 << 28;
 /// A quadtree with more cells than this would take minutes and gigabytes to spell out.
 const MAX_TREE_POPULATION: u128 = 1 << 32;
 const LINE_LENGTH: usize = 70;
 /// The states from 1 up take the letters from `A` to `X`, again and again behind `p` to `y`.
-const LETTERS: u8 = 24;
+pub const LETTERS: u8 = 24;
 
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
     if preamble::is_rle_header(&text.rest_of_line()?) {
@@ -46,6 +46,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
             }
             Some(b'!') => {
                 read_last_notes(text, header)?;
+                attached::read_after_cells(text, header)?;
                 break;
             }
             Some(b'$') => {
@@ -103,7 +104,7 @@ fn read_header(text: &mut Text, header: &mut Header) -> Result<()> {
     header.size = size.map(|side| side.clamp(0, MAX_COORDINATE) as u128);
     let rule = rule.get("rule".len()..).unwrap_or("").trim_matches([' ', '\t', '=', ',', ';']);
     if !rule.is_empty() {
-        preamble::declare_rule(text, header, rule);
+        preamble::declare_rule(text, text.position().line, header, rule);
     }
     text.skip_line()
 }
@@ -172,7 +173,7 @@ fn read_state(text: &mut Text, is_upper_case: bool) -> Result<u8> {
 }
 
 pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
-    let Contents { cells, rule, generation, has_states, notes } = contents;
+    let Contents { cells, rule, rule_file, generation, has_states, notes } = contents;
     if matches!(cells.store, Store::Tree(_))
         && cells.population().to_u128().is_none_or(|cells| cells > MAX_TREE_POPULATION)
     {
@@ -202,7 +203,11 @@ pub fn write(contents: &Contents, target: &mut impl Write) -> Result<()> {
         Ok(())
     })?;
     lines.push(1, b"!")?;
-    lines.end_line()
+    lines.end_line()?;
+    if !rule_file.is_empty() {
+        write!(target, "\n{rule_file}")?;
+    }
+    Ok(())
 }
 
 struct Lines<'a, W> {

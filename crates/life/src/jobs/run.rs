@@ -39,7 +39,7 @@ struct Fields {
     #[serde(deserialize_with = "lenient::count", serialize_with = "lenient::as_text")]
     generations: u128,
     #[serde(deserialize_with = "lenient::optional_parsed")]
-    #[serde(serialize_with = "lenient::as_optional_text")]
+    #[serde(serialize_with = "whole_text")]
     rule: Option<Rule>,
     #[serde(deserialize_with = "optional_size")]
     size: Option<[u64; 2]>,
@@ -49,6 +49,10 @@ struct Fields {
     engine: Engine,
     #[serde(deserialize_with = "lenient::optional_bytes")]
     max_memory: Option<u64>,
+}
+
+fn whole_text<S: Serializer>(rule: &Option<Rule>, target: S) -> Result<S::Ok, S::Error> {
+    rule.as_ref().map(Rule::to_whole_text).serialize(target)
 }
 
 impl Fields {

@@ -3,6 +3,7 @@
 //! The circuit becomes machine code where the system allows that, and is interpreted elsewhere.
 
 mod interpreter;
+mod lookup;
 mod machine;
 
 use std::ops::Range;
@@ -13,9 +14,10 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
+use self::lookup::LookupStep;
 use self::machine::Code;
-use crate::circuit::Circuit;
 use crate::circuit::program::{ALIGNMENT, Program};
+use crate::circuit::{Circuit, Gateless};
 use crate::tuning::{BLOCK_GATES, BLOCK_ROWS, MAX_GENERATED_GATES, MAX_GENERATED_RANGE};
 
 /// How the rows of a plane follow one another.
@@ -70,11 +72,13 @@ impl Layout {
 enum Method {
     Generated(Code),
     Interpreted(Interpreter),
+    LookedUp(LookupStep),
 }
 
 /// Whether `circuit` becomes machine code on `cpu`.
 pub fn is_generated(cpu: &Cpu, circuit: &Circuit) -> bool {
-    circuit.gates() <= MAX_GENERATED_GATES
+    circuit.gateless.is_none()
+        && circuit.gates() <= MAX_GENERATED_GATES
         && circuit.range <= MAX_GENERATED_RANGE
         && machine::can_run(cpu.instruction_set())
 }
@@ -106,6 +110,9 @@ impl Kernel {
             let reach = (circuit.range as usize * rows.bits()).div_ceil(64);
             layout.padding = reach.next_multiple_of(ALIGNMENT) + 2 * ALIGNMENT;
             Method::Generated(Code::new(cpu.instruction_set(), circuit, layout)?)
+        } else if let Some(Gateless::Lookup(lookup)) = &circuit.gateless {
+            layout.padding = LookupStep::padding(rows);
+            Method::LookedUp(LookupStep::new(cpu.clone(), lookup.clone(), layout))
         } else {
             let program = Program::new(circuit, rows.bits());
             layout.padding = program.reach.next_multiple_of(ALIGNMENT) + ALIGNMENT;
@@ -119,13 +126,17 @@ impl Kernel {
         let scratch = match &*self.method {
             Method::Generated(code) => code.scratch_len(),
             Method::Interpreted(interpreter) => interpreter.scratch_len(),
+            Method::LookedUp(step) => step.scratch_len(),
         };
         let words: Vec<u64> = memory::zeroed(ALIGNMENT + self.layout.len() + scratch)?;
         let start = words.as_ptr().align_offset(ALIGNMENT * size_of::<u64>()).min(ALIGNMENT);
         let mut workspace =
             Workspace { layout: self.layout, method: self.method.clone(), words, start };
-        if let Method::Generated(_) = *self.method {
-            Code::prepare(&mut workspace.words[start + self.layout.len()..]);
+        let scratch = &mut workspace.words[start + self.layout.len()..];
+        match &*self.method {
+            Method::Generated(_) => Code::prepare(scratch),
+            Method::Interpreted(_) => {}
+            Method::LookedUp(step) => step.prepare(scratch),
         }
         Ok(workspace)
     }
@@ -176,6 +187,10 @@ impl Workspace {
                 Ok(())
             }
             Method::Interpreted(interpreter) => interpreter.run(all, side, words, is_odd, monitor),
+            Method::LookedUp(step) => {
+                step.run(all, side, words);
+                Ok(())
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod tally;
 mod view;
+pub(crate) mod viewport;
 
 use std::io::Write;
 use std::time::Duration;
@@ -11,11 +12,17 @@ use statemill_runtime::{Error, Result};
 use self::tally::Tally;
 pub use self::view::View;
 use crate::cells::Cells;
+use crate::rule::Rule;
 
 const BACKGROUND: [u8; 3] = [13, 17, 23];
 const ALIVE: [u8; 3] = [240, 246, 252];
 /// Colour scales are cut short at their dark end, so that a lone cell still shows.
 const DARKEST: f64 = 0.25;
+/// Grid lines lie this far from the background's colour towards its opposite.
+const LINE_CONTRAST: f64 = 0.2;
+/// Between smaller cells than this, grid lines would be most of the picture.
+const MIN_LINED_CELL_PIXELS: usize = 4;
+const MAX_COLOURS: usize = 256;
 
 /// The pixels of a [`View`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +34,8 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub(crate) fn new(cells: &Cells, states: usize, view: View) -> Self {
+    pub(crate) fn new(cells: &Cells, rule: &Rule, view: View) -> Self {
+        let states = rule.states();
         let values = Tally::new(cells, view).values;
         let shows_states = view.shrinking() == 0;
         let block_cells = 4f64.powi(view.shrinking() as i32);
@@ -49,7 +57,8 @@ impl Picture {
             let dying = (2..states).map(|state| {
                 along(colorous::PLASMA, 0.8 * (states - state) as f64 / (states - 2) as f64)
             });
-            [BACKGROUND, ALIVE].into_iter().chain(dying).collect()
+            let usual = [BACKGROUND, ALIVE].into_iter().chain(dying).enumerate();
+            usual.map(|(state, usual)| rule.colour(state).unwrap_or(usual)).collect()
         } else {
             [BACKGROUND]
                 .into_iter()
@@ -57,6 +66,33 @@ impl Picture {
                 .collect()
         };
         Self { size: view.size(), pixels, palette }
+    }
+
+    /// Draws lines around the cells of `view`, if they are large enough.
+    pub(crate) fn draw_grid_lines(&mut self, view: View) {
+        let cell = 1 << view.magnifying();
+        if cell < MIN_LINED_CELL_PIXELS {
+            return;
+        }
+        // If the states take all colours, the lines are gaps.
+        let line = (self.palette.len() % MAX_COLOURS) as u8;
+        if line != 0 {
+            let away = |level: u8| if level < 128 { 255.0 } else { -255.0 } * LINE_CONTRAST;
+            self.palette.push(self.background().map(|it| (f64::from(it) + away(it)) as u8));
+        }
+        let [width, height] = self.size.map(usize::from);
+        let is_on_a_line =
+            |place: usize, side: usize| place.is_multiple_of(cell) || place == side - 1;
+        for (place, pixel) in self.pixels.iter_mut().enumerate() {
+            if is_on_a_line(place % width, width) || is_on_a_line(place / width, height) {
+                *pixel = line;
+            }
+        }
+    }
+
+    /// The red, green and blue of empty space.
+    pub fn background(&self) -> [u8; 3] {
+        self.palette[0]
     }
 
     /// The width and height in pixels.

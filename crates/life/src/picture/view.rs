@@ -95,6 +95,11 @@ impl View {
         Self { centre: [0, 1].map(moved), ..self }
     }
 
+    /// The same pixels over cells that have moved `by` so many.
+    pub(crate) fn moved(self, by: [i128; 2]) -> Self {
+        Self { centre: [0, 1].map(|axis| self.centre[axis] + by[axis]), ..self }
+    }
+
     /// The base-2 logarithm of a block's side in cells. A block is a pixel or a cell, whichever is larger.
     pub(super) fn shrinking(self) -> u32 {
         self.zoom.max(0) as u32

@@ -1,6 +1,7 @@
 //! The one description of a rule, from which every engine works.
 
-use std::ops::RangeInclusive;
+use super::diagram::Diagram;
+use super::weights::Total;
 
 /// The weight of each cell of a 3x3 block in a [`Table`]'s index, row by row, as in MAP rules.
 pub const fn weight(dx: i32, dy: i32) -> usize {
@@ -22,6 +23,8 @@ pub struct Dynamics {
     pub tests: Vec<Test>,
     /// Indexed by the state, shifted up, with the answer to test `n` in bit `n`.
     transitions: Vec<u8>,
+    /// What decides in place of any tests, for a rule file with more than two states.
+    pub diagram: Option<Diagram>,
 }
 
 /// A question about the cells near a cell, the cell itself included.
@@ -36,18 +39,23 @@ pub struct Test {
 pub enum Condition {
     /// A table for the even generations and one for the odd ones.
     Block(Box<[Table; 2]>),
-    /// Whether the number of cells that count is in some range.
-    Total {
-        /// For each distance to the side, how far the neighbourhood reaches up and down there.
-        reaches: Vec<u32>,
-        /// The ranges for when the cell itself does not count, and for when it does.
-        accepted: [Vec<RangeInclusive<u32>>; 2],
-    },
+    Total(Box<Total>),
 }
 
 impl Condition {
     pub fn block(answer: impl Fn(usize) -> bool) -> Self {
         Self::Block(Box::new([std::array::from_fn(answer); 2]))
+    }
+
+    /// A table if that can say the same, since every engine takes one.
+    pub fn total(total: Total) -> Self {
+        if total.weights.reach != [1; 2] || !total.is_uniform() {
+            return Self::Total(Box::new(total));
+        }
+        Self::block(|block| {
+            let members = block_offsets().filter(|&(dx, dy)| block & weight(dx, dy) != 0);
+            total.accepts(block & CENTRE != 0, members.map(|(x, y)| total.weights.at(x, y)).sum())
+        })
     }
 
     /// Birth and survival by the number of the eight neighbours.
@@ -65,7 +73,16 @@ impl Dynamics {
         let transitions = (0..states * answers)
             .map(|index| next(index / answers, index % answers) as u8)
             .collect();
-        Self { states, tests, transitions }
+        Self { states, tests, transitions, diagram: None }
+    }
+
+    pub fn of_diagram(diagram: Diagram) -> Self {
+        if diagram.states > 2 {
+            let plain = Self::new(diagram.states, Vec::new(), |state, _| state);
+            return Self { diagram: Some(diagram), ..plain };
+        }
+        let lives = |block: usize| diagram.next(|dx, dy| (block & weight(dx, dy) != 0).into()) == 1;
+        Self::generations(2, Condition::block(lives))
     }
 
     /// State 1 is alive. A cell that fails to survive goes through the higher states to 0.
@@ -99,7 +116,8 @@ impl Dynamics {
     pub fn range(&self) -> u32 {
         let range = |test: &Test| match &test.condition {
             Condition::Block(_) => 1,
-            Condition::Total { reaches, .. } => reaches.len() as u32 - 1,
+            // No table can stand for it, so it must keep to the engines of wide rules.
+            Condition::Total(total) => total.weights.reach[0].max(2) as u32,
         };
         self.tests.iter().map(range).max().unwrap_or(1)
     }
@@ -111,10 +129,16 @@ impl Dynamics {
 
     /// Whether cells are born in empty space.
     pub fn fills_the_void(&self) -> bool {
-        self.tests.iter().any(|test| match &test.condition {
+        let is_born = |test: &Test| match &test.condition {
             Condition::Block(tables) => tables[0][0] || tables[1][0],
-            Condition::Total { accepted, .. } => accepted[0].iter().any(|range| range.contains(&0)),
-        })
+            Condition::Total(total) => total.accepts(false, total.of_the_void()),
+        };
+        self.tests.iter().any(is_born) || self.diagram.iter().any(|it| it.next(|_, _| 0) != 0)
+    }
+
+    /// Whether cells follow another rule where their x and y have an odd sum.
+    pub fn is_triangular(&self) -> bool {
+        self.totals().any(|total| total.is_triangular)
     }
 
     /// Whether the rule is the same after the rotation or reflection `map`.
@@ -122,6 +146,7 @@ impl Dynamics {
         self.tables()
             .flatten()
             .all(|table| (0..512).all(|block| table[block] == table[map_block(block, &map)]))
+            && self.is_otherwise_invariant_under(map)
     }
 
     /// Whether it ignores the two corners that a hexagon lacks, and is the same after `map`.
@@ -130,12 +155,25 @@ impl Dynamics {
         self.tables()
             .flatten()
             .all(|table| (0..512).all(|block| table[block] == table[image(block)]))
+            && self.is_otherwise_invariant_under(&map)
+    }
+
+    fn is_otherwise_invariant_under(&self, map: impl Fn(i32, i32) -> (i32, i32)) -> bool {
+        self.totals().all(|total| total.is_invariant_under(&map))
+            && self.diagram.iter().all(|diagram| diagram.is_invariant_under(&map))
+    }
+
+    pub fn totals(&self) -> impl Iterator<Item = &Total> {
+        self.tests.iter().filter_map(|test| match &test.condition {
+            Condition::Block(_) => None,
+            Condition::Total(total) => Some(&**total),
+        })
     }
 
     fn tables(&self) -> impl Iterator<Item = &[Table; 2]> {
         self.tests.iter().filter_map(|test| match &test.condition {
             Condition::Block(tables) => Some(&**tables),
-            Condition::Total { .. } => None,
+            Condition::Total(_) => None,
         })
     }
 }

@@ -34,8 +34,7 @@ pub fn parse_counts(text: &str) -> Parsed {
     Ok((name, dynamics(table, states)?))
 }
 
-const UNKNOWN: &str =
-    "it is in no notation that statemill reads, and .rule tables are not supported";
+pub const UNKNOWN: &str = "it is in no notation that statemill reads";
 
 /// The birth, survival and states fields. Unlabelled ones come in the order survival, birth, states.
 fn split_fields(body: &str) -> Option<[Option<&str>; 3]> {

@@ -1,19 +1,28 @@
 //! Rules, in the spellings that Golly reads.
 
+pub(crate) mod diagram;
 pub(crate) mod dynamics;
+pub(crate) mod file;
+pub(crate) mod finder;
+mod folders;
 mod hensel;
+mod history;
 mod larger;
 mod life_like;
 mod named;
+mod shapes;
+pub(crate) mod weights;
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use self::dynamics::{Dynamics, Orientation};
+use self::file::RuleFile;
+use self::finder::Finder;
 use crate::topology::Topology;
 
 /// The most states that a cell may have.
@@ -25,17 +34,65 @@ const MAX_LENGTH: usize = 4096;
 type Parsed = Result<(String, Dynamics), String>;
 
 /// A rule and, after a colon, perhaps the grid that it runs on: `B3/S23`, `/2/3:T100,80`.
+///
+/// It is parsed from a notation, a name, the path of a `.rule` file, or the text of one.
+///
+/// ```
+/// use statemill_life::Rule;
+///
+/// assert_eq!("HighLife:T64".parse::<Rule>()?.to_string(), "B36/S23:T64,64");
+/// let table = "@RULE Drift\n@TABLE\nn_states:3\nneighborhood:oneDimensional\nsymmetries:none\n0202";
+/// assert_eq!(table.parse::<Rule>()?.states(), 3);
+/// # Ok::<(), statemill_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
     name: String,
     pub(crate) dynamics: Arc<Dynamics>,
     pub(crate) topology: Option<Topology>,
+    /// Where it is defined, unless its name says it all.
+    pub(crate) file: Option<Arc<RuleFile>>,
 }
 
 impl Rule {
     /// The number of states that a cell may have.
     pub fn states(&self) -> usize {
         self.dynamics.states
+    }
+
+    /// The rule that `text` spells out without the help of any file, and without a grid.
+    pub(crate) fn of_notation(text: &str) -> Option<Self> {
+        let (body, _) = text.split_once(':').unwrap_or((text, ""));
+        let (name, dynamics) = parse_notation(body).ok()?;
+        Some(Self { name, dynamics: Arc::new(dynamics), topology: None, file: None })
+    }
+
+    fn of_file(file: Arc<RuleFile>) -> Self {
+        let RuleFile { name, dynamics, .. } = &*file;
+        Self { name: name.clone(), dynamics: dynamics.clone(), topology: None, file: Some(file) }
+    }
+
+    fn with_history(self) -> Result<Self, String> {
+        let dynamics = Arc::new(history::of(&self.name, &self.dynamics)?);
+        let base = if self.name == "B3/S23" && self.file.is_none() { "Life" } else { &self.name };
+        Ok(Self { name: format!("{base}{}", history::SUFFIX), dynamics, ..self })
+    }
+
+    /// The two-state rule that the odd states follow, if this is a History rule.
+    pub(crate) fn without_history(&self) -> Option<Self> {
+        let base = history::base_of(&self.name).filter(|_| self.dynamics.diagram.is_none())?;
+        let rule = self.file.clone().map(Self::of_file).or_else(|| Self::of_notation(base))?;
+        (rule.states() < self.states()).then_some(Self { topology: self.topology, ..rule })
+    }
+
+    /// The colour that its file gives `state`.
+    pub(crate) fn colour(&self, state: usize) -> Option<[u8; 3]> {
+        self.file.as_ref()?.colours.of(state)
+    }
+
+    /// A text that gives this rule back on any machine.
+    pub(crate) fn to_whole_text(&self) -> String {
+        self.file.as_ref().map_or_else(|| self.to_string(), |file| format!("{self}\n{}", file.text))
     }
 
     /// The orientations that the rule cannot tell apart: the square's, or the hexagon's.
@@ -47,7 +104,8 @@ impl Rule {
             .filter(|turned| self.dynamics.is_invariant_on_hexagons(|x, y| turned.apply(x, y)))
             .collect();
         // A rule that looks at no neighbour has both, and goes by its name.
-        let is_named_hexagonal = self.name.starts_with('B') && self.name.ends_with('H');
+        let is_named_hexagonal =
+            self.file.is_none() && self.name.starts_with('B') && self.name.ends_with('H');
         let is_hexagonal = is_named_hexagonal || square.len() < hexagonal.len().min(8);
         if is_hexagonal { hexagonal } else { square }
     }
@@ -56,7 +114,8 @@ impl Rule {
 /// Conway's Life.
 impl Default for Rule {
     fn default() -> Self {
-        Self { name: "B3/S23".into(), dynamics: Arc::new(Dynamics::conway()), topology: None }
+        let dynamics = Arc::new(Dynamics::conway());
+        Self { name: "B3/S23".into(), dynamics, topology: None, file: None }
     }
 }
 
@@ -64,19 +123,11 @@ impl FromStr for Rule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let compact: String = text.split_whitespace().collect();
-        let (body, _) = compact.split_once(':').unwrap_or((&compact, ""));
-        let (name, dynamics) = parse_body(body).map_err(|why| {
-            Error::input(format!("cannot run the rule {}: {why}", quote(body))).with_help(
-                "rules look like B3/S23, B2-a/S12, B2/S34H, MAP..., 345/2/4, R5,C0,M1,S34..58,B34..45,NM, \
-                 W30, WireWorld or LifeHistory",
-            )
-        })?;
-        Ok(Self { name, dynamics: Arc::new(dynamics), topology: Topology::of_rule(text)? })
+        Finder { pattern: Path::new(""), own: None }.given(text)
     }
 }
 
-fn parse_body(body: &str) -> Parsed {
+fn parse_notation(body: &str) -> Parsed {
     if body.len() > MAX_LENGTH {
         Err(format!("it is longer than {MAX_LENGTH} bytes"))
     } else if let Some(named) = named::find(body) {

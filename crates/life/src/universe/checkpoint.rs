@@ -23,6 +23,9 @@ const KIND: &str = "life run";
 #[derive(Clone, Serialize, Deserialize)]
 struct Identity {
     rule: String,
+    /// The fingerprint of a rule file, which may be edited and keep its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rule_table: Option<String>,
     generations: String,
     /// The pattern's fingerprint, or the density and size of random cells.
     start: String,
@@ -62,6 +65,7 @@ impl Checkpoint {
         };
         let identity = Identity {
             rule: rule.to_string(),
+            rule_table: rule.file.as_ref().map(|file| file.sha256.clone()),
             generations: job.generations.to_string(),
             start,
             seed,

@@ -11,6 +11,7 @@ use super::Stop;
 use super::layouts::{Layout, Layouts};
 use super::referee::Referee;
 use crate::cells::{Cells, Measures, Population};
+use crate::circuit::Gateless;
 use crate::dense::{Dense, Frame, Soup, Source};
 use crate::hashlife::{Halt, HashLife};
 use crate::kernel;
@@ -426,8 +427,12 @@ impl Engines {
         let mut run = backend.run(self.elapsed, work);
         run.method = Some(method);
         if let Backend::Cpu(cpu) = &backend {
-            let is_generated = kernel::is_generated(cpu, &world.circuit);
-            run.hardware += if is_generated { ", compiled" } else { ", interpreted" };
+            run.hardware += match world.circuit.gateless {
+                Some(Gateless::Lookup(_)) => ", looked up",
+                Some(Gateless::Sums(_)) => ", summed",
+                None if kernel::is_generated(cpu, &world.circuit) => ", compiled",
+                None => ", interpreted",
+            };
         }
         Ok(run)
     }

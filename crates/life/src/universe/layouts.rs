@@ -148,5 +148,5 @@ impl Layouts {
 
 /// The gates that a generation of `cells` takes.
 fn gates(world: &World, cells: f64) -> f64 {
-    cells * world.circuit.gates().max(1) as f64
+    cells * world.circuit.cost() as f64
 }

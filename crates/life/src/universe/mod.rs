@@ -122,26 +122,7 @@ impl Universe {
         Ok(())
     }
 
-    /// Runs `generations`, and calls `look` at the start, after each `stride` of them and at the end.
-    pub(crate) fn in_strides(
-        &mut self,
-        generations: u128,
-        stride: u128,
-        mut look: impl FnMut(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let end = self.generation() + generations;
-        look(self)?;
-        while self.generation() < end && self.stopped.is_none() {
-            let before = self.generation();
-            self.advance(stride.min(end - before))?;
-            if self.generation() > before {
-                look(self)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// As [`Self::in_strides`] would, adds each generation that it looks at to `counts`.
+    /// Runs `generations`, and adds to `counts` at the start, after each `stride` and at the end.
     pub(crate) fn advance_counting(
         &mut self,
         generations: u128,
@@ -258,7 +239,7 @@ impl Universe {
 
     /// What `view` shows.
     pub fn picture(&mut self, view: View) -> Result<Picture> {
-        Ok(Picture::new(&self.cells()?, self.world.rule.states(), view))
+        Ok(Picture::new(&self.cells()?, &self.world.rule, view))
     }
 
     /// The closest view of at most `size` pixels that shows all of `area`.

@@ -19,7 +19,7 @@ on_every_device!(
     looking_between_steps,
 );
 
-fn agree(context: &Context, job: &Job) {
+pub fn agree(context: &Context, job: &Job) {
     let rule = job.rule.as_ref().map(ToString::to_string);
     assert!(
         outcome(context, job) == outcome(&reference(), job),

@@ -118,7 +118,7 @@ fn bad_files_are_refused_with_the_place() {
         ("", "in: there is no pattern"),
         ("hello\nworld\n", "in:1:1: `hello`"),
         ("\0\0\0", "not a text file"),
-        ("#MCell 4.20\n#L A", "MCell"),
+        ("#MCell 4.20\n#L A?", "2:5"),
         (
             "#C\nx = 1, y = 1, rule = Langtons-Loops\no!",
             "in:2: cannot run the rule `Langtons-Loops`",

@@ -11,8 +11,8 @@ use statemill_life::{Edges, Engine, Format, Job, Pattern};
 use statemill_runtime::{Context, Device};
 
 const GENERATIONS: u128 = 64;
-/// What is refused on purpose: rule tables, and files that hold no pattern in our formats.
-const REFUSALS: [&str; 3] = ["tables are not supported", "MCell files", "timelines"];
+/// What is refused on purpose.
+const REFUSALS: [&str; 4] = ["JvN rules", "Super rules", "Investigator rules", "timelines"];
 
 fn golly_home() -> PathBuf {
     std::env::var_os("GOLLY_HOME").map_or("/usr/share/golly".into(), PathBuf::from)
@@ -22,13 +22,17 @@ fn cpu() -> Context {
     Context::new().with_device(Device::Cpu)
 }
 
+fn is_macrocell(file: &Path) -> bool {
+    file.to_string_lossy().trim_end_matches(".gz").ends_with(".mc")
+}
+
 /// What bgolly makes of `file` by `generation`, in a file with `extension`.
 fn bgolly(file: &Path, rule: &str, generation: u128, extension: &str) -> Pattern {
     let algorithm = match rule.split(':').next().unwrap() {
-        "WireWorld" | "LifeHistory" => "RuleLoader",
+        name if golly_home().join(format!("Rules/{name}.rule")).exists() => "RuleLoader",
         rule if rule.starts_with('R') => "Larger than Life",
         rule if rule.parse::<statemill_life::Rule>().unwrap().states() > 2 => "Generations",
-        _ if extension == "mc" || file.to_string_lossy().contains(".mc") => "HashLife",
+        _ if extension == "mc" || is_macrocell(file) => "HashLife",
         _ => "QuickLife",
     };
     let folder = tempfile::tempdir().unwrap();
@@ -63,12 +67,13 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 /// Whether `file` is in a rule of ours. Panics if it is and we differ from bgolly.
 fn matches_bgolly(file: &Path) -> bool {
-    let started = Pattern::read("in", File::open(file).unwrap()).and_then(|start| {
-        assert!(!start.warnings().concat().contains("last square"), "{file:?}");
-        let job = Job::new(start, GENERATIONS);
-        let mut universe = statemill_life::Universe::new(&cpu(), &job)?;
-        universe.advance(GENERATIONS).map(|()| universe)
-    });
+    let started =
+        Pattern::read(&file.to_string_lossy(), File::open(file).unwrap()).and_then(|start| {
+            assert!(!start.warnings().concat().contains("last square"), "{file:?}");
+            let job = Job::new(start, GENERATIONS);
+            let mut universe = statemill_life::Universe::new(&cpu(), &job)?;
+            universe.advance(GENERATIONS).map(|()| universe)
+        });
     let mut universe = match started {
         Err(error) if REFUSALS.iter().any(|refusal| error.to_string().contains(refusal)) => {
             return false;
@@ -78,7 +83,7 @@ fn matches_bgolly(file: &Path) -> bool {
     let ours = universe.pattern().unwrap();
     let rule = universe.summary().unwrap().answer.rule;
     // Only macrocell files from bgolly keep the position, and only they can hold the largest patterns.
-    if file.to_string_lossy().contains(".mc") {
+    if is_macrocell(file) {
         let theirs = bgolly(file, &rule, ours.generation(), "mc");
         assert!(ours.has_same_cells(&theirs).unwrap(), "{file:?}");
     } else {
@@ -95,7 +100,7 @@ fn matches_bgolly(file: &Path) -> bool {
 #[ignore = "needs Golly"]
 fn golly_collection_matches_bgolly() {
     let is_pattern = |file: &PathBuf| {
-        [".rle", ".mc", ".lif", ".cells"]
+        [".rle", ".mc", ".mcl", ".lif", ".cells"]
             .iter()
             .any(|extension| file.to_string_lossy().trim_end_matches(".gz").ends_with(extension))
     };
@@ -103,7 +108,7 @@ fn golly_collection_matches_bgolly() {
         files_under(&golly_home().join("Patterns")).into_iter().filter(is_pattern).collect();
     let matched = files.par_iter().filter(|file| matches_bgolly(file)).count();
     println!("{matched} of {} patterns are in our rules, and match", files.len());
-    assert!(matched > 150);
+    assert!(matched > 300);
 }
 
 #[test]
@@ -141,6 +146,8 @@ fn golly_runs_our_files_as_we_do() {
         "W110",
         "345/2/40",
         "LifeHistory",
+        "Evoloop",
+        "Sand-Margolus-emulated",
         "R3,C4,M0,S6..14,B7..11,NN",
         "R4,C0,M1,S20..40,B22..30,NC",
     ];

@@ -28,6 +28,10 @@ fn rules_take_gollys_spelling() {
         ("B3/S23:T30,30", &["life:t30", "B3/S23:T30+30,30"]),
         ("B3/S23:K30,20*", &["B3/S23:K30,20"]),
         ("WireWorld", &["wireworld:P0,0"]),
+        ("B3678/S34678", &["DayAndNight", "Day & Night"]),
+        ("/2/3:T9,9", &["Brian's Brain:T9"]),
+        ("LifeHistory", &["b3s23history"]),
+        ("B36/S23History", &["HighLifeHistory", "23/36History"]),
     ] {
         spellings
             .iter()
@@ -49,7 +53,13 @@ fn impossible_rules_are_refused_by_name() {
         "W31",
         "R501,C0,M1,S1..2,B1..2,NM",
         "R2,C0,M1,S1..26,B1..2,NM",
-        "Codd",
+        "NoSuchRule",
+        "JvN29",
+        "LifeSuper",
+        "/2/3History",
+        "R2,C2,S1,B1,N@89189",
+        "R1,C3,S1,B1,NW111101111,01",
+        "R51,C2,S1,B1,NG",
         "é",
     ] {
         assert!(text.parse::<Rule>().unwrap_err().to_string().contains(text), "{text}");

@@ -34,7 +34,7 @@ const POPULATIONS: [(&str, Product); 3] = [
     ("png", Product::Plot(chart::Format::Png)),
 ];
 
-/// What a run is to save. The film's size is also that of a picture.
+/// What a run is to save. The film's size and framing are also those of a picture.
 pub struct Wishes<'a> {
     pub output: &'a [PathBuf],
     pub population: &'a [PathBuf],
@@ -69,7 +69,12 @@ impl<'a> Recording<'a> {
         };
         let outputs = (wishes.output.iter().map(|path| claim(path, &OUTPUTS)))
             .chain(wishes.population.iter().map(|path| claim(path, &POPULATIONS)))
-            .collect::<Result<_>>()?;
+            .collect::<Result<Vec<_>>>()?;
+        let has_film = outputs.iter().any(|(_, product)| *product == Product::Gif);
+        if wishes.film.one_period && !has_film {
+            let [one_period, output] = ["one_period", "output"].map(field);
+            return Err(Error::input(format!("{one_period} needs a .gif file as an {output}")));
+        }
         Ok(Self { wishes, outputs })
     }
 
@@ -86,6 +91,7 @@ impl<'a> Recording<'a> {
     ) -> Result<()> {
         let Wishes { checkpoint, history, population, .. } = &self.wishes;
         history.stride(job.generations)?;
+        self.wishes.film.check_job(job)?;
         let (checkpoint, mut universe) = match checkpoint {
             Some(path) => Checkpoint::open(context, job, path)
                 .map(|(checkpoint, universe)| (Some(checkpoint), universe))?,
@@ -154,9 +160,7 @@ impl<'a> Recording<'a> {
     ) -> Result<()> {
         match product {
             Product::Cells(format) => universe.pattern()?.write(format, target),
-            Product::Png | Product::Gif => {
-                write_png(universe, self.wishes.film.picture_size, target)
-            }
+            Product::Png | Product::Gif => self.wishes.film.still(universe)?.write_png(target),
             Product::Table => {
                 writeln!(target, "generation,population")?;
                 for (generation, population) in counts {

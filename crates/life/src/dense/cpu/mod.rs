@@ -208,7 +208,7 @@ impl Stepper for CpuStepper {
     }
 }
 
-fn random_grid(
+pub(super) fn random_grid(
     cpu: &Cpu,
     window: Window,
     planes: usize,

@@ -1,4 +1,6 @@
 //! Launching `interpret.cu`: a generation at a time, in bands of whole rows.
+//!
+//! A rule without gates has its own kernels between the loading and the storing of a band.
 
 use std::ops::Range;
 
@@ -6,10 +8,12 @@ use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 use statemill_runtime::monitor::Monitor;
 
+use super::lookup::LookupStep;
+use super::sums::SumsStep;
 use super::{RawWindow, plain_words};
-use crate::circuit::Circuit;
 use crate::circuit::program::{Array, Operation, Place, Program};
-use crate::topology::Window;
+use crate::circuit::{Circuit, Gateless};
+use crate::dense::Frame;
 use crate::tuning::INTERPRETED_BAND_WORDS;
 
 pub fn source() -> Source {
@@ -38,9 +42,30 @@ struct RawOperation<'a> {
     detail: u64,
 }
 
+/// A band that has been loaded. Its words have 64 bits.
+#[derive(Clone, Copy)]
+pub struct Tile<'a> {
+    /// The first plane's first own row in both generations, and the first row of its margin.
+    pub current: Pointer<'a, u64>,
+    pub next: Pointer<'a, u64>,
+    pub with_margin: Pointer<'a, u64>,
+    pub plane_words: u64,
+    pub row_words: u64,
+    pub rows: u64,
+    /// Whether the x and y of the first own row's first cell have an odd sum.
+    pub starts_odd: bool,
+}
+
+enum Step {
+    Program,
+    Lookup(LookupStep),
+    Sums(Box<SumsStep>),
+}
+
 pub struct Interpreter {
     gpu: Gpu,
-    window: Window,
+    frame: Frame,
+    step: Step,
     program: Program,
     load_tile: Kernel,
     store_tile: Kernel,
@@ -50,28 +75,40 @@ pub struct Interpreter {
     scratch: Buffer<u64>,
     array_len: usize,
     planes: usize,
-    range: i64,
+    /// The rows above a band and below it.
+    margin: i64,
     side: u64,
     stride: u64,
     band_rows: u64,
 }
 
 impl Interpreter {
-    pub fn new(gpu: &Gpu, circuit: &Circuit, window: Window) -> Result<Self> {
-        let [width, height] = window.size;
-        let range = u64::from(circuit.range);
-        let side = range.next_multiple_of(32);
+    pub fn new(gpu: &Gpu, circuit: &Circuit, frame: Frame) -> Result<Self> {
+        let [width, height] = frame.window.size;
+        let [side, margin] = match &circuit.gateless {
+            Some(Gateless::Sums(sums)) => sums.margins,
+            _ => [circuit.range.into(); 2],
+        };
+        let side = side.next_multiple_of(32);
         let stride = (width + 2 * side).div_ceil(64);
-        let band_rows = (INTERPRETED_BAND_WORDS / stride).max(2 * range).min(height);
+        let band_rows = (INTERPRETED_BAND_WORDS / stride).max(2 * margin).min(height);
         let mut program = Program::new(circuit, 64 * stride as usize);
-        program.reach = program.reach.max((range * stride) as usize);
+        program.reach = program.reach.max((margin * stride) as usize + 1);
         let array_len = (band_rows * stride) as usize + 2 * program.reach;
         let words = (2 * circuit.planes() + program.temporaries) * array_len;
         gpu.require_memory("this rule's workspace", words as u128 * 8)?;
         let module = gpu.load(&source())?;
+        let step = match &circuit.gateless {
+            None => Step::Program,
+            Some(Gateless::Lookup(lookup)) => Step::Lookup(LookupStep::new(gpu, lookup)?),
+            Some(Gateless::Sums(sums)) => {
+                Step::Sums(Box::new(SumsStep::new(gpu, sums.clone(), 64 * array_len)?))
+            }
+        };
         Ok(Self {
             gpu: gpu.clone(),
-            window,
+            frame,
+            step,
             program,
             load_tile: module.kernel("load_tile")?,
             store_tile: module.kernel("store_tile")?,
@@ -80,7 +117,7 @@ impl Interpreter {
             scratch: Buffer::zeroed(gpu, words)?,
             array_len,
             planes: circuit.planes(),
-            range: range as i64,
+            margin: margin as i64,
             side,
             stride,
             band_rows,
@@ -99,13 +136,19 @@ impl Interpreter {
         is_odd: bool,
         monitor: Monitor,
     ) -> Result<()> {
-        let height = self.window.size[1];
+        let height = self.frame.window.size[1];
         for top in (0..height).step_by(self.band_rows as usize) {
             let rows = top..height.min(top + self.band_rows);
             // SAFETY: the caller vouches for the buffers, and an array has room for the margins.
             unsafe {
-                self.transfer(&self.load_tile, source, Array::Current, rows.clone(), self.range)?;
-                self.run_program((rows.end - top) * self.stride, is_odd, monitor)?;
+                self.transfer(&self.load_tile, source, Array::Current, rows.clone(), self.margin)?;
+                match &self.step {
+                    Step::Program => {
+                        self.run_program((rows.end - top) * self.stride, is_odd, monitor)
+                    }
+                    Step::Lookup(lookup) => lookup.step(self.tile(rows.clone())),
+                    Step::Sums(sums) => sums.step(self.tile(rows.clone())),
+                }?;
                 self.transfer(&self.store_tile, target, Array::Next, rows, 0)?;
             }
             // Keeps the queue short enough for Ctrl-C.
@@ -126,8 +169,8 @@ impl Interpreter {
         for plane in 0..self.planes {
             let offset = -(margin * self.stride as i64) as isize;
             let job = Transfer {
-                window: RawWindow::new(self.window),
-                plane: grid.pointer().offset(plane * plain_words(self.window.size)),
+                window: RawWindow::new(self.frame.window),
+                plane: grid.pointer().offset(plane * plain_words(self.frame.window.size)),
                 tile: self.pointer(Place { array: array(plane), offset }),
                 stride: 2 * self.stride,
                 side: self.side,
@@ -138,6 +181,22 @@ impl Interpreter {
             unsafe { kernel.enqueue(kernel.blocks_for(job.rows * job.stride), job) }?;
         }
         Ok(())
+    }
+
+    fn tile(&self, rows: Range<u64>) -> Tile<'_> {
+        let start = |array, rows: i64| {
+            self.pointer(Place { array, offset: (rows * self.stride as i64) as isize })
+        };
+        Tile {
+            current: start(Array::Current(0), 0),
+            next: start(Array::Next(0), 0),
+            with_margin: start(Array::Current(0), -self.margin),
+            plane_words: self.array_len as u64,
+            row_words: self.stride,
+            rows: rows.end - rows.start,
+            // The side is an even number of cells.
+            starts_odd: self.frame.is_odd([0, rows.start]),
+        }
     }
 
     fn run_program(&self, words: u64, is_odd: bool, monitor: Monitor) -> Result<()> {

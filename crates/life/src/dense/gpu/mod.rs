@@ -1,8 +1,10 @@
 //! The dense engine on the GPU: two buffers, and the kernels that go from one to the other.
 
 mod interpreter;
+mod lookup;
 pub mod stage;
 mod streaming;
+mod sums;
 
 use std::sync::Arc;
 
@@ -12,6 +14,7 @@ use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
 use self::streaming::{Plan, Streamer};
+use super::frame::Frame;
 use super::stepper::{Fill, Pass, Stepper};
 use crate::cells::{BoundingBox, Grid, Measures, Population};
 use crate::circuit::Circuit;
@@ -73,7 +76,7 @@ fn grid_source() -> Source {
 
 enum Method {
     Streaming(Streamer),
-    Interpreting(Interpreter),
+    Interpreting(Box<Interpreter>),
 }
 
 /// Both buffers hold all planes of the window, in the plain order and in the streaming one.
@@ -104,13 +107,14 @@ impl GpuStepper {
     }
 
     /// Compiles and allocates. The cells are dead until [`Self::fill`].
-    pub fn new(gpu: Gpu, circuit: &Circuit, window: Window) -> Result<Self> {
+    pub fn new(gpu: Gpu, circuit: &Circuit, frame: Frame) -> Result<Self> {
+        let window = frame.window;
         let words = (Self::bytes(circuit, window) / 16) as usize;
         let current = Buffer::zeroed(&gpu, words)?;
         let next = Buffer::zeroed(&gpu, words)?;
         let method = match Plan::new(circuit, window) {
             Some(plan) => Method::Streaming(Streamer::new(&gpu, circuit, plan)?),
-            None => Method::Interpreting(Interpreter::new(&gpu, circuit, window)?),
+            None => Method::Interpreting(Box::new(Interpreter::new(&gpu, circuit, frame)?)),
         };
         let stepper = Self {
             method,
@@ -242,13 +246,21 @@ mod tests {
     use statemill_runtime::testing::assert_compiles;
 
     use super::*;
+    use crate::circuit::lookup::Lookup;
     use crate::rule::Rule;
+    use crate::rule::dynamics::block_offsets;
 
     #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_every_kind_of_step() {
         assert_compiles(&grid_source());
         assert_compiles(&interpreter::source());
+        assert_compiles(&sums::source());
+        for (planes, cells_in_a_stage) in [(3, 5), (8, 1)] {
+            let block: Vec<_> = block_offsets().collect();
+            let stages = block.chunks(cells_in_a_stage).map(<[_]>::to_vec).collect();
+            assert_compiles(&lookup::source(&Lookup { planes, stages, entries: Vec::new() }));
+        }
         for rule in [
             "B3/S23:T65536,65536",
             "B3/S23:P16364,16364",

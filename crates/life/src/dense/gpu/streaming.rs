@@ -33,6 +33,9 @@ pub struct Plan {
 impl Plan {
     /// None if a stage does not fit the registers, or if padding would dwarf so thin a grid.
     pub fn new(circuit: &Circuit, window: Window) -> Option<Self> {
+        if circuit.gateless.is_some() {
+            return None;
+        }
         let schedule = Schedule::new(circuit);
         let registers = schedule.registers().max(1);
         let gates = circuit.gates().max(1) as u32;

@@ -47,7 +47,7 @@ impl Command {
 #[derive(Args)]
 #[command(group = ArgGroup::new("cells").args(["file", "random", "soup", "apgcode"]))]
 struct Start {
-    /// An RLE, macrocell, plaintext, Life 1.05 or 1.06 file, gzipped or not; - for standard input
+    /// An RLE, macrocell, plaintext, MCell, Life 1.05 or 1.06 file, gzipped or not; - for standard input
     #[arg(required_unless_present_any = ["random", "soup", "apgcode"])]
     file: Option<PathBuf>,
     /// Start from random cells, each alive with this probability
@@ -64,7 +64,7 @@ struct Start {
     /// Start from the object with this apgcode, such as xq4_153
     #[arg(long, value_name = "CODE")]
     apgcode: Option<String>,
-    /// The rule, perhaps with Golly's suffix for a grid [default: the file's, or B3/S23]
+    /// A rule's notation, name or .rule file, perhaps with Golly's suffix for a grid [default: the file's, or B3/S23]
     #[arg(long)]
     rule: Option<String>,
     /// The grid's width and height [default: the rule's, or unbounded]
@@ -84,7 +84,6 @@ struct Start {
 impl Start {
     /// A random start without a seed takes that of the `checkpoint`, if there is one.
     fn job(&self, session: &Session, generations: u128, checkpoint: Option<&Path>) -> Result<Job> {
-        let rule = self.rule.as_deref().map(str::parse).transpose()?;
         let mut job = match (&self.file, &self.soup, &self.apgcode) {
             (Some(path), ..) => {
                 let pattern =
@@ -102,7 +101,8 @@ impl Start {
                 generations,
             ),
         };
-        job.rule = rule;
+        let find = |rule: &str| job.pattern().map_or_else(|| rule.parse(), |it| it.find_rule(rule));
+        job.rule = self.rule.as_deref().map(find).transpose()?;
         job.size = self.size;
         job.edges = self.edges;
         job.engine = self.engine;

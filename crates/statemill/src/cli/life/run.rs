@@ -9,15 +9,15 @@ use crate::Result;
 use crate::cli::session::Session;
 use crate::cli::signals::shutdown;
 use crate::exhibits::life::{Recording, Wishes};
-use crate::life::{Film, History, parse_size};
+use crate::life::{Film, History, Viewport, parse_size};
 
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     start: Start,
     /// How many generations to run, such as 100, 1e12 or 2^40
-    #[arg(long, short, value_name = "N", value_parser = parse_generations)]
-    generations: u128,
+    #[arg(long, short, value_name = "N", value_parser = parse_generations, required_unless_present = "one_period")]
+    generations: Option<u128>,
     /// Save the last generation (.rle, .mc, .cells, .png) or the whole run (.gif); may be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
@@ -30,6 +30,21 @@ pub struct Run {
     /// The most pixels in a picture
     #[arg(long, value_name = "WxH", default_value = "1024x1024", value_parser = parse_size::<u16>)]
     picture_size: [u16; 2],
+    /// The cells that a picture shows, from their top left corner [default: the grid, or all]
+    #[arg(long, value_name = "X,Y,WxH", allow_hyphen_values = true)]
+    viewport: Option<Viewport>,
+    /// Show this many more cells on every side of a picture
+    #[arg(long, value_name = "CELLS", default_value_t = 0)]
+    margin: u32,
+    /// Draw lines between the cells of a picture
+    #[arg(long)]
+    grid_lines: bool,
+    /// Move a GIF's view with a spaceship
+    #[arg(long)]
+    follow: bool,
+    /// Make the GIF one period of what the run ends with, so that it loops without a seam
+    #[arg(long)]
+    one_period: bool,
     /// The most frames in a GIF, after the first
     #[arg(long, value_name = "N", default_value_t = Film::default().frames)]
     frames: u16,
@@ -45,17 +60,26 @@ impl Run {
     pub fn run(self, session: &Session) -> Result<()> {
         let mut history = History::default();
         history.every = self.every;
-        let film = Film::default().with_frames(self.frames).with_delay(self.delay);
+        let mut film = Film::default()
+            .with_frames(self.frames)
+            .with_delay(self.delay)
+            .with_picture_size(self.picture_size)
+            .with_margin(self.margin)
+            .with_grid_lines(self.grid_lines)
+            .with_follow(self.follow)
+            .with_one_period(self.one_period);
+        film.viewport = self.viewport;
         let wishes = Wishes {
             output: &self.output,
             population: &self.population,
             checkpoint: self.checkpoint.as_deref(),
             history,
-            film: film.with_picture_size(self.picture_size),
+            film,
         };
         self.checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
         let recording = Recording::new(&session.files, wishes)?;
-        let job = self.start.job(session, self.generations, self.checkpoint.as_deref())?;
+        let job =
+            self.start.job(session, self.generations.unwrap_or(0), self.checkpoint.as_deref())?;
         let set_saving = |is_saving| shutdown().is_saving = is_saving;
         recording.run(&session.context, &job, set_saving, |report, _| session.report(&report))
     }

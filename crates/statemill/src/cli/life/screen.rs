@@ -39,7 +39,7 @@ impl Screen {
             for x in 0..width {
                 let [upper, lower] =
                     [2 * row, 2 * row + 1].map(|y| picture.colour(x, y).map(nearest_colour));
-                let paper = upper.and(lower).unwrap_or(Color::AnsiValue(16));
+                let paper = upper.and(lower).unwrap_or(nearest_colour(picture.background()));
                 let colours = (upper.or(lower).unwrap_or(paper), paper);
                 if pen.replace(colours) != Some(colours) {
                     queue!(frame, SetForegroundColor(colours.0), SetBackgroundColor(colours.1))?;

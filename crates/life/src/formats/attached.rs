@@ -1,0 +1,75 @@
+//! A pattern's rule, whose file may be part of the pattern's.
+//!
+//! In RLE it follows the cells, as people post it. Other formats have it in comments.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use statemill_runtime::text::Text;
+use statemill_runtime::{Error, Result};
+
+use crate::pattern::{Declared, Header, Pattern};
+use crate::rule::Rule;
+use crate::rule::file::{MAX_FILE_BYTES, Sections};
+use crate::rule::finder::Finder;
+
+/// What follows the sign of a comment that holds a line of a rule file.
+pub const MARK: char = '|';
+
+/// Reads the rest of `text`, and keeps it from the start of a rule file on.
+pub fn read_after_cells(text: &mut Text, header: &mut Header) -> Result<()> {
+    while let Some(byte) = text.skip_while(|byte| byte.is_ascii_whitespace())? {
+        if byte == b'@' && Sections::start_at(&text.rest_of_line()?) {
+            let line = text.position().line;
+            header.declared.file = Some((line, text.read_to_string(MAX_FILE_BYTES)?));
+            break;
+        }
+        text.skip_while(|byte| byte != b'\n')?;
+    }
+    Ok(())
+}
+
+/// Keeps a `line` of a rule file, which stands in the comment that `text` is at.
+pub fn keep_line(text: &Text, header: &mut Header, line: &str) -> Result<()> {
+    let (_, file) = header.declared.file.get_or_insert((text.position().line, String::new()));
+    file.extend([line, "\n"]);
+    if file.len() > MAX_FILE_BYTES {
+        let why = format!("its rule is longer than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(Error::limit(why).at(text.name()));
+    }
+    Ok(())
+}
+
+/// Writes the lines of a rule's `file` as comments that start with `sign`.
+pub fn write_comments(file: &str, sign: char, target: &mut impl Write) -> Result<()> {
+    Ok(file.lines().try_for_each(|line| writeln!(target, "{sign}{MARK} {line}"))?)
+}
+
+/// Finds the rule of a file that has been read to its end.
+pub fn settle(header: &mut Header) {
+    let Declared { rule, file } = std::mem::take(&mut header.declared);
+    let name = &header.name;
+    let sections = file.as_ref().map(|(line, text)| Sections::new(name, *line, text));
+    let own = sections.filter(Sections::define_a_rule).map(|it| it.parse(name).map(Arc::new));
+    let own = match own.transpose() {
+        Ok(own) => own,
+        Err(error) => return header.rule = Err(error),
+    };
+    let (line, text) = match (rule, &own) {
+        (Some(_), None) if matches!(header.rule, Ok(Some(_))) => return,
+        (Some(rule), _) => rule,
+        (None, Some(own)) => (1, own.name.clone()),
+        (None, None) => return,
+    };
+    let found = Finder { pattern: Path::new(name), own }.declared(&text);
+    header.rule = found.map(Some).map_err(|error| error.at(format_args!("{name}:{line}")));
+}
+
+impl Pattern {
+    /// Parses `text` as a [`Rule`], which may also be this pattern's own or lie beside its file.
+    pub fn find_rule(&self, text: &str) -> Result<Rule> {
+        let own = self.header.rule.clone().ok().flatten().and_then(|rule| rule.file);
+        Finder { pattern: Path::new(&self.header.name), own }.given(text)
+    }
+}
