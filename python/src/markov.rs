@@ -9,12 +9,12 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
-use statemill::exhibits::markov::{Distribution, StudyTable};
+use statemill::exhibits::markov::{Distribution, StudyTable, prepare_direct};
 use statemill::markov::{
-    Chain, Check, Describe, Fitting, Opener, Point, Question, Race, Reading, Simulation, Solve,
-    Source, Walk,
+    Chain, Check, Describe, DirectResult, DirectSimulation, Fitting, Opener, Point, Question, Race,
+    Reading, Simulation, SimulationResult, Solve, Source, Walk,
 };
-use statemill::{Error, Job, Report, Result};
+use statemill::{Context, Error, Job, Report, Result};
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
@@ -109,12 +109,25 @@ impl Loaded {
     }
 
     fn chain(&mut self, work: &Work) -> Result<Chain> {
+        self.chain_in(work, &work.context)
+    }
+
+    fn chain_for_trials(&mut self, work: &Work) -> Result<Chain> {
+        Source::suggesting_direct(&work.context, |context| self.chain_in(work, context))
+    }
+
+    fn chain_in(&mut self, work: &Work, context: &Context) -> Result<Chain> {
         self.claim(work)?;
-        let chain = self.source.chain(&work.context)?;
+        let chain = self.source.chain(context)?;
         if !std::mem::replace(&mut self.has_warned, true) {
-            chain.warnings().iter().for_each(|warning| Monitor::of(&work.context).warn(warning));
+            chain.warnings().iter().for_each(|warning| Monitor::of(context).warn(warning));
         }
         Ok(chain)
+    }
+
+    fn warn_of_reading(&self, work: &Work) {
+        let warnings = self.source.warnings().iter().filter(|_| !self.has_warned);
+        warnings.for_each(|warning| Monitor::of(&work.context).warn(warning));
     }
 
     fn choose_rewards(&self, question: &mut Question) {
@@ -257,56 +270,108 @@ fn solve(
     })
 }
 
+/// Properties, a file of more, and whether a direct simulation was asked for.
+type Asked = (Vec<String>, Option<PathBuf>, bool);
+
 #[pyfunction]
 fn simulate(
     call: Call,
     keywords: &Bound<PyDict>,
-    mut loaded: Loaded,
+    tracing: &Bound<PyDict>,
+    loaded: Loaded,
+    asked: Asked,
     outputs: Outputs,
 ) -> PyResult<Json> {
-    let mut job: Simulation = call.seeded_job(keywords)?;
-    if !keywords.contains("trials")? {
-        job.trials = Simulation::default_trials(job.precision);
-    }
-    loaded.choose_rewards(&mut job.question);
+    let (inline, file, is_direct) = asked;
+    let mut job = DirectSimulation::new(call.seeded_job(keywords)?);
+    job.trace = call.job(tracing)?;
+    let has_trials = keywords.contains("trials")?;
+    loaded.choose_rewards(&mut job.simulation.question);
+    inline.iter().for_each(|property| job.add_property(property));
     call.run(move |work| {
-        let exhibits = exhibits(work, &outputs)?;
-        if loaded.is_study() {
-            return simulate_each(work, &job, loaded, &exhibits);
+        if let Some(path) = file {
+            let (name, contents) = work.files.open(&path)?;
+            job.read_properties(&name, contents)?;
         }
-        let chain = loaded.chain(work)?;
+        if !has_trials {
+            job.simulation.trials = job.default_trials();
+        }
+        let exhibits = exhibits(work, &outputs)?;
+        loaded.claim(work)?;
+        loaded.source.require_one_chain_for(&work.share)?;
+        if is_direct || job.is_needed_for(&loaded.source) {
+            Json::of(&simulate_directly(work, job, loaded, &exhibits)?)
+        } else {
+            Json::of(&walk_table(work, job.simulation, loaded, &exhibits)?)
+        }
+    })
+}
+
+fn walk_table(
+    work: &Work,
+    mut job: Simulation,
+    mut loaded: Loaded,
+    exhibits: &Exhibits,
+) -> Result<Vec<Point<SimulationResult>>> {
+    if !loaded.is_study() {
+        let chain = loaded.chain_for_trials(work)?;
         job.distribution |= exhibits.any();
         let report = work.split(&job, &chain)?;
         if exhibits.any() {
             exhibits.save(&Distribution::new(&work.context, &chain, &job, &report.answer)?)?;
         }
-        Json::of(&[report])
-    })
-}
-
-fn simulate_each(
-    work: &Work,
-    job: &Simulation,
-    mut loaded: Loaded,
-    exhibits: &Exhibits,
-) -> Result<Json> {
-    loaded.claim(work)?;
-    loaded.source.require_one_chain_for(&work.share)?;
+        return Ok(vec![Point::new(&[], report)]);
+    }
     let mut table = StudyTable::over_constants(&loaded.source, exhibits)?;
     let mut points = Vec::new();
-    let outcome = loaded.source.for_each_chain(&work.context, |constants, chain| {
-        let report = job.run(&work.context, chain)?;
-        table.add_simulation(constants, job, &report.answer);
+    let outcome = Source::suggesting_direct(&work.context, |building| {
+        loaded.source.for_each_chain(building, |constants, chain| {
+            let report = job.run(&work.context, chain)?;
+            table.add_simulation(constants, &job, &report.answer);
+            points.push(Point::new(constants, report));
+            Ok(())
+        })
+    });
+    table.save(exhibits, outcome).map(|()| points)
+}
+
+fn simulate_directly(
+    work: &Work,
+    mut job: DirectSimulation,
+    mut loaded: Loaded,
+    exhibits: &Exhibits,
+) -> Result<Vec<Point<DirectResult>>> {
+    prepare_direct(&mut job, &loaded.source, exhibits)?;
+    loaded.warn_of_reading(work);
+    if !loaded.is_study() {
+        let report = work.split(&job, &loaded.source)?;
+        exhibits.save(&report.answer)?;
+        return Ok(vec![Point::new(&[], report)]);
+    }
+    let mut table = StudyTable::over_constants(&loaded.source, exhibits)?;
+    let mut points = Vec::new();
+    let outcome = loaded.source.for_each_setting(|constants, source| {
+        let report = job.run(&work.context, source)?;
+        for estimate in &report.answer.estimates {
+            table.add_simulation(constants, &job.simulation, estimate);
+        }
         points.push(Point::new(constants, report));
         Ok(())
     });
-    table.save(exhibits, outcome)?;
-    Json::of(&points)
+    table.save(exhibits, outcome).map(|()| points)
 }
 
 #[pyfunction]
-fn simulate_part(call: Call, order: Order, mut loaded: Loaded) -> PyResult<String> {
-    call.run(move |work| work.part::<Simulation>(&order, &loaded.source.chain(&work.context)?))
+fn simulate_part(
+    call: Call,
+    order: Order,
+    mut loaded: Loaded,
+    is_direct: bool,
+) -> PyResult<String> {
+    call.run(move |work| match is_direct {
+        true => work.part::<DirectSimulation>(&order, &loaded.source),
+        false => work.part::<Simulation>(&order, &loaded.source.chain(&work.context)?),
+    })
 }
 
 #[pyfunction]
@@ -368,13 +433,25 @@ fn describe(
 }
 
 #[pyfunction]
-fn walk(call: Call, keywords: &Bound<PyDict>, mut loaded: Loaded) -> PyResult<Json> {
+fn walk(
+    call: Call,
+    keywords: &Bound<PyDict>,
+    mut loaded: Loaded,
+    is_direct: bool,
+) -> PyResult<Json> {
     let mut job: Walk = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| {
-        let Report { answer, run, .. } =
-            statemill::markov::walk(&work.context, &loaded.chain(work)?, &job)?;
-        Json::of(&Vec::from_iter(answer.iter().map(|path| Report::new(path, run.clone()))))
+        let Report { answer, run, .. } = if is_direct || job.must_be_direct_for(&loaded.source) {
+            loaded.warn_of_reading(work);
+            job.run_directly(&work.context, &loaded.source)?
+        } else {
+            job.run(&work.context, &loaded.chain_for_trials(work)?)?
+        };
+        // An exception would lose the path that shows the way to the fault.
+        answer.fault().iter().for_each(|fault| Monitor::of(&work.context).warn(fault.unspelled()));
+        let paths = answer.to_vec()?;
+        Json::of(&Vec::from_iter(paths.iter().map(|path| Report::new(path, run.clone()))))
     })
 }
 

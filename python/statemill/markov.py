@@ -5,6 +5,7 @@ holds an edge list, or a dense, sparse or labelled matrix whose rows are the sou
 labels a matrix's states are its row numbers.
 """
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -33,9 +34,13 @@ __all__ = [
     "Race",
     "Reading",
     "Results",
+    "Series",
     "Simulation",
     "Solution",
     "StepBin",
+    "Test",
+    "TimeBin",
+    "Trace",
     "check",
     "describe",
     "fit",
@@ -100,6 +105,7 @@ class Results(list[_Result], Generic[_Result]):
 def _flat(result: Record) -> dict[str, Any]:
     answer = result._answer()
     row = dict(answer.pop("constants", None) or {})
+    answer.pop("trace", None)
     for key, value in answer.items():
         if isinstance(value, Record):
             row |= {f"{key}_{part}": item for part, item in value._answer().items()}
@@ -156,19 +162,87 @@ class StepBin(Record):
     hits: int
 
 
+class TimeBin(Record):
+    """The hits at a time from `start` to just before `end`."""
+
+    start: float
+    end: float
+    hits: int
+
+
+class Test(Record):
+    """Whether a property with a bound holds, or None if the bound lies in the interval."""
+
+    __test__ = False
+
+    holds: bool | None
+    error: float
+
+
+class Series(Record):
+    """One variable of a trace. `quantiles` has a row for each time and a column for each share."""
+
+    name: str
+    mean: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    standard_deviation: NDArray[np.float64]
+    quantiles: NDArray[np.int64]
+
+
+class Trace(Record):
+    """Some variables over time. `trace["x"]` is the series of x."""
+
+    constants: dict[str, float | bool] | None
+    times: NDArray[np.float64]
+    trials: NDArray[np.int64]
+    shares: list[float]
+    series: list[Series]
+    is_continuous: bool
+    confidence: float
+    seed: int
+    seed_version: int
+    run: Run
+
+    def __getitem__(self, name: str) -> Series:
+        return {series.name: series for series in self.series}[name]
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with the rows and columns of the trace's CSV."""
+        import pandas
+
+        def columns(series: Series) -> dict[str, Any]:
+            clock = "time" if self.is_continuous else "step"
+            numbers = ("mean", "low", "high", "standard_deviation")
+            return (
+                {clock: self.times, "variable": series.name, "trials": self.trials}
+                | {title: getattr(series, title) for title in numbers}
+                | {f"q{100 * p:.12g}": series.quantiles[:, n] for n, p in enumerate(self.shares)}
+            )
+
+        frames = [pandas.DataFrame(columns(series)) for series in self.series]
+        return pandas.concat(frames, ignore_index=True)
+
+
 class Simulation(Record):
     """What the trials did."""
 
     constants: dict[str, float | bool] | None
+    property: str | None
+    name: str | None
+    test: Test | None
     trials: int
     hits: int
     misses: int
     censored: int
     hit_probability: Proportion
     steps: Mean | None
+    time: Mean | None
     visits: Mean | None
     reward: Mean | None
     distribution: list[StepBin] | None
+    time_distribution: list[TimeBin] | None
+    trace: Trace | None
     precision_reached: bool | None
     total_steps: int
     max_steps: int
@@ -360,13 +434,13 @@ class Chain:
             self._loaded = _native.amend(call, self._source(), amendment, keeps)
             self._amendments = [*self._amendments, amendment]
 
-    def _source(self) -> _native.Loaded:
+    def _source(self, *, builds: bool = True) -> _native.Loaded:
         if self._loaded is None:
             call = Call({"quiet": True})
             loaded = _native.load(call, *self._recipe, self._copies, True)
             for amendment in self._amendments:
                 loaded = _native.amend(call, loaded, amendment, True)
-            self._loaded = _native.build(call, loaded)[0]
+            self._loaded = _native.build(call, loaded)[0] if builds else loaded
         return self._loaded
 
     def _question(
@@ -445,7 +519,9 @@ def simulate(
     *,
     start: State | None = None,
     target: State | Iterable[State] | None = None,
-    property: str | None = None,
+    property: str | Sequence[str] | None = None,
+    properties: File | None = None,
+    direct: bool = False,
     trials: Count | None = None,
     precision: float | None = None,
     max_steps: Count | None = None,
@@ -453,6 +529,10 @@ def simulate(
     confidence: float | None = None,
     count_visits: State | None = None,
     distribution: bool = False,
+    trace: State | Sequence[State] | None = None,
+    within: float | None = None,
+    points: Count | None = None,
+    quantiles: Iterable[float] | None = None,
     csv: File | None = None,
     plot: File | None = None,
     checkpoint: File | None = None,
@@ -462,7 +542,11 @@ def simulate(
 ) -> Any:
     """Estimates the same from many trials, here or on the Dask cluster of `client`.
 
-    Gives a `Simulation`, or with several values of a constant `Results` that have one for each.
+    With `direct`, and always in continuous time, a model is compiled and none of its states are
+    built. `trace` follows some variables up to the time `within`.
+
+    Gives a `Simulation`, or with a trace and no property a `Trace`. With a list or a file of
+    properties, or several values of a constant, it gives `Results` that have one for each.
     """
     opened, _ = _open(chain, settings, keeps=client is not None)
     is_study = opened._source().is_study()
@@ -472,7 +556,7 @@ def simulate(
     own = {name: value for name, value in settings.items() if name not in _READING}
     call = Call(own, checkpoint=checkpoint, cluster=cluster)  # type: ignore[arg-type]
     job = fields(
-        question=opened._question(start, target, property, count_visits),
+        question=opened._question(start, target, None, count_visits),
         trials=trials,
         precision=precision,
         max_steps=max_steps,
@@ -480,13 +564,33 @@ def simulate(
         confidence=confidence,
         distribution=distribution,
     )
-    answers = _native.simulate(call, job, opened._source(), (csv, plot))
-    simulations = Results(map(Simulation._from_json, answers))
-    return simulations if is_study else simulations[0]
+    traced: Any = [] if trace is None else trace if _inputs.is_several(trace) else [trace]
+    tracing = fields(
+        variables=[_inputs.state(opened._labels, name) for name in traced],
+        within=within,
+        points=points,
+        quantiles=None if quantiles is None else [float(share) for share in quantiles],
+    )
+    inline = [property] if isinstance(property, str) else list(property or [])
+    asked = (inline, properties, direct)
+    answers = _native.simulate(call, job, tracing, opened._source(), asked, (csv, plot))
+    results = Results(result for answer in answers for result in _estimates(answer))
+    is_list = is_study or properties is not None or _inputs.is_several(property)
+    return results if is_list or len(results) > 1 else results[0]
+
+
+def _estimates(answer: dict[str, Any]) -> list[Record]:
+    """The results in one answer of either kind of simulation."""
+    if "estimates" not in answer:
+        return [Simulation._from_json(answer)]
+    shared = {name: answer.get(name) for name in ("constants", "run")}
+    trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
+    return [Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]] or [trace]
 
 
 def _simulate_part(call: Call, order: tuple[str, str], chain: Chain) -> str:
-    return _native.simulate_part(call, order, chain._source())
+    is_direct = "simulation" in json.loads(order[0])
+    return _native.simulate_part(call, order, chain._source(builds=not is_direct), is_direct)
 
 
 def check(
@@ -530,17 +634,23 @@ def walk(
     start: State | None = None,
     target: State | Iterable[State] | None = None,
     property: str | None = None,
+    direct: bool = False,
     paths: Count | None = None,
+    trial: Count | None = None,
     steps: Count | None = None,
     within: float | None = None,
     seed: int | None = None,
     **settings: Unpack[Reading],
 ) -> list[Path]:
-    """Draws sample paths."""
+    """Draws sample paths, which are the trials of `simulate` from the number `trial` on.
+
+    If a direct walk finds the model at fault, its last path ends there, with a warning.
+    """
     opened, call = _open(chain, settings)
     question = opened._question(start, target, property)
-    job = fields(question=question, paths=paths, steps=steps, within=within, seed=seed)
-    return [Path._from_json(answer) for answer in _native.walk(call, job, opened._source())]
+    job = fields(question=question, paths=paths, trial=trial, steps=steps, within=within, seed=seed)
+    answers = _native.walk(call, job, opened._source(), direct)
+    return [Path._from_json(answer) for answer in answers]
 
 
 def race(

@@ -117,7 +117,8 @@ static GPU_ONLY: &[Routine] = &[
     gpu_only("normcdfinv", 1),
 ];
 
-/// A power with the same bits on every processor. No GPU runs it.
+/// A power with the same bits on every processor. [`crate::tree::Builder::spelled_out`] makes one
+/// for a GPU.
 pub static PORTABLE_POWER: Routine = Routine {
     name: "portable_pow",
     arity: 2,

@@ -11,12 +11,18 @@ pub const FLOAT_NAN: u32 = 0x7fc0_0000;
 /// The bits of every `double` NaN that is computed.
 pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
 
-/// The value of `node`, given its operands' values and the bits of the columns.
-pub fn apply(node: &Node, operand: impl Fn(usize) -> Value, columns: &[u64]) -> Value {
+/// The value of `node`, given its operands' values and the bits of the columns and tables.
+pub fn apply(
+    node: &Node,
+    operand: impl Fn(usize) -> Value,
+    columns: &[u64],
+    tables: &[u64],
+) -> Value {
     let ty = node.ty;
     match node.operator {
         Operator::Input => ty.value(columns[0]),
         Operator::Column(column) => ty.value(columns[column]),
+        Operator::Lookup(table) => ty.value(table.entry(tables, operand(0).bits as u32)),
         Operator::Constant(bits) => ty.value(bits),
         Operator::Arithmetic(operation) if ty.is_float() => {
             rounded(ty, float_arithmetic(operation, operand(0).to_f64(), operand(1).to_f64()))

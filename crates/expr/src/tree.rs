@@ -1,6 +1,7 @@
 //! Expressions as lists of typed operations, and the builder that simplifies them.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -55,6 +56,21 @@ pub enum Unary {
     TrailingZeros,
 }
 
+/// Where the bits of some constants lie among a builder's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub(crate) start: usize,
+    pub(crate) last: u32,
+}
+
+impl Table {
+    /// The entry numbered `index`, or else the last.
+    #[inline(always)]
+    pub(crate) fn entry(self, tables: &[u64], index: u32) -> u64 {
+        tables[self.start + index.min(self.last) as usize]
+    }
+}
+
 /// What a node does with its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
@@ -90,6 +106,8 @@ pub enum Operator {
     Widen(Format),
     /// A step of interval arithmetic.
     Bound(Bounding),
+    /// The entry of a table that an `int32_t` numbers. Outside the table it is the last.
+    Lookup(Table),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,15 +122,27 @@ pub(crate) struct Node {
 pub struct Expression {
     pub(crate) nodes: Vec<Node>,
     pub(crate) outputs: Vec<Id>,
+    pub(crate) tables: Arc<Vec<u64>>,
+}
+
+/// The value of each of `nodes`.
+fn evaluate<'a>(
+    nodes: impl ExactSizeIterator<Item = &'a Node>,
+    tables: &[u64],
+    columns: &[u64],
+) -> Vec<Value> {
+    let mut values: Vec<Value> = Vec::with_capacity(nodes.len());
+    for node in nodes {
+        let operand = |place: usize| values[node.operands[place]];
+        values.push(reference::apply(node, operand, columns, tables));
+    }
+    values
 }
 
 impl Expression {
     /// The outputs, given the bits of each column. The input counts as column 0.
     pub fn evaluate_all(&self, columns: &[u64]) -> impl Iterator<Item = Value> + use<'_> {
-        let mut values: Vec<Value> = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            values.push(reference::apply(node, |operand| values[node.operands[operand]], columns));
-        }
+        let values = evaluate(self.nodes.iter(), &self.tables, columns);
         self.outputs.iter().map(move |&id| values[id])
     }
 
@@ -139,6 +169,24 @@ impl Expression {
     /// The type of the first output.
     pub fn ty(&self) -> Type {
         self.nodes[self.outputs[0]].ty
+    }
+
+    /// The type of each output.
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.outputs.iter().map(|&id| self.nodes[id].ty)
+    }
+
+    /// The columns that it reads.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter_map(|node| match node.operator {
+            Operator::Column(column) => Some(column),
+            _ => None,
+        })
+    }
+
+    /// The bits of the entries of all its tables.
+    pub fn tables(&self) -> &[u64] {
+        &self.tables
     }
 
     /// The narrow format that the first output was last rounded to or read from, if any.
@@ -209,6 +257,7 @@ impl Node {
 pub struct Builder {
     nodes: IndexSet<Node>,
     bits_of: HashMap<Id, Id>,
+    pub(crate) tables: Arc<Vec<u64>>,
     pub(crate) reading: Reading,
     /// For real numbers that were written as `1 + a`, the `a`.
     pub(crate) excess_over_one: HashMap<Id, Id>,
@@ -227,6 +276,25 @@ impl Builder {
     /// The type of a node's values.
     pub fn type_of(&self, id: Id) -> Type {
         self.nodes[id].ty
+    }
+
+    /// The value of every node so far, given the bits of each column.
+    pub fn evaluate(&self, columns: &[u64]) -> Vec<Value> {
+        evaluate(self.nodes.iter(), &self.tables, columns)
+    }
+
+    /// A table with the bits of `entries`, of which there must be from 1 to 2^31.
+    pub fn table(&mut self, entries: impl IntoIterator<Item = u64>) -> Table {
+        let tables = Arc::make_mut(&mut self.tables);
+        let start = tables.len();
+        tables.extend(entries);
+        Table { start, last: (tables.len() - start - 1) as u32 }
+    }
+
+    /// The entry of `table` that an integer numbers, as a `ty`.
+    pub fn look_up(&mut self, table: Table, index: Id, ty: Type) -> Id {
+        let index = self.convert(index, Type::I32);
+        self.add(Operator::Lookup(table), &[index], ty)
     }
 
     /// Whether a node is a number of a narrow format.
@@ -249,7 +317,7 @@ impl Builder {
         let stays_real = self.reading != Reading::Rounded && node.is_real();
         match constants {
             Some(values) if is_exact && !stays_real && !values.is_empty() => {
-                self.constant(reference::apply(&node, |operand| values[operand], &[]))
+                self.constant(reference::apply(&node, |operand| values[operand], &[], &self.tables))
             }
             _ => self.nodes.insert_full(node).0,
         }
@@ -387,6 +455,10 @@ impl Builder {
         let nodes = kept
             .iter()
             .map(|&id| Node { operands: renumber(&self.nodes[id].operands), ..self.nodes[id] });
-        Expression { nodes: nodes.collect(), outputs: renumber(outputs) }
+        Expression {
+            nodes: nodes.collect(),
+            outputs: renumber(outputs),
+            tables: self.tables.clone(),
+        }
     }
 }

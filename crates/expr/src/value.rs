@@ -92,6 +92,11 @@ pub struct Value {
 }
 
 impl Value {
+    /// Its type.
+    pub fn ty(self) -> Type {
+        self.ty
+    }
+
     /// The bit pattern, in the low bits.
     #[inline(always)]
     pub fn to_bits(self) -> u64 {

@@ -26,6 +26,7 @@ pub use check::Question;
 pub use formats::{Layout, Reading};
 pub use jobs::check::{Check, CheckResult, check};
 pub use jobs::describe::{Describe, Description, describe};
+pub use jobs::direct::DirectSimulation;
 pub use jobs::fit::{Fit, Fitting, fit};
 pub use jobs::race::{Race, RaceEnd, RaceResult, race};
 pub use jobs::simulate::{Simulation, simulate};
@@ -34,11 +35,15 @@ pub use jobs::solve::{Solution, Solve, solve};
 pub use jobs::source::Opener;
 pub use jobs::source::Source;
 pub use jobs::study::{Point, Setting, Study};
-pub use jobs::walk::{Path, PathView, Paths, Walk, walk};
+pub use jobs::walk::{Walk, walk};
 pub use quantity::Quantity;
 #[doc(hidden)]
-pub use simulation::SimulationPlan;
-pub use simulation::{Mean, Proportion, RewardMean, SimulationResult, StepBin};
+pub use simulation::direct::DirectPlan;
+pub use simulation::direct::{DirectResult, Series, Trace, Tracing};
+pub use simulation::paths::{Path, PathView, Paths};
+#[doc(hidden)]
+pub use simulation::{Headline, SimulationPlan};
+pub use simulation::{Mean, Proportion, RewardMean, SimulationResult, StepBin, Test, TimeBin};
 pub use solver::Limits;
 
 /// `name` as a cell of CSV that a spreadsheet will not run as a formula.

@@ -82,3 +82,27 @@ pub const SHARED_SLOT_COUNTS: [usize; 2] = [1024, 4000];
 /// The blocks of steps that a lane takes in one launch: a tenth of a second from shared memory, and
 /// ten times fewer from a table whose every step may miss the cache.
 pub const BLOCKS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 12];
+
+// Direct trials.
+
+/// The trials that one core has in progress. Fewer would spend their time between operators, and
+/// more would push a step's values out of the first-level cache.
+pub const DIRECT_LANES: usize = 512;
+/// A thread with fewer trials than this runs at under half its speed.
+pub const FEWEST_DIRECT_LANES: u64 = 256;
+/// So many commands are compared in pairs, to show that no two of them are enabled together.
+pub const COMMANDS_COMPARED: usize = 2000;
+/// From this many constant updates on, a search in a table beats a choice for each.
+pub const UPDATES_FOR_TABLE: usize = 48;
+/// A longer step gains nothing by being compiled twice.
+pub const COST_FOR_UNROLLING: u64 = 600;
+/// The instructions that a lane of a GPU runs in one launch, which takes about a tenth of a second.
+pub const COST_PER_LAUNCH: u64 = 1 << 23;
+/// The records of a batch of short trials take 256 MiB, and some tenths of a millisecond to write.
+pub const RECORD_WORDS: u64 = 1 << 25;
+/// Lanes would queue at the ticket counter, so they take several trials at once...
+pub const MOST_TRIALS_PER_TICKET: u64 = 64;
+/// ...but each should get this many tickets, to even out unequal trials.
+pub const TICKETS_PER_LANE: u64 = 8;
+/// A thread's exact sums take about as long to clear and to hand in as this many records do.
+pub const RECORDS_PER_THREAD: u64 = 64;

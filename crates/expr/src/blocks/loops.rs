@@ -99,6 +99,7 @@ enum Right<'a> {
 pub(super) fn run<'a>(
     step: &Step,
     inputs: Inputs,
+    tables: &[u64],
     operand: impl Fn(usize) -> &'a Block,
     mut out: Out,
 ) {
@@ -169,6 +170,10 @@ pub(super) fn run<'a>(
         Operator::Constant(bits) if is_wide => out.lanes().fill(bits),
         Operator::Constant(bits) => out.lanes().fill(bits as u32),
         Operator::Column(_) => {}
+        Operator::Lookup(table) if is_wide => {
+            map(operand(0), out, |index| table.entry(tables, index));
+        }
+        Operator::Lookup(table) => map(operand(0), out, |index| table.entry(tables, index) as u32),
         Operator::Narrow(format) if step.operand_type == Type::F32 => {
             with_format!(format, FORMAT => map(operand(0), out, |number| FORMAT.narrow(number)))
         }
@@ -240,12 +245,14 @@ fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: Out) {
 }
 
 #[inline(always)]
-fn select<T: Pod>(conditions: &Block, then: &Block, otherwise: &Block, mut out: Out) {
+fn select<T: IntegerLane>(conditions: &Block, then: &Block, otherwise: &Block, mut out: Out) {
     let choices = then.lanes::<T>().iter().zip(otherwise.lanes::<T>());
     for ((out, &condition), (&then, &otherwise)) in
         out.lanes().iter_mut().zip(conditions.lanes::<i32>()).zip(choices)
     {
-        *out = if condition != 0 { then } else { otherwise };
+        // An `if` would become a choice between two addresses, which is not vectorized.
+        let mask = T::from_bits(u64::from(condition != 0).wrapping_neg());
+        *out = otherwise.xor(then.xor(otherwise).and(mask));
     }
 }
 

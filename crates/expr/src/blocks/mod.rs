@@ -136,7 +136,8 @@ impl SimdTask for Run<'_> {
                 None => &before[index],
             };
             let out = loops::Out { block: result, lanes: self.lanes };
-            loops::run(step, self.inputs, |operand| block(step.operands[operand]), out);
+            let operand = |place: usize| block(step.operands[place]);
+            loops::run(step, self.inputs, &self.program.tables, operand, out);
             if let Some(exchange) = &mut self.exchange {
                 if let Operator::Column(column) = step.operator {
                     exchange.load(column, result);

@@ -3,6 +3,8 @@
 //! A step is bound by its stores, of which many processors do one vector a cycle. So a node that
 //! changes no bits gets no step, and some common pairs of nodes share one.
 
+use std::sync::Arc;
+
 use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
 use crate::value::Type;
 
@@ -37,6 +39,7 @@ pub struct Program {
     pub(super) blocks: usize,
     /// The block that each output is left in, if they are kept to the end.
     pub(super) results: Vec<usize>,
+    pub(super) tables: Arc<Vec<u64>>,
 }
 
 impl Program {
@@ -66,7 +69,8 @@ impl Program {
                 }
             }
         }
-        let mut program = Self { steps: Vec::new(), blocks: 0, results: Vec::new() };
+        let tables = expression.tables.clone();
+        let mut program = Self { steps: Vec::new(), blocks: 0, results: Vec::new(), tables };
         let mut free = Vec::new();
         let mut block_of = vec![0; nodes.len()];
         for (id, (node, outputs)) in nodes.iter().zip(outputs).enumerate() {

@@ -100,7 +100,8 @@ pub fn evaluate(expression: &Expression, input: u32, bits: usize) -> Vec<Option<
 }
 
 fn apply(node: &Node, operands: &[&Real], input: u32, bits: usize) -> Option<Real> {
-    let plainly = |values: &[Value]| reference::apply(node, |place| values[place], &[input.into()]);
+    let plainly =
+        |values: &[Value]| reference::apply(node, |place| values[place], &[input.into()], &[]);
     let plain =
         |operand: &&Real| if let Real::Plain(value) = operand { Some(*value) } else { None };
     let values: Option<Vec<Value>> = operands.iter().map(plain).collect();

@@ -171,6 +171,11 @@ impl Chain {
         self.time == Time::Continuous
     }
 
+    /// Whether its states are listed, and not those of a model.
+    pub(crate) fn is_listed(&self) -> bool {
+        !matches!(*self.names, Names::Valuations)
+    }
+
     /// Whether the chain has rewards called `name`.
     pub fn has_rewards(&self, name: &str) -> bool {
         self.rewards.contains_key(name)

@@ -10,5 +10,5 @@ mod scope;
 pub(crate) use self::checker::Checker;
 pub(crate) use self::query::Signed;
 pub use self::route::Question;
-pub(crate) use self::route::{Route, Starts};
+pub(crate) use self::route::{Route, Starts, select, states_formula};
 pub(crate) use self::scope::define_given;

@@ -9,8 +9,9 @@ use statemill_runtime::number::parse_probability;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Result, lenient};
 
+use super::scope::Scope;
 use super::{Checker, define_given};
-use crate::chain::{Chain, Names, State, marked};
+use crate::chain::{Chain, State, marked};
 use crate::formats::prism::parse_formula;
 use crate::model::syntax::{Expr, Horizon, Measure, Path, Rewards, Shape};
 use crate::quantity::Quantity;
@@ -39,6 +40,8 @@ pub struct Question {
     #[serde(alias = "target", deserialize_with = "lenient::texts")]
     pub targets: Vec<String>,
     /// In place of targets and rewards: `P=?` of `F` or `U`, or `R=?` or `T=?` of `F`.
+    ///
+    /// A simulation takes more: see [`crate::DirectSimulation`].
     pub property: Option<String>,
     /// The name of the chain's rewards to add up until a hit.
     pub rewards: Option<String>,
@@ -57,6 +60,20 @@ impl Question {
     /// The walk that a reachability `property` asks about.
     pub fn of_property(property: impl Into<String>) -> Self {
         Self { property: Some(property.into()), ..Self::default() }
+    }
+
+    /// Whether a [`Route`] can stand for it.
+    pub(crate) fn is_route(&self) -> bool {
+        let Some(text) = &self.property else { return true };
+        parse_formula(text, "property").is_ok_and(|property| match &property.shape {
+            Shape::Operator(operator) if operator.bound.is_none() => match &operator.measure {
+                Measure::Probability(Path::Until(until)) => {
+                    !until.is_negated && until.window.first.is_none()
+                }
+                measure => matches!(measure, Measure::Reward(_, Horizon::Until(_))),
+            },
+            _ => false,
+        })
     }
 
     /// Whether its property asks for a mean, and not for a probability.
@@ -95,20 +112,8 @@ impl Route {
         question: &Question,
         may_lack_goal: bool,
     ) -> Result<Self> {
-        let (route, Starts { states, .. }) =
-            Self::with_starts(context, chain, question, may_lack_goal)?;
-        if states.len() > 1 {
-            return Err(Error::input(format!(
-                "a walk needs one state to start in, not {}",
-                states.len()
-            ))
-            .with_help(format!(
-                "name it with {}; {} takes several",
-                field("start"),
-                job("markov solve")
-            )));
-        }
-        Ok(route)
+        let (route, starts) = Self::with_starts(context, chain, question, may_lack_goal)?;
+        starts.only().map(|_| route)
     }
 
     pub fn with_starts(
@@ -203,7 +208,21 @@ impl Route {
 }
 
 impl Starts {
-    fn new(checker: &Checker, question: &Question) -> Result<Self> {
+    /// The state, if there is just one.
+    pub fn only(&self) -> Result<State> {
+        let &[state] = &self.states[..] else {
+            let count = self.states.len();
+            return Err(Error::input(format!("a walk needs one state to start in, not {count}"))
+                .with_help(format!(
+                    "name it with {}; {} takes several",
+                    field("start"),
+                    job("markov solve")
+                )));
+        };
+        Ok(state)
+    }
+
+    pub fn new(checker: &Checker, question: &Question) -> Result<Self> {
         let chain = checker.scope().chain;
         let states = match (&question.start, &question.start_distribution[..]) {
             (None, []) => chain.initial_states()?.to_vec(),
@@ -268,15 +287,22 @@ fn parse_distribution(text: &str) -> Option<Vec<(String, f64)>> {
     text.split(',').map(pair).collect()
 }
 
-fn select(checker: &Checker, text: &str) -> Result<Vec<bool>> {
+/// The formula for some states of a model, which may be a label without its quotes.
+pub fn states_formula(scope: Scope, text: &str) -> Result<Expr> {
+    let text = text.trim();
+    let is_label =
+        scope.definitions.labels.contains_key(text) || scope.chain.labels.contains_key(text);
+    let formula = if is_label { &format!("\"{text}\"") } else { text };
+    parse_formula(formula, &quote(text))
+}
+
+/// The states that `text` gives, as for a [`Question`].
+pub fn select(checker: &Checker, text: &str) -> Result<Vec<bool>> {
     let scope = checker.scope();
     let chain = scope.chain;
     let text = if chain.find(text).is_some() { text } else { text.trim() };
-    if matches!(*chain.names, Names::Valuations) {
-        let is_label =
-            scope.definitions.labels.contains_key(text) || chain.labels.contains_key(text);
-        let formula = if is_label { &format!("\"{text}\"") } else { text };
-        return checker.truths(&parse_formula(formula, &quote(text))?);
+    if !chain.is_listed() {
+        return checker.truths(&states_formula(scope, text)?);
     }
     let states_of = |name: &str| {
         chain

@@ -154,10 +154,9 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// What each state earns on average, in a step or in a unit of time. Without `actions`, only
-    /// the state itself counts.
-    pub fn rewards(self, which: &Rewards, actions: bool) -> Result<Vec<f64>> {
-        let Chain { model, rewards: listed, matrix, .. } = self.chain;
+    /// The place of some rewards among the model's, which the listed ones follow.
+    pub fn rewards_number(self, which: &Rewards) -> Result<usize> {
+        let Chain { model, rewards: listed, .. } = self.chain;
         let names =
             Vec::from_iter(model.syntax.rewards.iter().map(|(name, _)| name).chain(listed.keys()));
         let by_number = |number: i64| {
@@ -165,20 +164,29 @@ impl<'a> Scope<'a> {
             (place, format!("number {number}"))
         };
         let (place, wanted) = match which {
-            Rewards::Time => return Ok(vec![1.0; matrix.len()]),
             Rewards::Named(name) => (names.iter().position(|known| *known == name), quote(name)),
-            Rewards::First => by_number(1),
+            Rewards::First | Rewards::Time => by_number(1),
             Rewards::Numbered(number) => {
                 by_number(self.lowering().whole(number, Kind::Int)?.max(0))
             }
         };
-        let Some(place) = place else {
+        place.ok_or_else(|| {
             let help = match names.is_empty() {
                 true => format!("{} adds some", field("rewards")),
                 false => format!("it has {}", list(names.iter())),
             };
-            return Err(Error::input(format!("the chain has no rewards {wanted}")).with_help(help));
-        };
+            Error::input(format!("the chain has no rewards {wanted}")).with_help(help)
+        })
+    }
+
+    /// What each state earns on average, in a step or in a unit of time. Without `actions`, only
+    /// the state itself counts.
+    pub fn rewards(self, which: &Rewards, actions: bool) -> Result<Vec<f64>> {
+        let Chain { model, rewards: listed, matrix, .. } = self.chain;
+        if matches!(which, Rewards::Time) {
+            return Ok(vec![1.0; matrix.len()]);
+        }
+        let place = self.rewards_number(which)?;
         let Some((_, items)) = model.syntax.rewards.get(place) else {
             let ListedRewards { of_states, of_transitions } =
                 &listed[place - model.syntax.rewards.len()];

@@ -13,10 +13,8 @@ use super::columns::Columns;
 use super::programs::{Effect, FLIPS, Guards, OUT_OF_RANGE, Programs, TROUBLE, WEIGHT};
 use crate::chain::MAX_WEIGHT;
 use crate::model::Model;
+use crate::model::commands::TOLERANCE;
 use crate::model::syntax::Time;
-
-/// How far a command's probabilities may be from summing to 1. They are then scaled.
-const TOLERANCE: f64 = 1e-5;
 
 /// The outcomes of some states, before equal ones are merged.
 #[derive(Default)]

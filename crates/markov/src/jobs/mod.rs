@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod describe;
+pub mod direct;
 pub mod fit;
 pub mod race;
 mod ranges;

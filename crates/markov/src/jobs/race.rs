@@ -96,6 +96,9 @@ impl Job for Race {
     type Answer = RaceResult;
 
     fn run(&self, context: &Context, chain: &Chain) -> Result<Report<RaceResult>> {
+        if chain.is_continuous() {
+            return Err(Error::input("a race in continuous time is not supported"));
+        }
         let mut course =
             Course::new(chain, Route::new(context, chain, &self.question, false)?, self.max_steps);
         if course.route.deadline.is_some() {

@@ -5,16 +5,20 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::parts::{Counted, Share};
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
+use super::direct::DirectSimulation;
 use crate::chain::Chain;
 use crate::check::{Question, Route};
 use crate::number::Number;
 use crate::quantity::Quantity;
 use crate::simulation::course::Course;
 use crate::simulation::trials::Trials;
-use crate::simulation::{Settings, SimulationPlan, SimulationResult, StepBin};
+use crate::simulation::{Aim, Headline, Settings, SimulationPlan, SimulationResult, StepBin};
 use crate::solver::{Solver, Task, Workshop};
 
 /// Estimates how likely a target is and how long it takes, from many trials.
+///
+/// It walks through a table of the chain. In continuous time, or for a property other than
+/// reachability, it runs as a [`DirectSimulation`].
 ///
 /// ```
 /// use statemill_markov::{Chain, Simulation};
@@ -48,7 +52,7 @@ pub struct Simulation {
     /// `R` or `T` the mean's.
     #[serde(deserialize_with = "lenient::optional_real")]
     pub precision: Option<f64>,
-    /// Count the hits by their number of steps.
+    /// Count the hits by their number of steps, or in continuous time by their time.
     pub distribution: bool,
 }
 
@@ -76,30 +80,21 @@ impl Simulation {
         if precision.is_some() { 10_000_000_000 } else { 100_000 }
     }
 
-    /// The estimate that the question asks for, by its name, with the ends of its interval. A mean
-    /// has none unless all trials hit.
+    /// The estimate that the question asks for.
     #[doc(hidden)]
-    pub fn headline(&self, result: &SimulationResult) -> (&'static str, [Option<f64>; 3]) {
-        let whole = |estimate: Option<[Option<f64>; 3]>| {
-            estimate.filter(|_| result.hits == result.trials).unwrap_or_default()
-        };
-        let probability = result.hit_probability;
-        match (self.question.asks_for_mean(), result.reward) {
-            (false, _) => (
-                "hit probability",
-                [probability.estimate, probability.low, probability.high].map(Some),
-            ),
-            (true, Some(reward)) => {
-                ("mean reward", whole(Some([Some(reward.mean), reward.low, reward.high])))
-            }
-            (true, None) => (
-                "mean steps",
-                whole(result.steps.map(|steps| [Some(steps.mean), steps.low, steps.high])),
-            ),
+    pub fn headline(&self, result: &SimulationResult) -> Headline {
+        match result.reward {
+            _ if result.aim.is_some() || !self.question.asks_for_mean() => result.headline(),
+            Some(_) => result.estimate_of(Aim::Reward),
+            None => result.estimate_of(Aim::Steps),
         }
     }
 
-    fn validate(&self) -> Result<()> {
+    fn walks_table(&self, chain: &Chain) -> bool {
+        !chain.is_continuous() && self.question.is_route()
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
         if self.trials == 0 {
             return Err(Error::input("a simulation needs at least 1 trial, not 0 trials"));
         }
@@ -114,7 +109,8 @@ impl Simulation {
         {
             return Err(Error::input(format!("a precision of {precision} is not a width above 0")));
         }
-        Ok(())
+        let Self { trials, seed, confidence, precision, distribution, .. } = *self;
+        Ok(Settings { trials, seed, confidence, precision, distribution })
     }
 
     /// For each of `bins`, which must follow each other from step 0, the exact probability that a
@@ -139,7 +135,16 @@ impl Job for Simulation {
     type Answer = SimulationResult;
 
     fn run(&self, context: &Context, chain: &Chain) -> Result<Report<SimulationResult>> {
-        self.count(context, chain, &Share::default())?.conclude()
+        if self.walks_table(chain) {
+            return self.count(context, chain, &Share::default())?.conclude();
+        }
+        let direct = DirectSimulation::new(self.clone());
+        let Report { answer, run, .. } =
+            direct.count_on(context, chain, &Share::default())?.conclude()?;
+        match <[_; 1]>::try_from(answer.estimates) {
+            Ok([estimate]) => Ok(Report::new(estimate, run)),
+            Err(_) => Err(Error::input("only a DirectSimulation takes several properties")),
+        }
     }
 }
 
@@ -152,23 +157,15 @@ impl SplitJob for Simulation {
         chain: &Chain,
         share: &Share,
     ) -> Result<Counted<SimulationPlan>> {
-        self.validate()?;
+        let settings = self.settings()?;
+        if !self.walks_table(chain) {
+            return Err(Error::input("only a DirectSimulation does this in parts"));
+        }
         let mut course =
             Course::new(chain, Route::new(context, chain, &self.question, false)?, self.max_steps);
         course.bins_steps = self.distribution;
-        let Self { trials, seed, confidence, precision, .. } = *self;
-        let plan = SimulationPlan::new(
-            Settings {
-                trials,
-                seed,
-                confidence,
-                precision,
-                asks_for_mean: self.question.asks_for_mean(),
-            },
-            &course,
-            share,
-        );
-        Counted::count(context, plan, &Trials::new(course, seed)?, share)
+        let plan = SimulationPlan::new(settings, self.question.asks_for_mean(), &course, share);
+        Counted::count(context, plan, &Trials::new(course, self.seed)?, share)
     }
 
     fn is_adaptive(&self) -> bool {

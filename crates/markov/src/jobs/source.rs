@@ -3,22 +3,28 @@
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
+use std::time::{Duration, Instant};
 
 use statemill_runtime::files::Files;
 use statemill_runtime::message::{field, job};
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::quote;
-use statemill_runtime::{Context, Error, Result};
+use statemill_runtime::{Context, Error, Progress, Result};
 
 use super::ranges;
-use crate::chain::Chain;
+use crate::chain::{Chain, Matrix, Names, Time};
 use crate::explore::explore;
 use crate::formats::prism::parse_constants;
 use crate::formats::{self, Found, Reading, has_extension};
-use crate::model::Model;
 use crate::model::syntax::ModelSyntax;
+use crate::model::{Given, Model};
 
 pub(super) type Constants = Vec<(String, String)>;
+
+/// A build is slow once it has taken this long and has this many states.
+const SLOW_BUILD: Duration = Duration::from_secs(2);
+const MANY_STATES: u128 = 100_000;
 
 /// Where files come from.
 pub trait Opener {
@@ -196,8 +202,67 @@ impl Source {
         varied.map(|(name, _)| name.as_str())
     }
 
+    /// Whether its transitions have rates, and not probabilities.
+    pub fn is_continuous(&self) -> bool {
+        match &self.model {
+            Some(syntax) => syntax.time == Time::Continuous,
+            None => self.built.as_ref().is_some_and(|(chain, _)| chain.is_continuous()),
+        }
+    }
+
+    /// What was assumed in reading a listed chain.
+    #[doc(hidden)]
+    pub fn warnings(&self) -> &[String] {
+        self.built
+            .as_ref()
+            .filter(|_| self.model.is_none())
+            .map_or(&[], |(chain, _)| chain.warnings())
+    }
+
     /// The chain. A model is only explored again once a constant that shapes it has changed.
     pub fn chain(&mut self, context: &Context) -> Result<Chain> {
+        self.require_one_setting()?;
+        self.chain_with(context, self.reading.constants.clone())
+    }
+
+    /// The listed chain, or a model's chain without any of its states.
+    pub(crate) fn unexplored(&self) -> Result<Chain> {
+        self.require_one_setting()?;
+        let given = parse_constants(&self.reading.constants)?;
+        let Some(syntax) = self.model.clone() else { return Ok(self.built_with(given)) };
+        let mut chain = Chain::new(Matrix::default(), syntax.time, Names::Valuations);
+        chain.labels = ["init", "deadlock"].map(|name| (name.into(), Vec::new())).into();
+        Ok(chain.of_model(Model::new(syntax, given)?))
+    }
+
+    /// Lets `build` find a model's states for some trials. If that is slow or refused, the user
+    /// hears that trials need none.
+    #[doc(hidden)]
+    pub fn suggesting_direct<T>(
+        context: &Context,
+        build: impl FnOnce(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let advice = format!("{} runs trials without building the states", field("direct").on());
+        let warning = format!("this model is large; {advice}");
+        let outer = context.clone();
+        let start = Instant::now();
+        let warned = Once::new();
+        let watched =
+            context.clone().with_progress(move |Progress { done, total, unit, .. }| {
+                Monitor::of(&outer).report(done, total, unit);
+                if start.elapsed() > SLOW_BUILD && done > MANY_STATES {
+                    warned.call_once(|| Monitor::of(&outer).warn(&warning));
+                }
+            });
+        build(&watched).map_err(|error| match error.is_limit() && error.help().is_some() {
+            true => {
+                error.with_help(format!("{advice}, and {} sets the limit", field("max_memory")))
+            }
+            false => error,
+        })
+    }
+
+    fn require_one_setting(&self) -> Result<()> {
         if let Some(name) = self.varied().next() {
             return Err(Error::input(format!(
                 "{} gives {} several values",
@@ -210,7 +275,7 @@ impl Source {
                 job("markov simulate")
             )));
         }
-        self.chain_with(context, self.reading.constants.clone())
+        Ok(())
     }
 
     /// The constants that shape the chain, given some values for all.
@@ -239,9 +304,13 @@ impl Source {
                 self.built = Some((chain, constants));
             }
         }
+        Ok(self.built_with(given))
+    }
+
+    fn built_with(&self, given: Given) -> Chain {
         let mut chain = self.built.as_ref().expect("a source has a model or a chain").0.clone();
         chain.model.given.extend(given);
-        Ok(chain)
+        chain
     }
 }
 

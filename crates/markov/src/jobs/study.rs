@@ -10,9 +10,11 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::parts::Share;
 use statemill_runtime::{Context, Error, Job, Report, Result};
 
+use super::direct::DirectSimulation;
 use super::ranges::{self, MAX_POINTS};
-use super::source::Source;
+use super::source::{Constants, Source};
 use crate::chain::Chain;
+use crate::simulation::direct::DirectResult;
 
 /// Repeats a job over the lists and ranges that a [`Source`] has for its constants.
 ///
@@ -112,6 +114,34 @@ impl Source {
         context: &Context,
         mut visit: impl FnMut(&[(String, Setting)], &Chain) -> Result<()>,
     ) -> Result<()> {
+        let mut warned = Vec::new();
+        self.for_each_point(|source, settings, constants| {
+            let chain = source.chain_with(context, constants)?;
+            if chain.warnings != warned {
+                warned.clone_from(&chain.warnings);
+                warned.iter().for_each(|warning| Monitor::of(context).warn(warning));
+            }
+            visit(settings, &chain)
+        })
+    }
+
+    /// Calls `visit` with each setting of the constants that vary, and a source that has it.
+    pub fn for_each_setting(
+        &mut self,
+        mut visit: impl FnMut(&[(String, Setting)], &Self) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each_point(|source, settings, constants| {
+            let lists = std::mem::replace(&mut source.reading.constants, constants);
+            let outcome = visit(settings, source);
+            source.reading.constants = lists;
+            outcome
+        })
+    }
+
+    fn for_each_point(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, &[(String, Setting)], Constants) -> Result<()>,
+    ) -> Result<()> {
         let given = self.reading.constants.clone();
         let lists: Vec<Vec<String>> =
             given.iter().map(|(_, text)| ranges::expand(text)).collect::<Result<_>>()?;
@@ -125,7 +155,6 @@ impl Source {
         let structural = if count > 1 { self.structural(&constants)? } else { Default::default() };
         let mut order = Vec::from_iter(0..given.len());
         order.sort_by_key(|&place| !structural.contains(&given[place].0));
-        let mut warned = Vec::new();
         for mut number in 0..count {
             for &place in order.iter().rev() {
                 constants[place].1.clone_from(&lists[place][number % lists[place].len()]);
@@ -143,12 +172,7 @@ impl Source {
                 }
                 _ => error,
             };
-            let chain = self.chain_with(context, constants.clone()).map_err(at_point)?;
-            if chain.warnings != warned {
-                warned.clone_from(&chain.warnings);
-                warned.iter().for_each(|warning| Monitor::of(context).warn(warning));
-            }
-            visit(&settings, &chain).map_err(at_point)?;
+            visit(self, &settings, constants.clone()).map_err(at_point)?;
         }
         Ok(())
     }
@@ -172,11 +196,34 @@ impl<J: for<'a> Job<Input<'a> = &'a Chain>> Job for Study<J> {
             points.push(Point::new(constants, self.job.run(context, chain)?));
             Ok(())
         })?;
-        let mut run = Backend::Cpu(Cpu::of(context)?).run(start.elapsed(), points.len() as f64);
-        if let Some(Point { report, .. }) = points.last() {
-            run.device = report.run.device;
-            run.hardware.clone_from(&report.run.hardware);
-        }
-        Ok(Report::new(points, run))
+        report(context, start, points)
     }
+}
+
+impl Job for Study<DirectSimulation> {
+    type Input<'a> = &'a mut Source;
+    type Answer = Vec<Point<DirectResult>>;
+
+    fn run(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
+        let start = Instant::now();
+        let mut points = Vec::new();
+        source.for_each_setting(|constants, source| {
+            points.push(Point::new(constants, self.job.run(context, source)?));
+            Ok(())
+        })?;
+        report(context, start, points)
+    }
+}
+
+fn report<T>(
+    context: &Context,
+    start: Instant,
+    points: Vec<Point<T>>,
+) -> Result<Report<Vec<Point<T>>>> {
+    let mut run = Backend::Cpu(Cpu::of(context)?).run(start.elapsed(), points.len() as f64);
+    if let Some(Point { report, .. }) = points.last() {
+        run.device = report.run.device;
+        run.hardware.clone_from(&report.run.hardware);
+    }
+    Ok(Report::new(points, run))
 }

@@ -12,6 +12,9 @@ use super::Model;
 use super::lower::{Lowering, Term};
 use super::syntax::{self, Kind, Module, Place};
 
+/// How far a command's probabilities may be from summing to 1. They are then scaled.
+pub const TOLERANCE: f64 = 1e-5;
+
 pub struct Update {
     /// A probability or a rate.
     pub weight: Term,

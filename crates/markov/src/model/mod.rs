@@ -129,7 +129,10 @@ impl Model {
             }
             None => (Kind::Bool, 0, 1),
         };
-        let initial = initial.as_ref().map_or(Ok(low), |initial| lowering.whole(initial, kind))?;
+        let is_unbounded = [low, high] == [i32::MIN, i32::MAX].map(i64::from);
+        let default = if is_unbounded { 0 } else { low };
+        let initial =
+            initial.as_ref().map_or(Ok(default), |initial| lowering.whole(initial, kind))?;
         if low > high || i32::try_from(low).and(i32::try_from(high)).is_err() {
             return refuse(format!(
                 "has the range [{low}..{high}], which is empty or wider than 32 bits"

@@ -103,7 +103,7 @@ pub struct Definitions {
 pub struct Declaration {
     pub place: Place,
     pub name: String,
-    /// A Boolean has none.
+    /// A Boolean has none, and an `int` has all that 32 bits hold.
     pub range: Option<[Expr; 2]>,
     pub initial: Option<Expr>,
 }
@@ -159,6 +159,8 @@ pub enum Time {
 #[derive(Clone, Debug, Default)]
 pub struct ModelSyntax {
     pub name: String,
+    /// Of its text.
+    pub digest: String,
     pub time: Time,
     pub definitions: Definitions,
     pub globals: Vec<Declaration>,

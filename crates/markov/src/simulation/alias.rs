@@ -2,7 +2,7 @@
 
 use statemill_runtime::random::Stream;
 
-use crate::chain::{Matrix, State, Time};
+use crate::chain::{Matrix, State};
 
 /// A draw's bits after its leading ones. Fast paths only compute them when the leading ones tie.
 pub const TAIL_BITS: u32 = 64;
@@ -62,12 +62,12 @@ pub fn column_count(successors: usize) -> usize {
 }
 
 /// The columns that sample the row of `state`, built in Vose's way.
-pub fn columns(matrix: &Matrix, time: Time, state: State, draws: Draws) -> Vec<Column> {
+pub fn columns(matrix: &Matrix, state: State, draws: Draws) -> Vec<Column> {
     let row = matrix.successors(state);
     let total = 1u128 << draws.bits();
     let count = column_count(row.len());
     let slice = total / count as u128;
-    let mut weights = weights(&matrix.weights[matrix.span(state)], time, total);
+    let mut weights = weights(&matrix.weights[matrix.span(state)], total);
     weights.resize(count, 0);
     // A padding column has no weight, so its own successor is never chosen.
     let successor = |index: usize| row[index.min(row.len() - 1)];
@@ -88,9 +88,9 @@ pub fn columns(matrix: &Matrix, time: Time, state: State, draws: Draws) -> Vec<C
     columns
 }
 
-/// The probabilities or rates as positive integers that sum to `total`.
-fn weights(row: &[f64], time: Time, total: u128) -> Vec<u128> {
-    let scale = total as f64 / if time == Time::Continuous { row.iter().sum() } else { 1.0 };
+/// The probabilities as positive integers that sum to `total`.
+fn weights(row: &[f64], total: u128) -> Vec<u128> {
+    let scale = total as f64;
     let mut weights: Vec<u128> =
         row.iter().map(|weight| ((weight * scale) as u128).max(1)).collect();
     // Rounding is left to the largest weight, beside which it is smallest.
@@ -119,7 +119,7 @@ mod tests {
             (0..).zip(&sizes).for_each(|(to, size)| matrix.push(to, size / sum));
             matrix.end_row();
             let row = &matrix.weights;
-            let columns = columns(&matrix, Time::Discrete, 0, bits);
+            let columns = columns(&matrix, 0, bits);
             let slice = (1u128 << bits.bits()) / columns.len() as u128;
             let mut draws = vec![0; row.len()];
             for (index, column) in (0..).zip(&columns) {

@@ -25,10 +25,8 @@ impl<'a> Walker<'a> {
     /// Where step number `step` of `trial` leads from `state`.
     pub fn step(&mut self, state: State, trial: u64, step: u64) -> State {
         let Course { chain, draws, .. } = *self.course;
-        let columns = self
-            .tables
-            .entry(state)
-            .or_insert_with(|| alias::columns(&chain.matrix, chain.time, state, draws));
+        let columns =
+            self.tables.entry(state).or_insert_with(|| alias::columns(&chain.matrix, state, draws));
         let draw = draws.whole(self.seed, trial, step);
         let column = columns[(draw >> (draws.bits() - columns.len().ilog2())) as usize];
         column.successors[usize::from(draw >= column.threshold)]

@@ -43,15 +43,88 @@ impl Tally for Moments {
 
 /// A bin of steps holds the numbers that share this many leading bits.
 pub const BIN_BITS: u32 = 12;
+/// A bin of times holds the doubles that only differ in this many bits, 128 bins to a doubling.
+pub const TIME_BIN_SHIFT: u32 = 45;
 
-pub fn bin_of(steps: u64) -> usize {
-    let dropped = (steps | 1).ilog2().saturating_sub(BIN_BITS - 1);
-    ((u64::from(dropped) << (BIN_BITS - 1)) + (steps >> dropped)) as usize
+/// Each bin holds the numbers that share their leading `BITS`.
+#[inline]
+pub fn bin_of<const BITS: u32>(number: u64) -> usize {
+    let dropped = (number | 1).ilog2().saturating_sub(BITS - 1);
+    ((u64::from(dropped) << (BITS - 1)) + (number >> dropped)) as usize
 }
 
-pub fn first_step_of(bin: u64) -> u64 {
-    let dropped = (bin >> (BIN_BITS - 1)).saturating_sub(1);
-    (bin - (dropped << (BIN_BITS - 1))) << dropped
+pub fn first_in_bin<const BITS: u32>(bin: u64) -> u64 {
+    let dropped = (bin >> (BITS - 1)).saturating_sub(1);
+    (bin - (dropped << (BITS - 1))) << dropped
+}
+
+/// The counts of some bins in a row, from the lowest that has any to the highest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Counts {
+    first: i64,
+    counts: Vec<u64>,
+}
+
+impl Counts {
+    /// The `counts` of the bins from `first` on.
+    pub fn trimmed(first: i64, counts: &[u64]) -> Self {
+        let end = counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
+        let start = counts.iter().position(|&count| count > 0).unwrap_or(0);
+        Self { first: first + start as i64, counts: counts[start..end].into() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, bin: i64) {
+        match self.counts.get_mut((bin - self.first) as usize) {
+            Some(count) => *count += 1,
+            None => self.merge(Self { first: bin, counts: vec![1] }),
+        }
+    }
+
+    /// The bins that have any, with their counts.
+    pub fn iter(&self) -> impl Iterator<Item = (i64, u64)> {
+        (self.first..).zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0)
+    }
+}
+
+impl Tally for Counts {
+    fn merge(&mut self, mut later: Self) {
+        if self.counts.is_empty() || (later.first < self.first && !later.counts.is_empty()) {
+            std::mem::swap(self, &mut later);
+        }
+        if later.counts.is_empty() {
+            return;
+        }
+        let start = (later.first - self.first) as usize;
+        self.counts.resize(self.counts.len().max(start + later.counts.len()), 0);
+        self.counts[start..].iter_mut().zip(later.counts).for_each(|(count, more)| *count += more);
+    }
+}
+
+/// When some trials in continuous time hit.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Times {
+    /// Their sum, and that of their squares.
+    pub sums: [ExactSum; 2],
+    pub bins: Counts,
+}
+
+impl Times {
+    #[inline]
+    pub fn add(&mut self, time: f64, fills_bins: bool) {
+        self.sums[0].add(time);
+        self.sums[1].add(time * time);
+        if fills_bins {
+            self.bins.add((time.abs().to_bits() >> TIME_BIN_SHIFT) as i64);
+        }
+    }
+}
+
+impl Tally for Times {
+    fn merge(&mut self, later: Self) {
+        self.sums.iter_mut().zip(later.sums).for_each(|(sum, more)| sum.merge(more));
+        self.bins.merge(later.bins);
+    }
 }
 
 /// A trial that has ended.
@@ -74,6 +147,8 @@ pub struct TrialTally {
     pub rewards: [ExactSum; 2],
     /// The hits in each bin of steps, up to the last that has any.
     pub step_bins: Vec<u64>,
+    #[serde(default)]
+    pub times: Times,
     pub censored: u64,
     pub total_steps: u128,
     /// The lowest trial that hit or was cut off.
@@ -105,8 +180,9 @@ impl TrialTally {
             self.rewards[1].add(reward * reward);
         }
         if bins_steps {
-            self.step_bins.resize(self.step_bins.len().max(bin_of(steps) + 1), 0);
-            self.step_bins[bin_of(steps)] += 1;
+            let bin = bin_of::<BIN_BITS>(steps);
+            self.step_bins.resize(self.step_bins.len().max(bin + 1), 0);
+            self.step_bins[bin] += 1;
         }
     }
 }
@@ -118,6 +194,7 @@ impl Tally for TrialTally {
         self.visits.merge(later.visits);
         self.rewards.iter_mut().zip(later.rewards).for_each(|(sum, more)| sum.merge(more));
         add_counts(&mut self.step_bins, &later.step_bins);
+        self.times.merge(later.times);
         self.censored += later.censored;
         self.total_steps += later.total_steps;
         self.first_not_missed = self.first_not_missed.or(later.first_not_missed);
@@ -130,9 +207,10 @@ mod tests {
 
     #[test]
     fn bins_follow_each_other_without_gaps() {
+        let first_step_of = first_in_bin::<BIN_BITS>;
         for bin in (0..9000).chain([50_000]) {
             assert_eq!(
-                [first_step_of(bin), first_step_of(bin + 1) - 1].map(bin_of),
+                [first_step_of(bin), first_step_of(bin + 1) - 1].map(bin_of::<BIN_BITS>),
                 [bin as usize; 2]
             );
         }

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
+use statemill_runtime::Result;
 use statemill_runtime::counting::CountingJob;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
-use statemill_runtime::message::job;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Error, Result};
 
 use crate::simulation::course::Course;
 use crate::simulation::tally::TrialTally;
@@ -22,12 +21,6 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     pub fn new(course: Course<'a>, seed: u64) -> Result<Self> {
-        if course.chain.is_continuous() {
-            let [solve, check, walk] = ["markov solve", "markov check", "markov walk"].map(job);
-            return Err(Error::input("trials in continuous time are not supported").with_help(
-                format!("{solve} and {check} compute such a chain, and {walk} draws paths"),
-            ));
-        }
         Ok(Self { table: WalkTable::new(&course)?, course, seed })
     }
 }

@@ -101,7 +101,7 @@ impl WalkTable {
                     course.reward(state),
                 );
             }
-            for column in alias::columns(matrix, course.chain.time, state, draws) {
+            for column in alias::columns(matrix, state, draws) {
                 let successors =
                     column.successors.map(|to| enter(to, course.on_arrival[to as usize]));
                 let threshold =

@@ -2,6 +2,7 @@
 
 mod common;
 mod continuous;
+mod direct;
 mod files;
 mod methods;
 mod observations;

@@ -94,14 +94,17 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             true => Some(Team::prepare(job, &Gpu::all_of(context)?)?),
             false => None,
         };
+        let backend = Backend::of(context)?;
+        // However slow an index is, a batch has a piece for every thread.
+        let threads = if let Backend::Cpu(cpu) = &backend { cpu.threads() } else { 1 };
         Ok(Self {
             context,
             job,
             total,
-            backend: Backend::of(context)?,
+            backend,
             team,
             may_move: context.device == Device::Auto,
-            pace: Pace::new(J::SMALLEST_PIECE),
+            pace: Pace::new(J::SMALLEST_PIECE * threads as u64),
             counted: 0,
             elapsed: Duration::ZERO,
         })

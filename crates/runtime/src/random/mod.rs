@@ -31,8 +31,8 @@ pub enum Stream {
     StepTails = 2,
     /// The transitions of a random automaton.
     Automata = 3,
-    /// How long a trial in continuous time stays in each state.
-    Stays = 4,
+    /// The choices and stays of a trial that is simulated directly.
+    Direct = 4,
 }
 
 impl Stream {

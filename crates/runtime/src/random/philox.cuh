@@ -2,7 +2,7 @@
 #pragma once
 #include "prelude.cuh"
 
-enum class Stream : u64 { Cells = 0, Steps = 1, StepTails = 2, Automata = 3 };
+enum class Stream : u64 { Cells = 0, Steps = 1, StepTails = 2, Automata = 3, Direct = 4 };
 
 constexpr u32 PHILOX_ROUNDS = 10;
 

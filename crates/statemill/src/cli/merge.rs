@@ -9,15 +9,16 @@ use statemill_runtime::stored;
 
 use super::Verdict;
 use super::expect::Expect;
+use super::markov::estimates::show_trace;
 use super::session::{Describe, Session};
 use crate::exhibits::soups::CensusFiles;
 use crate::exhibits::sync::save_automata;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::life::SearchPlan;
-use crate::markov::SimulationPlan;
+use crate::markov::{DirectPlan, SimulationPlan};
 use crate::sweep::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan};
 use crate::sync::{CensusPlan, SamplePlan};
-use crate::{Error, Part, Result};
+use crate::{Error, Part, Report, Result};
 
 #[derive(Args)]
 pub struct Merge {
@@ -63,6 +64,7 @@ impl Merge {
                 return Err(Error::input("--output is for a census or a soup search"));
             }
             SimulationPlan::KIND => Self::show::<SimulationPlan>,
+            DirectPlan::KIND => Self::show_direct,
             SamplePlan::KIND => Self::show::<SamplePlan>,
             HistogramPlan::KIND => Self::show::<HistogramPlan>,
             ComparisonPlan::KIND => Self::show::<ComparisonPlan>,
@@ -71,6 +73,24 @@ impl Merge {
             _ => return Err(stored::damaged().at(parts[0].name())),
         };
         show(&self, session, &parts, &exhibits)
+    }
+
+    /// The conditions are for each property.
+    fn show_direct(
+        &self,
+        session: &Session,
+        parts: &[Part],
+        exhibits: &Exhibits,
+    ) -> Result<Verdict> {
+        let report = Counted::<DirectPlan>::merge(parts)?.conclude()?;
+        let mut all_hold = true;
+        for estimate in &report.answer.estimates {
+            let own = Report::new(estimate.clone(), report.run.clone());
+            let verdict = self.expectations.present(session, &own, &Exhibits::default())?;
+            all_hold &= matches!(verdict, Verdict::Passed);
+        }
+        let shown = show_trace(session, &[], &report);
+        exhibits.save(&report.answer).and(shown).map(|()| Verdict::passed_if(all_hold))
     }
 
     fn show<P: Plan<Answer: Describe + Exhibit + Serialize>>(

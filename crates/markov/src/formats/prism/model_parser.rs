@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
@@ -17,7 +18,8 @@ enum Origin {
 
 pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
     let mut parser = Parser::new(text, name, false);
-    let mut model = ModelSyntax { name: name.into(), ..ModelSyntax::default() };
+    let digest = fingerprint(text.lines());
+    let mut model = ModelSyntax { name: name.into(), digest, ..ModelSyntax::default() };
     let mut origins = IndexMap::new();
     let mut has_type = false;
     while !parser.peek(0).is_empty() {
@@ -142,12 +144,16 @@ impl Parser<'_> {
     fn declaration(&mut self) -> Result<Declaration> {
         let place = self.place();
         let name = self.until(":", Self::name)?;
-        let range = match self.take_any(&["bool", "["]) {
+        let range = match self.take_any(&["bool", "int", "["]) {
             Some("bool") => None,
+            Some("int") => Some(
+                [i32::MIN, i32::MAX]
+                    .map(|end| Expr { place: place.clone(), shape: Shape::Int(end.into()) }),
+            ),
             Some(_) => {
                 Some([self.until("..", Self::expression)?, self.until("]", Self::expression)?])
             }
-            None => return Err(self.unexpected("`bool` or a range such as `[0..9]`")),
+            None => return Err(self.unexpected("`bool`, `int` or a range such as `[0..9]`")),
         };
         let initial = self.take_if("init").then(|| self.expression()).transpose()?;
         self.expect(";").map(|()| Declaration { place, name, range, initial })

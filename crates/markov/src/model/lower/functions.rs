@@ -79,7 +79,7 @@ impl Lowering<'_> {
     }
 
     /// The node for a new fault that occurs unless `holds`.
-    fn fault_unless(&mut self, holds: Id, place: &Place, cause: &'static str) -> Option<Id> {
+    pub fn fault_unless(&mut self, holds: Id, place: &Place, cause: &'static str) -> Option<Id> {
         if self.builder.value_of(holds).is_some_and(|holds| holds.to_bits() != 0) {
             return None;
         }
@@ -137,6 +137,9 @@ impl Lowering<'_> {
 
     fn routine(&mut self, routine: &'static Routine, operands: [Id; 2]) -> Id {
         let operands = operands.map(|id| self.builder.convert(id, Type::F64));
+        if self.is_direct && operands.iter().any(|&id| self.builder.value_of(id).is_none()) {
+            return self.builder.spelled_out(routine, operands);
+        }
         self.builder.add(Operator::Call(routine), &operands, Type::F64)
     }
 

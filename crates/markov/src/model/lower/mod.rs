@@ -1,6 +1,6 @@
 //! From PRISM's expressions to the shared tree, with their types checked.
 //!
-//! The tree's columns are a state's words. A Boolean is an `int32_t`, and an integer an `int64_t`.
+//! The tree's columns are a state's words, or for a direct simulation its variables. A Boolean is an `int32_t`, and an integer an `int64_t`.
 
 mod functions;
 
@@ -60,6 +60,8 @@ pub struct Lowering<'a> {
     /// The formulas, constants and labels so far. One that is being lowered has no term yet.
     known: HashMap<String, Option<Term>>,
     depth: usize,
+    /// Whether each variable is a column, and every function one that a GPU has too.
+    is_direct: bool,
     /// The number of the variable that each of some nodes is.
     variables: HashMap<Id, usize>,
     /// The number of the last variable that was used since [`Self::rename`].
@@ -90,11 +92,24 @@ impl<'a> Lowering<'a> {
             renaming: None,
             known: HashMap::new(),
             depth: 0,
+            is_direct: false,
             variables: HashMap::new(),
             last_variable: None,
             used_constants: HashSet::new(),
             oracle: None,
             truths: Vec::new(),
+        }
+    }
+
+    /// One for a direct simulation.
+    pub fn direct(model: &'a Model, definitions: &'a Definitions) -> Self {
+        Self { is_direct: true, ..Self::new(model, definitions) }
+    }
+
+    /// Makes `id` the label `name` until the next [`Self::rename`], unless the model defines it.
+    pub fn define_label(&mut self, name: &str, id: Id) {
+        if !self.definitions.labels.contains_key(name) {
+            self.known.insert(format!("\"{name}\""), Some(id.into()));
         }
     }
 
@@ -171,6 +186,21 @@ impl<'a> Lowering<'a> {
             [variable.shift.into(), variable.mask as i64].map(|value| self.integer(value));
         let shifted = self.apply(word, Arithmetic::ShiftRight, shift);
         self.apply(shifted, Arithmetic::And, mask)
+    }
+
+    /// The node for the variable numbered `number`.
+    pub fn variable(&mut self, number: usize) -> Id {
+        let variable = &self.model.variables[number];
+        let value = if self.is_direct {
+            self.builder.add(Operator::Column(number), &[], Type::I32)
+        } else {
+            let field = self.field(variable);
+            let low = self.integer(variable.low);
+            self.apply(field, Arithmetic::Add, low)
+        };
+        let value = self.builder.convert(value, variable.kind.ty());
+        self.variables.insert(value, number);
+        value
     }
 
     /// The node for the first of `faults` that is not 0.
@@ -261,15 +291,11 @@ impl<'a> Lowering<'a> {
         if let Some(body) = self.definitions.formulas.get(name) {
             return self.once(place, name, |this| this.any(body));
         }
-        let Some((number, _, variable)) = self.model.variables.get_full(name) else {
+        let Some(number) = self.model.variables.get_index_of(name) else {
             return self.once(place, name, |this| this.named_constant(place, name));
         };
         self.last_variable = self.last_variable.max(Some(number));
-        let field = self.field(variable);
-        let low = self.integer(variable.low);
-        let value = self.apply(field, Arithmetic::Add, low);
-        self.variables.insert(value, number);
-        Ok(self.builder.convert(value, variable.kind.ty()).into())
+        Ok(self.variable(number).into())
     }
 
     fn named_constant(&mut self, place: &Place, name: &str) -> Result<Term> {

@@ -1,5 +1,7 @@
 //! Launching `walk.cu`.
 
+mod tally;
+
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
@@ -9,7 +11,8 @@ use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::RoundKeys;
 
-use crate::simulation::tally::{BIN_BITS, Moments, TrialTally, bin_of};
+pub use self::tally::{RawTally, with_tally};
+use crate::simulation::tally::{BIN_BITS, TrialTally, bin_of};
 use crate::simulation::walk_table::{
     FIRST_LIVE_CURSOR, OFFSET_SHIFT, RUNGS, Slot, VISIT_FLAG, WalkTable,
 };
@@ -38,27 +41,11 @@ struct Batch<'a> {
 /// `Walker` in `walk.cu`. Only the kernel looks inside.
 type Walker = [u64; 5];
 
-/// `Moments` in `tally.cuh`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct RawMoments {
-    count: u64,
-    sum: u64,
-    squares: [u64; 2],
-    min: u64,
-    max: u64,
-}
-
-/// `Tally` in `tally.cuh`, followed by the rest of `Totals` in `walk.cu`.
+/// `Totals` in `walk.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Totals {
-    hit_steps: RawMoments,
-    visits: RawMoments,
-    censored: u64,
-    total_steps: u64,
-    first_not_missed: u64,
-    ended: u64,
+    tally: RawTally,
     tickets: u64,
     rewards: [[i64; DIGITS]; 2],
 }
@@ -83,15 +70,15 @@ pub struct Walkers {
 /// What a kernel gathers beside its counts: visits, rewards, and bins of steps.
 type Extras = [bool; 3];
 
+pub fn temp(name: &str, own: &'static str) -> &'static str { std::env::var(name).map_or(own, |path| std::fs::read_to_string(path).unwrap().leak()) } // TEMP
+
 fn source(shared_slots: usize, steps_per_block: usize, [visits, rewards, bins]: Extras) -> Source {
-    Source::new("walk.cu", include_str!("walk.cu"))
-        .header("tally.cuh", include_str!("tally.cuh"))
+    with_tally(Source::new("walk.cu", temp("TEMP_WALK", include_str!("walk.cu"))))
         .constant("u32 SHARED_SLOTS", shared_slots)
         .constant("u32 STEPS_PER_BLOCK", steps_per_block)
         .constant("bool COUNTS_VISITS", visits)
         .constant("bool HAS_REWARDS", rewards)
         .constant("bool BINS_STEPS", bins)
-        .constant("u32 BIN_BITS", BIN_BITS)
         .constant("u32 RUNGS", RUNGS)
         .constant("u32 VISIT_FLAG", VISIT_FLAG)
         .constant("u32 OFFSET_SHIFT", OFFSET_SHIFT)
@@ -105,7 +92,7 @@ impl Walkers {
         let kernel = gpu
             .load(&source(shared_slots.unwrap_or(0), table.draws.steps_per_block(), extras))?
             .kernel("walk")?;
-        let bin_count = if table.bins_steps { bin_of(table.max_steps) + 1 } else { 0 };
+        let bin_count = if table.bins_steps { bin_of::<BIN_BITS>(table.max_steps) + 1 } else { 0 };
         Ok(Self {
             slots: Buffer::from_slice(gpu, &table.slots)?,
             threshold_tails: Buffer::from_slice(gpu, &table.threshold_tails)?,
@@ -131,18 +118,12 @@ impl Walkers {
 
     pub fn walk(&mut self, trials: Range<u64>, monitor: Monitor) -> Result<TrialTally> {
         let count = trials.end - trials.start;
-        let none = RawMoments { min: u64::MAX, ..Zeroable::zeroed() };
-        let mut totals = Totals {
-            hit_steps: none,
-            visits: none,
-            first_not_missed: u64::MAX,
-            ..Zeroable::zeroed()
-        };
+        let mut totals = Totals { tally: RawTally::empty(), ..Zeroable::zeroed() };
         self.totals.write_at(0, &[totals])?;
         self.walkers.clear()?;
         self.step_bins.clear()?;
         // Walkers keep their place between launches, so no trial is too long for Ctrl-C.
-        while totals.ended < count {
+        while totals.tally.ended < count {
             monitor.check()?;
             let batch = Batch {
                 slots: self.slots.pointer(),
@@ -164,24 +145,10 @@ impl Walkers {
             unsafe { self.kernel.enqueue(self.kernel.resident_blocks_for(count), batch) }?;
             totals = self.totals.read(1)?[0];
         }
-        let mut step_bins = self.step_bins.read(self.bin_count)?;
-        step_bins.truncate(step_bins.iter().rposition(|&hits| hits > 0).map_or(0, |last| last + 1));
         Ok(TrialTally {
-            ended: totals.ended,
             rewards: totals.rewards.map(|digits| ExactSum::from_digits(&digits)),
-            step_bins,
-            hit_steps: totals.hit_steps.into(),
-            visits: totals.visits.into(),
-            censored: totals.censored,
-            total_steps: totals.total_steps.into(),
-            first_not_missed: Some(totals.first_not_missed).filter(|&first| first < u64::MAX),
+            ..totals.tally.with_bins(self.step_bins.read(self.bin_count)?)
         })
-    }
-}
-
-impl From<RawMoments> for Moments {
-    fn from(RawMoments { count, sum, squares: [low, high], min, max }: RawMoments) -> Self {
-        Self { count, sum: sum.into(), squares: u128::from(high) << 64 | u128::from(low), min, max }
     }
 }
 

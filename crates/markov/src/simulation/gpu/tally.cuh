@@ -9,6 +9,18 @@ __device__ inline void atomic_add_if_any(u64* total, u64 amount) {
         atomicAdd(total, amount);
 }
 
+// A bin holds the numbers that share their leading BITS.
+template <u32 BITS>
+__device__ inline u32 dropped_bits(u64 number) {
+    return max(64 - __clzll(number) - i32(BITS), 0);
+}
+
+template <u32 BITS>
+__device__ inline u32 bin_of(u64 number) {
+    const u32 dropped = dropped_bits<BITS>(number);
+    return (dropped << (BITS - 1)) + (number >> dropped);
+}
+
 struct Moments {
     u64 count = 0, sum = 0, squares_low = 0, squares_high = 0, least = ~0ull, greatest = 0;
 

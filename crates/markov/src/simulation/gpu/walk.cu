@@ -122,11 +122,6 @@ __device__ inline bool advance(const Table& table, u64 whole_blocks, Walker& wal
     return at_limit || walker.cursor < FIRST_LIVE_CURSOR;
 }
 
-__device__ inline u32 bin_of(u64 steps) {
-    const u32 dropped = max(64 - __clzll(steps) - i32(BIN_BITS), 0);
-    return (dropped << (BIN_BITS - 1)) + (steps >> dropped);
-}
-
 __device__ inline void record(const Table& table, u32 start, const Walker& walker, Tally& tally,
                               ExactSum (&rewards)[2], u64* step_bins) {
     // A trial that starts on a ladder has walked off its end.
@@ -142,7 +137,7 @@ __device__ inline void record(const Table& table, u32 start, const Walker& walke
     if (COUNTS_VISITS)
         tally.visits.add(walker.visits);
     if (BINS_STEPS && ending == Ending::Hit)
-        atomicAdd(&step_bins[bin_of(steps)], 1);
+        atomicAdd(&step_bins[bin_of<BIN_BITS>(steps)], 1);
     if (HAS_REWARDS && ending == Ending::Hit) {
         rewards[0].add(walker.reward);
         rewards[1].add(walker.reward * walker.reward);

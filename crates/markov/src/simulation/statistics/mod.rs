@@ -53,21 +53,28 @@ pub struct Mean {
 impl Mean {
     pub(crate) fn new(moments: Moments, confidence: f64) -> Option<Self> {
         let Moments { count, sum, squares, min, max } = moments;
-        // Centring on the whole part of the mean first keeps the subtraction exact.
-        let (whole, remainder) = (sum.checked_div(count.into())?, sum % u128::from(count));
-        let centred_squares = squares - whole * (sum + remainder);
-        let (n, remainder) = (count as f64, remainder as f64);
+        let n = (count > 0).then_some(count as f64)?;
         let mean = sum as f64 / n;
-        let standard_deviation = (count > 1).then(|| {
-            ((centred_squares as f64 - remainder * remainder / n) / (n - 1.0)).max(0.0).sqrt()
-        });
+        let standard_deviation = spread_of_sums(count, sum as i128, squares);
         let (low, high) =
             standard_deviation.map(|spread| interval(mean, spread, n, confidence)).unzip();
         Some(Self { mean, low: low.map(|low| low.max(0.0)), high, standard_deviation, min, max })
     }
 }
 
-/// The mean of some rewards, with Student's interval. One reward alone has no spread or interval.
+/// The sample standard deviation of `count` whole numbers, if there are two or more.
+pub fn spread_of_sums(count: u64, sum: i128, squares: u128) -> Option<f64> {
+    let sum = sum.unsigned_abs();
+    // Centring on the whole part of the mean first keeps the subtraction exact.
+    let whole = sum.checked_div(count.into())?;
+    let remainder = sum % u128::from(count);
+    let centred_squares = squares - whole * (sum + remainder);
+    let [n, remainder] = [count as f64, remainder as f64];
+    let variance = (centred_squares as f64 - remainder * remainder / n) / (n - 1.0);
+    (count > 1).then(|| variance.max(0.0).sqrt())
+}
+
+/// The mean of some rewards or times, with Student's interval. One alone has no spread or interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RewardMean {
@@ -91,10 +98,19 @@ impl RewardMean {
         let mean = sum.divided_by(count);
         let n = count as f64;
         let variance = (squares.divided_by(count) - mean * mean).max(0.0) * n / (n - 1.0);
-        let standard_deviation = (count > 1).then(|| variance.sqrt());
-        let (low, high) =
-            standard_deviation.map(|spread| interval(mean, spread, n, confidence)).unzip();
-        let low = low.map(|low| if may_be_negative { low } else { low.max(0.0) });
+        let all = Self::with_spread(mean, (count > 1).then(|| variance.sqrt()), count, confidence);
+        Self { low: all.low.map(|low| if may_be_negative { low } else { low.max(0.0) }), ..all }
+    }
+
+    pub(crate) fn with_spread(
+        mean: f64,
+        standard_deviation: Option<f64>,
+        count: u64,
+        confidence: f64,
+    ) -> Self {
+        let ends =
+            standard_deviation.map(|spread| interval(mean, spread, count as f64, confidence));
+        let (low, high) = ends.unzip();
         Self { mean, low, high, standard_deviation }
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod describe;
+pub mod estimates;
 mod fit;
 mod race;
 mod simulate;
@@ -15,8 +16,8 @@ use self::source::Source;
 use super::session::{Describe, Session};
 use super::values::parse_count;
 use super::words::{counted, describe_run, rounded};
-use crate::Result;
 use crate::markov::{self, Chain, Limits, Point, Quantity, Question};
+use crate::{Error, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -61,9 +62,9 @@ struct Route {
     /// States to reach: names, a label or a PRISM formula; may be repeated
     #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     target: Vec<String>,
-    /// In place of a target, a property such as 'P=? [ F<=20 "full" ]' or 'R=? [ F done ]'
+    /// In place of a target, a property such as 'P=? [ F<=20 "full" ]' or 'R=? [ F done ]'; `simulate` takes several
     #[arg(long, conflicts_with = "target")]
-    property: Option<String>,
+    property: Vec<String>,
 }
 
 impl Route {
@@ -72,10 +73,14 @@ impl Route {
         session: &Session,
         count_visits: Option<String>,
     ) -> Result<(markov::Source, Question)> {
+        if self.property.len() > 1 {
+            return Err(Error::input("this command takes one --property")
+                .with_help("`markov check` and `markov simulate` take several"));
+        }
         let source = self.source.open(session)?;
         let mut question = Question::default().with_targets(self.target.clone());
         question.start = self.start.clone();
-        question.property = self.property.clone();
+        question.property = self.property.first().cloned();
         question.rewards = source.rewards().map(String::from);
         question.count_visits = count_visits;
         Ok((source, question))
@@ -89,6 +94,11 @@ impl Route {
 
 fn build(session: &Session, source: &mut markov::Source) -> Result<Chain> {
     source.chain(&session.context).inspect(|chain| session.warn(chain.warnings()))
+}
+
+fn build_for_trials(session: &Session, source: &mut markov::Source) -> Result<Chain> {
+    markov::Source::suggesting_direct(&session.context, |context| source.chain(context))
+        .inspect(|chain| session.warn(chain.warnings()))
 }
 
 /// Prints one result of a study as a `line`, or the only result of a job in full.

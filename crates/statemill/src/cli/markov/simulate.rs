@@ -4,21 +4,27 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::estimates::{in_brief, show_direct};
 use super::{Route, report_point};
 use crate::cli::parts::Sharing;
-use crate::cli::session::{Describe, Session};
+use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count, parse_probability};
-use crate::cli::words::{Facts, count, counted, rounded};
 use crate::exhibits::Exhibits;
-use crate::exhibits::markov::{Distribution, StudyTable};
-use crate::markov::{Mean, Point, Simulation, SimulationResult};
-use crate::{Job, Result, SplitJob};
+use crate::exhibits::markov::{Distribution, StudyTable, prepare_direct};
+use crate::markov::{DirectSimulation, Point, Simulation, Source, Tracing};
+use crate::{Job, Result, Share, SplitJob};
 
 #[derive(Args)]
 pub struct Simulate {
     #[command(flatten)]
     route: Route,
-    /// The number of trials [default: 100000, or with --precision at most 1e10]
+    /// A file of properties, which share their trials
+    #[arg(long, value_name = "FILE", conflicts_with = "target")]
+    properties: Option<PathBuf>,
+    /// Compile the model, and build none of its states; continuous time is always simulated so
+    #[arg(long)]
+    direct: bool,
+    /// The number of trials [default: 100000; at most 1e10 with --precision, or 1e7 for a test such as P>=0.9]
     #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
     trials: Option<u64>,
     /// Stop once the interval is no wider than this: the hit probability's, or an R or T property's
@@ -29,16 +35,18 @@ pub struct Simulate {
     max_steps: u64,
     #[command(flatten)]
     seed: Seed,
-    /// The confidence of the intervals
+    /// The confidence of the intervals and tests
     #[arg(long, value_name = "P", default_value_t = Simulation::DEFAULT_CONFIDENCE, value_parser = parse_probability)]
     confidence: f64,
     /// Count each trial's visits to these states; starting in one is a visit
     #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     count_visits: Option<String>,
-    /// Count the hits by their number of steps, as --csv and --plot do
+    /// Count the hits by their steps or their time, as --csv and --plot do
     #[arg(long)]
     distribution: bool,
-    /// Save that distribution beside the exact one, or with ranges of constants the estimates, as a table
+    #[command(flatten)]
+    tracing: TraceFlags,
+    /// Save a table: the trace, the estimates of several properties or constants, or else that distribution
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Save it as a plot (.svg, .png)
@@ -48,117 +56,114 @@ pub struct Simulate {
     sharing: Sharing,
 }
 
+#[derive(Args)]
+struct TraceFlags {
+    /// Give the mean and quantiles of these over time: variables, formulas, labels or listed states
+    #[arg(long, value_name = "VARIABLE,...", allow_negative_numbers = true)]
+    trace: Vec<String>,
+    /// The trace's last time or step [default: the latest bound of a property]
+    #[arg(long, value_name = "T")]
+    within: Option<f64>,
+    /// The number of the trace's times
+    #[arg(long, value_name = "N", default_value_t = Tracing::DEFAULT_POINTS, value_parser = parse_count::<u64>, requires = "trace")]
+    points: u64,
+    /// The trace's quantiles [default: 0.05,0.25,0.5,0.75,0.95]
+    #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = parse_probability, requires = "trace")]
+    quantiles: Option<Vec<f64>>,
+}
+
+impl TraceFlags {
+    fn tracing(self) -> Tracing {
+        let mut tracing = Tracing::default().with_variables(self.trace).with_points(self.points);
+        tracing.within = self.within;
+        tracing.quantiles = self.quantiles.unwrap_or(tracing.quantiles);
+        tracing
+    }
+}
+
+/// Where a simulation's results go.
+struct Outlets<'a> {
+    session: &'a Session,
+    exhibits: Exhibits,
+    sharing: Sharing,
+    share: Share,
+}
+
 impl Simulate {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(mut self, session: &Session) -> Result<()> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
-        let (mut source, question) = self.route.open(session, self.count_visits)?;
-        let trials = self.trials.unwrap_or(Simulation::default_trials(self.precision));
-        let mut job = Simulation::new(question, trials, self.seed.of(&share)?)
+        let properties = std::mem::take(&mut self.route.property);
+        let (source, question) = self.route.open(session, self.count_visits)?;
+        let mut simulation = Simulation::new(question, 0, self.seed.of(&share)?)
             .with_confidence(self.confidence)
             .with_max_steps(self.max_steps)
             .with_distribution(self.distribution);
-        job.precision = self.precision;
+        simulation.precision = self.precision;
+        let mut job = DirectSimulation::new(simulation).with_trace(self.tracing.tracing());
+        properties.iter().for_each(|property| job.add_property(property));
+        if let Some(path) = self.properties {
+            let (name, contents) = session.open(&path)?;
+            job.read_properties(&name, contents)?;
+        }
+        job.simulation.trials = self.trials.unwrap_or_else(|| job.default_trials());
+        source.require_one_chain_for(&share)?;
+        let outlets = Outlets { session, exhibits, sharing: self.sharing, share };
+        if self.direct || job.is_needed_for(&source) {
+            outlets.run_directly(job, source)
+        } else {
+            outlets.walk_table(job.simulation, source)
+        }
+    }
+}
+
+impl Outlets<'_> {
+    fn walk_table(self, mut job: Simulation, mut source: Source) -> Result<()> {
+        let Self { session, exhibits, sharing, share } = self;
         let context = &session.context;
         if source.varied().next().is_some() {
-            source.require_one_chain_for(&share)?;
             let mut table = StudyTable::over_constants(&source, &exhibits)?;
-            let outcome = source.for_each_chain(context, |constants, chain| {
-                let report = job.run(context, chain)?;
-                table.add_simulation(constants, &job, &report.answer);
-                report_point(session, &Point::new(constants, report), |result| {
-                    in_brief(&job, result)
+            let outcome = Source::suggesting_direct(context, |building| {
+                source.for_each_chain(building, |constants, chain| {
+                    let report = job.run(context, chain)?;
+                    table.add_simulation(constants, &job, &report.answer);
+                    report_point(session, &Point::new(constants, report), |result| {
+                        in_brief(job.headline(result), result)
+                    })
                 })
             });
             return table.save(&exhibits, outcome);
         }
-        let chain = super::build(session, &mut source)?;
+        let chain = super::build_for_trials(session, &mut source)?;
         job.distribution |= exhibits.any();
         let counted = job.count(context, &chain, &share)?;
-        let Some(report) = self.sharing.finish(session, counted)? else { return Ok(()) };
+        let Some(report) = sharing.finish(session, counted)? else { return Ok(()) };
         session.report(&report)?;
         if exhibits.any() {
             exhibits.save(&Distribution::new(context, &chain, &job, &report.answer)?)?;
         }
         Ok(())
     }
-}
 
-fn estimate(result: &SimulationResult, value: f64, low: Option<f64>, high: Option<f64>) -> String {
-    let Some((low, high)) = low.zip(high) else { return rounded(value, 6) };
-    // Enough digits to tell the ends apart.
-    let digits =
-        ((high.abs() / (high - low)).log10().ceil() as usize).saturating_add(2).clamp(3, 15);
-    let [value, low, high] = [value, low, high].map(|number| rounded(number, digits));
-    format!("{value}, {}% interval {low} to {high}", rounded(100.0 * result.confidence, 12))
-}
-
-fn in_brief(job: &Simulation, result: &SimulationResult) -> String {
-    let (what, [value, low, high]) = job.headline(result);
-    let value = value.map_or("unknown, since some trials did not hit".into(), |value| {
-        estimate(result, value, low, high)
-    });
-    format!("{what} {value}  ({}, seed {})", counted(result.trials, "trial"), result.seed)
-}
-
-impl Describe for SimulationResult {
-    const WORK: &'static str = "steps";
-
-    fn describe(&self) -> Facts {
-        let estimate = |value, low, high| estimate(self, value, low, high);
-        let mean = |mean: Mean| {
-            format!(
-                "mean {}; least {}, most {}",
-                estimate(mean.mean, mean.low, mean.high),
-                count(mean.min),
-                count(mean.max)
-            )
-        };
-        let censored = format!(
-            "{}, cut off after {}; --max-steps allows more",
-            count(self.censored),
-            counted(self.max_steps, "step")
-        );
-        let probability = self.hit_probability;
-        Facts::default()
-            .with(
-                "trials",
-                format!(
-                    "{}: {} hit, {} missed",
-                    count(self.trials),
-                    count(self.hits),
-                    count(self.misses)
-                ),
-            )
-            .maybe("censored", (self.censored > 0).then_some(censored))
-            .with(
-                "hit probability",
-                estimate(probability.estimate, Some(probability.low), Some(probability.high)),
-            )
-            .maybe("steps to hit", self.steps.map(mean))
-            .maybe("visits", self.visits.map(mean))
-            .maybe(
-                "reward to hit",
-                self.reward.map(|reward| {
-                    format!("mean {}", estimate(reward.mean, reward.low, reward.high))
-                }),
-            )
-            .maybe(
-                "no hit",
-                (self.hits == 0).then(|| {
-                    format!(
-                        "the probability is at most {}; `statemill markov solve` computes it",
-                        rounded(probability.high, 3)
-                    )
-                }),
-            )
-            .maybe(
-                "precision",
-                (self.precision_reached == Some(false)).then_some(
-                    "not reached; see the misses and censored trials, or raise --trials",
-                ),
-            )
-            .with("total steps", count(self.total_steps))
-            .with("seed", self.seed)
+    fn run_directly(self, mut job: DirectSimulation, mut source: Source) -> Result<()> {
+        let Self { session, exhibits, sharing, share } = self;
+        let context = &session.context;
+        prepare_direct(&mut job, &source, &exhibits)?;
+        session.warn(source.warnings());
+        if source.varied().next().is_some() {
+            let mut table = StudyTable::over_constants(&source, &exhibits)?;
+            let outcome = source.for_each_setting(|constants, source| {
+                let report = job.run(context, source)?;
+                for estimate in &report.answer.estimates {
+                    table.add_simulation(constants, &job.simulation, estimate);
+                }
+                show_direct(session, constants, &report)
+            });
+            return table.save(&exhibits, outcome);
+        }
+        let counted = job.count(context, &source, &share)?;
+        let Some(report) = sharing.finish(session, counted)? else { return Ok(()) };
+        let shown = show_direct(session, &[], &report);
+        exhibits.save(&report.answer).and(shown)
     }
 }

@@ -18,6 +18,12 @@ pub struct WalkPaths {
     /// The number of paths
     #[arg(long, alias = "count", value_name = "N", default_value_t = 1, value_parser = parse_count::<u64>)]
     paths: u64,
+    /// The number of the first path, which is that trial of `simulate` with the same seed
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse_count::<u64>)]
+    trial: u64,
+    /// Take the trials of `simulate --direct`, and build none of the model's states
+    #[arg(long)]
+    direct: bool,
     /// The most steps in a path
     #[arg(long, alias = "max-steps", value_name = "N", default_value_t = Walk::DEFAULT_STEPS, value_parser = parse_count::<u64>)]
     steps: u64,
@@ -30,11 +36,17 @@ pub struct WalkPaths {
 
 impl WalkPaths {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (chain, question) = self.route.load(session, None)?;
+        let (mut source, question) = self.route.open(session, None)?;
         let mut job = Walk::new(question, self.steps, self.seed.or_random()?);
         job.paths = self.paths;
         job.within = self.within;
-        let Report { answer, run, .. } = job.run(&session.context, &chain)?;
+        job.trial = self.trial;
+        let Report { answer, run, .. } = if self.direct || job.must_be_direct_for(&source) {
+            session.warn(source.warnings());
+            job.run_directly(&session.context, &source)?
+        } else {
+            job.run(&session.context, &super::build_for_trials(session, &mut source)?)?
+        };
         let mut text =
             if session.settings.json { String::new() } else { format!("# seed {}\n", job.seed) };
         for path in answer.iter() {
@@ -50,6 +62,7 @@ impl WalkPaths {
                 session.print(&std::mem::take(&mut text))?;
             }
         }
-        session.print(&text)
+        session.print(&text)?;
+        answer.fault().cloned().map_or(Ok(()), Err)
     }
 }

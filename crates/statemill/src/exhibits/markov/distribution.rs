@@ -1,4 +1,4 @@
-//! The distribution of the steps to a hit, beside the exact one.
+//! The distribution of the steps to a hit, beside the exact one, or that of the time.
 
 use std::io::Write;
 
@@ -6,7 +6,7 @@ use statemill_runtime::monitor::Monitor;
 
 use crate::exhibits::Exhibit;
 use crate::exhibits::chart::{Chart, Marks};
-use crate::markov::{Chain, Simulation, SimulationResult, StepBin};
+use crate::markov::{Chain, Simulation, SimulationResult, StepBin, TimeBin};
 use crate::{Context, Error, ErrorKind, Result};
 
 const MOST_BARS: u64 = 120;
@@ -19,12 +19,47 @@ pub struct Distribution<'a> {
 
 impl Exhibit for SimulationResult {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        Distribution::alone(self)?.write_csv(target)
+        let Some(bins) = &self.time_distribution else {
+            return Distribution::alone(self)?.write_csv(target);
+        };
+        writeln!(target, "start_time,end_time,hits,share")?;
+        for TimeBin { start, end, hits, .. } in bins {
+            writeln!(target, "{start:?},{end:?},{hits},{:?}", *hits as f64 / self.trials as f64)?;
+        }
+        Ok(())
     }
 
     fn chart(&self) -> Result<Chart> {
-        Distribution::alone(self)?.chart()
+        let Some(bins) = &self.time_distribution else { return Distribution::alone(self)?.chart() };
+        let last = last_shown(bins, self.hits, |bin| bin.hits).map_or(0.0, |bin| bin.start);
+        // A power of two holds whole bins.
+        let width = if last > 0.0 {
+            (last.min(1e300) / MOST_BARS as f64).log2().ceil().exp2()
+        } else {
+            1.0
+        };
+        let edge = |bar: usize| bar as f64 * width;
+        let count = ((last / width) as usize).min(MOST_BARS as usize) + 1;
+        let mut bars = Vec::from_iter((0..count).map(|bar| [edge(bar), edge(bar + 1), 0.0]));
+        for bin in bins {
+            if let Some([.., height]) = bars.get_mut((bin.start / width) as usize) {
+                *height += bin.hits as f64 / self.trials as f64 / width;
+            }
+        }
+        Ok(Chart::new(
+            "Time until a hit",
+            ["time", "probability per unit of time"],
+            Marks::Bars(bars),
+        ))
     }
+}
+
+/// The last thousandth of the `hits` would only stretch an axis.
+fn last_shown<B>(bins: &[B], hits: u64, hits_in: fn(&B) -> u64) -> Option<&B> {
+    let mut unseen = hits / 1000;
+    bins.iter()
+        .rev()
+        .find(|bin| unseen.checked_sub(hits_in(bin)).map(|left| unseen = left).is_none())
 }
 
 impl<'a> Distribution<'a> {
@@ -80,14 +115,9 @@ impl Exhibit for Distribution<'_> {
     }
 
     fn chart(&self) -> Result<Chart> {
-        // A power of two holds whole bins. The last thousandth of the hits would only stretch the axis.
         let bins = self.bins();
-        let mut unseen = self.result.hits / 1000;
-        let last = bins
-            .iter()
-            .rev()
-            .find(|bin| unseen.checked_sub(bin.hits).map(|left| unseen = left).is_none());
-        let last = last.map_or(0, |bin| bin.last);
+        let last = last_shown(bins, self.result.hits, |bin| bin.hits).map_or(0, |bin| bin.last);
+        // A power of two holds whole bins.
         let width = (last + 1).div_ceil(MOST_BARS).next_power_of_two();
         let mut shares = vec![[0.0; 2]; (last / width + 1) as usize];
         for (place, bin) in bins.iter().enumerate() {

@@ -8,8 +8,8 @@ use statemill_runtime::message::field;
 use crate::exhibits::chart::{Chart, MAX_CURVES, Marks};
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::{
-    CheckResult, Quantity, Setting, Simulation, SimulationResult, Solution, Solve, Source,
-    escape_cell,
+    CheckResult, Headline, Quantity, Setting, Simulation, SimulationResult, Solution, Solve,
+    Source, escape_cell,
 };
 use crate::{Error, Result};
 
@@ -103,8 +103,32 @@ impl StudyTable {
         job: &Simulation,
         result: &SimulationResult,
     ) {
-        let (what, [estimate, low, high]) = job.headline(result);
+        let property = job.question.property.as_deref();
+        self.add_estimate(constants, property, job.headline(result), result);
+    }
+
+    pub fn of_estimates(estimates: &[SimulationResult]) -> Self {
+        let mut table = Self { is_wanted: true, ..Self::default() };
+        estimates
+            .iter()
+            .for_each(|result| table.add_estimate(&[], None, result.headline(), result));
+        table
+    }
+
+    fn add_estimate(
+        &mut self,
+        constants: &[(String, Setting)],
+        property: Option<&str>,
+        Headline { name: what, value: estimate, low, high }: Headline,
+        result: &SimulationResult,
+    ) {
+        let holds = result
+            .test
+            .map(|test| test.holds.map_or("undecided".into(), |holds| holds.to_string()));
         let cells = vec![
+            cell("name", result.name.as_ref()),
+            cell("property", result.property.as_ref()),
+            cell("holds", holds),
             number("estimate", estimate),
             number("low", low),
             number("high", high),
@@ -113,8 +137,9 @@ impl StudyTable {
             cell("censored", Some(result.censored)),
             cell("seed", Some(result.seed)),
         ];
-        self.axes.1 = what;
-        self.add(constants, job.question.property.as_deref().unwrap_or(what), estimate, cells);
+        self.axes.1 = if self.rows.is_empty() || self.axes.1 == what { what } else { "value" };
+        let title = result.name.as_deref().or(result.property.as_deref()).or(property);
+        self.add(constants, title.unwrap_or(what), estimate, cells);
     }
 
     pub fn add_solution(&mut self, solution: &Solution) {

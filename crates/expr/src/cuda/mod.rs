@@ -1,11 +1,14 @@
 //! Expressions as CUDA C. The text is printed from the tree, so none of a user's text reaches it.
 
+mod branches;
+
 use statemill_runtime::gpu::Source;
 
+pub use self::branches::definitions_over;
 use crate::bounding::{Bounding, LIBRARY_ERROR, Side, UNDERFLOW};
 use crate::format::{Format, Grid};
 use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
-use crate::tree::{Arithmetic, Comparison, Expression, Node, Operator, Unary};
+use crate::tree::{Arithmetic, Comparison, Expression, Id, Node, Operator, Table, Unary};
 use crate::value::Type;
 
 /// Gives `source` the header `"expression.cuh"`, which [`definitions`] need.
@@ -15,9 +18,9 @@ pub fn add_operators(source: Source) -> Source {
         .constant("u64 DOUBLE_NAN", format_args!("{DOUBLE_NAN:#x}"))
         .constant("u64 LIBRARY_ERROR_BITS", format_args!("{:#x}", LIBRARY_ERROR.to_bits()))
         .constant("u64 UNDERFLOW_BITS", format_args!("{:#x}", UNDERFLOW.to_bits()))
-        .header("operators.cuh", include_str!("operators.cuh"))
-        .header("format.cuh", include_str!("format.cuh"))
-        .header("bounding.cuh", include_str!("bounding.cuh"))
+        .header("operators.cuh", include_str!("../operators.cuh"))
+        .header("format.cuh", include_str!("../format.cuh"))
+        .header("bounding.cuh", include_str!("../bounding.cuh"))
         .header("expression.cuh", "#include \"bounding.cuh\"\n#include \"format.cuh\"\n")
 }
 
@@ -48,19 +51,19 @@ pub const LOW_VALUES: u64 = 1 << (u32::BITS - f32::MANTISSA_DIGITS);
 /// Its input is `high + low`: either `low` is 0, or it is the remainder by [`LOW_VALUES`]. An unrolled
 /// loop over `low` then does once what only depends on `high`.
 pub fn definitions(expression: &Expression) -> String {
-    let statements: String = (expression.nodes.iter().enumerate())
-        .map(|(id, node)| {
-            format!(
-                "    const {} v{id} = {};\n",
-                type_name(node.ty),
-                operation(&expression.nodes, node)
-            )
-        })
-        .collect();
+    let column = |_| unreachable!("it only takes the input");
+    let statement = |(id, node): (Id, &Node)| {
+        let value = operation(&expression.nodes, node, &column);
+        format!("    const {} v{id} = {value};\n", type_name(node.ty))
+    };
+    String::from_iter(expression.nodes.iter().enumerate().map(statement)) + &returned(expression)
+}
+
+fn returned(expression: &Expression) -> String {
     let outputs = Vec::from_iter(expression.outputs.iter().map(|id| format!("v{id}"))).join(", ");
     match expression.outputs.len() {
-        1 => format!("{statements}    return {outputs};\n"),
-        _ => format!("{statements}    return {{{outputs}}};\n"),
+        1 => format!("    return {outputs};\n"),
+        _ => format!("    return {{{outputs}}};\n"),
     }
 }
 
@@ -71,7 +74,11 @@ pub fn outputs(expression: &Expression) -> usize {
 
 /// Roughly how many instructions one evaluation takes.
 pub fn cost(expression: &Expression) -> u64 {
-    let cost = |node: &Node| match node.operator {
+    expression.nodes.iter().map(cost_of).sum()
+}
+
+fn cost_of(node: &Node) -> u64 {
+    match node.operator {
         Operator::Input | Operator::Constant(_) | Operator::FromBits => 0,
         Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder) => {
             20 * u64::from(node.ty.width() / 32).pow(2)
@@ -79,8 +86,7 @@ pub fn cost(expression: &Expression) -> u64 {
         Operator::Call(_) | Operator::Unary(Unary::SquareRoot) => u64::from(node.ty.width()),
         Operator::Narrow(_) | Operator::Widen(_) | Operator::Bound(_) => 10,
         _ => u64::from(node.ty.width() / 32),
-    };
-    expression.nodes.iter().map(cost).sum()
+    }
 }
 
 /// What kernels call `ty`.
@@ -102,11 +108,17 @@ fn input_mask(nodes: &[Node], node: &Node) -> Option<u64> {
     }
 }
 
-fn operation(nodes: &[Node], node: &Node) -> String {
+fn operation(nodes: &[Node], node: &Node, column: &dyn Fn(usize) -> String) -> String {
     let ty = type_name(node.ty);
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
-        Operator::Column(_) => unreachable!("kernels only take the input"),
+        Operator::Column(number) => return column(number),
+        Operator::Lookup(Table { start, last }) => {
+            return format!(
+                "from_bits<{ty}>(tables[{start}ull + min(u32({}), {last}u)])",
+                operands[0]
+            );
+        }
         Operator::Input => return "high + low".into(),
         // One addition rounds just as the conversion would, and leaves the busier integer units alone.
         Operator::Convert

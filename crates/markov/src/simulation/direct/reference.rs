@@ -1,0 +1,398 @@
+//! One trial at a time, one command at a time. This is what a step means, and what says why a
+//! model is at fault.
+
+use std::ops::Range;
+
+use statemill_expr::Value;
+use statemill_expr::tree::Id;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::text::quote;
+use statemill_runtime::{Error, Result};
+
+use super::draws::{self, CHOICE, STAY};
+use super::measure::Measure;
+use super::system::System;
+use super::tally::{DirectTally, Finding};
+use crate::chain::{MAX_WEIGHT, State, Time};
+use crate::model::commands::{Command, Group, TOLERANCE, Update};
+use crate::model::syntax::Place;
+use crate::simulation::course::Ending;
+
+/// A trial on its way.
+pub struct Walker<'a> {
+    system: &'a System,
+    seed: u64,
+    trial: u64,
+    pub steps: u64,
+    /// When the state was entered.
+    pub time: f64,
+    /// When it will be left, if ever.
+    pub leaves: f64,
+    /// The values of the variables.
+    pub state: Vec<i64>,
+    /// One for each measure. It counts as censored until it is decided.
+    pub findings: Vec<Finding>,
+    /// The values of the system's nodes.
+    values: Vec<Value>,
+    prospect: Prospect<'a>,
+}
+
+/// What may happen in a state, and what will.
+#[derive(Default)]
+struct Prospect<'a> {
+    /// The sum of the rates, or the number of choices.
+    total: f64,
+    /// Each group's part of that.
+    ways: Vec<f64>,
+    can_leave: bool,
+    stay: f64,
+    /// The number of the group that fires, and its updates.
+    fired: Option<usize>,
+    updates: Vec<(&'a Command, &'a Update)>,
+    /// In a listed chain, the next state.
+    successor: Option<State>,
+}
+
+/// The place of the first weight at which their sum passes `draw` times their total, and by how
+/// much that product passes the sum before it.
+fn pick(weights: &[f64], draw: f64) -> (usize, f64) {
+    let target = draw * weights.iter().sum::<f64>();
+    let mut before = 0.0;
+    for (place, weight) in weights[..weights.len() - 1].iter().enumerate() {
+        if target < before + weight {
+            return (place, target - before);
+        }
+        before += weight;
+    }
+    (weights.len() - 1, target - before)
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(system: &'a System, seed: u64, trial: u64) -> Self {
+        Self {
+            system,
+            seed,
+            trial,
+            steps: 0,
+            time: 0.0,
+            leaves: 0.0,
+            state: system.variables.iter().map(|variable| variable.start).collect(),
+            findings: vec![Finding::OPEN; system.measures.len()],
+            values: Vec::new(),
+            prospect: Prospect::default(),
+        }
+    }
+
+    fn number(&self, id: Id) -> f64 {
+        self.values[id].to_f64()
+    }
+
+    fn holds(&self, id: Id) -> bool {
+        self.number(id) != 0.0
+    }
+
+    fn draw(&self, number: usize) -> f64 {
+        let first = self.steps * self.system.draws_per_step as u64;
+        draws::draw(self.seed, self.trial, first + number as u64)
+    }
+
+    fn check(&self, fault: Option<Id>) -> Result<()> {
+        let code = fault.map_or(0, |fault| self.values[fault].to_bits() as i32);
+        self.system.faults.check(code, || self.circumstances())
+    }
+
+    fn circumstances(&self) -> String {
+        format!("{}, in trial {}", self.system.describe(&self.state), self.trial)
+    }
+
+    fn error(&self, place: Option<&Place>, message: &str) -> Error {
+        let message = format!("{message}, in the state {}", self.circumstances());
+        place.map_or_else(|| Error::input(&message), |place| place.error(&message))
+    }
+
+    /// Finds out when and how the state will be left, and judges the measures by that.
+    pub fn look(&mut self) -> Result<()> {
+        let system = self.system;
+        self.values = system.builder.evaluate(bytemuck::cast_slice(&self.state));
+        self.check(system.fault)?;
+        self.prospect = if system.chain.is_listed() { self.by_row() } else { self.by_commands()? };
+        self.prospect.stay = match system.time() {
+            Time::Discrete => 1.0,
+            Time::Continuous => {
+                system.unit_stay.evaluate(self.draw(STAY).to_bits()).to_f64() / self.prospect.total
+            }
+        };
+        self.leaves = if self.is_stuck() { f64::INFINITY } else { self.time + self.prospect.stay };
+        for (number, measure) in system.measures.iter().enumerate() {
+            if self.findings[number].ending == Ending::Censored {
+                self.findings[number] = self.judge(measure, self.findings[number])?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        !self.prospect.can_leave
+    }
+
+    pub fn is_decided(&self) -> bool {
+        self.findings.iter().all(|finding| finding.ending != Ending::Censored)
+    }
+
+    /// Takes the step that [`Self::look`] has drawn.
+    pub fn go(&mut self) -> Result<()> {
+        let mut next = self.prospect.successor.map_or(self.state.clone(), |to| vec![to.into()]);
+        for (command, update) in &self.prospect.updates {
+            for &(number, value) in &update.assignments {
+                self.check(value.fault)?;
+                next[number] = self.values[value.id].to_bits() as i64;
+                let variables = &self.system.chain.model.variables;
+                let (name, variable) = variables.get_index(number).expect("it is declared");
+                if !(variable.low..=variable.high).contains(&next[number]) {
+                    let range = format!("[{}..{}]", variable.low, variable.high);
+                    let message = format!(
+                        "{} becomes {}, outside its range {range}",
+                        quote(name),
+                        next[number]
+                    );
+                    return Err(self.error(Some(&command.place), &message));
+                }
+            }
+        }
+        self.state = next;
+        self.time = self.leaves;
+        self.steps += 1;
+        Ok(())
+    }
+
+    fn by_row(&self) -> Prospect<'a> {
+        let matrix = &self.system.chain.matrix;
+        let state = self.state[0] as State;
+        let weights = &matrix.weights[matrix.span(state)];
+        Prospect {
+            total: weights.iter().sum(),
+            can_leave: matrix.successors(state) != [state],
+            successor: Some(matrix.successors(state)[pick(weights, self.draw(CHOICE)).0]),
+            ..Prospect::default()
+        }
+    }
+
+    /// A command's rate, or in discrete time 1, if it is enabled.
+    fn weight(&self, command: &Command) -> f64 {
+        match self.system.time() {
+            _ if !self.holds(command.guard.id) => 0.0,
+            Time::Discrete => 1.0,
+            Time::Continuous => self.number(command.updates[0].weight.id),
+        }
+    }
+
+    fn weights(&self, commands: &[Command]) -> Vec<f64> {
+        commands.iter().map(|command| self.weight(command)).collect()
+    }
+
+    fn by_commands(&self) -> Result<Prospect<'a>> {
+        let groups = &self.system.groups;
+        let mut prospect = Prospect::default();
+        // A synchronized action is one entry, and any other command is one of its own.
+        let mut entries = Vec::new();
+        let mut weights = Vec::new();
+        for (number, group) in groups.iter().enumerate() {
+            let ways = self.ways(group)?;
+            prospect.ways.push(ways);
+            let mut commands = group.modules.iter().flatten();
+            prospect.can_leave |= ways > 0.0 && commands.any(|command| self.can_change(command));
+            if let [commands] = &group.modules[..] {
+                entries.extend(commands.iter().map(|command| (number, Some(command))));
+                weights.extend(self.weights(commands));
+            } else {
+                entries.push((number, None));
+                weights.push(ways);
+            }
+        }
+        prospect.total = weights.iter().sum();
+        if !prospect.total.is_finite() {
+            let message = "the commands that synchronize have too many ways or too high a rate";
+            return Err(self.error(None, message).at(&self.system.chain.model.syntax.name));
+        }
+        if !prospect.can_leave {
+            return Ok(prospect);
+        }
+        let (place, fraction) = pick(&weights, self.draw(CHOICE));
+        let (number, command) = entries[place];
+        prospect.fired = Some(number);
+        prospect.updates = match command {
+            Some(command) => vec![self.update(command, fraction)],
+            None => self.one_from_each(&groups[number]),
+        };
+        Ok(prospect)
+    }
+
+    /// The rate of `group`, or the number of its choices.
+    fn ways(&self, group: &Group) -> Result<f64> {
+        let is_enabled = |command: &&Command| self.holds(command.guard.id);
+        if !group.modules.iter().all(|commands| commands.iter().any(|command| is_enabled(&command)))
+        {
+            return Ok(0.0);
+        }
+        let mut enabled = group.modules.iter().flatten().filter(is_enabled);
+        enabled.try_for_each(|command| self.check_weights(command))?;
+        Ok(group.modules.iter().map(|module| self.weights(module).iter().sum::<f64>()).product())
+    }
+
+    fn update_weights(&self, command: &Command) -> Vec<f64> {
+        command.updates.iter().map(|update| self.number(update.weight.id)).collect()
+    }
+
+    fn check_weights(&self, command: &Command) -> Result<()> {
+        command.updates.iter().try_for_each(|update| self.check(update.weight.fault))?;
+        let weights = self.update_weights(command);
+        let total: f64 = weights.iter().sum();
+        let message = match self.system.time() {
+            Time::Continuous if (0.0..MAX_WEIGHT).contains(&total) => return Ok(()),
+            Time::Continuous if total < 0.0 => format!("the rate {total:?} is negative"),
+            Time::Continuous => format!("the rate {total:?} is undefined or too large"),
+            Time::Discrete
+                if (total - 1.0).abs() <= TOLERANCE
+                    && weights.iter().all(|&weight| weight >= -f64::EPSILON) =>
+            {
+                return Ok(());
+            }
+            Time::Discrete => format!(
+                "the probabilities {:?} must not be negative, and must sum to 1, not {total}",
+                &weights[..weights.len().min(20)]
+            ),
+        };
+        Err(self.error(Some(&command.place), &message))
+    }
+
+    /// An assignment that has no value counts as a change, so that it is found out.
+    fn can_change(&self, command: &Command) -> bool {
+        let possible = command.updates.iter().filter(|update| self.number(update.weight.id) > 0.0);
+        self.holds(command.guard.id)
+            && possible.flat_map(|update| &update.assignments).any(|&(number, value)| {
+                self.values[value.id].to_bits() as i64 != self.state[number]
+                    || value.fault.is_some_and(|fault| self.holds(fault))
+            })
+    }
+
+    fn one_from_each(&self, group: &'a Group) -> Vec<(&'a Command, &'a Update)> {
+        let mut next_draw = draws::first_for_modules(self.system.time());
+        let choose = |commands: &'a Vec<Command>| {
+            if !draws::takes_draw(commands) {
+                return (&commands[0], &commands[0].updates[0]);
+            }
+            let (place, fraction) = pick(&self.weights(commands), self.draw(next_draw));
+            next_draw += 1;
+            self.update(&commands[place], fraction)
+        };
+        group.modules.iter().map(choose).collect()
+    }
+
+    fn update(&self, command: &'a Command, fraction: f64) -> (&'a Command, &'a Update) {
+        (command, &command.updates[pick(&self.update_weights(command), fraction).0])
+    }
+
+    fn judge(&self, measure: &Measure, earlier: Finding) -> Result<Finding> {
+        let (now, leaves) = match measure.is_in_steps {
+            true => (self.steps as f64, self.steps as f64 + 1.0),
+            false => (self.time, self.leaves),
+        };
+        let outlasts = |moment: f64| self.is_stuck() || leaves > moment;
+        let holds = self.holds(measure.hold);
+        let is_met = self.holds(measure.goal)
+            && (now >= measure.first || (holds && outlasts(measure.first)));
+        let is_decided = is_met || !holds || outlasts(measure.last);
+        let end = now.max(measure.first);
+        let reward = earlier.reward + self.earned(measure, is_decided.then_some(end - now));
+        if reward.is_nan() || reward.abs() > MAX_WEIGHT {
+            let message =
+                format!("the reward {reward:?} is not a number up to {MAX_WEIGHT:e} in size");
+            return Err(self.error(None, &message));
+        }
+        Ok(Finding {
+            ending: match is_met != measure.is_negated {
+                _ if !is_decided => Ending::Censored,
+                true => Ending::Hit,
+                false => Ending::Miss,
+            },
+            steps: self.steps.max(measure.fewest_steps()),
+            visits: earlier.visits
+                + u64::from(self.system.counted.is_some_and(|id| self.holds(id))),
+            time: end,
+            reward,
+        })
+    }
+
+    /// What the state and its step earn, or else the `rest` of the time until the measure ends.
+    fn earned(&self, measure: &Measure, rest: Option<f64>) -> f64 {
+        let Some(earnings) = &measure.earnings else { return 0.0 };
+        let Prospect { total, ways, stay, fired, .. } = &self.prospect;
+        let rate = self.number(earnings.rate);
+        let Some(rest) = rest else {
+            let action = earnings.actions.iter().find(|(group, _)| Some(*group) == *fired);
+            let whole = rate * stay + action.map_or(0.0, |&(_, earned)| self.number(earned));
+            return if measure.is_instant { 0.0 } else { whole };
+        };
+        if measure.is_instant {
+            return rate;
+        }
+        if measure.first == 0.0 {
+            return 0.0;
+        }
+        // The loops of a state that cannot be left are not drawn, and earn their mean.
+        let loops =
+            earnings.actions.iter().filter(|(group, _)| self.is_stuck() && ways[*group] > 0.0);
+        let means = loops.map(|&(group, earned)| match self.system.time() {
+            Time::Discrete => ways[group] / total * self.number(earned),
+            Time::Continuous => ways[group] * self.number(earned),
+        });
+        means.fold(rate, |sum, mean| sum + mean) * rest
+    }
+}
+
+/// Adds `trial` to `tally`, unless the model is at fault in it. That error is the inner one, and
+/// comes with the steps before it.
+pub fn run(
+    system: &System,
+    seed: u64,
+    trial: u64,
+    tally: &mut DirectTally,
+    monitor: Monitor,
+) -> Result<Result<(), (Error, u64)>> {
+    let traced = &system.traced;
+    let mut walker = Walker::new(system, seed, trial);
+    let mut point = 0;
+    loop {
+        monitor.check()?;
+        if let Err(fault) = walker.look() {
+            return Ok(Err((fault, walker.steps)));
+        }
+        while traced.times.get(point).is_some_and(|&time| time < walker.leaves) {
+            tally.sample(point, traced.values.iter().map(|&id| walker.number(id) as i32));
+            point += 1;
+        }
+        if walker.steps == system.max_steps || (walker.is_decided() && point == traced.times.len())
+        {
+            tally.add(system, trial, walker.steps, walker.findings);
+            return Ok(Ok(()));
+        }
+        if let Err(fault) = walker.go() {
+            return Ok(Err((fault, walker.steps)));
+        }
+    }
+}
+
+pub fn count(
+    system: &System,
+    seed: u64,
+    trials: Range<u64>,
+    mut tally: DirectTally,
+    monitor: Monitor,
+) -> Result<DirectTally> {
+    for trial in trials {
+        if run(system, seed, trial, &mut tally, monitor)?.is_err() {
+            return Ok(DirectTally::of_fault(trial));
+        }
+    }
+    Ok(tally)
+}

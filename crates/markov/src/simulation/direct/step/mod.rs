@@ -1,0 +1,163 @@
+//! One step of a trial as one expression without branches, from registers and draws to registers.
+
+mod code;
+mod judge;
+mod motion;
+mod pool;
+mod rows;
+
+use statemill_expr::ranges::Range;
+use statemill_expr::tree::Id;
+use statemill_expr::{Expression, Type, Value};
+
+use self::code::Code;
+use self::judge::Judge;
+use self::motion::Motion;
+use super::draws::{self, STAY};
+use super::system::System;
+use crate::chain::Time;
+
+/// The columns from here on are the step's draws, and those before are the registers.
+pub const FIRST_DRAW: usize = 1 << 30;
+
+/// What becomes of a trial.
+pub const GOES_ON: i32 = 0;
+pub const IS_OVER: i32 = 1;
+pub const IS_FAULTY: i32 = 2;
+
+/// The parts of a measure's [`super::tally::Finding`] that are wanted.
+#[derive(Clone, Copy)]
+pub struct Fields<T> {
+    pub ending: T,
+    pub steps: T,
+    pub visits: Option<T>,
+    pub time: Option<T>,
+    pub reward: Option<T>,
+}
+
+impl<T> Fields<T> {
+    pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Fields<U> {
+        Fields {
+            ending: change(self.ending),
+            steps: change(self.steps),
+            visits: self.visits.map(&mut change),
+            time: self.time.map(&mut change),
+            reward: self.reward.map(&mut change),
+        }
+    }
+}
+
+pub struct Step {
+    /// Its outputs are the next value of each register, what becomes of the trial, the time at
+    /// which the state is left, the fields of the measures, and the traced values.
+    pub expression: Expression,
+    /// What the registers start with.
+    pub starts: Vec<Value>,
+    /// The register that counts the steps.
+    pub counter: usize,
+    /// For each measure, the places of its fields among those of all.
+    pub measures: Vec<Fields<usize>>,
+    pub field_count: usize,
+    /// The range of each traced value.
+    pub traced: Vec<Range>,
+}
+
+impl Step {
+    pub fn new(system: &System) -> Self {
+        let code = &mut Code::new(system);
+        let motion = match system.chain.is_listed() {
+            true => rows::motion(code, &system.chain, system.variables[0].node),
+            false => Motion::of_commands(code, system),
+        };
+        for (register, &next) in motion.next.iter().enumerate() {
+            code.set(register, next);
+        }
+        let (counter, steps) = code.counter(system.max_steps);
+        let one = code.integer(1);
+        let more_steps = code.add(steps, one);
+        code.set(counter, more_steps);
+        let [entered, stay, leaves] = clock(code, system.time(), &motion, steps);
+        let judge = Judge { system, motion: &motion, steps, entered, stay, leaves };
+
+        let mut are_open = Vec::new();
+        let mut troubles = vec![code.fails(system.fault), motion.is_unsound];
+        let mut fields = Vec::new();
+        let mut measures = Vec::new();
+        let is_alone = system.measures.len() == 1 && system.traced.times.is_empty();
+        for measure in &system.measures {
+            let verdict = judge.judge(code, measure, is_alone);
+            are_open.push(verdict.is_open);
+            troubles.push(verdict.is_unsound);
+            measures.push(verdict.fields.map(|id| {
+                fields.push(id);
+                fields.len() - 1
+            }));
+        }
+        let mut traced_until = code.truth(false);
+        if let Some(&end) = system.traced.times.last() {
+            let is_over = judge.outlasts(code, end, system.time() == Time::Discrete);
+            are_open.push(code.not(is_over));
+            let never = code.number(f64::INFINITY);
+            traced_until = code.select(motion.is_stuck, never, leaves);
+        }
+        let is_open = code.any(are_open);
+        let max_steps = code.integer(system.max_steps as i64);
+        let may_step = code.less(steps, max_steps);
+        let goes_on = code.and(is_open, may_step);
+        troubles.push(code.and(goes_on, motion.goes_wrong));
+        let status = status(code, goes_on, troubles);
+
+        let registers = Vec::from_iter(code.registers.iter().map(|register| register.next));
+        let traced = &system.traced.values;
+        let outputs =
+            [&registers[..], &[status, code.as_double(traced_until)], &fields, traced].concat();
+        Self {
+            traced: traced.iter().map(|&id| code.range(id)).collect(),
+            expression: code.builder.finish_within(&outputs, &mut code.ranges),
+            starts: code.registers.iter().map(|register| register.start).collect(),
+            counter,
+            measures,
+            field_count: fields.len(),
+        }
+    }
+
+    /// The number of the output that says what becomes of the trial.
+    pub fn status(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Likewise for the time at which the state is left, if anything is traced.
+    pub fn leaves(&self) -> usize {
+        self.status() + 1
+    }
+
+    pub fn field(&self, place: usize) -> usize {
+        self.leaves() + 1 + place
+    }
+
+    pub fn traced_value(&self, place: usize) -> usize {
+        self.field(self.field_count) + place
+    }
+}
+
+/// When the state was entered, how long it is kept, and when it is left.
+fn clock(code: &mut Code, time: Time, motion: &Motion, steps: Id) -> [Id; 3] {
+    if time == Time::Discrete {
+        let entered = code.as_double(steps);
+        let stay = code.number(1.0);
+        return [entered, stay, code.add(entered, stay)];
+    }
+    let (register, entered) = code.register(Type::F64.value(0), None);
+    let draw = code.draw(STAY);
+    let stay = draws::stay(&mut code.builder, draw, motion.total);
+    let leaves = code.add(entered, stay);
+    [entered, stay, code.set(register, leaves)]
+}
+
+fn status(code: &mut Code, goes_on: Id, troubles: Vec<Id>) -> Id {
+    let is_faulty = code.any(troubles);
+    let [going, over, faulty] = [GOES_ON, IS_OVER, IS_FAULTY]
+        .map(|status| code.builder.constant(Type::I32.value(status as u64)));
+    let if_sound = code.select(goes_on, going, over);
+    code.select(is_faulty, faulty, if_sound)
+}
