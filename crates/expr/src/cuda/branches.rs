@@ -73,11 +73,13 @@ impl Printer<'_> {
     fn release(&mut self, condition: Id) {
         let nodes = &self.expression.nodes;
         let ids = self.waiting.remove(&condition).unwrap_or_default();
-        let threshold = std::env::var("TEMP_BRANCH").map_or(COST_FOR_BRANCH, |text| text.parse().unwrap()); // TEMP
+        let threshold =
+            std::env::var("TEMP_BRANCH").map_or(COST_FOR_BRANCH, |text| text.parse().unwrap()); // TEMP
         if ids.iter().map(|&id| cost_of(&nodes[id])).sum::<u64>() < threshold {
             return ids.into_iter().for_each(|id| self.define(id));
         }
-        ids.iter().for_each(|&id| self.line(format_args!("{} v{id} = 0;", type_name(nodes[id].ty))));
+        ids.iter()
+            .for_each(|&id| self.line(format_args!("{} v{id} = 0;", type_name(nodes[id].ty))));
         self.line(format_args!("if (v{condition}) {{"));
         ids.iter().for_each(|&id| self.line(format_args!("    v{id} = {};", self.value(id))));
         self.line("}");

@@ -6,7 +6,6 @@ use statemill_runtime::{Context, Result};
 
 use crate::cells::{Cells, Run, RunList, Store};
 use crate::pattern::Pattern;
-use crate::rule::Rule;
 use crate::setup::Job;
 use crate::universe::Universe;
 use crate::world::rule_and_grid;
@@ -18,12 +17,7 @@ const BOUNDARY: u8 = 6;
 /// a History rule, and no boundary cells.
 pub fn without_marks(context: &Context, job: &Job) -> Result<Option<Job>> {
     let (rule, topology) = rule_and_grid(job)?;
-    let name = rule.to_string();
-    let base = name.split(':').next().and_then(|name| name.strip_suffix("History"));
-    let base = base.and_then(|base| base.parse::<Rule>().ok());
-    let Some(mut base) = base.filter(|base| base.states() == 2 && rule.states() == 7) else {
-        return Ok(None);
-    };
+    let Some(mut base) = rule.without_history() else { return Ok(None) };
     base.topology = Some(topology);
     let mut universe = Universe::new(context, job)?;
     let marked = universe.cells()?;

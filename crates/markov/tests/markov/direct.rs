@@ -30,7 +30,11 @@ fn estimate(text: &str, job: &DirectSimulation) -> SimulationResult {
 
 /// The answer or the message, which must be the reference's.
 #[track_caller]
-fn compared(context: &Context, source: &Source, job: &DirectSimulation) -> Result<DirectResult, String> {
+fn compared(
+    context: &Context,
+    source: &Source,
+    job: &DirectSimulation,
+) -> Result<DirectResult, String> {
     let [fast, plain] = [context, &reference()].map(|context| match job.run(context, source) {
         Ok(report) => Ok(report.answer),
         error => Err(refusal(error)),
@@ -43,8 +47,20 @@ fn compared(context: &Context, source: &Source, job: &DirectSimulation) -> Resul
 fn models(is_sound: bool) -> impl Strategy<Value = String> {
     let command = [(); 7].map(|()| 0..99usize).prop_map(move |picks| {
         let pick = |place: usize, options: &[&'static str]| options[picks[place] % options.len()];
-        let guards = ["true", "X<3", "X>0", "X=1", "X!=1", "X=Y", "X<Y", "!(X<=Y)", "Y>0 & X<2", "X=0 | Y=3"];
-        let values = ["min(X+1,3)", "max(X-1,0)", "0", "3", "X", "Y", "mod(X+Y,4)", "3-X", "(X<Y ? Y : 1)"];
+        let guards = [
+            "true",
+            "X<3",
+            "X>0",
+            "X=1",
+            "X!=1",
+            "X=Y",
+            "X<Y",
+            "!(X<=Y)",
+            "Y>0 & X<2",
+            "X=0 | Y=3",
+        ];
+        let values =
+            ["min(X+1,3)", "max(X-1,0)", "0", "3", "X", "Y", "mod(X+Y,4)", "3-X", "(X<Y ? Y : 1)"];
         let values = [&values[..], if is_sound { &[] } else { &["X+1", "mod(3,Y)"] }].concat();
         let shares = ["0.5", "0.3", "1", "X/3", "1/(Y+2)", "pow(0.5,Y)", "pow(X/4,1.5)"];
         let shares = [&shares[..], if is_sound { &[] } else { &["X/2"] }].concat();
@@ -60,10 +76,11 @@ fn models(is_sound: bool) -> impl Strategy<Value = String> {
     });
     let module = prop::collection::vec(command, 1..5).prop_map(|commands| commands.concat());
     (any::<bool>(), [module.clone(), module.clone(), module]).prop_map(|(is_continuous, bodies)| {
-        let modules = bodies.iter().zip([["x", "y"], ["y", "z"], ["z", "x"]]).map(|(body, [own, other])| {
-            let body = body.replace('X', own).replace('Y', other);
-            format!("module m{own} {own} : [0..3] init 1;\n{body}endmodule\n")
-        });
+        let modules =
+            bodies.iter().zip([["x", "y"], ["y", "z"], ["z", "x"]]).map(|(body, [own, other])| {
+                let body = body.replace('X', own).replace('Y', other);
+                format!("module m{own} {own} : [0..3] init 1;\n{body}endmodule\n")
+            });
         let action = if bodies.concat().contains("[a]") { "[a] y>0 : 2;" } else { "" };
         format!(
             "{}\n{}rewards x>0 : x-z/2; [] true : 0.5; {action} endrewards",
@@ -122,7 +139,10 @@ fn random_models_match_the_solver() {
             // Rewards that differ in few trials have no good interval.
             let margin = if found.reward.is_some() { 0.01 } else { 1e-12 };
             let interval = headline.low.unwrap() - margin..headline.high.unwrap() + margin;
-            assert!(interval.contains(&truth), "{property} is {truth}, not {interval:?}, in {text}");
+            assert!(
+                interval.contains(&truth),
+                "{property} is {truth}, not {interval:?}, in {text}"
+            );
         }
     });
 }
@@ -150,7 +170,9 @@ fn synchronized_models_match_the_reference(context: &Context) {
 
 /// Its first command is long enough for a table, and its trials outlast a launch of a GPU.
 fn long_trials_match_the_reference(context: &Context) {
-    let updates = (1..=64).map(|to| format!("{to}/2080 : (x'={to}){}", if to % 2 == 0 { "&(odd'=false)" } else { "" }));
+    let updates = (1..=64).map(|to| {
+        format!("{to}/2080 : (x'={to}){}", if to % 2 == 0 { "&(odd'=false)" } else { "" })
+    });
     let text = format!(
         "dtmc module m x : [0..64]; odd : bool; n : int;
             [] x=0 -> {};
@@ -166,12 +188,16 @@ fn long_trials_match_the_reference(context: &Context) {
 
 fn tables_of_rates_match_the_reference(context: &Context) {
     let names = Vec::from_iter((0..40).map(|state| state.to_string()));
-    let edges = (0..38).flat_map(|from| (0..=from + 2).map(move |to| (from, to, 1.0 / (1 + to) as f64)));
-    let edges = edges.filter(|edge| edge.0 != edge.1).map(|(from, to, rate)| (&*names[from], &*names[to], rate));
+    let edges =
+        (0..38).flat_map(|from| (0..=from + 2).map(move |to| (from, to, 1.0 / (1 + to) as f64)));
+    let edges = edges
+        .filter(|edge| edge.0 != edge.1)
+        .map(|(from, to, rate)| (&*names[from], &*names[to], rate));
     let mut chain = Chain::from_rates(edges).unwrap();
     chain.add_rewards("cost", (0..40).map(f64::from).collect()).unwrap();
     let question = Question::new("37", ["0", "39"]).with_rewards("cost");
-    let simulation = Simulation::new(question, 5000, 3).with_confidence(0.9999).with_distribution(true);
+    let simulation =
+        Simulation::new(question, 5000, 3).with_confidence(0.9999).with_distribution(true);
     let job = DirectSimulation::new(simulation.clone()).with_trace(Tracing::new(["1", "38"], 2.0));
     let found = compared(context, &chain.clone().into(), &job).unwrap().estimates.remove(0);
     chain.set_initial(&Context::new(), "37").unwrap();
@@ -183,9 +209,11 @@ fn tables_of_rates_match_the_reference(context: &Context) {
 
 fn a_fault_names_the_lowest_trial(context: &Context) {
     let text = "dtmc module m x : [0..5];\n[] true -> 0.3 : (x'=x+1) + 0.7 : (x'=0); endmodule";
-    let faulty = |trials| compared(context, &source(text), &job("P=? [ F<=6 false ]", trials, 4)).err();
+    let faulty =
+        |trials| compared(context, &source(text), &job("P=? [ F<=6 false ]", trials, 4)).err();
     let message = faulty(20_000).unwrap();
-    let start = "in.prism:2:1: `x` becomes 6, outside its range [0..5], in the state x=5, in trial ";
+    let start =
+        "in.prism:2:1: `x` becomes 6, outside its range [0..5], in the state x=5, in trial ";
     let (trial, _) = message.strip_prefix(start).expect(&message).split_once(';').unwrap();
     let trial: u64 = trial.parse().unwrap();
     assert_eq!((faulty(trial), faulty(trial + 1)), (None, Some(message)));
@@ -204,7 +232,8 @@ fn a_probability_of_1e_minus_12_has_its_share_of_the_draws(context: &Context) {
         let next = format!("(s'={})", step + 1);
         format!("[] s={step} -> {below} : {next} + 1e-12 : {next} & (won'=won+{}) + 1-{below}-1e-12 : {next};", 1 << step)
     });
-    let text = format!("dtmc module m s : [0..5]; won : int; {} endmodule", String::from_iter(commands));
+    let text =
+        format!("dtmc module m s : [0..5]; won : int; {} endmodule", String::from_iter(commands));
     let found = compared(context, &source(&text), &job("P=? [ F s=5 & won=14 ]", 1, 5)).unwrap();
     assert_eq!(found.estimates[0].hits, 1);
 }
@@ -237,7 +266,8 @@ fn intervals_cover_the_truth_as_often_as_they_claim() {
             let found = job.run(&context, &part).unwrap().answer;
             let series = &found.trace.unwrap().series[0];
             let headlines = found.estimates.iter().map(SimulationResult::headline);
-            let ends = headlines.map(|own| (own.low, own.high)).chain([(series.low[1], series.high[1])]);
+            let ends =
+                headlines.map(|own| (own.low, own.high)).chain([(series.low[1], series.high[1])]);
             for ((count, (low, high)), truth) in covered.iter_mut().zip(ends).zip(truths) {
                 *count += u32::from((low.unwrap()..high.unwrap()).contains(&truth));
             }
@@ -271,7 +301,8 @@ fn a_test_stops_when_it_is_sure_and_is_rarely_wrong() {
 fn a_state_that_cannot_be_left_is_judged_at_once() {
     let text = "dtmc module m x : [0..3]; [] x<2 -> (x'=x+1); [spin] x=2 -> 0.5 : (x'=min(x,2)) + 0.5 : true + 0 : (x'=3);
         endmodule rewards [spin] true : 2; x=2 : 1; endrewards";
-    let properties = "P=? [ F x=3 ]; P=? [ G x<3 ]; P=? [ F>=900 x=2 ]; R=? [ C<=1000000000000 ]; R=? [ F x=3 ]";
+    let properties =
+        "P=? [ F x=3 ]; P=? [ G x<3 ]; P=? [ F>=900 x=2 ]; R=? [ C<=1000000000000 ]; R=? [ F x=3 ]";
     let found = run(&source(text), &job(properties, 10, 1)).unwrap().estimates;
     assert_eq!(Vec::from_iter(found.iter().map(|own| own.hits)), [0, 10, 10, 10, 0]);
     assert!(found.iter().all(|own| own.censored == 0 && own.total_steps == 20));
@@ -294,7 +325,11 @@ fn a_ring_of_101_takes_its_start_from_a_formula() {
     let first = "module p0 x0 : [0..1]; [step] x0=x100 -> 0.5 : (x0'=0) + 0.5 : (x0'=1); [step] x0!=x100 -> (x0'=x100); endmodule";
     let others = (1..101).map(|n| format!("module p{n} = p0 [x0=x{n}, x100=x{}] endmodule", n - 1));
     let tokens = Vec::from_iter((0..101).map(|n| format!("(x{n}=x{} ? 1 : 0)", (n + 1) % 101)));
-    let ring = source(&format!("dtmc {first} {} init true endinit formula tokens = {};", String::from_iter(others), tokens.join("+")));
+    let ring = source(&format!(
+        "dtmc {first} {} init true endinit formula tokens = {};",
+        String::from_iter(others),
+        tokens.join("+")
+    ));
     let mut job = job("T=? [ F tokens=1 ]", 1000, 1);
     job.simulation.confidence = 0.9999;
     assert!(refusal(run(&ring, &job)).contains("allows several states"));
@@ -312,7 +347,8 @@ fn what_a_start_leaves_out_is_as_the_model_says() {
     let first_state = |declarations: &str, start: Option<&str>| {
         let mut question = Question::default();
         question.start = start.map(String::from);
-        let paths = Walk::new(question, 0, 1).run_directly(&Context::new(), &source(&format!("dtmc {declarations}")))?;
+        let paths = Walk::new(question, 0, 1)
+            .run_directly(&Context::new(), &source(&format!("dtmc {declarations}")))?;
         Ok(paths.answer.iter().next().unwrap().to_line())
     };
     let declared = "module m x : int; y : [2..9] init 4; b : bool; endmodule";
@@ -344,7 +380,8 @@ fn shards_merge_into_the_whole_and_only_with_their_own_kind() {
     let mixed = source(&format!("ctmc {MIXED}"));
     let job = everything(700, 6);
     let part = |source: &Source, number| {
-        job.run_part(&context, source, &Share::default().with_shard(Shard::new(number, 3).unwrap())).unwrap()
+        job.run_part(&context, source, &Share::default().with_shard(Shard::new(number, 3).unwrap()))
+            .unwrap()
     };
     let mut parts = [3, 1, 2].map(|number| part(&mixed, number));
     assert_eq!(DirectSimulation::merge(&parts).unwrap().answer, run(&mixed, &job).unwrap());
@@ -362,16 +399,21 @@ fn a_path_is_the_trial_with_its_number() {
         let paths = walk.clone().with_trial(trial).run_directly(&Context::new(), &mixed);
         paths.unwrap().answer.to_vec().unwrap().remove(0)
     });
-    let times = Vec::from_iter(paths.filter(|path| path.hit).map(|path| *path.times.unwrap().last().unwrap()));
+    let times = Vec::from_iter(
+        paths.filter(|path| path.hit).map(|path| *path.times.unwrap().last().unwrap()),
+    );
     assert_eq!(times.len() as u64, found.hits);
-    assert!((times.iter().sum::<f64>() / times.len() as f64 - found.time.unwrap().mean).abs() < 1e-12);
+    assert!(
+        (times.iter().sum::<f64>() / times.len() as f64 - found.time.unwrap().mean).abs() < 1e-12
+    );
 }
 
 #[test]
 fn a_point_of_a_study_is_the_simulation_on_its_own() {
     let mut part = source(PART);
     part.set_constant("T", "0.25:0.25:1");
-    let points = Study::new(job("P=? [ G<=T up ]", 500, 8)).run(&Context::new(), &mut part).unwrap();
+    let points =
+        Study::new(job("P=? [ G<=T up ]", 500, 8)).run(&Context::new(), &mut part).unwrap();
     let alone = estimate(PART, &job("P=? [ G<=0.75 up ]", 500, 8));
     assert_eq!(points.answer[2].report.answer.estimates[0].hits, alone.hits);
 }
@@ -379,8 +421,16 @@ fn a_point_of_a_study_is_the_simulation_on_its_own() {
 #[test]
 fn what_is_wrong_is_named() {
     for (commands, property, cause) in [
-        ("dtmc [] true -> 0.5 : (x'=1) + x/2 : true;", "P=? [ F x=9 ]", "sum to 1, not 0.5, in the state x=0, in trial 0"),
-        ("ctmc [] true -> 1.5-x : (x'=x+1);", "P=? [ F x=9 ]", "the rate -0.5 is negative, in the state x=2"),
+        (
+            "dtmc [] true -> 0.5 : (x'=1) + x/2 : true;",
+            "P=? [ F x=9 ]",
+            "sum to 1, not 0.5, in the state x=0, in trial 0",
+        ),
+        (
+            "ctmc [] true -> 1.5-x : (x'=x+1);",
+            "P=? [ F x=9 ]",
+            "the rate -0.5 is negative, in the state x=2",
+        ),
         ("ctmc [] true -> 1/x : (x'=1);", "P=? [ F x=9 ]", "the rate inf is undefined"),
         ("dtmc [] true -> (x'=2*x+1);", "P=? [ F x=9 ]", "becomes 4294967295"),
         ("dtmc [] true -> (x'=mod(x,x));", "P=? [ F x=9 ]", "`mod` by 0"),
@@ -390,7 +440,8 @@ fn what_is_wrong_is_named() {
         ("dtmc", "P=? [ F \"gone\" ]", "no label `gone`"),
     ] {
         let (time, commands) = commands.split_at(4);
-        let text = format!("{time} module m x : int; {commands} endmodule rewards true : 1/x; endrewards");
+        let text =
+            format!("{time} module m x : int; {commands} endmodule rewards true : 1/x; endrewards");
         let message = compared(&Context::new(), &source(&text), &job(property, 9, 1)).unwrap_err();
         assert!(message.contains(cause), "{message}");
     }

@@ -75,7 +75,7 @@ fn grid_source() -> Source {
 }
 
 enum Method {
-    Streaming(Streamer),
+    Streaming(Box<Streamer>),
     Interpreting(Box<Interpreter>),
 }
 
@@ -113,7 +113,7 @@ impl GpuStepper {
         let current = Buffer::zeroed(&gpu, words)?;
         let next = Buffer::zeroed(&gpu, words)?;
         let method = match Plan::new(circuit, window) {
-            Some(plan) => Method::Streaming(Streamer::new(&gpu, circuit, plan)?),
+            Some(plan) => Method::Streaming(Box::new(Streamer::new(&gpu, circuit, plan)?)),
             None => Method::Interpreting(Box::new(Interpreter::new(&gpu, circuit, frame)?)),
         };
         let stepper = Self {

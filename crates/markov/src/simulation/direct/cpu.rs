@@ -170,7 +170,9 @@ impl<'a> Lanes<'a> {
             copy(output(number), &mut self.registers[number], start.ty(), self.busy);
         }
         let draws = self.job.system.draws_per_step as u64;
-        self.first_draws[..self.busy].iter_mut().for_each(|first| *first = first.wrapping_add(draws));
+        self.first_draws[..self.busy]
+            .iter_mut()
+            .for_each(|first| *first = first.wrapping_add(draws));
     }
 
     /// Counts each lane's traced values at the times that it spends in this state.
