@@ -29,11 +29,16 @@ from timing import (
 )
 
 HERE = Path(__file__).resolve().parent
-HASHLIFE_PATTERNS = [
-    ("HashLife/metapixel-galaxy.mc.gz", 20),
-    ("HashLife/metacatacryst.mc", 30),
-    ("Life/Signal-Circuitry/Turing-Machine-3-state.rle", 24),
-    ("WireWorld/primes.mc", 20),
+# Each of Golly's patterns with its quickest algorithm, and the power of two of its generations.
+GOLLY_PATTERNS = [
+    ("HashLife/metapixel-galaxy.mc.gz", "HashLife", 20),
+    ("HashLife/metacatacryst.mc", "HashLife", 30),
+    ("Life/Signal-Circuitry/Turing-Machine-3-state.rle", "HashLife", 24),
+    ("WireWorld/primes.mc", "RuleLoader", 20),
+    ("Loops/Langtons-Loops.rle", "RuleLoader", 16),
+    ("Self-Rep/Codd/Goucher-replicator.mc.gz", "RuleLoader", 20),
+    ("Self-Rep/Devore/Devore-rep.rle", "RuleLoader", 20),
+    ("Larger-than-Life/R500-alien-bug.rle", "Larger than Life", 5),
 ]
 PRISM_MODELS = [
     ("cluster/cluster.prism", "N=48", 'P=? [ F<=2000 !"minimum" ]'),
@@ -122,19 +127,15 @@ class Contest:
         require_agreement("rabbits", population, ours.answer["population"])
         yield Row("Life, rabbits, 18,000 counts", "bgolly", theirs.seconds, ours.seconds)
 
-    def hashlife(self) -> Iterator[Row]:
-        for name, power in HASHLIFE_PATTERNS:
+    def patterns(self) -> Iterator[Row]:
+        for name, algorithm, power in GOLLY_PATTERNS:
             pattern = self.options.golly_patterns / name
-            algorithm = "RuleLoader" if name.startswith("WireWorld") else "HashLife"
             seconds, population = self.bgolly(algorithm, pattern, 2**power)
-            ours = self.statemill(f"life run --engine hashlife -g 2^{power}", pattern)
+            engine = "dense" if algorithm == "Larger than Life" else "hashlife"
+            ours = self.statemill(f"life run --engine {engine} -g 2^{power}", pattern)
             require_agreement(name, population, ours.answer["population"], 1e-5)
-            yield Row(
-                f"HashLife, {pattern.name.split('.')[0]}, 2^{power}",
-                "bgolly",
-                seconds,
-                ours.seconds,
-            )
+            job = f"{pattern.name.split('.')[0]}, 2^{power} generations"
+            yield Row(job, f"bgolly, {algorithm}", seconds, ours.seconds)
 
     def simulation(self) -> Iterator[Row]:
         steps = 30_000_000
@@ -294,7 +295,7 @@ class Contest:
                 "--bgolly and --golly-patterns",
             ),
             (
-                self.hashlife,
+                self.patterns,
                 options.bgolly and options.golly_patterns,
                 "--bgolly and --golly-patterns",
             ),

@@ -1,7 +1,10 @@
 """Prints the rate of each kind of job on the GPU, and on one core with each instruction set."""
 
+from pathlib import Path
+
 from timing import Statemill, argument_parser, print_header, print_row
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 # The rule, the kind of grid, its side on a GPU, and its generations there. One core takes 4096².
 # It skips what has settled, so its soups are young.
 RULES = {
@@ -9,6 +12,7 @@ RULES = {
     "Life, dead edges": ("B3/S23", "P{0},{0}", 16364, 80000),
     "Life, Klein bottle": ("B3/S23", "K{0}*,{0}", 32768, 16000),
     "HighLife": ("B36/S23", "T{0},{0}", 32768, 16000),
+    "Day & Night": ("B3678/S34678", "T{0},{0}", 32768, 8000),
     "Von Neumann, B2/S013V": ("B2/S013V", "T{0},{0}", 32768, 16000),
     "Hexagonal, B2/S34H": ("B2/S34H", "T{0},{0}", 32768, 16000),
     "B03/S23": ("B03/S23", "T{0},{0}", 32768, 8000),
@@ -20,7 +24,13 @@ RULES = {
 }
 # The command, and the end of it for a GPU and for one core.
 COUNTS = {
+    "Soups": ("life search --root k_statemill --soups", "5e6", "2e4"),
     "Markov, nokotan": ("markov simulate nokotan --trials", "1e9", "2e5"),
+    "Markov, gene.sm, direct": (
+        f"markov simulate {EXAMPLES}/gene.sm --property 'R=? [ C<=100 ]' --trials",
+        "2e7",
+        "2e4",
+    ),
     "Sync, 8 states": ("sync sample --states 8 --count", "1e10", "3e6"),
     "Sync, 12 states": ("sync sample --states 12 --count", "2e9", "1e6"),
     "Sync, 16 states": ("sync sample --states 16 --count", "5e8", "1e6"),
