@@ -162,6 +162,8 @@ pub mod soups {
         Window { words: 8, rows: 8, warps: 1, cells: 1536, blocks: 12 },
         Window { words: 16, rows: 4, warps: 4, cells: 2560, blocks: 2 },
     ];
+    /// So many steps of a window are written out, which saves moving its rows between registers.
+    pub const UNROLLED_GENERATIONS: u32 = 2;
     /// The generations between two snapshots. A GPU proves the periods that divide it, so this has
     /// pulsars, and is short beside a soup's life.
     pub const SNAPSHOT_GENERATIONS: u32 = 12;

@@ -73,9 +73,7 @@ impl Printer<'_> {
     fn release(&mut self, condition: Id) {
         let nodes = &self.expression.nodes;
         let ids = self.waiting.remove(&condition).unwrap_or_default();
-        let threshold =
-            std::env::var("TEMP_BRANCH").map_or(COST_FOR_BRANCH, |text| text.parse().unwrap()); // TEMP
-        if ids.iter().map(|&id| cost_of(&nodes[id])).sum::<u64>() < threshold {
+        if ids.iter().map(|&id| cost_of(&nodes[id])).sum::<u64>() < COST_FOR_BRANCH {
             return ids.into_iter().for_each(|id| self.define(id));
         }
         ids.iter()

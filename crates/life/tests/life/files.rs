@@ -119,10 +119,7 @@ fn bad_files_are_refused_with_the_place() {
         ("hello\nworld\n", "in:1:1: `hello`"),
         ("\0\0\0", "not a text file"),
         ("#MCell 4.20\n#L A?", "2:5"),
-        (
-            "#C\nx = 1, y = 1, rule = Langtons-Loops\no!",
-            "in:2: cannot run the rule `Langtons-Loops`",
-        ),
+        ("#C\nx = 1, y = 1, rule = No-Such-Loops\no!", "in:2: cannot run the rule `No-Such-Loops`"),
         ("x = 1, y = 1, rule = B3/S23:Q4\no!", "in:1: cannot use the grid `Q4`"),
         ("x = three\no!", "in:1:1: `x = three` is not a header"),
         ("x = 3, y = 1\n2o?o!", "in:2:3: expected a cell"),

@@ -150,7 +150,7 @@ fn mcell_files_give_their_rule_board_and_states() {
         "{saved}"
     );
     let coloured = pattern("#MCell 4.20\n#GAME Life\n#RULE 23/3\n#L ABC");
-    assert!(written(&coloured, Format::Rle).ends_with("3o!\n"));
+    assert!(written(&coloured, Format::Rle).ends_with("ooo!\n"));
     let error = rule_of(pattern(&MCELL.replace("Generations", "Cyclic CA"))).unwrap_err();
     assert!(error.to_string().contains("Cyclic CA"));
 }

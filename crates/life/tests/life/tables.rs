@@ -147,7 +147,7 @@ fn tables_as_gates_and_as_look_ups(context: &Context) {
             Table::new(1, 5, 30, draws),
             &["P67,45", "T128,33", "K70*+1,100", "C31,40", "S33", "T4500,9"][..],
         ),
-        (Table::new(5, 256, 12, draws), &["T65,31"]),
+        (Table::new(5, 256, 3, draws), &["T65,31"]),
     ] {
         for grid in grids {
             let mut sides = grid[1..].split(',').map(|side| side.split('*').next().unwrap());

@@ -323,7 +323,8 @@ fn an_undecided_trial_is_censored_and_ends_a_search_for_precision() {
 #[test]
 fn a_ring_of_101_takes_its_start_from_a_formula() {
     let first = "module p0 x0 : [0..1]; [step] x0=x100 -> 0.5 : (x0'=0) + 0.5 : (x0'=1); [step] x0!=x100 -> (x0'=x100); endmodule";
-    let others = (1..101).map(|n| format!("module p{n} = p0 [x0=x{n}, x100=x{}] endmodule", n - 1));
+    let others =
+        (1..101).map(|n| format!("module p{n} = p0 [x0=x{n}, x100=x{}] endmodule ", n - 1));
     let tokens = Vec::from_iter((0..101).map(|n| format!("(x{n}=x{} ? 1 : 0)", (n + 1) % 101)));
     let ring = source(&format!(
         "dtmc {first} {} init true endinit formula tokens = {};",
@@ -435,7 +436,7 @@ fn what_is_wrong_is_named() {
         ("dtmc [] true -> (x'=2*x+1);", "P=? [ F x=9 ]", "becomes 4294967295"),
         ("dtmc [] true -> (x'=mod(x,x));", "P=? [ F x=9 ]", "`mod` by 0"),
         ("dtmc", "R=? [ I=0 ]", "the reward inf"),
-        ("dtmc", "S=? [ x=0 ]", "markov check"),
+        ("dtmc", "S=? [ x=0 ]", "markov::check"),
         ("dtmc", "P>=2 [ F x=0 ]", "not a probability"),
         ("dtmc", "P=? [ F \"gone\" ]", "no label `gone`"),
     ] {

@@ -78,6 +78,7 @@ fn a_job_that_is_interrupted_after_every_batch_still_ends() {
     let attempt = || {
         let flag = Arc::new(AtomicBool::new(false));
         let context = Context::new()
+            .with_threads(1)
             .with_cancel_flag(flag.clone())
             .with_progress(move |_| flag.store(true, Ordering::Relaxed));
         Counted::count(&context, Listing { end: 40 }, &Indices, &share)

@@ -12,7 +12,7 @@ use crate::soups::seed::Bits;
 use crate::soups::settle::{CROWD_INTERVAL, Limits};
 use crate::tuning::soups::{
     CATALOGUE_ENTRIES, QUIET_SNAPSHOTS, ROOM_TO_GROW, SIGHTINGS, SNAPSHOT_GENERATIONS,
-    WAITING_WORDS, WINDOWS, Window,
+    UNROLLED_GENERATIONS, WAITING_WORDS, WINDOWS, Window,
 };
 
 /// A coordinate has 15 bits, and a soup starts in their middle. In this many generations not even
@@ -20,20 +20,6 @@ use crate::tuning::soups::{
 const ORIGIN: i32 = 1 << 14;
 const MAX_GENERATION: u64 = 15_000;
 const MAX_SHIPS: usize = 64;
-
-pub fn knob(name: &str, default: u64) -> u64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
-fn windows() -> Vec<Window> {
-    let Ok(text) = std::env::var("WINDOWS") else { return WINDOWS.to_vec() };
-    text.split(' ')
-        .map(|text| {
-            let n: Vec<u32> = text.split(',').map(|n| n.parse().unwrap()).collect();
-            Window { words: n[0], rows: n[1], warps: n[2], cells: n[3], blocks: n[4] }
-        })
-        .collect()
-}
 
 fn source(circuit: &Circuit, limits: Limits, window: Window) -> Source {
     Source::new("soups.cu", include_str!("soups.cu"))
@@ -48,14 +34,14 @@ fn source(circuit: &Circuit, limits: Limits, window: Window) -> Source {
         .constant("u32 ROWS", window.rows)
         .constant("u32 WARPS", window.warps)
         .constant("u32 BLOCKS", window.blocks)
-        .constant("u32 UNROLL", knob("UNROLL", 2))
+        .constant("u32 UNROLL", UNROLLED_GENERATIONS)
         .constant("u32 MAX_CELLS", window.cells)
         .constant("u32 MAX_SHIPS", MAX_SHIPS)
         .constant("u32 MAX_POPULATION", limits.population - (MAX_SHIPS * MAX_SHIP_CELLS) as u64)
         .constant("u32 CROWD_INTERVAL", CROWD_INTERVAL)
-        .constant("u32 SNAPSHOT_GENERATIONS", knob("SNAP", SNAPSHOT_GENERATIONS.into()))
-        .constant("u32 QUIET_SNAPSHOTS", knob("QUIET", QUIET_SNAPSHOTS.into()))
-        .constant("i32 ROOM_TO_GROW", knob("ROOM", ROOM_TO_GROW.into()))
+        .constant("u32 SNAPSHOT_GENERATIONS", SNAPSHOT_GENERATIONS)
+        .constant("u32 QUIET_SNAPSHOTS", QUIET_SNAPSHOTS)
+        .constant("i32 ROOM_TO_GROW", ROOM_TO_GROW)
         .constant("u32 SLOT_BITS", SLOT_BITS)
         .constant("i32 SCALE", SCALE)
 }
@@ -150,14 +136,14 @@ impl Launcher {
             Ok((Buffer::zeroed(gpu, soups)?, Buffer::zeroed(gpu, soups * WAITING_WORDS as usize)?))
         };
         Ok(Self {
-            kernels: windows().into_iter().map(kernel).collect::<Result<_>>()?,
+            kernels: WINDOWS.into_iter().map(kernel).collect::<Result<_>>()?,
             tables: Tables::new(gpu)?,
             placements: Buffer::from_slice(gpu, &placements)?,
             placement_count: placements.len() as u32,
             max_generation: searcher.limits.generations.min(MAX_GENERATION) as u32,
             capacity,
             hashes: Buffer::zeroed(gpu, soups)?,
-            progress: Buffer::zeroed(gpu, windows().len() + 1)?,
+            progress: Buffer::zeroed(gpu, WINDOWS.len() + 1)?,
             queues: [queue()?, queue()?],
             counts: Buffer::zeroed(gpu, CATALOGUE_ENTRIES)?,
             sightings: Buffer::zeroed(gpu, 1)?,
@@ -202,19 +188,8 @@ impl Launcher {
                 max_generation: self.max_generation,
             };
             let threads = hashes.len() as u64 * u64::from(window.warps * WARP_SIZE);
-            let clock = std::time::Instant::now();
             // SAFETY: the kernel takes this struct, and each buffer has room for `capacity` soups.
             unsafe { kernel.enqueue(kernel.resident_blocks_for(threads), job) }?;
-            if knob("LEVELS", 0) == 1 {
-                let progress = self.progress.read(level + 2)?[level + 1];
-                eprint!(
-                    "[{}w {:.1}ms >{} {}kw] ",
-                    kernel.resident_threads() / 32 / 132,
-                    clock.elapsed().as_secs_f64() * 1e3,
-                    progress.added,
-                    progress.words_used / 1000
-                );
-            }
         }
         Ok(())
     }
@@ -256,7 +231,7 @@ mod tests {
             let circuit = Circuit::new(&rule.parse::<Rule>().unwrap().dynamics);
             assert_compiles(&source(&circuit, Limits::new(0).unwrap(), window));
         };
-        windows().into_iter().for_each(|window| compiles("B3/S23", window));
+        WINDOWS.into_iter().for_each(|window| compiles("B3/S23", window));
         compiles("B3/S2-i34q", WINDOWS[0]);
     }
 }

@@ -17,7 +17,7 @@ use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
 use self::catalogue::{Catalogue, Shape, cells_of};
-use self::launch::{Harvest, Launcher, knob};
+use self::launch::{Harvest, Launcher};
 use super::searcher::{Contender, Searcher};
 use super::seed::Bits;
 use super::separate::Name;
@@ -42,7 +42,7 @@ impl GpuSearch {
         // A soup with several copies of its bits is that much more work, or more.
         let copies = searcher.seeds.placements.len() as u64 / 256;
         let multiprocessors = u64::from(gpu.info().multiprocessors);
-        let capacity = knob("PER_SM", SOUPS_PER_MULTIPROCESSOR) * multiprocessors / copies.max(1);
+        let capacity = SOUPS_PER_MULTIPROCESSOR * multiprocessors / copies.max(1);
         let soups = searcher.indices.end - searcher.indices.start;
         Ok(Self {
             launcher: Launcher::new(gpu, searcher, soups.clamp(1, capacity))?,
@@ -53,7 +53,7 @@ impl GpuSearch {
     }
 
     pub fn smallest_batch(&self) -> u64 {
-        knob("PER_BATCH", LAUNCHES_PER_BATCH) * self.launcher.capacity()
+        LAUNCHES_PER_BATCH * self.launcher.capacity()
     }
 
     /// Counts `range`, which must come after all that it has counted.
@@ -69,9 +69,7 @@ impl GpuSearch {
         let mut hashes = hashes_of(searcher, launch.clone());
         while !launch.is_empty() {
             monitor.check()?;
-            let t0 = std::time::Instant::now();
             self.launcher.start(&self.catalogue, &hashes)?;
-            let t1 = t0.elapsed();
             if let Some((first, harvest)) = finished.take() {
                 findings.merge(self.digest(searcher, first, &harvest, monitor)?);
             }
@@ -82,12 +80,8 @@ impl GpuSearch {
             }
             let next = self.launch_from(launch.end, range.end);
             let soups = std::mem::replace(&mut hashes, hashes_of(searcher, next.clone())).len();
-            let t2 = t0.elapsed();
             if !is_learning {
                 finished = Some((launch.start, self.launcher.finish(soups)?));
-            }
-            if knob("TRACE", 0) == 1 {
-                eprintln!("launch {soups}: start {t1:.1?} host {t2:.1?} all {:.1?}", t0.elapsed());
             }
             launch = next;
         }
@@ -110,7 +104,6 @@ impl GpuSearch {
         harvest: &Harvest,
         monitor: Monitor,
     ) -> Result<Findings> {
-        let t0 = std::time::Instant::now();
         let mut findings = Findings::default();
         let mut contenders = Vec::new();
         let mut left_over = Vec::new();
@@ -148,19 +141,7 @@ impl GpuSearch {
             contenders.extend(rerun.contenders);
             rerun.ships.iter().for_each(|ship| self.catalogue.add_ship(ship));
         }
-        let t1 = t0.elapsed();
         searcher.add_longest(contenders, &mut findings, monitor)?;
-        if knob("TRACE", 0) == 1 {
-            eprintln!(
-                "  digest {}: left {} sighted {} distinct {} entries {} {t1:.1?} {:.1?}",
-                harvest.ends.len(),
-                left_over.len(),
-                harvest.soups.len(),
-                clusters.len(),
-                harvest.counts.len(),
-                t0.elapsed()
-            );
-        }
 
         self.seen += findings.soups;
         self.catalogue.add_samples(&findings);

@@ -29,13 +29,6 @@ impl<'a> DirectTrials<'a> {
     /// At most `count` trials.
     pub fn new(system: &'a System, seed: u64, count: u64, fills_bins: bool) -> Self {
         let step = Step::new(system);
-        if let Ok(path) = std::env::var("TEMP_DUMP") {
-            std::fs::write(
-                path,
-                format!("{:?}", gpu::source::source(&step, system.draws_per_step)),
-            )
-            .unwrap();
-        } // TEMP
         let program = Program::keeping_outputs(&step.expression);
         Self { system, step, program, seed, count, fills_bins }
     }

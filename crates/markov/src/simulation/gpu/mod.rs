@@ -70,12 +70,8 @@ pub struct Walkers {
 /// What a kernel gathers beside its counts: visits, rewards, and bins of steps.
 type Extras = [bool; 3];
 
-pub fn temp(name: &str, own: &'static str) -> &'static str {
-    std::env::var(name).map_or(own, |path| std::fs::read_to_string(path).unwrap().leak())
-} // TEMP
-
 fn source(shared_slots: usize, steps_per_block: usize, [visits, rewards, bins]: Extras) -> Source {
-    with_tally(Source::new("walk.cu", temp("TEMP_WALK", include_str!("walk.cu"))))
+    with_tally(Source::new("walk.cu", include_str!("walk.cu")))
         .constant("u32 SHARED_SLOTS", shared_slots)
         .constant("u32 STEPS_PER_BLOCK", steps_per_block)
         .constant("bool COUNTS_VISITS", visits)

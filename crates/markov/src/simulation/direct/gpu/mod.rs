@@ -2,7 +2,7 @@
 
 mod gather;
 mod samples;
-pub mod source;
+mod source;
 
 use std::ops::Range;
 

@@ -14,18 +14,15 @@ pub fn lane_words(step: &Step) -> usize {
 }
 
 pub fn source(step: &Step, draws_per_step: usize) -> Source {
-    with_tally(cuda::add_operators(Source::new(
-        "direct.cu",
-        crate::simulation::gpu::temp("TEMP_DIRECT", include_str!("direct.cu")),
-    )))
-    .header("step.cuh", definitions(step))
-    .constant("u32 DRAWS_PER_STEP", draws_per_step)
-    .constant("u32 LANE_WORDS", lane_words(step))
-    .constant("i32 TRACED_VALUES", step.traced.len())
-    .constant("u32 VALUE_BITS", VALUE_BITS)
-    .constant("i32 GOES_ON", GOES_ON)
-    .constant("i32 IS_FAULTY", IS_FAULTY)
-    .constant("bool IS_SHORT", cuda::cost(&step.expression) <= COST_FOR_UNROLLING)
+    with_tally(cuda::add_operators(Source::new("direct.cu", include_str!("direct.cu"))))
+        .header("step.cuh", definitions(step))
+        .constant("u32 DRAWS_PER_STEP", draws_per_step)
+        .constant("u32 LANE_WORDS", lane_words(step))
+        .constant("i32 TRACED_VALUES", step.traced.len())
+        .constant("u32 VALUE_BITS", VALUE_BITS)
+        .constant("i32 GOES_ON", GOES_ON)
+        .constant("i32 IS_FAULTY", IS_FAULTY)
+        .constant("bool IS_SHORT", cuda::cost(&step.expression) <= COST_FOR_UNROLLING)
 }
 
 fn definitions(step: &Step) -> String {
