@@ -6,7 +6,6 @@ from `pip install quantecon stormpy`.
 
 import argparse
 import os
-import random
 import re
 import resource
 import shutil
@@ -41,7 +40,6 @@ GOLLY_PATTERNS = [
     ("Larger-than-Life/R500-alien-bug.rle", "Larger than Life", 5),
 ]
 PRISM_MODELS = [
-    ("cluster/cluster.prism", "N=48", 'P=? [ F<=2000 !"minimum" ]'),
     ("nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
     ("crowds/crowds.prism", "TotalRuns=5,CrowdSize=15", "P=? [ F observe0>1 ]"),
     ("brp/brp.prism", "N=64,MAX=5", "P=? [ F s=5 ]"),
@@ -164,21 +162,6 @@ class Contest:
         for name, constants, query in PRISM_MODELS:
             model = next(self.options.prism_models.glob(f"*/{name}"))
             yield self.beside_storm(model, constants, query)
-
-    def many_commands(self) -> Iterator[Row]:
-        count = 4000
-        draw = random.Random(1).randrange
-        commands = "".join(
-            f"[] s={state} -> 0.5:(s'={state + 1}) + 0.3:(s'={draw(count)})"
-            f" + 0.2:(s'={draw(count)});\n"
-            for state in range(count)
-        )
-        model = self.scratch / "4000-commands.pm"
-        model.write_text(
-            f"dtmc\nmodule jumps\ns : [0..{count}];\n{commands}[] s={count} -> true;\nendmodule\n"
-            "rewards true : 1; endrewards\n"
-        )
-        yield self.beside_storm(model, "", f"R=? [ F s={count} ]")
 
     def plain_c(self, name: str, *arguments: object) -> tuple[float, float]:
         """Its seconds and the first number that it prints."""
@@ -305,7 +288,6 @@ class Contest:
                 find_spec("stormpy") and options.prism_models,
                 "stormpy and --prism-models",
             ),
-            (self.many_commands, find_spec("stormpy"), "stormpy"),
             (self.small_automata, compiler, "cc"),
             (self.large_automata, options.synchrowords, "--synchrowords"),
             (self.histogram, compiler, "cc"),
