@@ -1,5 +1,6 @@
 //! Shards and checkpoints, on a job that lists its indices.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -78,7 +79,7 @@ fn a_job_that_is_interrupted_after_every_batch_still_ends() {
     let attempt = || {
         let flag = Arc::new(AtomicBool::new(false));
         let context = Context::new()
-            .with_threads(1)
+            .with_threads(NonZeroUsize::MIN)
             .with_cancel_flag(flag.clone())
             .with_progress(move |_| flag.store(true, Ordering::Relaxed));
         Counted::count(&context, Listing { end: 40 }, &Indices, &share)
