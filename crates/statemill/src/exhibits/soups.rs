@@ -263,7 +263,8 @@ fn picture(apgcode: &str) -> Option<String> {
     let [left, top] = [area.width, area.height].map(|own| (side - own) / 2);
     let mut path = String::new();
     for (place, _) in (0..).zip(pattern.states(area).ok()?).filter(|&(_, state)| state != 0) {
-        write!(path, "M{}.5 {}.5h0", left + place % area.width, top + place / area.width).ok()?;
+        let (x, y) = (left + place % area.width, top + place / area.width);
+        write!(path, "M{x} {y}h.9v.9h-.9z").ok()?;
     }
     Some(format!("<svg viewBox=\"0 0 {side} {side}\"><path d=\"{path}\"/></svg>"))
 }
