@@ -87,7 +87,7 @@ pub struct ErrorPlan {
     pub(crate) rounding: Rounding,
 }
 
-/// An avalanche as its parts store it. Its indices are those of [`crate::tally::avalanche`].
+/// An avalanche as its parts store it. Its indices are those of `tally::avalanche`.
 #[derive(Serialize, Deserialize)]
 pub struct AvalanchePlan {
     #[serde(flatten)]

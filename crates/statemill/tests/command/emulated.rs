@@ -156,7 +156,7 @@ fn a_card_newer_than_the_compiler_gets_ptx() {
 
 #[test]
 #[ignore = "needs the emulator"]
-fn nvrtc_13_needs_driver_580() {
+fn the_newer_compiler_needs_driver_580() {
     let machine = Machine::with_gpus("sm=90").with("EMULATOR_DRIVER", 12000);
     machine.is_refused("needs driver 580", "statemill[cuda12]");
     machine.with_toolkit("CUDA_PATH", 12, 9).works_with("12.9", false);
