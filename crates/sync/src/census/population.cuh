@@ -43,7 +43,7 @@ __device__ inline bool resets_without(u32 dropped, const Letters& letters) {
         return is_single_state(set);
     } else {
         // A byte for each state, with those that it merges with. Two merge if their targets do.
-        static_assert(STATES <= 8);
+        static_assert(LETTERS <= 2 || STATES <= 8);
         u64 partners = 0x8040201008040201ull, before;
         do {
             before = partners;
