@@ -190,13 +190,15 @@ fn cards_that_cannot_run_a_kernel_are_named() {
 #[test]
 #[ignore = "needs the emulator"]
 fn auto_warns_once_and_goes_on_without_a_gpu_that_fails() {
-    let broken = [
-        (Machine::with_gpus("sm=90").with("CUDA_HOME", ""), "was not found"),
-        (Machine::with_gpus("sm=89").with("EMULATOR_COMPILE", "false"), "cannot compile"),
-        (Machine::with_gpus("good_launches=1"), "LAUNCH_FAILED"),
-    ];
     let without_gpus = Machine::with_gpus("");
     for job in GROWING_JOBS.map(long_enough) {
+        // Only a grid is sure to take several launches, and so to fail in the middle.
+        let good_launches = u8::from(job.starts_with("life"));
+        let broken = [
+            (Machine::with_gpus("sm=90").with("CUDA_HOME", ""), "was not found"),
+            (Machine::with_gpus("sm=89").with("EMULATOR_COMPILE", "false"), "cannot compile"),
+            (Machine::with_gpus(&format!("good_launches={good_launches}")), "LAUNCH_FAILED"),
+        ];
         let (mut expected, warnings) = without_gpus.json(&job);
         assert_eq!(warnings, "");
         expected["run"].take();
