@@ -1,6 +1,10 @@
+import signal
 from pathlib import Path
 
 import pytest
+
+# A shell's background jobs ignore Ctrl-C, and the tests that send it would never end there.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -146,6 +146,9 @@ fn wide_neighbourhoods(context: &Context) {
         ("R2,C2,S5,7-9,B7-8:T33,33", 9),
         ("R1,C0,M0,S2..3,B0..1,NM:P20,20", 9),
         ("R20,C3,M1,S380..900,B390..700,NC:T90,41", 3),
+        // Too many rows for a GPU's registers, but few enough gates to beat running sums.
+        ("R20,C3,M1,S380..900,B390..700,NM:T90,41", 3),
+        ("R20,C3,M1,S380..900,B390..700,NM:P131,50", 2),
         ("R70,C0,M1,S500..1200,B900..1500,NN:P90,41", 2),
     ] {
         agree(context, &soup(rule, 0.45, 6, generations));
