@@ -14,7 +14,20 @@ from ._cluster import Client
 from ._native import life as native
 from ._results import Record, Run
 
-__all__ = ["Ash", "BoundingBox", "Haul", "Identity", "LongestLived", "Universe", "Unsettled", "UnsettledSoup", "census", "identify", "run", "search"]
+__all__ = [
+    "Ash",
+    "BoundingBox",
+    "Haul",
+    "Identity",
+    "LongestLived",
+    "Universe",
+    "Unsettled",
+    "UnsettledSoup",
+    "census",
+    "identify",
+    "run",
+    "search",
+]
 
 _NOTEBOOK_PIXELS = (640, 640)
 
@@ -317,7 +330,9 @@ def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any
     if isinstance(given.get("rule"), os.PathLike):
         given["rule"] = os.fspath(given["rule"])
     keywords = fields(**given)
-    named = {key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords}
+    named: dict[str, Any] = {
+        key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords
+    }
     if (pattern is not None) + ("random" in keywords) + len(named) != 1:
         raise ValueError("a run starts from either a pattern or random=, soup= or apgcode=")
     if "symmetry" in keywords and "soup" not in named:
