@@ -585,7 +585,9 @@ def _estimates(answer: dict[str, Any]) -> list[Record]:
         return [Simulation._from_json(answer)]
     shared = {name: answer.get(name) for name in ("constants", "run")}
     trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
-    estimates = [Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]]
+    estimates: list[Record] = [
+        Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]
+    ]
     return estimates or [trace]
 
 
