@@ -116,4 +116,10 @@ class _WorkerCall(Call):
 
 def _count(share: str, parcel: _Parcel) -> tuple[str, list[str]]:
     call = _WorkerCall(parcel.settings)
-    return parcel.part(call, (parcel.job, share), *parcel.inputs), call.warnings
+    try:
+        return parcel.part(call, (parcel.job, share), *parcel.inputs), call.warnings
+    except (Exception, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as panic:
+        # The client would wait for ever for one that is no Exception, as Rust's panics are.
+        raise RuntimeError(f"a shard failed: {panic}") from None

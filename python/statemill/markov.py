@@ -8,6 +8,7 @@ labels a matrix's states are its row numbers.
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from fractions import Fraction
 from pathlib import Path as _Path
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar, Unpack
@@ -392,6 +393,10 @@ class Chain:
         """It travels as what it was made of, and is built again where it is needed."""
         copies = self._copies if self._loaded is None else self._loaded.copies()
         return self.__dict__ | {"_loaded": None, "_copies": copies}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Arrays may arrive as unaligned views of a message, which the native code cannot read."""
+        self.__dict__ = state | {"_recipe": deepcopy(state["_recipe"])}
 
     def _read(self, source: Any, settings: Mapping[str, Any], *, keeps: bool) -> Call:
         given = {name: value for name, value in settings.items() if value is not None}

@@ -140,3 +140,11 @@ def test_fit_takes_frames_and_flat_sequences() -> None:
     assert (fit.steps, fit.states, fit.matrix.tolist()) == (1, ["b", "a"], [[1, 0], [1, 0]])
     with pytest.warns(UserWarning, match="letters"):
         assert markov.fit(["ab", "ba"]).steps == 2
+
+
+def test_a_chain_comes_back_from_unaligned_buffers() -> None:
+    buffers: list[pickle.PickleBuffer] = []
+    data = pickle.dumps(markov.Chain([[0.75, 0.25], [0, 1]]), 5, buffer_callback=buffers.append)
+    assert buffers
+    shifted = [memoryview(b"\0" + buffer.raw())[1:] for buffer in buffers]
+    assert markov.solve(pickle.loads(data, buffers=shifted), start=0, target=1).mean_steps == 4
