@@ -77,11 +77,11 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
         return Err(Error::input("it was cut short within a run of cells").at(text.name()));
     }
     settings.declare(text, header);
-    // As in Golly, the live cells go in the middle of a board.
+    // As in Golly, the live cells go in the middle of a board, or half a cell past it.
     if let (Some(board), Some(bounds)) = (settings.board, runs.list.bounds()) {
         header.corner = Some([0, 1].map(|axis| {
             let spare = i128::from(board[axis]) - bounds.size()[axis] as i128;
-            spare / 2 - i128::from(board[axis] / 2) - bounds.first()[axis]
+            (spare + 1) / 2 - i128::from(board[axis] / 2) - bounds.first()[axis]
         }));
     }
     Ok(Store::Runs(Arc::new(runs.list)))

@@ -149,6 +149,11 @@ fn mcell_files_give_their_rule_board_and_states() {
         saved.ends_with("#C Two cells\nx = 14, y = 2, rule = /2/40:T20,10\n13.A$pB!\n"),
         "{saved}"
     );
+    // With an odd number of cells to spare, Golly leaves more of them before the pattern.
+    for (board, corner) in [("10x10", "Pos=0,-1"), ("11x11", "Pos=0,0")] {
+        let text = format!("#MCell 4.20\n#GAME Life\n#RULE 23/3\n#BOARD {board}\n#L A$A");
+        assert!(written(&pattern(&text), Format::Rle).contains(corner), "{board}");
+    }
     let coloured = pattern("#MCell 4.20\n#GAME Life\n#RULE 23/3\n#L ABC");
     assert!(written(&coloured, Format::Rle).ends_with("ooo!\n"));
     let error = rule_of(pattern(&MCELL.replace("Generations", "Cyclic CA"))).unwrap_err();
