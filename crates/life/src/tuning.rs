@@ -157,8 +157,9 @@ pub mod soups {
     }
 
     /// A soup starts in the first, and moves on when it outgrows one.
-    pub const WINDOWS: [Window; 3] = [
-        Window { words: 4, rows: 4, warps: 1, cells: 1024, blocks: 24 },
+    pub const WINDOWS: [Window; 4] = [
+        Window { words: 3, rows: 3, warps: 1, cells: 768, blocks: 32 },
+        Window { words: 5, rows: 5, warps: 1, cells: 1024, blocks: 20 },
         Window { words: 8, rows: 8, warps: 1, cells: 1536, blocks: 12 },
         Window { words: 16, rows: 4, warps: 4, cells: 2560, blocks: 2 },
     ];

@@ -11,6 +11,8 @@ constexpr u32 TIE_SPAN = STEPS_PER_BLOCK == 8 ? 0xffff : 0;
 // Lanes would queue at the ticket counter, so while plenty of trials are left they take several.
 constexpr u64 MAX_TRIALS_PER_TICKET = 256;
 constexpr u64 TRIALS_LEFT_PER_EXTRA_TRIAL = 1 << 21;
+// A whole warp waits while a lane records its trial, so those that end in a round do it together.
+constexpr u32 BLOCKS_PER_ROUND = 8;
 
 struct Slot {
     u32 threshold;
@@ -77,9 +79,10 @@ __device__ inline bool take_block(const Table& table, uint4 block, Walker& walke
 #pragma unroll
     for (u32 step = 0; step < STEPS_PER_BLOCK; step++) {
         const u32 draw = leading(block, step), index = slot_index(cursor, draw);
-        const Slot& slot = table.slots[index];
+        const Slot slot = table.slots[index];
         closest = min(closest, draw - slot.threshold);
-        cursor = slot.successors[draw > slot.threshold];
+        // Loading both successors spares the wait for a second load.
+        cursor = draw > slot.threshold ? slot.successors[1] : slot.successors[0];
         visits += visits_at(cursor);
         if (HAS_REWARDS)
             reward += table.rewards[index];
@@ -178,8 +181,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) walk(const __grid_const
     Walker walker = batch.walkers[thread_index()];
     if (walker.trials_in_hand == 0)
         begin_next(batch, walker);
-    for (u32 budget = batch.block_budget; walker.trials_in_hand > 0 && budget > 0; budget--) {
-        if (advance(table, batch.whole_blocks, walker)) {
+    for (u32 rounds = batch.block_budget / BLOCKS_PER_ROUND;
+         walker.trials_in_hand > 0 && rounds > 0; rounds--) {
+        bool is_over = false;
+#pragma unroll 1
+        for (u32 block = 0; block < BLOCKS_PER_ROUND && !is_over; block++)
+            is_over = advance(table, batch.whole_blocks, walker);
+        if (is_over) {
             record(table, batch.start, walker, tally, reward_sums, batch.step_bins);
             begin_next(batch, walker);
         }
