@@ -175,7 +175,7 @@ pub mod soups {
     /// A launch ends with its slowest soup, so it must be long beside that one.
     pub const SOUPS_PER_MULTIPROCESSOR: u64 = 8192;
     /// The host's work on one launch overlaps the next launch, except for the last of a batch.
-    pub const LAUNCHES_PER_BATCH: u64 = 4;
+    pub const LAUNCHES_PER_BATCH: u64 = 8;
     /// At first the host must see every object. Each launch teaches the GPU enough for one that is
     /// this many times as large.
     pub const FIRST_SOUPS_PER_MULTIPROCESSOR: u64 = 16;

@@ -135,6 +135,14 @@ fn marks_and_dying_cells_have_their_place_in_an_apgcode() {
     }
 }
 
+/// The figures count the shapes in bgolly's results at generation 16,384. apgsearch 5.2 is reported
+/// to find 43 more gliders, and as many fewer boats.
+#[test]
+fn gliders_and_boats_are_told_apart() {
+    let found = haul(&cpu(), &search(0, 20_000));
+    assert_eq!([found.census["xq4_153"], found.census["xs5_253"]], [37_919, 19_518]);
+}
+
 /// The figures are apgsearch's, and Golly's for the lifespan.
 fn a_hundred_soups_leave_what_catagolue_says(context: &Context) {
     let found = haul(context, &search(0, 100));

@@ -42,7 +42,7 @@ struct Batch {
     u64* step_bins;
     u64 max_steps, whole_blocks, first_trial, trial_count;
     RoundKeys seed;
-    u32 slot_count, start, block_budget;
+    u32 slot_count, start;
 };
 
 struct Table {
@@ -79,10 +79,9 @@ __device__ inline bool take_block(const Table& table, uint4 block, Walker& walke
 #pragma unroll
     for (u32 step = 0; step < STEPS_PER_BLOCK; step++) {
         const u32 draw = leading(block, step), index = slot_index(cursor, draw);
-        const Slot slot = table.slots[index];
+        const Slot& slot = table.slots[index];
         closest = min(closest, draw - slot.threshold);
-        // Loading both successors spares the wait for a second load.
-        cursor = draw > slot.threshold ? slot.successors[1] : slot.successors[0];
+        cursor = slot.successors[draw > slot.threshold];
         visits += visits_at(cursor);
         if (HAS_REWARDS)
             reward += table.rewards[index];
@@ -181,8 +180,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) walk(const __grid_const
     Walker walker = batch.walkers[thread_index()];
     if (walker.trials_in_hand == 0)
         begin_next(batch, walker);
-    for (u32 rounds = batch.block_budget / BLOCKS_PER_ROUND;
-         walker.trials_in_hand > 0 && rounds > 0; rounds--) {
+    for (Deadline deadline; walker.trials_in_hand > 0;) {
         bool is_over = false;
 #pragma unroll 1
         for (u32 block = 0; block < BLOCKS_PER_ROUND && !is_over; block++)
@@ -191,6 +189,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) walk(const __grid_const
             record(table, batch.start, walker, tally, reward_sums, batch.step_bins);
             begin_next(batch, walker);
         }
+        if (deadline.has_passed())
+            break;
     }
     batch.walkers[thread_index()] = walker;
     tally.add_warp_to(batch.totals->tally);

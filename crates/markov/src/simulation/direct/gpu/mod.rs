@@ -20,7 +20,7 @@ use self::samples::SampleTable;
 use self::source::{lane_words, source};
 use super::tally::DirectTally;
 use super::trials::DirectTrials;
-use crate::tuning::{COST_PER_LAUNCH, MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
+use crate::tuning::{MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
 
 /// A step of more instructions would take minutes to compile.
 const MAX_COST: u64 = 100_000;
@@ -45,7 +45,6 @@ struct Batch<'a> {
     seed: RoundKeys,
     trial_count: u32,
     trials_per_ticket: u32,
-    block_budget: u32,
 }
 
 /// `Totals` in `direct.cu`.
@@ -69,7 +68,6 @@ pub struct Lanes {
     capacity: u64,
     samples: SampleTable,
     gatherer: Gatherer,
-    block_budget: u32,
 }
 
 impl Lanes {
@@ -92,7 +90,6 @@ impl Lanes {
             capacity,
             samples: SampleTable::new(gpu, job)?,
             gatherer: Gatherer::new(gpu, job)?,
-            block_budget: (COST_PER_LAUNCH / cost) as u32,
             kernel,
         })
     }
@@ -149,7 +146,6 @@ impl Lanes {
                 seed: RoundKeys::new(job.seed),
                 trial_count: count as u32,
                 trials_per_ticket: per_ticket as u32,
-                block_budget: self.block_budget,
             };
             // SAFETY: it follows `Batch`. There is a lane for each resident thread, a record for
             // each trial, and a bin for each value that can be traced.
