@@ -79,6 +79,10 @@ pub const VECTORS_AT_ONCE: usize = 2;
 pub const MOST_GUIDED_COLUMNS: usize = 8;
 /// The sizes that a table in shared memory is rounded up to, so that few kernels serve all chains.
 pub const SHARED_SLOT_COUNTS: [usize; 2] = [1024, 4000];
+/// The rounds of steps that a lane takes in one launch. From shared memory that is a third of a
+/// second, so that a batch needs only one; shorter launches cost a tenth of the rate. It is far
+/// fewer from a table whose every step may miss the cache.
+pub const ROUNDS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 9];
 
 // Direct trials.
 
@@ -93,6 +97,8 @@ pub const COMMANDS_COMPARED: usize = 2000;
 pub const UPDATES_FOR_TABLE: usize = 48;
 /// A longer step gains nothing by being compiled twice.
 pub const COST_FOR_UNROLLING: u64 = 600;
+/// The instructions that a lane of a GPU runs in one launch, which takes about a tenth of a second.
+pub const COST_PER_LAUNCH: u64 = 1 << 23;
 /// The records of a batch of short trials take 256 MiB, and some tenths of a millisecond to write.
 pub const RECORD_WORDS: u64 = 1 << 25;
 /// Lanes would queue at the ticket counter, so they take several trials at once...

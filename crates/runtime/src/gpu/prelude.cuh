@@ -49,29 +49,3 @@ __device__ inline void prefetch_to_l2(const void* address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
-
-// Ends a launch after about 20 ms, in all warps at once. With a fixed amount of work for each, the
-// warps that the schedulers favour would end early and leave the GPU partly idle.
-class Deadline {
-#ifdef __CUDA_ARCH__
-    const u32 start = cycles();
-
-    __device__ static u32 cycles() {
-        u32 now;
-        asm volatile("mov.u32 %0, %%clock;" : "=r"(now));
-        return now;
-    }
-
-  public:
-    __device__ bool has_passed() {
-        return cycles() - start > 1u << 25;
-    }
-#else
-    u32 looks = 0;
-
-  public:
-    bool has_passed() {
-        return ++looks >= 1u << 12;
-    }
-#endif
-};

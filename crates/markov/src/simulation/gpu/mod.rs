@@ -16,7 +16,7 @@ use crate::simulation::tally::{BIN_BITS, TrialTally, bin_of};
 use crate::simulation::walk_table::{
     FIRST_LIVE_CURSOR, OFFSET_SHIFT, RUNGS, Slot, VISIT_FLAG, WalkTable,
 };
-use crate::tuning::SHARED_SLOT_COUNTS;
+use crate::tuning::{ROUNDS_PER_LAUNCH, SHARED_SLOT_COUNTS};
 
 /// `Batch` in `walk.cu`.
 #[derive(Clone, Copy)]
@@ -35,6 +35,7 @@ struct Batch<'a> {
     seed: RoundKeys,
     slot_count: u32,
     start: u32,
+    round_budget: u32,
 }
 
 /// `Walker` in `walk.cu`. Only the kernel looks inside.
@@ -63,6 +64,7 @@ pub struct Walkers {
     max_steps: u64,
     whole_blocks: u64,
     seed: RoundKeys,
+    rounds_per_launch: u32,
 }
 
 /// What a kernel gathers beside its counts: visits, rewards, and bins of steps.
@@ -103,6 +105,7 @@ impl Walkers {
             max_steps: table.max_steps,
             whole_blocks: table.whole_blocks(),
             seed: RoundKeys::new(seed),
+            rounds_per_launch: ROUNDS_PER_LAUNCH[usize::from(shared_slots.is_none())],
         })
     }
 
@@ -134,6 +137,7 @@ impl Walkers {
                 seed: self.seed,
                 slot_count: self.slot_count,
                 start: self.start,
+                round_budget: self.rounds_per_launch,
             };
             // SAFETY: it follows `Batch`, and there is a walker for each resident thread.
             unsafe { self.kernel.enqueue(self.kernel.resident_blocks_for(count), batch) }?;

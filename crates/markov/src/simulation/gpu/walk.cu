@@ -42,7 +42,7 @@ struct Batch {
     u64* step_bins;
     u64 max_steps, whole_blocks, first_trial, trial_count;
     RoundKeys seed;
-    u32 slot_count, start;
+    u32 slot_count, start, round_budget;
 };
 
 struct Table {
@@ -180,7 +180,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) walk(const __grid_const
     Walker walker = batch.walkers[thread_index()];
     if (walker.trials_in_hand == 0)
         begin_next(batch, walker);
-    for (Deadline deadline; walker.trials_in_hand > 0;) {
+    for (u32 budget = batch.round_budget; walker.trials_in_hand > 0 && budget > 0; budget--) {
         bool is_over = false;
 #pragma unroll 1
         for (u32 block = 0; block < BLOCKS_PER_ROUND && !is_over; block++)
@@ -189,8 +189,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) walk(const __grid_const
             record(table, batch.start, walker, tally, reward_sums, batch.step_bins);
             begin_next(batch, walker);
         }
-        if (deadline.has_passed())
-            break;
     }
     batch.walkers[thread_index()] = walker;
     tally.add_warp_to(batch.totals->tally);

@@ -66,7 +66,7 @@ struct Batch {
     u64* samples;
     u64 words_per_point, first_trial;
     RoundKeys seed;
-    u32 trial_count, trials_per_ticket;
+    u32 trial_count, trials_per_ticket, block_budget;
 };
 
 // Gives the lane its next trial. It is left with none in hand when all have been taken.
@@ -117,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
     u64 steps = 0;
     if (lane.trials_in_hand == 0)
         begin_next(batch, lane);
-    for (Deadline deadline; lane.trials_in_hand > 0;) {
+    for (u32 budget = batch.block_budget; lane.trials_in_hand > 0 && budget > 0; budget--) {
         Draws draws(batch.seed, batch.first_trial + lane.place, steps_of(lane.registers));
 #pragma unroll UNROLLED_STEPS
         for (u32 half = 0; half < STEPS_PER_BLOCK; half++) {
@@ -136,8 +136,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
             lane.registers = step.next;
             draws.shift();
         }
-        if (deadline.has_passed())
-            break;
     }
     batch.lanes[thread_index()] = lane;
     atomic_add_if_any(&batch.totals->ended, ended);

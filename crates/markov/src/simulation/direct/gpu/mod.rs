@@ -20,7 +20,7 @@ use self::samples::SampleTable;
 use self::source::{lane_words, source};
 use super::tally::DirectTally;
 use super::trials::DirectTrials;
-use crate::tuning::{MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
+use crate::tuning::{COST_PER_LAUNCH, MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
 
 /// A step of more instructions would take minutes to compile.
 const MAX_COST: u64 = 100_000;
@@ -45,6 +45,7 @@ struct Batch<'a> {
     seed: RoundKeys,
     trial_count: u32,
     trials_per_ticket: u32,
+    block_budget: u32,
 }
 
 /// `Totals` in `direct.cu`.
@@ -68,6 +69,7 @@ pub struct Lanes {
     capacity: u64,
     samples: SampleTable,
     gatherer: Gatherer,
+    block_budget: u32,
 }
 
 impl Lanes {
@@ -90,6 +92,7 @@ impl Lanes {
             capacity,
             samples: SampleTable::new(gpu, job)?,
             gatherer: Gatherer::new(gpu, job)?,
+            block_budget: (COST_PER_LAUNCH / cost) as u32,
             kernel,
         })
     }
@@ -146,6 +149,7 @@ impl Lanes {
                 seed: RoundKeys::new(job.seed),
                 trial_count: count as u32,
                 trials_per_ticket: per_ticket as u32,
+                block_budget: self.block_budget,
             };
             // SAFETY: it follows `Batch`. There is a lane for each resident thread, a record for
             // each trial, and a bin for each value that can be traced.
