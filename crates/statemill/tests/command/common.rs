@@ -72,6 +72,7 @@ impl Folder {
     }
 
     /// Runs `script`, in which `$0` is the command.
+    #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Ran {
         Ran::of(Command::new("sh").current_dir(&self.0).args([
             "-c",
