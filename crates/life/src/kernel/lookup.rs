@@ -114,14 +114,24 @@ impl SimdTask for Step<'_> {
         self.take_in(simd, read.clone());
         self.mark_stale(read.start - reach..read.end + reach);
         self.memory.changed[read].fill(0);
+        // The ends of a narrow row may become anything. Left as they are, they disturb the least.
+        let ends: u64 = match layout.rows {
+            Rows::Narrow(32) => 0x8000_0001_8000_0001,
+            Rows::Narrow(_) => 0x8000_0000_0000_0001,
+            Rows::Wide(_) => 0,
+        };
         for word in self.words.clone() {
+            self.memory.stale[word] &= !ends;
             if self.memory.stale[word] != 0 {
                 self.look_up(simd, word);
             }
         }
         for start in (0..layout.planes).map(|plane| plane * layout.plane_stride()) {
             let words = start + self.words.start..start + self.words.end;
-            self.target[words.clone()].copy_from_slice(&self.memory.next[words]);
+            let both = self.memory.next[words.clone()].iter().zip(&self.source[words.clone()]);
+            for (target, (next, now)) in self.target[words].iter_mut().zip(both) {
+                *target = next & !ends | now & ends;
+            }
         }
     }
 }
@@ -170,30 +180,16 @@ impl Step<'_> {
         let LookupStep { lookup, layout, distances, .. } = self.step;
         let Memory { states, next, stale, .. } = &mut self.memory;
         let stale = std::mem::take(&mut stale[word]);
+        let entry = |walk: u32, key: u16| lookup.entries[walk as usize + usize::from(key)];
+        let (last, earlier) = distances.split_last().expect("a cell sees itself");
         let mut walks = [0u32; CELLS_PER_WORD];
-        for stage in distances {
-            let mut keys = [0u16; CELLS_PER_WORD];
-            for &distance in stage.iter().rev() {
-                let first = (CELLS_PER_WORD * word).wrapping_add_signed(distance);
-                for (key, &state) in keys.iter_mut().zip(&states[first..][..CELLS_PER_WORD]) {
-                    *key = *key << lookup.planes | u16::from(state);
-                }
-            }
-            if stale.count_ones() > MAX_PICKED_CELLS {
-                for (walk, key) in walks.iter_mut().zip(keys) {
-                    *walk = lookup.entries[*walk as usize + usize::from(key)];
-                }
-                continue;
-            }
-            let mut left = stale;
-            while left != 0 {
-                let cell = left.trailing_zeros() as usize;
-                walks[cell] = lookup.entries[walks[cell] as usize + usize::from(keys[cell])];
-                left &= left - 1;
-            }
+        for stage in earlier {
+            let keys = keys_of(states, word, stage, lookup.planes);
+            for_cells(stale, |cell| walks[cell] = entry(walks[cell], keys[cell]));
         }
+        let keys = keys_of(states, word, last, lookup.planes);
         let mut bytes = [0u8; CELLS_PER_WORD];
-        bytes.iter_mut().zip(walks).for_each(|(byte, state)| *byte = state as u8);
+        for_cells(stale, |cell| bytes[cell] = entry(walks[cell], keys[cell]) as u8);
         let bytes = u8x64::from_slice(simd, &bytes);
         for plane in 0..layout.planes {
             let bit = u8x64::splat(simd, 1 << plane);
@@ -201,4 +197,29 @@ impl Step<'_> {
             *cells = *cells & !stale | (bytes & bit).simd_eq(bit).to_bitmask() & stale;
         }
     }
+}
+
+/// Visits the cells of a word that are `wanted`, and perhaps others.
+#[inline(always)]
+fn for_cells(mut wanted: u64, mut visit: impl FnMut(usize)) {
+    if wanted.count_ones() > MAX_PICKED_CELLS {
+        return (0..CELLS_PER_WORD).for_each(visit);
+    }
+    while wanted != 0 {
+        visit(wanted.trailing_zeros() as usize);
+        wanted &= wanted - 1;
+    }
+}
+
+/// For each cell of `word`, the states of the cells that lie `distances` further on, side by side.
+#[inline(always)]
+fn keys_of(states: &[u8], word: usize, distances: &[isize], bits: usize) -> [u16; CELLS_PER_WORD] {
+    let mut keys = [0; CELLS_PER_WORD];
+    for &distance in distances.iter().rev() {
+        let first = (CELLS_PER_WORD * word).wrapping_add_signed(distance);
+        for (key, &state) in keys.iter_mut().zip(&states[first..][..CELLS_PER_WORD]) {
+            *key = *key << bits | u16::from(state);
+        }
+    }
+    keys
 }
