@@ -82,7 +82,7 @@ fn many_short_trials_match_the_reference(context: &Context) {
 /// These outlast a GPU launch, so walkers are put aside and taken up again.
 fn long_trials_match_the_reference(context: &Context) {
     let chain = weighted(&[vec![(0, 2_000_000), (1, 1)], vec![(1, 1)]]);
-    let mut job = Simulation::new(Question::new("0", ["1"]), 9, 3);
+    let mut job = Simulation::new(Question::new("0", ["1"]), 9, 4);
     (job.max_steps, job.distribution) = (3_000_001, true);
     job.question.count_visits = Some("0".into());
     let answer = checked(context, &chain, &job);
