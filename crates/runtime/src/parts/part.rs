@@ -1,7 +1,7 @@
 //! A part as it travels between machines.
 
 use std::fmt::{self, Display};
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -23,24 +23,22 @@ pub struct Part {
 impl Part {
     /// Reads a part from each line of `source`, which messages call `name`. There must be some.
     pub fn read_all(name: &str, source: impl Read) -> Result<Vec<Self>> {
-        let mut text = BufReader::new(Text::new(name, source).take(MAX_FILE_BYTES + 1));
-        let mut lines = Vec::new();
-        for (number, line) in (1..).zip(text.by_ref().split(b'\n')) {
-            lines.extend(Some((number, line?)).filter(|(_, line)| !line.trim_ascii().is_empty()));
-        }
-        if text.get_ref().limit() == 0 {
+        let mut text = Vec::new();
+        Text::new(name, source).take(MAX_FILE_BYTES + 1).read_to_end(&mut text)?;
+        if text.len() as u64 > MAX_FILE_BYTES {
             let limit = MAX_FILE_BYTES >> 30;
             return Err(
                 Error::limit(format!("it is longer than the limit of {limit} GiB")).at(name)
             );
         }
-        match &lines[..] {
+        let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
+        let lines = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
+        match Vec::from_iter(lines.clone().take(2))[..] {
             [] => Err(Error::input("it is empty, so its shard did not finish").at(name)),
             [(_, line)] => Ok(vec![Self::parse(name.into(), line)?]),
-            _ => lines
-                .iter()
-                .map(|(number, line)| Self::parse(format!("{name}:{number}"), line))
-                .collect(),
+            _ => {
+                lines.map(|(number, line)| Self::parse(format!("{name}:{number}"), line)).collect()
+            }
         }
     }
 
