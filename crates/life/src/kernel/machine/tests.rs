@@ -1,7 +1,5 @@
 //! Random circuits, generated and interpreted, against their gates worked out a cell at a time.
 
-use std::process::Command;
-
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use statemill_runtime::Context;
@@ -11,7 +9,7 @@ use statemill_runtime::random::Stream;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::for_all;
 
-use super::{Assembly, Code, Operation, PARITY_SLOT, SLOT_WORDS, Target, lower};
+use super::{Operation, Target, lower};
 use crate::circuit::{Circuit, Node, Wire};
 use crate::kernel::{Kernel, Layout, Rows, block_rows, is_generated};
 use crate::rule::Rule;
@@ -132,6 +130,7 @@ fn random_circuits_on_every_instruction_set() {
 }
 
 /// A static Linux program that calls `code` on `words`, and prints them.
+#[cfg(unix)]
 fn arm_program(code: &[u8], words: &[u64], places: [usize; 3], vectors: usize) -> Vec<u8> {
     const START: u64 = 0x40_0000;
     const HEADERS: usize = 120;
@@ -178,6 +177,9 @@ fn arm_program(code: &[u8], words: &[u64], places: [usize; 3], vectors: usize) -
 #[ignore = "needs qemu-aarch64"]
 fn qemu_runs_random_circuits_with_neon() {
     use std::os::unix::fs::PermissionsExt;
+    use std::process::Command;
+
+    use super::{Assembly, Code, PARITY_SLOT, SLOT_WORDS};
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("program");
     for_all(60, (circuits(), shapes(), any::<bool>()), |(circuit, rows, is_odd)| {
