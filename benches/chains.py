@@ -5,7 +5,6 @@ beside Storm need `pip install stormpy`, and one of them the cluster model of th
 Verification Benchmark Set.
 """
 
-import math
 import os
 import resource
 import sys
@@ -17,7 +16,15 @@ from pathlib import Path
 
 import numpy as np
 
-from timing import Statemill, absolute_path, argument_parser, print_header, print_row, timed
+from timing import (
+    Statemill,
+    absolute_path,
+    argument_parser,
+    print_header,
+    print_row,
+    require_agreement,
+    timed,
+)
 
 HERE = Path(__file__).resolve().parent
 GRID = """dtmc const int N = 300;
@@ -126,8 +133,7 @@ def main() -> None:
             seconds = seconds_of_children() - before
             value = ours.answer[task.key]
             value = value["0"] if isinstance(value, dict) else value
-            if not math.isclose(value, their_value, rel_tol=1e-5):
-                raise SystemExit(f"{task.title}: {task.peer} says {their_value}, and we {value}")
+            require_agreement(task.title, their_value, value, 1e-5)
             memory = f"{ours.megabytes:.0f}, {theirs.megabytes:.0f}"
             bound = f"{ours.answer['relative_error']:.0e}"
             ratio = their_seconds / seconds
