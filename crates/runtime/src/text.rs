@@ -182,17 +182,21 @@ impl<'a> Text<'a> {
     }
 
     /// All the rest of the text, which is refused if it is longer than `limit` bytes.
-    pub fn read_to_string(&mut self, limit: usize) -> Result<String> {
+    pub fn read_to_bytes(&mut self, limit: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.take(limit as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() > limit {
-            return Err(Error::limit(format!(
-                "it is longer than the limit of {} MiB",
-                limit >> 20
-            ))
-            .at(&self.name));
+            let (count, unit) =
+                if limit < 1 << 30 { (limit >> 20, "MiB") } else { (limit >> 30, "GiB") };
+            let why = format!("it is longer than the limit of {count} {unit}");
+            return Err(Error::limit(why).at(&self.name));
         }
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(bytes)
+    }
+
+    /// The same, with U+FFFD for whatever is not UTF-8.
+    pub fn read_to_string(&mut self, limit: usize) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.read_to_bytes(limit)?).into_owned())
     }
 
     /// An input error at `position` in this text.

@@ -115,11 +115,7 @@ impl SimdTask for Step<'_> {
         self.mark_stale(read.start - reach..read.end + reach);
         self.memory.changed[read].fill(0);
         // The ends of a narrow row may become anything. Left as they are, they disturb the least.
-        let ends: u64 = match layout.rows {
-            Rows::Narrow(32) => 0x8000_0001_8000_0001,
-            Rows::Narrow(_) => 0x8000_0000_0000_0001,
-            Rows::Wide(_) => 0,
-        };
+        let ends = layout.rows.narrow_ends();
         for word in self.words.clone() {
             self.memory.stale[word] &= !ends;
             if self.memory.stale[word] != 0 {

@@ -36,6 +36,16 @@ impl Rows {
             Self::Wide(words) => 64 * words,
         }
     }
+
+    /// The cells of each word that are the first or last of a narrow row.
+    #[inline(always)]
+    fn narrow_ends(self) -> u64 {
+        match self {
+            Self::Narrow(32) => 0x8000_0001_8000_0001,
+            Self::Narrow(_) => 0x8000_0000_0000_0001,
+            Self::Wide(_) => 0,
+        }
+    }
 }
 
 /// Where the cells of one generation lie in a workspace.

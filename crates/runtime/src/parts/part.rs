@@ -10,7 +10,7 @@ use crate::text::Text;
 use crate::{Error, Result};
 
 /// A part with a million bins takes a fiftieth of this.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: usize = 1 << 30;
 
 /// What one shard of a job counted. It displays as one line, which every later release can read.
 #[derive(Clone, Debug)]
@@ -23,14 +23,7 @@ pub struct Part {
 impl Part {
     /// Reads a part from each line of `source`, which messages call `name`. There must be some.
     pub fn read_all(name: &str, source: impl Read) -> Result<Vec<Self>> {
-        let mut text = Vec::new();
-        Text::new(name, source).take(MAX_FILE_BYTES + 1).read_to_end(&mut text)?;
-        if text.len() as u64 > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 30;
-            return Err(
-                Error::limit(format!("it is longer than the limit of {limit} GiB")).at(name)
-            );
-        }
+        let text = Text::new(name, source).read_to_bytes(MAX_FILE_BYTES)?;
         let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
         let lines = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
         match Vec::from_iter(lines.clone().take(2))[..] {
