@@ -30,7 +30,15 @@ impl Argument {
     /// Its own bits, out of those of `input`.
     #[inline(always)]
     pub fn bits(&self, input: u32) -> u32 {
-        input >> self.shift & u32::MAX >> (32 - self.ty.width())
+        self.reader()(input)
+    }
+
+    /// The same for many inputs, with the type looked at once.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn reader(&self) -> impl Fn(u32) -> u32 + use<> {
+        let (shift, mask) = (self.shift, u32::MAX >> (32 - self.ty.width()));
+        move |input| input >> shift & mask
     }
 
     /// Its value at `input`.

@@ -111,6 +111,9 @@ impl Symbol {
 
     /// Writes the bytes of the values at up to [`LANES`] inputs. Every call starts in `environment`.
     pub fn fill(&self, environment: Environment, inputs: &[u32], bytes: &mut [u8]) {
+        if self.maps_floats() && self.call_on_floats(environment, inputs, bytes) {
+            return;
+        }
         let operands =
             Vec::from_iter(self.operands.iter().map(|(ty, argument)| words(*ty, argument, inputs)));
         let mut values = vec![0; inputs.len()];
@@ -131,6 +134,25 @@ impl Symbol {
             values.iter_mut().for_each(|value| *value = result.promote(*value));
         }
         pack(&values, result.promoted().width(), bytes);
+    }
+
+    /// Whether it is a `float(float)` of the whole input.
+    fn maps_floats(&self) -> bool {
+        const FLOAT: CType = CType::Full(Type::F32);
+        matches!(self.operands[..], [(FLOAT, Argument { ty: FLOAT, .. })])
+            && self.signature.result == FLOAT
+            && !self.signature.has_arrays()
+    }
+
+    /// As [`Self::call`]. A maths function is so quick that words would cost it a tenth.
+    fn call_on_floats(&self, environment: Environment, inputs: &[u32], bytes: &mut [u8]) -> bool {
+        // SAFETY: this is its signature.
+        let entry = unsafe { std::mem::transmute::<Entry, extern "C" fn(f32) -> f32>(self.entry) };
+        let _entered = environment.enter();
+        for (value, &input) in bytemuck::cast_slice_mut(bytes).iter_mut().zip(inputs) {
+            *value = entry(f32::from_bits(input));
+        }
+        Environment::current() == environment
     }
 
     /// Returns whether the function left the environment alone.
@@ -202,7 +224,7 @@ fn words(ty: CType, argument: &Argument, inputs: &[u32]) -> Vec<u64> {
         (from, _) if from.is_signed_integer() => {
             inputs.map(|input| number(input) as i64 as u64).collect()
         }
-        _ => inputs.map(|input| argument.bits(input).into()).collect(),
+        _ => inputs.map(argument.reader()).map(u64::from).collect(),
     }
 }
 
