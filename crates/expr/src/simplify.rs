@@ -27,7 +27,9 @@ impl Builder {
         }
         let outputs =
             Vec::from_iter(outputs.iter().map(|&id| rewriter.in_type(id, self.type_of(id))));
-        rewriter.new.finish(&outputs)
+        let truths = rewriter.ranges.columns.iter().filter(|(_, range)| range.is_truth());
+        let truth_columns = truths.map(|(&column, _)| column).collect();
+        Expression { truth_columns, ..rewriter.new.finish(&outputs) }
     }
 }
 

@@ -123,6 +123,8 @@ pub struct Expression {
     pub(crate) nodes: Vec<Node>,
     pub(crate) outputs: Vec<Id>,
     pub(crate) tables: Arc<Vec<u64>>,
+    /// The columns that are promised to be 0 or 1.
+    pub(crate) truth_columns: HashSet<usize>,
 }
 
 /// The value of each of `nodes`.
@@ -459,6 +461,7 @@ impl Builder {
             nodes: nodes.collect(),
             outputs: renumber(outputs),
             tables: self.tables.clone(),
+            truth_columns: HashSet::new(),
         }
     }
 }

@@ -86,9 +86,8 @@ pub const ROUNDS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 9];
 
 // Direct trials.
 
-/// The trials that one core has in progress. Fewer would spend their time between operators, and
-/// more would push a step's values out of the first-level cache.
-pub const DIRECT_LANES: usize = 512;
+/// The trials that one core has in progress. Fewer would spend their time between operators.
+pub const DIRECT_LANES: usize = 1024;
 /// A thread with fewer trials than this runs at under half its speed.
 pub const FEWEST_DIRECT_LANES: u64 = 256;
 /// So many commands are compared in pairs, to show that no two of them are enabled together.

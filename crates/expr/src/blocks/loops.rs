@@ -138,8 +138,7 @@ pub(super) fn run<'a>(
         Operator::Convert => with_lane!(step.operand_type, From => {
             with_lane!(step.ty, To => map(operand(0), out, <From as Cast<To>>::cast))
         }),
-        Operator::Select if is_wide => select::<u64>(operand(0), operand(1), operand(2), out),
-        Operator::Select => select::<u32>(operand(0), operand(1), operand(2), out),
+        Operator::Select => unreachable!("it takes a mask"),
         Operator::Negate if is_wide => map(operand(0), out, |value: f64| -value),
         Operator::Negate => map(operand(0), out, |value: f32| -value),
         Operator::FromBits => unreachable!("it has no step"),
@@ -241,18 +240,6 @@ fn compare<T: Lane>(comparison: Comparison, pair: Pair, out: Out) {
         Comparison::NotEqual => combine(pair, out, |a: T, b| i32::from(a != b)),
         Comparison::Less => combine(pair, out, |a: T, b| i32::from(a < b)),
         Comparison::LessOrEqual => combine(pair, out, |a: T, b| i32::from(a <= b)),
-    }
-}
-
-#[inline(always)]
-fn select<T: IntegerLane>(conditions: &Block, then: &Block, otherwise: &Block, mut out: Out) {
-    let choices = then.lanes::<T>().iter().zip(otherwise.lanes::<T>());
-    for ((out, &condition), (&then, &otherwise)) in
-        out.lanes().iter_mut().zip(conditions.lanes::<i32>()).zip(choices)
-    {
-        // An `if` would become a choice between two addresses, which is not vectorized.
-        let mask = T::from_bits(u64::from(condition != 0).wrapping_neg());
-        *out = otherwise.xor(then.xor(otherwise).and(mask));
     }
 }
 

@@ -1,10 +1,12 @@
 //! Evaluating an expression for a block of inputs, one operator at a time.
 //!
 //! Each operator is a plain loop over blocks that stay in the first-level cache, which the
-//! compiler vectorizes.
+//! compiler vectorizes. Conditions are masks, and have loops of their own.
 
 mod lane;
 mod loops;
+mod mask_loops;
+mod masks;
 mod plan;
 
 use bytemuck::{Pod, Zeroable};
@@ -12,7 +14,9 @@ use fearless_simd::Simd;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::simd::SimdTask;
 
+use self::mask_loops::{Groups, Repeated};
 pub use self::plan::Program;
+use self::plan::Step;
 use crate::tree::Operator;
 
 /// The most inputs in a block.
@@ -124,26 +128,69 @@ impl SimdTask for Run<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, _: S) {
+    fn run<S: Simd>(mut self, simd: S) {
         if self.scratch.len() < self.program.blocks {
             self.scratch.resize(self.program.blocks, Block::zeroed());
         }
         for step in &self.program.steps {
+            let Program { constants, tables, .. } = self.program;
+            if let (true, Operator::Arithmetic(operation)) = (step.is_mask, step.operator) {
+                let right = match step.repeated[1] {
+                    Some(constant) => Groups::of_constant(&constants[constant]),
+                    None => Groups::of_block(&self.scratch[step.operands[1]]),
+                };
+                let words = mask_loops::logic(operation, &self.scratch[step.operands[0]], right);
+                self.scratch[step.result].0[..words.len()].copy_from_slice(&words);
+                continue;
+            }
             let (before, rest) = self.scratch.split_at_mut(step.result);
             let (result, after) = rest.split_first_mut().expect("the step has a block");
-            let block = |index: usize| match index.checked_sub(step.result + 1) {
-                Some(later) => &after[later],
-                None => &before[index],
-            };
+            let operands = Operands { step, before, after, constants };
             let out = loops::Out { block: result, lanes: self.lanes };
-            let operand = |place: usize| block(step.operands[place]);
-            loops::run(step, self.inputs, &self.program.tables, operand, out);
+            match step.operator {
+                Operator::Compare(how) if step.is_mask => {
+                    let pair = [operands.groups(0), operands.groups(1)];
+                    mask_loops::compare(simd, how, step.operand_type, pair, out);
+                }
+                Operator::Select => {
+                    let choices = [operands.groups(1), operands.groups(2)];
+                    mask_loops::select(simd, step.ty, operands.block(0), choices, out);
+                }
+                _ => loops::run(step, self.inputs, tables, |place| operands.block(place), out),
+            }
             if let Some(exchange) = &mut self.exchange {
                 if let Operator::Column(column) = step.operator {
                     exchange.load(column, result);
                 }
                 step.outputs.iter().for_each(|&output| exchange.emit(output, result));
             }
+        }
+    }
+}
+
+/// What a step may read: the blocks on either side of its own, and the constants.
+struct Operands<'a> {
+    step: &'a Step,
+    before: &'a [Block],
+    after: &'a [Block],
+    constants: &'a [Repeated],
+}
+
+impl<'a> Operands<'a> {
+    #[inline(always)]
+    fn block(&self, place: usize) -> &'a Block {
+        let index = self.step.operands[place];
+        match index.checked_sub(self.step.result + 1) {
+            Some(later) => &self.after[later],
+            None => &self.before[index],
+        }
+    }
+
+    #[inline(always)]
+    fn groups(&self, place: usize) -> Groups<'a> {
+        match self.step.repeated[place] {
+            Some(constant) => Groups::of_constant(&self.constants[constant]),
+            None => Groups::of_block(self.block(place)),
         }
     }
 }

@@ -5,6 +5,10 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
+use super::mask_loops::Repeated;
+use super::masks::Masked;
 use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
 use crate::value::Type;
 
@@ -17,6 +21,9 @@ pub struct Step {
     pub operands: [usize; 3],
     /// The last operand's bits if it is a constant that needs no block.
     pub constant: Option<u64>,
+    /// In a step that makes or takes a mask, each constant's place among the program's.
+    pub repeated: [Option<usize>; 3],
+    pub is_mask: bool,
     pub left: Left,
     pub result: usize,
     /// The outputs that this is the value of.
@@ -39,6 +46,7 @@ pub struct Program {
     pub(super) blocks: usize,
     /// The block that each output is left in, if they are kept to the end.
     pub(super) results: Vec<usize>,
+    pub(super) constants: Vec<Repeated>,
     pub(super) tables: Arc<Vec<u64>>,
 }
 
@@ -54,48 +62,67 @@ impl Program {
     }
 
     fn plan(expression: &Expression, keeps_outputs: bool) -> Self {
-        let nodes = &expression.nodes;
-        let holders = Vec::from_iter(expression.outputs.iter().map(|&id| holder(nodes, id)));
+        let masked = &Masked::new(expression);
+        let nodes = &masked.nodes;
+        let holders = Vec::from_iter(masked.outputs.iter().map(|&id| holder(nodes, id)));
         let mut outputs = vec![Vec::new(); nodes.len()];
         let mut last_uses: Vec<Option<Id>> = vec![None; nodes.len()];
         for (output, &id) in holders.iter().enumerate() {
             outputs[id].push(output);
             last_uses[id] = keeps_outputs.then_some(nodes.len());
         }
-        for (id, node) in nodes.iter().enumerate().rev() {
+        for id in (0..nodes.len()).rev() {
             if last_uses[id].is_some() || !outputs[id].is_empty() {
-                for used in in_blocks(nodes, node).chain([id]) {
+                for used in in_blocks(masked, id).flatten().chain([id]) {
                     last_uses[used].get_or_insert(id);
                 }
             }
         }
         let tables = expression.tables.clone();
-        let mut program = Self { steps: Vec::new(), blocks: 0, results: Vec::new(), tables };
-        let mut free = Vec::new();
+        let mut program = Self {
+            steps: Vec::new(),
+            blocks: 0,
+            results: Vec::new(),
+            constants: Vec::new(),
+            tables,
+        };
+        // Masks have blocks of their own, so that values keep to the few that are in the cache.
+        let mut free = [Vec::new(), Vec::new()];
+        let kind = |id: Id| usize::from(masked.are_masks[id]);
+        let mut constants = IndexSet::new();
         let mut block_of = vec![0; nodes.len()];
-        for (id, (node, outputs)) in nodes.iter().zip(outputs).enumerate() {
+        for (id, outputs) in outputs.into_iter().enumerate() {
             if last_uses[id].is_none() {
                 continue;
             }
-            block_of[id] = free.pop().unwrap_or(program.blocks);
+            block_of[id] = free[kind(id)].pop().unwrap_or(program.blocks);
             program.blocks = program.blocks.max(block_of[id] + 1);
-            program.steps.push(Step::new(nodes, id, &block_of, outputs));
-            for used in in_blocks(nodes, node).chain([id]) {
+            program.steps.push(Step::new(masked, id, &block_of, &mut constants, outputs));
+            for used in in_blocks(masked, id).flatten().chain([id]) {
                 if last_uses[used].take_if(|last| *last == id).is_some() {
-                    free.push(block_of[used]);
+                    free[kind(used)].push(block_of[used]);
                 }
             }
         }
+        program.constants = constants.into_iter().map(Repeated::new).collect();
         program.results = holders.iter().map(|&id| block_of[id]).collect();
         program
     }
 }
 
 impl Step {
-    fn new(nodes: &[Node], id: Id, block_of: &[usize], outputs: Vec<usize>) -> Self {
+    fn new(
+        masked: &Masked,
+        id: Id,
+        block_of: &[usize],
+        repeated: &mut IndexSet<u64>,
+        outputs: Vec<usize>,
+    ) -> Self {
+        let nodes = &masked.nodes;
         let node = &nodes[id];
         let last = node.operands.last().map_or(node, |&id| &nodes[id]);
-        let blocks = Vec::from_iter(in_blocks(nodes, node).map(|id| block_of[id]));
+        let blocks = Vec::from_iter(in_blocks(masked, id).map(|id| id.map(|id| block_of[id])));
+        let last_block = blocks.iter().flatten().next_back().copied().unwrap_or(0);
         // Most processors convert signed integers in one instruction, and unsigned ones in five.
         let as_signed = node.operator == Operator::Convert && is_signed_word(nodes, last);
         Self {
@@ -103,9 +130,18 @@ impl Step {
             ty: node.ty,
             operand_type: if as_signed { Type::I32 } else { last.ty },
             operands: std::array::from_fn(|place| {
-                blocks.get(place).or(blocks.last()).copied().unwrap_or(0)
+                blocks.get(place).copied().flatten().unwrap_or(last_block)
             }),
             constant: right_constant(nodes, node),
+            repeated: std::array::from_fn(|place| {
+                let has_masks = masked.are_masks[id] || node.operator == Operator::Select;
+                let constant = constants(masked, id)[place].filter(|_| has_masks);
+                constant.map(|bits| {
+                    let is_narrow = nodes[node.operands[place]].ty.width() == 32;
+                    repeated.insert_full(if is_narrow { bits << 32 | bits } else { bits }).0
+                })
+            }),
+            is_mask: masked.are_masks[id],
             left: left_of(nodes, node),
             result: block_of[id],
             outputs,
@@ -127,24 +163,37 @@ fn holder(nodes: &[Node], mut id: Id) -> Id {
     }
 }
 
-/// The nodes whose blocks the step for `node` reads.
-fn in_blocks<'a>(nodes: &'a [Node], node: &'a Node) -> impl Iterator<Item = Id> + use<'a> {
-    let operands = match (right_constant(nodes, node), left_of(nodes, node)) {
-        (_, Left::Input(_)) => &[],
-        (None, _) => &node.operands[..],
-        (_, Left::Block) => &node.operands[..1],
-        (_, Left::Converted) => &nodes[node.operands[0]].operands[..],
+/// For each operand of the step for `id`, the node whose block it reads, if any.
+fn in_blocks(masked: &Masked, id: Id) -> impl Iterator<Item = Option<Id>> + use<'_> {
+    let (nodes, node) = (&masked.nodes, &masked.nodes[id]);
+    let operands = match left_of(nodes, node) {
+        Left::Input(_) => &[],
+        Left::Block => &node.operands[..],
+        Left::Converted => &nodes[node.operands[0]].operands[..],
     };
-    operands.iter().map(|&id| holder(nodes, id))
+    let operands = operands.iter().zip(constants(masked, id));
+    operands.map(|(&id, constant)| constant.is_none().then(|| holder(nodes, id)))
+}
+
+/// The bits of those operands of `id` that its loop takes as constants.
+fn constants(masked: &Masked, id: Id) -> [Option<u64>; 3] {
+    let (nodes, node) = (&masked.nodes, &masked.nodes[id]);
+    let bits = |place: usize| bits_of(&nodes[node.operands[place]]);
+    match node.operator {
+        Operator::Select => [None, bits(1), bits(2)],
+        Operator::Compare(_) if masked.are_masks[id] => [bits(0), bits(1), None],
+        _ => [None, right_constant(nodes, node), None],
+    }
+}
+
+fn bits_of(node: &Node) -> Option<u64> {
+    if let Operator::Constant(bits) = node.operator { Some(bits) } else { None }
 }
 
 /// The bits of a constant on the right of a binary operator.
 fn right_constant(nodes: &[Node], node: &Node) -> Option<u64> {
     let is_binary = matches!(node.operator, Operator::Arithmetic(_) | Operator::Compare(_));
-    match is_binary.then(|| nodes[node.operands[1]].operator)? {
-        Operator::Constant(bits) => Some(bits),
-        _ => None,
-    }
+    is_binary.then(|| bits_of(&nodes[node.operands[1]]))?
 }
 
 fn left_of(nodes: &[Node], node: &Node) -> Left {

@@ -163,6 +163,26 @@ fn every_operator_matches_the_reference(context: &Context) {
     check(context, "as_float(x) * 1.1 - as_float(x)");
 }
 
+/// The CPU has other loops for a comparison that is a condition than for one that is a number.
+fn conditions_match_the_reference(context: &Context) {
+    for ty in TYPES {
+        let operand = |bits: &str| format!("({ty})as_float({bits})");
+        let (a, b) = (operand("x"), operand("x % 3 ? x * 0x9e3779b9u : x ^ (x & 1) << 31"));
+        let sides = [("a", "b"), ("a", "0"), ("-1", "b")];
+        let comparisons = OPERATORS[4..10]
+            .iter()
+            .flat_map(|symbol| sides.map(|(left, right)| format!("{left} {symbol} {right}")));
+        let logic =
+            ["a", "!(a < b)", "a < b && b", "a > 1 || !b", "(a < 0) ^ (b < 0)", "(a < b) & x"];
+        let conditions = comparisons.chain(logic.map(String::from));
+        let choices = ["a : b", "-7 : b", "a : 3", "1 : 2"].into_iter().cycle();
+        let terms = conditions.zip(choices).map(|(condition, choices)| {
+            format!("sum = sum * 31 + ({condition} ? 1 : 0) + as_uint64((double)({condition} ? {choices}));")
+        });
+        check(context, &format!("a = {a}; b = {b}; sum = 0ull; {} sum", String::from_iter(terms)));
+    }
+}
+
 fn bounds_match_the_reference(context: &Context) {
     let text =
         "w = as_float(x * 0x9e3779b9u); sqrt(fabs(v / w + 0.1) * v * 0x1p-900) * w * 0x1p1000";
@@ -175,7 +195,7 @@ fn random_expressions_match_the_reference(context: &Context) {
 }
 
 on_every_device!(every_operator_matches_the_reference, bounds_match_the_reference);
-on_every_device!(unemulated: random_expressions_match_the_reference);
+on_every_device!(unemulated: conditions_match_the_reference, random_expressions_match_the_reference);
 
 #[test]
 #[ignore = "needs NVRTC"]
