@@ -96,8 +96,9 @@ pub const COMMANDS_COMPARED: usize = 2000;
 pub const UPDATES_FOR_TABLE: usize = 48;
 /// A longer step gains nothing by being compiled twice.
 pub const COST_FOR_UNROLLING: u64 = 600;
-/// The instructions that a lane of a GPU runs in one launch, which takes about a tenth of a second.
-pub const COST_PER_LAUNCH: u64 = 1 << 23;
+/// The instructions that a lane of a GPU runs in one launch, which takes about a third of a second.
+/// Warps end at different times, so each launch ends with a GPU that is partly idle.
+pub const COST_PER_LAUNCH: u64 = 1 << 24;
 /// The records of a batch of short trials take 256 MiB, and some tenths of a millisecond to write.
 pub const RECORD_WORDS: u64 = 1 << 25;
 /// Lanes would queue at the ticket counter, so they take several trials at once...

@@ -5,7 +5,8 @@
 #include "philox.cuh"
 #include "tally.cuh"
 
-constexpr u32 BLOCK_SIZE = 128;
+// A long step needs so many registers that large blocks would leave some unused.
+constexpr u32 BLOCK_SIZE = IS_SHORT ? 256 : 128;
 constexpr u32 STEPS_PER_BLOCK = DRAWS_PER_STEP == 1 ? 2 : 1;
 constexpr u32 UNROLLED_STEPS = IS_SHORT ? STEPS_PER_BLOCK : 1;
 
