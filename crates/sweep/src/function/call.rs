@@ -111,15 +111,19 @@ impl Symbol {
 
     /// Writes the bytes of the values at up to [`LANES`] inputs. Every call starts in `environment`.
     pub fn fill(&self, environment: Environment, inputs: &[u32], bytes: &mut [u8]) {
-        if self.maps_floats() && self.call_on_floats(environment, inputs, bytes) {
-            return;
+        let mut changes_environment = false;
+        if self.maps_floats() {
+            if self.call_on_floats(environment, inputs, bytes) {
+                return;
+            }
+            changes_environment = true;
         }
         let operands =
             Vec::from_iter(self.operands.iter().map(|(ty, argument)| words(*ty, argument, inputs)));
         let mut values = vec![0; inputs.len()];
         if self.signature.has_arrays() {
             self.call_with_arrays(environment, &operands, &mut values);
-        } else if !self.call(environment, &operands, &mut values) {
+        } else if changes_environment || !self.call(environment, &operands, &mut values) {
             // Setting it before each call is slow, so that is only done for a function that changes it.
             for (place, value) in values.chunks_mut(1).enumerate() {
                 self.call(
