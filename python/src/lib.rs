@@ -3,6 +3,7 @@
 mod call;
 mod contexts;
 mod errors;
+mod fit;
 mod life;
 mod markov;
 mod sweep;
@@ -24,6 +25,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each becomes the module `statemill._native.NAME`.
 #[rustfmt::skip]
 const ENGINES: &[(&str, Register)] = &[
+    ("fit", fit::register),
     ("life", life::register),
     ("markov", markov::register),
     ("sweep", sweep::register),

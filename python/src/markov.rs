@@ -11,8 +11,8 @@ use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
 use statemill::exhibits::markov::{Distribution, StudyTable, prepare_direct};
 use statemill::markov::{
-    Chain, Check, Describe, DirectResult, DirectSimulation, Fitting, Opener, Point, Question, Race,
-    Reading, Simulation, SimulationResult, Solve, Source, Walk,
+    Chain, Check, Describe, DirectResult, DirectSimulation, Opener, Point, Question, Race, Reading,
+    Simulation, SimulationResult, Solve, Source, Walk,
 };
 use statemill::{Context, Error, Job, Report, Result};
 use statemill_runtime::monitor::Monitor;
@@ -33,8 +33,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(describe, module)?)?;
     module.add_function(wrap_pyfunction!(walk, module)?)?;
-    module.add_function(wrap_pyfunction!(race, module)?)?;
-    module.add_function(wrap_pyfunction!(fit, module)?)
+    module.add_function(wrap_pyfunction!(race, module)?)
 }
 
 /// The contents of files, by their names.
@@ -460,25 +459,4 @@ fn race(call: Call, keywords: &Bound<PyDict>, mut loaded: Loaded) -> PyResult<Js
     let mut job: Race = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| Json::of(&job.run(&work.context, &loaded.chain(work)?)?))
-}
-
-#[pyfunction]
-fn fit(
-    call: Call,
-    keywords: &Bound<PyDict>,
-    path: PathBuf,
-    copies: Copies,
-    output: Option<PathBuf>,
-) -> PyResult<Json> {
-    let job: Fitting = call.job(keywords)?;
-    call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref())?;
-        let (name, mut contents) =
-            Shelf { work, keeps: false, opened: Mutex::new((Vec::new(), copies)) }.open(&path)?;
-        let report = job.run(&work.context, (&name, &mut contents))?;
-        output
-            .iter()
-            .try_for_each(|output| output.write(|target| report.answer.write_csv(target)))?;
-        Json::of(&report)
-    })
 }

@@ -5,14 +5,33 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from numbers import Number
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._call import warn
+from ._call import Settings, fields, warn
 
+State: TypeAlias = str | int
 Labels = dict[Any, str]
 """A frame's labels in the order of its states, each with its state's name."""
+
+
+class Layout(Settings, total=False):
+    """The keywords of every job that reads a table. `columns` maps roles to titles."""
+
+    columns: str | Mapping[str, str | int] | Sequence[str | int]
+    separator: str
+    sheet: str | int
+
+
+def layout(given: Mapping[str, Any]) -> dict[str, Any]:
+    columns = given.get("columns")
+    if isinstance(columns, Mapping):
+        columns = [f"{role.rstrip('_')}={title}" for role, title in columns.items()]
+    if is_several(columns):
+        columns = ",".join(map(str, columns or []))
+    others = {name: given.get(name) for name in ("separator", "decimal", "sheet", "header")}
+    return fields(columns=columns, **others)
 
 
 def is_frame(value: object) -> bool:

@@ -20,6 +20,8 @@ from . import _cluster
 from . import _markov_inputs as _inputs
 from ._call import Call, Count, File, Settings, fields, is_file
 from ._cluster import Client
+from ._markov_fit import Fit, fit
+from ._markov_inputs import Layout, State
 from ._native import markov as _native
 from ._results import Record, Run
 
@@ -57,18 +59,9 @@ class _Sparse(Protocol):
 
 
 _Source: TypeAlias = "Chain | File | Fit | _Sparse | ArrayLike"
-State: TypeAlias = str | int
 Quantity: TypeAlias = float | Fraction
 """A fraction if the job was `exact`, or if the value is out of a float's range."""
 _Result = TypeVar("_Result", bound=Record)
-
-
-class Layout(Settings, total=False):
-    """The keywords of every job that reads a table. `columns` maps roles to titles."""
-
-    columns: str | Mapping[str, str | int] | Sequence[str | int]
-    separator: str
-    sheet: str | int
 
 
 class Reading(Layout, total=False):
@@ -321,35 +314,6 @@ class Race(Record):
     run: Run
 
 
-class Fit(Record):
-    """The observed steps, as rows of source, target and count. Other jobs take it as a chain."""
-
-    sequences: int
-    steps: int
-    states: list[str]
-    counts: NDArray[np.int64]
-    used_columns: dict[str, str]
-    ignored_columns: list[str]
-    run: Run
-
-    @property
-    def matrix(self) -> NDArray[np.float64]:
-        """The transition matrix, in the order of `states`. A state that was never left stays."""
-        counts = np.zeros((len(self.states),) * 2)
-        counts[self.counts[:, 0], self.counts[:, 1]] = self.counts[:, 2]
-        counts += np.diag(~counts.any(axis=1))
-        counts /= counts.sum(axis=1, keepdims=True)
-        return counts
-
-    def _edge_list(self) -> bytes:
-        totals = np.bincount(self.counts[:, 0], self.counts[:, 2])
-        edges = (
-            (self.states[a], self.states[b], f"{count}/{totals[a]:.0f}")
-            for a, b, count in self.counts.tolist()
-        )
-        return _inputs.table(("from", "to", "probability"), edges)
-
-
 _READING = Reading.__annotations__.keys() - Settings.__annotations__.keys()
 _AMENDING = {"const", "labels", "rewards", "max_memory"}
 
@@ -420,7 +384,7 @@ class Chain:
         elif not is_file(source):
             source, self._labels = _inputs.matrix(source)
         names = ("normalize", "transpose", "rates", "max_memory")
-        reading = fields(layout=_layout(given), **{name: given.get(name) for name in names})
+        reading = fields(layout=_inputs.layout(given), **{name: given.get(name) for name in names})
         amended = ("labels" in given, "rewards" in given)
         self._recipe = (reading, next(iter(self._copies), source), amended)
         self._amendments: list[Any] = []
@@ -475,16 +439,6 @@ def _open(
     """The chain of one job, whose states are left for the job to find."""
     chain = Chain.__new__(Chain)
     return chain, chain._read(source, settings, keeps=keeps)
-
-
-def _layout(given: Mapping[str, Any]) -> dict[str, Any]:
-    columns = given.get("columns")
-    if isinstance(columns, Mapping):
-        columns = [f"{role.rstrip('_')}={title}" for role, title in columns.items()]
-    if _inputs.is_several(columns):
-        columns = ",".join(map(str, columns or []))
-    others = {name: given.get(name) for name in ("separator", "decimal", "sheet", "header")}
-    return fields(columns=columns, **others)
 
 
 def _limits(settings: Reading, max_operations: Count | None) -> dict[str, Any]:
@@ -677,24 +631,3 @@ def race(
     question = opened._question(start, target, property)
     job = fields(question=question, max_steps=max_steps, max_runs=max_runs, seed=seed)
     return Race._from_json(_native.race(call, job, opened._source()))
-
-
-def fit(
-    sequences: File | Iterable[Iterable[State]] | Iterable[float],
-    *,
-    header: bool | None = None,
-    output: File | None = None,
-    **settings: Unpack[Layout],
-) -> Fit:
-    """Makes a chain from a file, a DataFrame, sequences of states, or one sequence of numbers."""
-    layout = _layout({**settings, "header": header})
-    of_tables = Layout.__annotations__.keys() & _READING
-    call = Call({name: value for name, value in settings.items() if name not in of_tables})  # type: ignore[arg-type]
-    copies: dict[_Path, bytes] = {}
-    if _inputs.is_frame(sequences):
-        copies[_Path("the frame")] = _inputs.frame_as_table(sequences)
-        layout = {"header": True, "separator": "comma"} | layout
-    elif not is_file(sequences):
-        copies[_Path("the sequences")] = _inputs.observations(sequences)
-    path: Any = next(iter(copies), sequences)
-    return Fit._from_json(_native.fit(call, {"layout": layout}, path, copies, output))

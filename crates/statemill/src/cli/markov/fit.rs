@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use statemill_runtime::text::{list, quote};
 
-use super::source::Table;
+use super::table::Table;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
 use crate::markov::{Fit, Fitting};

@@ -8,6 +8,7 @@ mod race;
 mod simulate;
 mod solve;
 mod source;
+mod table;
 mod walk;
 
 use clap::{Args, Subcommand};

@@ -6,8 +6,9 @@ use clap::Args;
 use statemill_runtime::memory::parse_bytes;
 use statemill_runtime::text::quote;
 
+use super::table::Table;
 use crate::cli::session::Session;
-use crate::markov::{self, Layout, Reading};
+use crate::markov::{self, Reading};
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -40,30 +41,6 @@ pub struct Source {
     /// The memory for a model's states, and for solving [default: half of what is free]
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     pub max_memory: Option<u64>,
-}
-
-/// What chains and observations have in common.
-#[derive(Args)]
-pub struct Table {
-    /// Name a table's columns by title or number: from=A,to=B,probability=C; state=A,reward=B; or for `fit` state=A,id=B,time=C
-    #[arg(long, value_name = "ROLE=COLUMN,...")]
-    columns: Option<String>,
-    /// What stands between cells: comma, semicolon, tab, bar, space or none [default: what the file shows]
-    #[arg(long)]
-    separator: Option<String>,
-    /// The sheet of a workbook, by name or number [default: the only one with contents]
-    #[arg(long)]
-    sheet: Option<String>,
-}
-
-impl Table {
-    pub fn layout(&self) -> Layout {
-        let mut layout = Layout::default();
-        layout.columns = self.columns.clone();
-        layout.separator = self.separator.clone();
-        layout.sheet = self.sheet.clone();
-        layout
-    }
 }
 
 /// A piece between commas that has no `=` goes on with the list before it.
