@@ -18,6 +18,7 @@ use statemill_runtime::text::printable;
 
 use crate::contexts::Settings;
 use crate::errors::exception;
+use crate::logging;
 use crate::values::from_keywords;
 use crate::work::Work;
 
@@ -94,6 +95,7 @@ impl<'py> Call<'py> {
         &self,
         job: impl FnOnce(&Work) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
+        logging::follow_level(self.py())?;
         let cancel = Arc::new(AtomicBool::new(false));
         let mailbox = Mailbox::default();
         let work = self.work(&cancel, &mailbox)?;
@@ -136,6 +138,7 @@ impl<'py> Call<'py> {
     fn work(&self, cancel: &Arc<AtomicBool>, mailbox: &Mailbox) -> PyResult<Work> {
         let [for_progress, for_warnings] = [mailbox; 2].map(Mailbox::clone);
         let context = (self.settings.context())
+            .keeping_notes()
             .with_cancel_flag(cancel.clone())
             .with_progress(move |progress| for_progress.open().progress = Some(progress))
             .with_warnings(move |warning| for_warnings.open().warnings.push(warning));

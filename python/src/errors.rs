@@ -17,7 +17,7 @@ create_exception!(
 pub fn exception(error: Error) -> PyErr {
     let message = printable(&error.spelled(Spelling::Keywords)).into_owned();
     match error.kind() {
-        ErrorKind::Input if error.is_limit() => LimitError::new_err(message),
+        ErrorKind::Limit => LimitError::new_err(message),
         ErrorKind::Input => PyValueError::new_err(message),
         ErrorKind::Interrupted => PyKeyboardInterrupt::new_err(message),
         _ => PyRuntimeError::new_err(message),

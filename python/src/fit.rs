@@ -26,7 +26,7 @@ fn fit(
 ) -> PyResult<Json> {
     let job: Fitting = call.job(keywords)?;
     call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref())?;
+        let output = work.files.optional_output(output.as_deref(), &["csv"])?;
         let (name, mut contents): (_, Box<dyn Read + Send>) = match copies.remove(&path) {
             Some(bytes) => (path.display().to_string(), Box::new(Cursor::new(bytes))),
             None => work.files.open(&path)?,

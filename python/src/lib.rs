@@ -5,6 +5,7 @@ mod contexts;
 mod errors;
 mod fit;
 mod life;
+mod logging;
 mod markov;
 mod sweep;
 mod sync;

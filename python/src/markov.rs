@@ -396,11 +396,6 @@ fn check(
         let mut points = Vec::new();
         let mut visit = |constants: &[_], chain: &Chain| {
             job.for_each(&work.context, chain, |report| {
-                report
-                    .answer
-                    .warnings
-                    .iter()
-                    .for_each(|warning| Monitor::of(&work.context).warn(warning));
                 table.add_check(constants, &report.answer);
                 points.push(Point::new(constants, report));
                 Ok(())
@@ -424,7 +419,7 @@ fn describe(
 ) -> PyResult<Json> {
     let job: Describe = call.job(keywords)?;
     call.run(move |work| {
-        let dot = work.files.optional_output(dot.as_deref())?;
+        let dot = work.files.optional_output(dot.as_deref(), &["dot", "gv"])?;
         let chain = loaded.chain(work)?;
         dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
         Json::of(&job.run(&work.context, &chain)?)

@@ -146,7 +146,7 @@ fn solve<'py>(
     let job: Batch = call.job(&keywords)?;
     let source = automata.into_source()?;
     let (summary, kept) = call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref())?;
+        let output = work.files.optional_output(output.as_deref(), &["txt", "dot", "gv"])?;
         let mut batches = source.batches(work)?;
         let mut kept = Kept::default();
         let mut keep = |solved: Solved| if keeps_solutions { kept.add(solved) } else { Ok(()) };
@@ -226,7 +226,7 @@ fn census<'py>(
 ) -> PyResult<(Json, Tables<'py>, Option<Tables<'py>>)> {
     let job: Census = call.job(&keywords)?;
     let (json, census) = call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref())?;
+        let output = work.files.optional_output(output.as_deref(), &["txt", "dot", "gv"])?;
         output.iter().try_for_each(|_| job.require_listed())?;
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let report = work.split(&job, ())?;

@@ -54,7 +54,10 @@ impl Backend {
     /// The GPU that [`Device::Auto`] should move to, given what the CPU would still need.
     pub fn faster_gpu(context: &Context, cpu_seconds: f64) -> Option<Gpu> {
         let worthwhile = context.device == Device::Auto && cpu_seconds > GPU_START_SECONDS;
-        worthwhile.then(|| Gpu::if_any(context)).flatten()
+        let gpu = worthwhile.then(|| Gpu::if_any(context)).flatten()?;
+        let name = &gpu.info().name;
+        log::info!("moving to the {name}: the CPU would need over {GPU_START_SECONDS} s more");
+        Some(gpu)
     }
 
     /// Whether a job should go on on the CPU after `error`, in which case this warns.
@@ -67,31 +70,6 @@ impl Backend {
             Monitor::of(context).warn(warning);
         }
         gives_way
-    }
-
-    /// Does `work` on one device from its start to its end, given what the CPU would need for it.
-    ///
-    /// If [`Device::Auto`] chooses a GPU that then fails, `work` starts again on the CPU.
-    pub fn on_one_device<T>(
-        context: &Context,
-        cpu_seconds: f64,
-        mut work: impl FnMut(&Context) -> Result<T>,
-    ) -> Result<T> {
-        let mut work_on = |device| work(&context.clone().with_device(device));
-        match context.device {
-            Device::Auto => {
-                let gpu = Self::faster_gpu(context, cpu_seconds);
-                match gpu.map(|gpu| work_on(Device::Gpu(gpu.info().number))) {
-                    Some(Err(error)) if Self::gives_way(context, &error) => work_on(Device::Cpu),
-                    Some(result) => result,
-                    None => work_on(Device::Cpu),
-                }
-            }
-            Device::Gpus(_) | Device::AllGpus => {
-                work_on(Device::Gpu(Gpu::of(context)?.info().number))
-            }
-            device => work_on(device),
-        }
     }
 
     /// The record of doing `work` units here in the time `elapsed`.

@@ -5,10 +5,13 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexSet;
+
 use crate::cpu::Cpu;
 use crate::gpu::Cards;
+use crate::notes::Notes;
 use crate::simd::InstructionSet;
-use crate::{Device, Message, Result};
+use crate::{Device, Message, Report, Result};
 
 /// How far a job has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,7 @@ pub struct Context {
     pub(crate) cancel: Arc<AtomicBool>,
     pub(crate) progress: Option<ProgressListener>,
     pub(crate) warnings: Option<WarningListener>,
+    pub(crate) notes: Option<Arc<Notes>>,
     pub(crate) cpu: Arc<OnceLock<Result<Cpu>>>,
     pub(crate) cards: Arc<Cards>,
 }
@@ -81,10 +85,41 @@ impl Context {
         Self { progress: Some(Arc::new(listener)), ..self }
     }
 
-    /// Calls `listener` with each thing that a job's user should know, but that does not stop it.
+    /// Calls `listener` with each thing that a job's user should know, but that does not stop it:
+    /// the [`Report::warnings`] as they arise, and remarks about the device or the time needed.
     #[must_use]
     pub fn with_warnings(self, listener: impl Fn(Message) + Send + Sync + 'static) -> Self {
         Self { warnings: Some(Arc::new(listener)), ..self }
+    }
+
+    /// A context that keeps the notes made in it, for every report that is then made in it.
+    /// A front end uses one for a whole command, from the reading of its inputs on.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn keeping_notes(self) -> Self {
+        Self { notes: Some(Arc::new(Notes::within(self.notes))), ..self }
+    }
+
+    /// Does `work`, and gives its report the notes that hold for it.
+    #[doc(hidden)]
+    pub fn noting<T>(&self, work: impl FnOnce(&Self) -> Result<Report<T>>) -> Result<Report<T>> {
+        let context = self.clone().keeping_notes();
+        let mut report = work(&context)?;
+        context.add_notes_to(&mut report.warnings);
+        Ok(report)
+    }
+
+    /// Puts the notes that hold here in front of the other `warnings`.
+    pub(crate) fn add_notes_to(&self, warnings: &mut Vec<String>) {
+        let notes = self.notes.iter().flat_map(|notes| notes.all());
+        *warnings = Vec::from_iter(IndexSet::<_>::from_iter(notes.chain(warnings.drain(..))));
+    }
+}
+
+impl Cpu {
+    /// The CPU as `context` wants it used.
+    pub fn of(context: &Context) -> Result<Self> {
+        context.cpu.get_or_init(|| Self::start(context.threads, context.instruction_set)).clone()
     }
 }
 

@@ -8,7 +8,7 @@ use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::simd::{self, InstructionSet, SimdTask};
-use crate::{Context, Error, Result};
+use crate::{Error, Result};
 
 /// More threads than this are a slip of the keyboard, and would take long just to start.
 pub const MAX_THREADS: usize = 1024;
@@ -22,18 +22,16 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    /// The CPU as `context` wants it used.
-    pub fn of(context: &Context) -> Result<Self> {
-        context.cpu.get_or_init(|| Self::start(context)).clone()
-    }
-
-    fn start(context: &Context) -> Result<Self> {
-        let instruction_set = context.instruction_set.unwrap_or_else(InstructionSet::best);
+    pub(crate) fn start(
+        threads: Option<NonZeroUsize>,
+        instruction_set: Option<InstructionSet>,
+    ) -> Result<Self> {
+        let instruction_set = instruction_set.unwrap_or_else(InstructionSet::best);
         let level = instruction_set.level().ok_or_else(|| {
             Error::system(format!("this processor cannot run {instruction_set} code"))
                 .with_help(format!("its best instruction set is {}", InstructionSet::best()))
         })?;
-        let threads = context.threads.map_or_else(core_count, NonZeroUsize::get);
+        let threads = threads.map_or_else(core_count, NonZeroUsize::get);
         if threads > MAX_THREADS {
             return Err(Error::input(format!(
                 "{threads} threads is past the limit of {MAX_THREADS}"

@@ -12,8 +12,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The job or one of its files is malformed, or past a limit: [`Error::is_limit`] says which.
+    /// The job or one of its files is malformed.
     Input,
+    /// The job is sound, but past a limit of size, memory or time.
+    Limit,
     /// The device or the operating system failed.
     System,
     /// The job was cancelled.
@@ -47,13 +49,13 @@ impl Error {
         Self(Box::new(Details { cause, message: Message::new(message), help: None }))
     }
 
-    /// An error of kind [`ErrorKind::Input`], for a job or a file that is malformed.
+    /// An error of kind [`ErrorKind::Input`].
     #[cold]
     pub fn input(message: impl Display) -> Self {
         Self::new(Cause::Malformed, message)
     }
 
-    /// An error of kind [`ErrorKind::Input`], for a job that is sound but too large.
+    /// An error of kind [`ErrorKind::Limit`].
     #[cold]
     pub fn limit(message: impl Display) -> Self {
         Self::new(Cause::Limit, message)
@@ -93,16 +95,25 @@ impl Error {
         self
     }
 
+    /// Adds advice after any that the error has.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_more_help(self, more: impl Display) -> Self {
+        let earlier = self.0.help.as_ref().map(|(help, _)| format!("{}; ", help.unspelled()));
+        self.with_help(format_args!("{}{more}", earlier.unwrap_or_default()))
+    }
+
     /// Whose fault the error is.
     pub fn kind(&self) -> ErrorKind {
         match self.0.cause {
-            Cause::Malformed | Cause::Limit => ErrorKind::Input,
+            Cause::Malformed => ErrorKind::Input,
+            Cause::Limit => ErrorKind::Limit,
             Cause::System | Cause::Gpu | Cause::ClosedPipe => ErrorKind::System,
             Cause::Interrupted => ErrorKind::Interrupted,
         }
     }
 
-    /// Whether the job is sound, but reached a limit of size, memory or time.
+    /// Whether its kind is [`ErrorKind::Limit`].
     pub fn is_limit(&self) -> bool {
         self.0.cause == Cause::Limit
     }
@@ -165,6 +176,16 @@ impl From<io::Error> for Error {
             }
             BrokenPipe => Self::new(Cause::ClosedPipe, error),
             _ => error.downcast().unwrap_or_else(Self::system),
+        }
+    }
+}
+
+/// For a writer of CSV, which fails only as its target does. A reader must name the place itself.
+impl From<csv::Error> for Error {
+    fn from(error: csv::Error) -> Self {
+        match error.into_kind() {
+            csv::ErrorKind::Io(error) => error.into(),
+            other => Self::system(format!("{other:?}")),
         }
     }
 }

@@ -17,7 +17,12 @@ pub trait Job {
     type Answer;
 
     /// Answers the question about `input`, on the device of `context`.
-    fn run(&self, context: &Context, input: Self::Input<'_>) -> Result<Report<Self::Answer>>;
+    fn run(&self, context: &Context, input: Self::Input<'_>) -> Result<Report<Self::Answer>> {
+        context.noting(|context| self.compute(context, input))
+    }
+
+    /// The job's own work. Call [`Self::run`], which adds the warnings to its report.
+    fn compute(&self, context: &Context, input: Self::Input<'_>) -> Result<Report<Self::Answer>>;
 }
 
 /// A job that counts, and so splits into parts that merge into the same answer.
@@ -53,12 +58,13 @@ pub trait SplitJob: Job {
         input: Self::Input<'_>,
         checkpoint: &Path,
     ) -> Result<Report<Self::Answer>> {
-        self.count(context, input, &Share::default().with_checkpoint(checkpoint))?.conclude()
+        let share = Share::default().with_checkpoint(checkpoint);
+        context.noting(|context| self.count(context, input, &share)?.conclude())
     }
 
     /// Runs one `share` of the job.
     fn run_part(&self, context: &Context, input: Self::Input<'_>, share: &Share) -> Result<Part> {
-        self.count(context, input, share)?.to_part()
+        self.count(&context.clone().keeping_notes(), input, share)?.to_part()
     }
 
     /// The answer, from one part for each shard of one job, in any order.

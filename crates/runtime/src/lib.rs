@@ -6,6 +6,7 @@ mod context;
 mod device;
 mod error;
 mod job;
+mod notes;
 mod report;
 mod threads;
 
@@ -21,6 +22,7 @@ pub mod memory;
 pub mod message;
 pub mod monitor;
 pub mod number;
+pub mod offload;
 pub mod parts;
 pub mod random;
 pub mod simd;
@@ -28,6 +30,7 @@ pub mod stored;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
+pub mod tokens;
 
 pub use context::{Context, Progress};
 pub use device::{Device, GpuList};

@@ -21,7 +21,7 @@ pub enum Spelling {
 }
 
 /// What a job has to say to its user.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Message(String);
 
 /// A field or a job, as a value for `format!`.

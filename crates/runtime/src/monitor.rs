@@ -29,7 +29,21 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Tells the listener, if there is one, something that does not stop the job.
+    /// Says something about the answer, such as that a footnote was left out. The listener hears
+    /// it once, and it goes into [`crate::Report::warnings`], so it must hold on every device.
+    pub fn note(self, note: impl Display) {
+        let note = Message::new(note);
+        if self.0.notes.as_ref().is_none_or(|notes| notes.add(&note)) {
+            self.warn(note.unspelled());
+        }
+    }
+
+    /// Makes each of `notes`, such as those that an input has kept from its reading.
+    pub fn note_all(self, notes: impl IntoIterator<Item: Display>) {
+        notes.into_iter().for_each(|note| self.note(note));
+    }
+
+    /// Tells only the listener something about the run, such as that it will take long.
     pub fn warn(self, warning: impl Display) {
         if let Some(listener) = &self.0.warnings {
             listener(Message::new(warning));

@@ -9,6 +9,9 @@ pub struct Report<T> {
     /// The part that is the same on every device.
     #[serde(flatten)]
     pub answer: T,
+    /// What was assumed or left out on the way, such as a footnote. This too is the same on
+    /// every device.
+    pub warnings: Vec<String>,
     /// The part that may differ between two runs.
     pub run: Run,
 }
@@ -16,7 +19,17 @@ pub struct Report<T> {
 impl<T> Report<T> {
     /// Joins an answer to the run that produced it.
     pub fn new(answer: T, run: Run) -> Self {
-        Self { answer, run }
+        Self { answer, warnings: Vec::new(), run }
+    }
+
+    /// The report of what `change` makes of the answer.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
+        Report { answer: change(self.answer), warnings: self.warnings, run: self.run }
+    }
+
+    /// A report with the same warnings and run, for `answer`, which is a piece of this one's.
+    pub fn with_answer<U>(&self, answer: U) -> Report<U> {
+        Report { answer, warnings: self.warnings.clone(), run: self.run.clone() }
     }
 }
 

@@ -1,23 +1,25 @@
 //! Run-time choice of an instruction set for code that is written once.
 
-use std::fmt;
-use std::str::FromStr;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Fallback, Level};
 use serde::Serialize;
+use strum::{Display, EnumString, VariantNames};
 
-use crate::text::quote;
-use crate::{Error, Result};
+use crate::Error;
+use crate::text::not_one_of;
 
 /// The vector instructions that a CPU job may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<InstructionSet>)]
 #[non_exhaustive]
 pub enum InstructionSet {
     /// 512-bit x86 vectors, as Ice Lake, Zen 4 and later processors have them.
+    #[strum(to_string = "avx512", serialize = "avx-512")]
     Avx512,
     /// 256-bit x86 vectors.
+    #[strum(to_string = "avx2", serialize = "avx-2")]
     Avx2,
     /// 128-bit Arm vectors.
     Neon,
@@ -49,28 +51,6 @@ impl InstructionSet {
             Self::Portable => Some(Level::Fallback(Fallback::new())),
             _ => None,
         }
-    }
-}
-
-impl fmt::Display for InstructionSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Avx512 => "avx512",
-            Self::Avx2 => "avx2",
-            Self::Neon => "neon",
-            Self::Portable => "portable",
-        })
-    }
-}
-
-impl FromStr for InstructionSet {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let name = text.replace('-', "").to_ascii_lowercase();
-        Self::BEST_FIRST.into_iter().find(|set| set.to_string() == name).ok_or_else(|| {
-            Error::input(format!("{} is not avx512, avx2, neon or portable", quote(text)))
-        })
     }
 }
 

@@ -43,6 +43,15 @@ pub fn list(names: impl ExactSizeIterator<Item: AsRef<str>>) -> String {
     if hidden == 0 { shown } else { format!("{shown} and {hidden} more") }
 }
 
+/// The error that `text` spells no variant of `E`, for strum's `parse_err_fn`.
+pub fn not_one_of<E: strum::VariantNames>(text: &str) -> Error {
+    let names = match E::VARIANTS {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        alone => alone.concat(),
+    };
+    Error::input(format!("{} is not {names}", quote(text)))
+}
+
 /// A user's text as a string in Graphviz's DOT.
 pub fn quote_for_dot(text: &str) -> String {
     let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");

@@ -72,7 +72,7 @@ impl statemill_runtime::Job for Census {
     type Input<'a> = &'a Job;
     type Answer = Ash;
 
-    fn run(&self, context: &Context, start: &Job) -> Result<Report<Ash>> {
+    fn compute(&self, context: &Context, start: &Job) -> Result<Report<Ash>> {
         let limits = Limits::new(self.generations)?;
         let backend = match Backend::without_gpu(context, "the census of one pattern")? {
             _ if matches!(Backend::of(context)?, Backend::Reference) => Backend::Reference,

@@ -213,7 +213,11 @@ impl statemill_runtime::Job for Film {
     type Input<'a> = (&'a Job, &'a mut dyn Write);
     type Answer = Summary;
 
-    fn run(&self, context: &Context, (job, target): Self::Input<'_>) -> Result<Report<Summary>> {
+    fn compute(
+        &self,
+        context: &Context,
+        (job, target): Self::Input<'_>,
+    ) -> Result<Report<Summary>> {
         self.check()?;
         self.check_job(job)?;
         let mut job = job.clone();

@@ -77,7 +77,7 @@ impl statemill_runtime::Job for History {
     type Input<'a> = &'a Job;
     type Answer = Populations;
 
-    fn run(&self, context: &Context, job: &Job) -> Result<Report<Populations>> {
+    fn compute(&self, context: &Context, job: &Job) -> Result<Report<Populations>> {
         let mut universe = Universe::new(context, job)?;
         let mut counts = Vec::new();
         self.record(&mut universe, job.generations, &mut counts)?;

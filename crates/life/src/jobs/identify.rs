@@ -45,7 +45,7 @@ impl statemill_runtime::Job for Identify {
     type Input<'a> = &'a Job;
     type Answer = Identity;
 
-    fn run(&self, context: &Context, start: &Job) -> Result<Report<Identity>> {
+    fn compute(&self, context: &Context, start: &Job) -> Result<Report<Identity>> {
         let job = start.clone().with_generations(self.generations);
         let mut report = search(context, without_marks(context, &job)?.as_ref().unwrap_or(&job))?;
         report.answer.rule = rule_and_grid(&job)?.0.to_string();

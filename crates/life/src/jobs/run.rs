@@ -15,7 +15,7 @@ impl statemill_runtime::Job for Job {
     type Input<'a> = ();
     type Answer = Summary;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<Summary>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<Summary>> {
         let mut universe = Universe::new(context, self)?;
         universe.advance(self.generations)?;
         universe.summary()

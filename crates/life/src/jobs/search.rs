@@ -100,7 +100,7 @@ impl Job for Search {
     type Input<'a> = ();
     type Answer = Haul;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<Haul>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<Haul>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

@@ -195,7 +195,7 @@ impl Engines {
 
     fn judge_tiles(&mut self, outcome: Result<()>) -> Result<()> {
         match outcome {
-            Err(error) if error.kind() == ErrorKind::Input => {
+            Err(error) if error.kind() == ErrorKind::Limit => {
                 self.layouts.rule_out(Layout::Tiles);
                 self.release()
             }
@@ -254,7 +254,7 @@ impl Engines {
         };
         match started {
             // The job was valid, so only its size can be at fault now.
-            Err(error) if error.kind() == ErrorKind::Input => self.layouts.rule_out(layout),
+            Err(error) if error.kind() == ErrorKind::Limit => self.layouts.rule_out(layout),
             other => other?,
         }
         Ok(None)
@@ -272,7 +272,7 @@ impl Engines {
                 self.state = State::HashLife(Box::new(hashlife));
                 self.is_hashlife_last = true;
             }
-            Err(Halt::Failed(error)) if error.kind() != ErrorKind::Input => return Err(error),
+            Err(Halt::Failed(error)) if error.kind() != ErrorKind::Limit => return Err(error),
             Err(_) => self.referee.rule_out_hashlife(),
         }
         self.referee.hashlife_took(0, start.elapsed());
@@ -341,7 +341,7 @@ impl Engines {
     fn leaves_gpu(&mut self, world: &World, error: &Error) -> Result<bool> {
         // A grid that is too large for the GPU is no failure to warn of.
         let leaves = self.is_on_unasked_gpu()
-            && (Backend::gives_way(&world.context, error) || error.kind() == ErrorKind::Input);
+            && (Backend::gives_way(&world.context, error) || error.kind() == ErrorKind::Limit);
         if leaves {
             self.backend = Backend::of(&world.context)?;
             self.layouts.set_on_gpu(false);

@@ -13,7 +13,7 @@ fn refusal(bytes: &[u8]) -> String {
     let error = Pattern::read("in", bytes)
         .and_then(|pattern| Universe::new(&reference(), &Job::new(pattern, 0)).map(drop))
         .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Input, "{error}");
+    assert!(matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit), "{error}");
     error.to_string()
 }
 

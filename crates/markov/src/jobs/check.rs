@@ -77,6 +77,7 @@ pub struct CheckResult {
     /// The number of its transitions.
     pub transitions: usize,
     /// What was assumed in order to decide the property.
+    #[serde(skip)]
     pub warnings: Vec<String>,
 }
 
@@ -151,7 +152,10 @@ impl Check {
                 has_bounds,
             )?;
             let result = result(&Checker::new(&workshop, &definitions)?, property)?;
-            visit(Report::new(result, workshop.record(start.elapsed())?))?;
+            visit(context.noting(|context| {
+                statemill_runtime::monitor::Monitor::of(context).note_all(&result.warnings);
+                Ok(Report::new(result, workshop.record(start.elapsed())?))
+            })?)?;
         }
         Ok(())
     }
@@ -183,7 +187,7 @@ impl Job for Check {
     type Input<'a> = &'a Chain;
     type Answer = Vec<CheckResult>;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<Self::Answer>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Self::Answer>> {
         let reports = check(context, chain, self)?;
         let on_gpu = reports.iter().find(|report| report.run.device == DeviceKind::Gpu);
         let mut run = on_gpu.unwrap_or(&reports[0]).run.clone();

@@ -84,7 +84,7 @@ impl Job for Describe {
     type Input<'a> = &'a Chain;
     type Answer = Description;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<Description>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Description>> {
         let workshop = Workshop::new(context, chain, self.limits, "describing a chain", false)?;
         let start = Instant::now();
         let matrix = &*chain.matrix;

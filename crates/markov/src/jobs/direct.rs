@@ -168,7 +168,7 @@ impl Job for DirectSimulation {
     type Input<'a> = &'a Source;
     type Answer = DirectResult;
 
-    fn run(&self, context: &Context, source: &Source) -> Result<Report<DirectResult>> {
+    fn compute(&self, context: &Context, source: &Source) -> Result<Report<DirectResult>> {
         self.count(context, source, &Share::default())?.conclude()
     }
 }

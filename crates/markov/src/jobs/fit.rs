@@ -62,7 +62,7 @@ impl Job for Fitting {
     type Input<'a> = (&'a str, &'a mut dyn Read);
     type Answer = Fit;
 
-    fn run(&self, context: &Context, (name, source): Self::Input<'_>) -> Result<Report<Fit>> {
+    fn compute(&self, context: &Context, (name, source): Self::Input<'_>) -> Result<Report<Fit>> {
         let backend = Backend::without_gpu(context, "fitting a chain")?;
         let start = Instant::now();
         let seen = observations::read(name, source, &self.layout, Monitor::of(context))?;

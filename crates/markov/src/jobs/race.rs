@@ -95,7 +95,7 @@ impl Job for Race {
     type Input<'a> = &'a Chain;
     type Answer = RaceResult;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<RaceResult>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<RaceResult>> {
         if chain.is_continuous() {
             return Err(Error::input("a race in continuous time is not supported"));
         }

@@ -134,7 +134,7 @@ impl Job for Simulation {
     type Input<'a> = &'a Chain;
     type Answer = SimulationResult;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<SimulationResult>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<SimulationResult>> {
         if self.walks_table(chain) {
             return self.count(context, chain, &Share::default())?.conclude();
         }

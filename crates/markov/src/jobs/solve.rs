@@ -187,7 +187,7 @@ impl Job for Solve {
     type Input<'a> = &'a Chain;
     type Answer = Solution;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<Solution>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Solution>> {
         let Report { mut answer, run, .. } = self.run_up_to(context, chain, 1)?;
         Ok(Report::new(answer.remove(0), run))
     }

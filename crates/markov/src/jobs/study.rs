@@ -166,7 +166,9 @@ impl Source {
                 varied.map(|((name, text), _)| (name.clone(), Setting::parse(text))),
             );
             let at_point = |error: Error| match error.kind() {
-                statemill_runtime::ErrorKind::Input if !settings.is_empty() => {
+                statemill_runtime::ErrorKind::Input | statemill_runtime::ErrorKind::Limit
+                    if !settings.is_empty() =>
+                {
                     let shown = settings.iter().map(|(name, value)| format!("{name}={value}"));
                     error.at(format_args!("with {}", Vec::from_iter(shown).join(", ")))
                 }
@@ -189,7 +191,7 @@ impl<J: for<'a> Job<Input<'a> = &'a Chain>> Job for Study<J> {
     type Input<'a> = &'a mut Source;
     type Answer = Vec<Point<J::Answer>>;
 
-    fn run(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
+    fn compute(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
         let start = Instant::now();
         let mut points = Vec::new();
         source.for_each_chain(context, |constants, chain| {
@@ -204,7 +206,7 @@ impl Job for Study<DirectSimulation> {
     type Input<'a> = &'a mut Source;
     type Answer = Vec<Point<DirectResult>>;
 
-    fn run(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
+    fn compute(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
         let start = Instant::now();
         let mut points = Vec::new();
         source.for_each_setting(|constants, source| {

@@ -187,7 +187,7 @@ impl Job for Walk {
     type Input<'a> = &'a Chain;
     type Answer = Paths;
 
-    fn run(&self, context: &Context, chain: &Chain) -> Result<Report<Paths>> {
+    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Paths>> {
         let is_direct = chain.is_continuous() || !self.question.is_route();
         self.report(context, chain, if is_direct { Self::direct_paths } else { Self::table_paths })
     }

@@ -3,6 +3,7 @@
 //! An engine says how to count one range on each device. [`Counter`] cuts the job into batches,
 //! spreads them over threads or GPUs, reports progress, and moves a long job to the GPU.
 
+mod job;
 mod team;
 
 use std::ops::Range;
@@ -10,12 +11,14 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+pub use self::job::{CountingJob, Tally, add_counts};
 use self::team::Team;
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Pace};
-use crate::{Context, Device, Result, Run};
+use crate::offload::Offload;
+use crate::{Context, Result, Run};
 
 /// Enough pieces that a thread with slow ones does not hold up the batch.
 const PIECES_PER_THREAD: u64 = 16;
@@ -24,55 +27,6 @@ const PILOT: Duration = Duration::from_millis(5);
 /// With fewer indices than this most of a GPU idles, and one of its lanes is slower than a core.
 const FEWEST_INDICES_FOR_GPU: u64 = 2048;
 
-/// The result for a range of indices. The default is that of an empty range.
-pub trait Tally: Default + Send {
-    /// Adds the result for the range that follows this one. Must be associative.
-    fn merge(&mut self, later: Self);
-}
-
-/// A list with one entry for each index.
-impl<T: Send> Tally for Vec<T> {
-    fn merge(&mut self, mut later: Self) {
-        self.append(&mut later);
-    }
-}
-
-/// Adds `more` to `counts`, place by place. Either may lack the zeros at its end.
-pub fn add_counts<T: Copy + Default + std::ops::AddAssign>(counts: &mut Vec<T>, more: &[T]) {
-    counts.resize(counts.len().max(more.len()), T::default());
-    counts.iter_mut().zip(more).for_each(|(count, &more)| *count += more);
-}
-
-/// A job whose result for an index depends on nothing but that index.
-pub trait CountingJob: Sync {
-    /// The result for a range.
-    type Tally: Tally;
-    /// The kernels and buffers that the job keeps on a GPU. Batches may go to other GPUs or back to
-    /// the CPU, so a job that keeps results here must run in [`Backend::on_one_device`].
-    type OnGpu: Send;
-    /// What an index stands for, in the plural.
-    const UNIT: &'static str;
-    /// The fewest indices worth handing to a thread.
-    const SMALLEST_PIECE: u64;
-
-    /// Counts `range` by the plain algorithm.
-    fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally>;
-
-    /// Counts `range` on the calling thread.
-    fn count_on_cpu(&self, cpu: &Cpu, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally>;
-
-    /// Compiles and allocates. Also returns the fewest indices that keep the GPU busy.
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Self::OnGpu, u64)>;
-
-    /// Counts `range` with what [`Self::prepare_gpu`] returned.
-    fn count_on_gpu(
-        &self,
-        prepared: &mut Self::OnGpu,
-        range: Range<u64>,
-        monitor: Monitor,
-    ) -> Result<Self::Tally>;
-}
-
 /// Runs a [`CountingJob`] on the device of a [`Context`].
 pub struct Counter<'a, J: CountingJob> {
     context: &'a Context,
@@ -80,8 +34,7 @@ pub struct Counter<'a, J: CountingJob> {
     total: Option<u64>,
     backend: Backend,
     /// The GPUs that count in place of `backend`.
-    team: Option<Team<J>>,
-    may_move: bool,
+    team: Offload<Team<J>>,
     pace: Pace,
     counted: u64,
     elapsed: Duration,
@@ -102,8 +55,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             job,
             total,
             backend,
-            team,
-            may_move: context.device == Device::Auto,
+            team: Offload::new(context, team),
             pace: Pace::new(J::SMALLEST_PIECE * threads as u64),
             counted: 0,
             elapsed: Duration::ZERO,
@@ -136,7 +88,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
 
     /// The record of everything counted so far, which came to `work` units.
     pub fn run(&self, work: f64) -> Run {
-        match &self.team {
+        match self.team.get() {
             Some(team) => team.run(self.elapsed, work),
             None => self.backend.run(self.elapsed, work),
         }
@@ -144,11 +96,9 @@ impl<'a, J: CountingJob> Counter<'a, J> {
 
     /// The result for a batch from the start of `range`, and its size.
     fn count_batch(&mut self, range: Range<u64>, monitor: Monitor) -> Result<(J::Tally, u64)> {
-        if let Some(team) = &mut self.team {
-            match team.count_batch(self.job, range.clone(), monitor) {
-                Err(error) if Backend::gives_way(self.context, &error) => self.team = None,
-                result => return result,
-            }
+        let on_gpus = |team: &mut Team<J>| team.count_batch(self.job, range.clone(), monitor);
+        if let Some(counted) = self.team.attempt(self.context, on_gpus)? {
+            return Ok(counted);
         }
         let size = self.pace.batch().min(range.end - range.start);
         let batch = range.start..range.start + size;
@@ -162,18 +112,11 @@ impl<'a, J: CountingJob> Counter<'a, J> {
     }
 
     fn move_if_faster(&mut self, remaining: u64) {
-        if !self.may_move || self.elapsed < PILOT || remaining < FEWEST_INDICES_FOR_GPU {
+        if self.elapsed < PILOT || remaining < FEWEST_INDICES_FOR_GPU {
             return;
         }
         let cpu_seconds = self.elapsed.as_secs_f64() * remaining as f64 / self.counted as f64;
-        if let Some(gpu) = Backend::faster_gpu(self.context, cpu_seconds) {
-            self.may_move = false;
-            match Team::prepare(self.job, &[gpu]) {
-                Ok(team) => self.team = Some(team),
-                // A job that is not for this GPU stays on the CPU too, but without a warning.
-                Err(error) => _ = Backend::gives_way(self.context, &error),
-            }
-        }
+        self.team.move_if_faster(self.context, cpu_seconds, |gpu| Team::prepare(self.job, &[gpu]));
     }
 }
 

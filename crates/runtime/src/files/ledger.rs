@@ -30,6 +30,8 @@ enum Identity {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Input,
+    /// An input of which only a part was read.
+    Excerpt,
     Output,
     /// An output that is meant to take an input's place.
     Successor,
@@ -59,18 +61,43 @@ impl Files {
     }
 
     /// The output at `path`, which may be no other file of the job. `-` is standard output.
-    pub fn output(&self, path: &Path) -> Result<Output> {
-        self.claim_output(path, Role::Output)
+    /// Its name may promise no format but those with these `extensions`.
+    pub fn output(&self, path: &Path, extensions: &[&str]) -> Result<Output> {
+        let output = self.claim_output(Output::new(path)?, path, Role::Output)?;
+        output.require(extensions).map(|()| output)
     }
 
     /// [`Self::output`] for one that may not be wanted.
-    pub fn optional_output(&self, path: Option<&Path>) -> Result<Option<Output>> {
-        path.map(|path| self.output(path)).transpose()
+    pub fn optional_output(
+        &self,
+        path: Option<&Path>,
+        extensions: &[&str],
+    ) -> Result<Option<Output>> {
+        path.map(|path| self.output(path, extensions)).transpose()
     }
 
-    /// An output that may replace an input, as a pattern's later generation does.
-    pub fn output_in_place(&self, path: &Path) -> Result<Output> {
-        self.claim_output(path, Role::Successor)
+    /// An output whose name must make one of `choices`, and that choice. If `is_successor` holds
+    /// for it, the output may replace an input, as a pattern's later generation does.
+    pub fn output_by_name<T: Copy>(
+        &self,
+        path: &Path,
+        choices: &[(&str, T)],
+        is_successor: impl FnOnce(T) -> bool,
+    ) -> Result<(Output, T)> {
+        let output = Output::new(path)?;
+        let choice = output.choose(choices)?;
+        let role = if is_successor(choice) { Role::Successor } else { Role::Output };
+        Ok((self.claim_output(output, path, role)?, choice))
+    }
+
+    /// Notes that the input at `path` holds more than was read, so that no output may replace it.
+    pub fn input_with_more(&self, path: &Path) -> Result<()> {
+        let handle = match path == Path::new(STANDARD_STREAM) {
+            true => Handle::stdin().ok(),
+            false => path.is_file().then(|| Handle::from_path(path)).transpose()?,
+        };
+        let name = path.display().to_string();
+        handle.map_or(Ok(()), |handle| self.claim(&name, Identity::Existing(handle), Role::Excerpt))
     }
 
     /// Notes the checkpoint, which must be a plain file that can be written.
@@ -88,14 +115,13 @@ impl Files {
 
     /// Whether the job has a file to write, and so is worth finishing though nobody listens.
     pub fn has_file_to_write(&self) -> bool {
-        let is_written = |claim: &Claim| claim.role != Role::Input;
+        let is_written = |claim: &Claim| !matches!(claim.role, Role::Input | Role::Excerpt);
         self.claims()
             .iter()
             .any(|claim| is_written(claim) && claim.identity != Identity::StandardOutput)
     }
 
-    fn claim_output(&self, path: &Path, role: Role) -> Result<Output> {
-        let output = Output::new(path)?;
+    fn claim_output(&self, output: Output, path: &Path, role: Role) -> Result<Output> {
         if output.is_standard_output() {
             self.claim(&output.name(), Identity::StandardOutput, role)?;
         } else if !output.is_stream() {
@@ -132,7 +158,11 @@ impl Files {
 fn clash(one: Role, other: Role) -> Option<&'static str> {
     let either = |role| one == role || other == role;
     match (one, other) {
-        (Role::Input, Role::Input | Role::Successor) | (Role::Successor, Role::Input) => None,
+        (Role::Input, Role::Successor) | (Role::Successor, Role::Input) => None,
+        (Role::Input | Role::Excerpt, Role::Input | Role::Excerpt) => None,
+        _ if either(Role::Excerpt) => {
+            Some("it holds more than was read, and an output in its place would lose the rest")
+        }
         _ if either(Role::Input) && either(Role::Checkpoint) => {
             Some("it is both an input and the checkpoint")
         }

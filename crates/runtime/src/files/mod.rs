@@ -3,11 +3,13 @@
 mod atomic;
 mod ledger;
 mod output;
+mod table;
 mod unpacked;
 
 pub use atomic::{abandon_unfinished, replace};
 pub use ledger::Files;
 pub use output::Output;
+pub use table::{Table, escape_cell, unescape_cell};
 pub use unpacked::Unpacked;
 
 /// The name that stands for standard input or standard output.

@@ -51,6 +51,9 @@ pub struct Counted<P: Plan> {
     pub(super) is_finished: bool,
     /// The result so far.
     pub tally: P::Tally,
+    /// The notes that had been made when the counting began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Where the last of it was counted, and the time for all of it.
     pub run: Run,
 }
@@ -63,6 +66,17 @@ impl<P: Plan> Counted<P> {
         job: &J,
         share: &Share,
     ) -> Result<Self> {
+        let (part, outcome) = Self::count_until_stopped(context, plan, job, share)?;
+        outcome.map(|()| part)
+    }
+
+    /// The same, but what has been counted is also returned if the counting fails or is cancelled.
+    pub fn count_until_stopped<J: CountingJob<Tally = P::Tally>>(
+        context: &Context,
+        plan: P,
+        job: &J,
+        share: &Share,
+    ) -> Result<(Self, Result<()>)> {
         let shard = share.shard.unwrap_or(Shard::WHOLE);
         let indices = shard.of(plan.indices());
         let is_adaptive = plan.next_stop(indices.start, &P::Tally::default()).is_some();
@@ -79,21 +93,24 @@ impl<P: Plan> Counted<P> {
             reached,
             is_finished: false,
             tally: P::Tally::default(),
+            warnings: Vec::new(),
             run: counter.run(0.0),
         });
+        part.warnings.clear();
+        context.add_notes_to(&mut part.warnings);
         let checkpoint = share.checkpoint.as_deref();
         let earlier_seconds = part.run.seconds;
         let mut timer = SaveTimer::new();
         // A checkpoint that cannot be written should fail now, not after an hour.
         part.save(checkpoint)?;
-        while !part.is_finished {
-            let outcome = part.advance(&mut counter, indices.end);
+        let mut outcome = Ok(());
+        while !part.is_finished && outcome.is_ok() {
+            outcome = part.advance(&mut counter, indices.end);
             part.run = counter.run(0.0);
             part.run.seconds += earlier_seconds;
             timer.run_if_due(part.is_finished || outcome.is_err(), || part.save(checkpoint))?;
-            outcome?;
         }
-        Ok(part)
+        Ok((part, outcome))
     }
 
     fn advance<J: CountingJob<Tally = P::Tally>>(
@@ -192,7 +209,11 @@ impl<P: Plan> Counted<P> {
         if self.run.seconds > 0.0 {
             self.run.rate = self.job.work(&self.tally) / self.run.seconds;
         }
-        Ok(Report::new(self.job.conclude(self.tally)?, self.run))
+        Ok(Report {
+            answer: self.job.conclude(self.tally)?,
+            warnings: self.warnings,
+            run: self.run,
+        })
     }
 }
 

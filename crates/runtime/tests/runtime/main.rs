@@ -2,5 +2,7 @@
 
 mod common;
 mod counting;
+mod notes;
+mod outputs;
 mod parts;
 mod philox;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::parts::{Counted, Plan};
 use statemill_runtime::stored;
 
@@ -41,7 +42,9 @@ pub struct Merge {
 impl Merge {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
-        let output = session.files.optional_output(self.output.as_deref())?;
+        let output = session
+            .files
+            .optional_output(self.output.as_deref(), &["txt", "dot", "gv", "csv", "html", "htm"])?;
         self.expectations.expectations()?;
         let mut parts = Vec::new();
         for path in &self.parts {
@@ -50,13 +53,14 @@ impl Merge {
         }
         let show = match parts[0].kind() {
             CensusPlan::KIND => {
-                let report = Counted::<CensusPlan>::merge(&parts)?.conclude()?;
+                output.iter().try_for_each(|output| output.require(&["txt", "dot", "gv"]))?;
+                let report = merged::<CensusPlan>(session, &parts)?;
                 save_automata(output.as_ref(), &report.answer)?;
                 return self.expectations.present(session, &report, &exhibits);
             }
             SearchPlan::KIND => {
                 let files = CensusFiles::of(output)?;
-                let report = Counted::<SearchPlan>::merge(&parts)?.conclude()?;
+                let report = merged::<SearchPlan>(session, &parts)?;
                 files.save(&report.answer)?;
                 return self.expectations.present(session, &report, &exhibits);
             }
@@ -82,10 +86,10 @@ impl Merge {
         parts: &[Part],
         exhibits: &Exhibits,
     ) -> Result<Verdict> {
-        let report = Counted::<DirectPlan>::merge(parts)?.conclude()?;
+        let report = merged::<DirectPlan>(session, parts)?;
         let mut all_hold = true;
         for estimate in &report.answer.estimates {
-            let own = Report::new(estimate.clone(), report.run.clone());
+            let own = report.with_answer(estimate.clone());
             let verdict = self.expectations.present(session, &own, &Exhibits::default())?;
             all_hold &= matches!(verdict, Verdict::Passed);
         }
@@ -99,6 +103,12 @@ impl Merge {
         parts: &[Part],
         exhibits: &Exhibits,
     ) -> Result<Verdict> {
-        self.expectations.present(session, &Counted::<P>::merge(parts)?.conclude()?, exhibits)
+        self.expectations.present(session, &merged::<P>(session, parts)?, exhibits)
     }
+}
+
+fn merged<P: Plan>(session: &Session, parts: &[Part]) -> Result<Report<P::Answer>> {
+    let report = Counted::<P>::merge(parts)?.conclude()?;
+    Monitor::of(&session.context).note_all(&report.warnings);
+    Ok(report)
 }

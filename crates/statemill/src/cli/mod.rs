@@ -13,6 +13,7 @@ mod sweep;
 mod sync;
 mod tour;
 mod values;
+mod verbose;
 mod words;
 
 use std::ffi::OsString;
@@ -96,7 +97,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             writeln!(std::io::stderr(), "error: {}", printable(&error.spelled(Spelling::Flags)))
                 .ok();
             match error.kind() {
-                ErrorKind::Input => 2,
+                ErrorKind::Input | ErrorKind::Limit => 2,
                 ErrorKind::Interrupted => signals::EXIT_CODE,
                 _ => 3,
             }

@@ -16,7 +16,7 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::printable;
 
 use super::words::{Facts, count, describe_run};
-use super::{Verdict, signals};
+use super::{Verdict, signals, verbose};
 use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
 
 /// A job that ends sooner than this shows no progress.
@@ -41,6 +41,9 @@ pub struct Settings {
     /// Show no progress and no warnings
     #[arg(long, short, global = true)]
     quiet: bool,
+    /// Show each choice of engine, method and device, with its reason
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 /// An answer that people can read.
@@ -67,8 +70,10 @@ pub struct Session {
 impl Session {
     pub(super) fn start(settings: Settings) -> Result<Self> {
         let cancel = signals::cancel_flag()?;
-        let mut context =
-            Context::new().with_device(settings.device).with_cancel_flag(cancel.clone());
+        let mut context = Context::new()
+            .with_device(settings.device)
+            .with_cancel_flag(cancel.clone())
+            .keeping_notes();
         if let Some(threads) = settings.threads {
             context = context.with_threads(threads);
         }
@@ -81,6 +86,9 @@ impl Session {
         }
         if !settings.quiet {
             context = context.with_warnings(show_warnings(bar.clone()));
+        }
+        if settings.verbose {
+            verbose::start(bar.clone());
         }
         Ok(Self { settings, context, files: Files::default(), cancel, bar })
     }

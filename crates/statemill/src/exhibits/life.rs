@@ -59,13 +59,7 @@ impl<'a> Recording<'a> {
             return Err(Error::input(why));
         }
         let claim = |path: &PathBuf, choices: &[(&str, Product)]| {
-            // The format decides whether the file may replace the pattern.
-            let product = Files::default().output(path)?.choose(choices)?;
-            let output = match product {
-                Product::Cells(_) => files.output_in_place(path),
-                _ => files.output(path),
-            };
-            Ok((output?, product))
+            files.output_by_name(path, choices, |product| matches!(product, Product::Cells(_)))
         };
         let outputs = (wishes.output.iter().map(|path| claim(path, &OUTPUTS)))
             .chain(wishes.population.iter().map(|path| claim(path, &POPULATIONS)))

@@ -40,12 +40,9 @@ pub struct Exhibits {
 impl Exhibits {
     /// Fails now, not after the job, if either could not be saved.
     pub fn new(files: &Files, csv: Option<&Path>, plot: Option<&Path>) -> Result<Self> {
-        let with_format =
-            |output: Output| output.choose(&chart::FORMATS).map(|format| (output, format));
-        Ok(Self {
-            csv: files.optional_output(csv)?,
-            plot: files.optional_output(plot)?.map(with_format).transpose()?,
-        })
+        let csv = files.optional_output(csv, &["csv"])?;
+        let plot = plot.map(|path| files.output_by_name(path, &chart::FORMATS, |_| false));
+        Ok(Self { csv, plot: plot.transpose()? })
     }
 
     pub fn has_plot(&self) -> bool {
@@ -64,5 +61,18 @@ impl Exhibits {
             plot.write(|target| answer.chart()?.write(*format, target))
         });
         table.and(plot)
+    }
+
+    /// Saves both after a job with this `outcome`. If the job stopped early, `answer` is only a
+    /// part, which goes into files of its own that the error names.
+    pub fn save_after(&self, outcome: Result<()>, answer: &impl Exhibit) -> Result<()> {
+        let Err(mut stop) = outcome else { return self.save(answer) };
+        if let Some(csv) = &self.csv {
+            stop = csv.write_part(stop, |target| answer.write_csv(target));
+        }
+        if let Some((plot, format)) = &self.plot {
+            stop = plot.write_part(stop, |target| answer.chart()?.write(*format, target));
+        }
+        Err(stop)
     }
 }

@@ -129,8 +129,8 @@ pub struct CensusFiles(Vec<(Output, Format)>);
 impl CensusFiles {
     /// Fails now, not after the job, if any could not be saved.
     pub fn new(files: &Files, paths: &[PathBuf]) -> Result<Self> {
-        let outputs = paths.iter().map(|path| files.output(path));
-        Self::of(outputs.collect::<Result<Vec<_>>>()?)
+        let outputs = paths.iter().map(|path| files.output_by_name(path, &FORMATS, |_| false));
+        outputs.collect::<Result<_>>().map(Self)
     }
 
     pub fn of(outputs: impl IntoIterator<Item = Output>) -> Result<Self> {

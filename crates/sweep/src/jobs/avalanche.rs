@@ -116,7 +116,7 @@ impl Job for Avalanche {
     type Input<'a> = ();
     type Answer = AvalancheResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<AvalancheResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<AvalancheResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

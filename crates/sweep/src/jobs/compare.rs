@@ -135,7 +135,7 @@ impl Job for Comparison {
     type Input<'a> = ();
     type Answer = ComparisonResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<ComparisonResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<ComparisonResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

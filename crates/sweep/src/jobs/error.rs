@@ -193,7 +193,7 @@ impl Job for ErrorSweep {
     type Input<'a> = ();
     type Answer = ErrorResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<ErrorResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<ErrorResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

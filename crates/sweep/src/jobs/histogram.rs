@@ -205,7 +205,7 @@ impl Job for Histogram {
     type Input<'a> = ();
     type Answer = HistogramResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<HistogramResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<HistogramResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

@@ -60,7 +60,7 @@ impl Job for PresetSweep {
     type Input<'a> = Preset;
     type Answer = PresetResult;
 
-    fn run(&self, context: &Context, preset: Preset) -> Result<Report<PresetResult>> {
+    fn compute(&self, context: &Context, preset: Preset) -> Result<Report<PresetResult>> {
         let job =
             Histogram::new(preset.function()).with_inputs(self.inputs.clone()).with_distinct(true);
         let report = job.run(context, ())?;

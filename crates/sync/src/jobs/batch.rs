@@ -96,7 +96,7 @@ impl Job for Batch {
     );
     type Answer = Summary;
 
-    fn run(
+    fn compute(
         &self,
         context: &Context,
         (batches, listener): Self::Input<'_>,

@@ -146,7 +146,7 @@ impl Job for Census {
     type Input<'a> = ();
     type Answer = CensusResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<CensusResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<CensusResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

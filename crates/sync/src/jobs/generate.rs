@@ -126,7 +126,7 @@ impl Job for Generation {
     type Input<'a> = ();
     type Answer = Vec<Automaton>;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<Vec<Automaton>>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<Vec<Automaton>>> {
         let start = Instant::now();
         let states = self.states.unwrap_or(1);
         check_size(self.letters as u128, states as u128)?;

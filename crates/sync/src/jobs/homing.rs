@@ -82,7 +82,7 @@ impl Job for HomingSearch {
     type Input<'a> = &'a Automaton;
     type Answer = Homing;
 
-    fn run(&self, context: &Context, automaton: &Automaton) -> Result<Report<Homing>> {
+    fn compute(&self, context: &Context, automaton: &Automaton) -> Result<Report<Homing>> {
         let backend = Backend::without_gpu(context, "a homing sequence")?;
         let start = Instant::now();
         let outputs = automaton.outputs().ok_or_else(|| {

@@ -65,7 +65,7 @@ impl Job for Sample {
     type Input<'a> = ();
     type Answer = SampleResult;
 
-    fn run(&self, context: &Context, (): ()) -> Result<Report<SampleResult>> {
+    fn compute(&self, context: &Context, (): ()) -> Result<Report<SampleResult>> {
         self.count(context, (), &Share::default())?.conclude()
     }
 }

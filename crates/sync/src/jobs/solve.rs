@@ -67,7 +67,7 @@ impl Job for Search {
     type Input<'a> = &'a [Automaton];
     type Answer = Vec<Solution>;
 
-    fn run(&self, context: &Context, automata: &[Automaton]) -> Result<Report<Vec<Solution>>> {
+    fn compute(&self, context: &Context, automata: &[Automaton]) -> Result<Report<Vec<Solution>>> {
         let report = self.run_until_cancelled(context, automata)?;
         if was_cancelled(&report.answer) { Err(Error::interrupted()) } else { Ok(report) }
     }

@@ -50,7 +50,7 @@ impl Job for WordCheck {
     type Input<'a> = &'a Automaton;
     type Answer = Verification;
 
-    fn run(&self, context: &Context, automaton: &Automaton) -> Result<Report<Verification>> {
+    fn compute(&self, context: &Context, automaton: &Automaton) -> Result<Report<Verification>> {
         let backend = Backend::without_gpu(context, "verifying a word")?;
         let start = Instant::now();
         let word = automaton.spell(&self.word)?;

@@ -54,7 +54,6 @@ impl CheckProperties {
         let mut table = StudyTable::over_constants(&source, &exhibits)?;
         let outcome = source.for_each_chain(&session.context, |constants, chain| {
             job.for_each(&session.context, chain, |report| {
-                session.warn(&report.answer.warnings);
                 table.add_check(constants, &report.answer);
                 report_point(session, &Point::new(constants, report), |result| {
                     let accuracy = accuracy(result.relative_error, result.absolute_error);

@@ -30,7 +30,7 @@ pub struct DescribeChain {
 
 impl DescribeChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let dot = session.files.optional_output(self.dot.as_deref())?;
+        let dot = session.files.optional_output(self.dot.as_deref(), &["dot", "gv"])?;
         let chain = super::build(session, &mut self.source.open(session)?)?;
         dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
         let job = Describe::default()

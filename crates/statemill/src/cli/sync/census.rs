@@ -51,7 +51,8 @@ pub struct Enumerate {
 
 impl Enumerate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output = session.files.optional_output(self.output.as_deref())?;
+        let output =
+            session.files.optional_output(self.output.as_deref(), &["txt", "dot", "gv"])?;
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
         let mut job = Census::new(self.states, self.up_to)

@@ -35,7 +35,7 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output = session.files.output(&self.output)?;
+        let output = session.files.output(&self.output, &["txt", "dot", "gv"])?;
         let format = self.format.unwrap_or(Format::of(&output));
         let mut job = Generation::default()
             .with_series(self.series)

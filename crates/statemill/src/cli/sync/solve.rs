@@ -54,7 +54,8 @@ struct Line<'a> {
 
 impl Solve {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output = session.files.optional_output(self.output.as_deref())?;
+        let output =
+            session.files.optional_output(self.output.as_deref(), &["txt", "dot", "gv"])?;
         let mut job =
             Batch::default().with_search(self.budget.search(&self.source).with_method(self.method));
         job.search.beam_width = self.beam_width;

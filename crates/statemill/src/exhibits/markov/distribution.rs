@@ -72,7 +72,7 @@ impl<'a> Distribution<'a> {
     ) -> Result<Self> {
         let alone = Self::alone(result)?;
         match job.exact_shares(context, chain, alone.bins()) {
-            Err(error) if error.kind() == ErrorKind::Input => {
+            Err(error) if matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit) => {
                 Monitor::of(context)
                     .warn(format!("the exact distribution is left out: {}", error.unspelled()));
                 Ok(alone)

@@ -175,8 +175,7 @@ impl StudyTable {
 
     /// Saves the results so far, even if the study's `outcome` is an error.
     pub fn save(&self, exhibits: &Exhibits, outcome: Result<()>) -> Result<()> {
-        let saved = if self.rows.is_empty() { Ok(()) } else { exhibits.save(self) };
-        outcome.and(saved)
+        if self.rows.is_empty() { outcome } else { exhibits.save_after(outcome, self) }
     }
 }
 
