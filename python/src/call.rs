@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
-use statemill::{Error, ErrorKind, Message, Progress, Result, Share};
+use statemill::{ErrorKind, Result, Share};
 use statemill_runtime::files::Files;
 use statemill_runtime::message::Spelling;
 use statemill_runtime::text::printable;
@@ -20,7 +20,7 @@ use crate::contexts::Settings;
 use crate::errors::exception;
 use crate::logging;
 use crate::values::from_keywords;
-use crate::work::Work;
+use crate::work::{Mailbox, Work};
 
 const POLL: Duration = Duration::from_millis(50);
 /// As much as a main thread has, for the parsers' deepest nesting.
@@ -44,32 +44,6 @@ impl<'py> FromPyObject<'_, 'py> for Call<'py> {
         let mut share = Share::default();
         share.checkpoint = object.getattr("checkpoint")?.extract::<Option<PathBuf>>()?;
         Ok(Self { object: object.to_owned(), settings, share })
-    }
-}
-
-/// What the job's thread has for the calling one.
-#[derive(Clone, Default)]
-pub struct Mailbox(Arc<Mutex<Mail>>);
-
-#[derive(Default)]
-pub struct Mail {
-    progress: Option<Progress>,
-    warnings: Vec<Message>,
-    /// What Python code that the job called has raised.
-    pub raised: Option<PyErr>,
-}
-
-impl Mailbox {
-    pub fn open(&self) -> MutexGuard<'_, Mail> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// [`Work::in_python`], for code that outlives a borrow of the work.
-    pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
-        Python::attach(code).map_err(|raised| {
-            self.open().raised.get_or_insert(raised);
-            Error::input("Python raised an exception")
-        })
     }
 }
 

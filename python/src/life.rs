@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use statemill::exhibits::life::{Recording, Wishes, write_png};
 use statemill::exhibits::soups::CensusFiles;
-use statemill::life::{Census, Identify, Job, Pattern, Search, Universe};
-use statemill::{Context, Device, Error, Job as _, Result};
+use statemill::life::{Census, Evolution, Identify, Pattern, Search, Universe};
+use statemill::{Context, Device, Error, Job, Result};
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
@@ -47,7 +47,8 @@ impl Cells {
     fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
         // They are only looked at, which needs no threads and no second grid.
         let context = Context::new().with_device(Device::Reference);
-        let universe = || Universe::new(&context, &Job::new(Pattern::from_packed(packed)?, 0));
+        let universe =
+            || Universe::new(&context, &Evolution::new(Pattern::from_packed(packed)?, 0));
         py.detach(universe).map(|universe| Self(universe.into())).map_err(exception)
     }
 
@@ -103,7 +104,7 @@ enum Given<'py> {
 
 /// A job, and the file that its pattern has yet to be read from.
 struct Start {
-    job: Job,
+    job: Evolution,
     file: Option<PathBuf>,
     /// The rule for a pattern, which may have the rule's file in it or beside it.
     rule: Option<String>,
@@ -116,7 +117,7 @@ impl Start {
         if rule.is_some() {
             keywords.del_item("rule")?;
         }
-        let job: Job =
+        let job: Evolution =
             if pattern.is_some() { call.job(keywords) } else { call.seeded_job(keywords) }?;
         let pattern = match pattern {
             None => return Ok(Self { job, file: None, rule }),
@@ -135,7 +136,7 @@ impl Start {
         Ok(Self { job: job.with_pattern(pattern), file: None, rule })
     }
 
-    fn into_job(self, work: &Work) -> Result<Job> {
+    fn into_job(self, work: &Work) -> Result<Evolution> {
         let mut job = self.job;
         if let Some(path) = self.file {
             let (name, source) = work.files.open(&path)?;

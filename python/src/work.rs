@@ -1,14 +1,14 @@
 //! What a job's thread works with, and how it hands shards to Dask.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use statemill::{Context, Error, Part, Report, Result, Share, SplitJob};
+use statemill::{Context, Error, Message, Part, Progress, Report, Result, Share, SplitJob};
 use statemill_runtime::files::Files;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::parts::{Cluster, run_on_cluster};
-
-use crate::call::Mailbox;
 
 pub struct Work {
     pub context: Context,
@@ -18,6 +18,32 @@ pub struct Work {
     /// A `_cluster.Cluster`.
     pub(crate) cluster: Option<Py<PyAny>>,
     pub(crate) mailbox: Mailbox,
+}
+
+/// What the job's thread has for the calling one.
+#[derive(Clone, Default)]
+pub struct Mailbox(Arc<Mutex<Mail>>);
+
+#[derive(Default)]
+pub struct Mail {
+    pub progress: Option<Progress>,
+    pub warnings: Vec<Message>,
+    /// What Python code that the job called has raised.
+    pub raised: Option<PyErr>,
+}
+
+impl Mailbox {
+    pub fn open(&self) -> MutexGuard<'_, Mail> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// [`Work::in_python`], for code that outlives a borrow of the work.
+    pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
+        Python::attach(code).map_err(|raised| {
+            self.open().raised.get_or_insert(raised);
+            Error::input("Python raised an exception")
+        })
+    }
 }
 
 /// A job and a share of it, as JSON, on their way to a worker.

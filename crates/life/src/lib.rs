@@ -15,23 +15,25 @@ mod picture;
 mod sparse;
 
 mod formats;
-mod world;
+mod setup;
 
 mod cells;
 mod circuit;
+mod evolution;
 mod pattern;
 mod rule;
-mod setup;
 mod topology;
 mod tuning;
 
 pub use cells::{BoundingBox, Population};
+#[doc(hidden)]
+pub use evolution::parse_size;
+pub use evolution::{Edges, Engine, Evolution};
 pub use formats::Format;
 pub use jobs::census::{Ash, Census};
 pub use jobs::film::Film;
 pub use jobs::history::{History, Populations};
-pub use jobs::identify::{Identify, Identity, Kind, identify};
-pub use jobs::run::run;
+pub use jobs::identify::{Identify, Identity, Kind};
 #[doc(hidden)]
 pub use jobs::search::SearchPlan;
 pub use jobs::search::{Haul, Search};
@@ -39,9 +41,6 @@ pub use pattern::Pattern;
 pub use picture::viewport::Viewport;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
-#[doc(hidden)]
-pub use setup::parse_size;
-pub use setup::{Edges, Engine, Job};
 pub use soups::{Cause, LongestLived, Symmetry, Unsettled, UnsettledSoup, common_name};
 #[doc(hidden)]
 pub use universe::Checkpoint;

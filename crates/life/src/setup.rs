@@ -1,180 +1,107 @@
-//! What to run: a start, and whatever replaces the start's own rule and grid.
+//! All of a job that stays fixed while it runs, with its flags and its file reconciled.
 
-use std::str::FromStr;
+use statemill_runtime::memory::Limit;
+use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Error, Result};
 
-use derive_setters::Setters;
-use serde::{Deserializer, Serialize, de};
-use statemill_runtime::number::parse_count;
-use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result, lenient};
-
-use crate::cells::Cells;
-use crate::pattern::{Header, Pattern};
+use crate::circuit::Circuit;
+use crate::evolution::{Edges, Evolution};
 use crate::rule::Rule;
+use crate::topology::{Surface, Topology};
 
-/// A run: some generations of a pattern or of random cells. The other jobs ask about one.
-///
-/// ```
-/// use statemill_life::{Edges, Job};
-/// use statemill_runtime::{Context, Job as _};
-///
-/// let soup = Job::random(0.5, 7, 100).with_size([256, 256]).with_edges(Edges::Wrap);
-/// let summary = soup.with_rule("B36/S23".parse()?).run(&Context::new(), ())?.answer;
-/// assert_eq!(summary.rule, "B36/S23:T256,256");
-/// # Ok::<(), statemill_runtime::Error>(())
-/// ```
-#[derive(Clone, Debug, Setters)]
-#[setters(prefix = "with_", strip_option)]
-#[non_exhaustive]
-pub struct Job {
-    #[setters(skip)]
-    pub(crate) start: Start,
-    /// The number of generations to run.
-    pub generations: u128,
-    /// Replaces the pattern's rule, and its grid too if the rule names one. Conway's Life is the
-    /// last resort.
-    pub rule: Option<Rule>,
-    /// Replaces the grid's width and height.
-    pub size: Option<[u64; 2]>,
-    /// Replaces the grid's edges. A size alone has dead ones.
-    pub edges: Option<Edges>,
-    /// The algorithm. The answer is the same with each.
-    pub engine: Engine,
-    /// The bytes that the cells may take. By default a bounded grid may take all the memory that
-    /// is free, and an unbounded one half of it.
-    pub max_memory: Option<u64>,
+pub struct Setup {
+    pub context: Context,
+    /// It names the topology.
+    pub rule: Rule,
+    pub topology: Topology,
+    pub circuit: Circuit,
+    /// What the cells may take.
+    pub memory: Limit,
 }
 
-#[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "a job has one")]
-pub(crate) enum Start {
-    Pattern(Pattern),
-    Random { density: f64, seed: u64 },
+/// How far the cells have come, and the work that it took.
+pub struct Clock {
+    pub generation: u128,
+    pub cell_updates: f64,
 }
 
-/// No cells, for no generations.
-impl Default for Job {
-    fn default() -> Self {
-        Self::new(Pattern { cells: Cells::default(), header: Header::new("the pattern") }, 0)
+impl Clock {
+    pub fn is_odd(&self) -> bool {
+        self.generation % 2 == 1
     }
 }
 
-impl Job {
-    /// `generations` generations of `pattern`.
-    pub fn new(pattern: Pattern, generations: u128) -> Self {
-        Self::starting(Start::Pattern(pattern), generations)
+impl Setup {
+    pub fn new(context: &Context, job: &Evolution) -> Result<Self> {
+        let (rule, topology) = rule_and_grid(job)?;
+        Ok(Self {
+            context: context.clone(),
+            circuit: Circuit::new(&rule.dynamics),
+            rule,
+            topology,
+            memory: Limit::new(job.max_memory.or(topology.is_finite().then_some(u64::MAX))),
+        })
     }
 
-    /// `generations` generations of cells that are each alive with probability `density`.
-    ///
-    /// [`Self::size`] or [`Self::rule`] must say how many there are.
-    pub fn random(density: f64, seed: u64, generations: u128) -> Self {
-        Self::starting(Start::Random { density, seed }, generations)
-    }
-
-    /// The same run from another pattern.
-    #[must_use]
-    pub fn with_pattern(self, pattern: Pattern) -> Self {
-        Self { start: Start::Pattern(pattern), ..self }
-    }
-
-    /// The pattern that it starts from, unless the start is random.
-    pub fn pattern(&self) -> Option<&Pattern> {
-        if let Start::Pattern(pattern) = &self.start { Some(pattern) } else { None }
-    }
-
-    fn starting(start: Start, generations: u128) -> Self {
-        Self {
-            start,
-            generations,
-            rule: None,
-            size: None,
-            edges: None,
-            engine: Engine::Auto,
-            max_memory: None,
-        }
+    pub fn monitor(&self) -> Monitor<'_> {
+        Monitor::of(&self.context)
     }
 }
 
-/// What lies beyond the edges of a grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Edges {
-    /// Cells that are always dead.
-    Dead,
-    /// The opposite edge.
-    Wrap,
-    /// The rest of the plane. A size then only says how large a random start is.
-    Unbounded,
+/// What `job` runs under and on. The rule names the grid too.
+pub fn rule_and_grid(job: &Evolution) -> Result<(Rule, Topology)> {
+    let header = job.pattern().map(|pattern| &pattern.header);
+    let mut rule = match (&job.rule, header) {
+        (Some(rule), _) => rule.clone(),
+        (None, Some(header)) => header.rule.clone()?.unwrap_or_default(),
+        (None, None) => Rule::default(),
+    };
+    let declared = match (rule.topology, header) {
+        (None, Some(header)) => header.topology.clone()?,
+        (own, _) => own,
+    };
+    let topology = resolve(declared.unwrap_or(Topology::UNBOUNDED), job)?;
+    rule.topology = Some(topology);
+    check_fit(&rule, topology)?;
+    Ok((rule, topology))
 }
 
-impl FromStr for Edges {
-    type Err = Error;
+/// The error for `what`, which cannot do without a size.
+pub fn needs_size(what: &str) -> Error {
+    Error::input(format!("{what} needs a size"))
+        .with_help(format!("add one, as in {}", field("size").is("256x256")))
+}
 
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "dead" => Ok(Self::Dead),
-            "wrap" => Ok(Self::Wrap),
-            "unbounded" => Ok(Self::Unbounded),
-            _ => Err(Error::input(format!("{} is not dead, wrap or unbounded", quote(text)))),
-        }
+fn resolve(declared: Topology, job: &Evolution) -> Result<Topology> {
+    if job.size.is_some_and(|size| size.contains(&0)) {
+        return Err(Error::input("a size must be at least 1x1"));
     }
+    let size = job.size.unwrap_or(declared.size);
+    let topology = match job.edges {
+        None => Topology { size, ..declared },
+        Some(Edges::Unbounded) => Topology::UNBOUNDED,
+        Some(_) if size == [0; 2] => return Err(needs_size("a grid with edges")),
+        Some(Edges::Dead) => Topology { size, surface: Surface::Plane },
+        Some(Edges::Wrap) => Topology { size, surface: Surface::TORUS },
+    };
+    let checked = topology
+        .checked()
+        .map_err(|why| Error::input(format!("cannot use a {}x{} grid: {why}", size[0], size[1])))?;
+    Ok(if checked.is_limited() { checked } else { Topology::UNBOUNDED })
 }
 
-/// An algorithm that advances cells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Engine {
-    /// Whichever proves faster as the job runs.
-    #[default]
-    Auto,
-    /// Every generation in turn, on the CPU or the GPU. The CPU skips what has settled.
-    Dense,
-    /// Gosper's memoized quadtree, on one CPU core. It needs the unbounded plane and range 1.
-    HashLife,
-}
-
-impl FromStr for Engine {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "dense" => Ok(Self::Dense),
-            "hashlife" => Ok(Self::HashLife),
-            _ => Err(Error::input(format!("{} is not auto, dense or hashlife", quote(text)))),
-        }
-    }
-}
-
-/// Reads `640x480`, or `512` for a square.
-#[doc(hidden)]
-pub fn parse_size<T: TryFrom<u128> + Default + PartialEq>(text: &str) -> Result<[T; 2]> {
-    let (width, height) = text.split_once(['x', 'X', '×', ',']).unwrap_or((text, text));
-    match [width, height].map(parse_count::<T>) {
-        [Ok(width), Ok(height)] if width != T::default() && height != T::default() => {
-            Ok([width, height])
-        }
-        _ => Err(Error::input(format!(
-            "{} is not a size like 640x480, with sides from 1 and below 2^{}",
-            quote(text),
-            8 * size_of::<T>()
-        ))),
-    }
-}
-
-/// For serde: a pair of numbers, or what [`parse_size`] reads, or null.
-pub(crate) fn optional_size<'de, D, T>(source: D) -> Result<Option<[T; 2]>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: TryFrom<u128> + Default + PartialEq,
-{
-    let sides = lenient::texts(source)?;
-    (!sides.is_empty()).then(|| parse_size(&sides.join("x"))).transpose().map_err(de::Error::custom)
-}
-
-pub(crate) fn size<'de, D: Deserializer<'de>>(source: D) -> Result<[u16; 2], D::Error> {
-    optional_size(source)?.ok_or_else(|| de::Error::custom("it needs a value"))
+fn check_fit(rule: &Rule, topology: Topology) -> Result<()> {
+    let range = u64::from(rule.dynamics.range());
+    let is_narrow = topology.size.iter().any(|&side| side != 0 && side < 2 * range);
+    let why = if rule.dynamics.fills_the_void() && !topology.is_finite() {
+        "cells are born in empty space, so it needs a bounded grid"
+    } else if range > 1 && ![Surface::Plane, Surface::TORUS].contains(&topology.surface) {
+        "a range above 1 is only defined on a plane or on a torus without a shift"
+    } else if range > 1 && topology.surface == Surface::TORUS && is_narrow {
+        "each side of a torus must be at least twice the range"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("cannot run the rule `{rule}`: {why}")))
 }

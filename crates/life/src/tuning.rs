@@ -71,7 +71,7 @@ pub const SIDES_PER_MARGIN: u128 = 16;
 pub const SPARSE_DEPTH: usize = 8;
 /// So many tiles take long enough to repay waking a thread.
 pub const TILES_PER_TASK: usize = 256;
-/// The tiles come back to the referee this often.
+/// The tiles come back to the budget this often.
 pub const SPARSE_BATCH_SECONDS: f64 = 1e-3;
 /// A tile costs about twice as much as its cells do in a band. Between these two shares of the
 /// area that change, the cells stay where they are.

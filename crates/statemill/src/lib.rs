@@ -7,7 +7,7 @@
 //! use statemill::{Context, Job, life};
 //!
 //! let acorn = life::Pattern::read("acorn", "bo$3bo$2o2b3o!".as_bytes())?;
-//! let report = life::Job::new(acorn, 1 << 40).run(&Context::new(), ())?;
+//! let report = life::Evolution::new(acorn, 1 << 40).run(&Context::new(), ())?;
 //! assert_eq!(report.answer.population.to_u128(), Some(633));
 //! # Ok::<(), statemill::Error>(())
 //! ```

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use statemill::sweep::{Arguments, Format, Function, Output, Sources};
 use statemill::{Error, Result};
 
-use crate::call::Mailbox;
+use crate::work::Mailbox;
 use crate::work::Work;
 
 /// A `_callable.OfArrays`, and the arguments that it gets an array for.

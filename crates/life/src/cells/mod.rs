@@ -4,6 +4,7 @@ pub mod bits;
 mod grid;
 mod measures;
 pub mod quadtree;
+mod run;
 mod run_list;
 mod tree_builder;
 
@@ -13,6 +14,7 @@ pub use grid::Grid;
 pub(crate) use measures::Measures;
 pub use measures::{BoundingBox, Population};
 use quadtree::Quadtree;
+pub use run::Run;
 pub use run_list::RunList;
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
@@ -22,29 +24,6 @@ use tree_builder::TreeBuilder;
 pub const MAX_COORDINATE: i128 = 1 << 112;
 /// No pattern may be older than this, so none travels much further.
 pub const MAX_GENERATION: u128 = 1 << 110;
-
-/// Neighbouring cells of one row, all in the same state, which is not 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
-    pub x: i128,
-    pub y: i128,
-    pub len: u64,
-    pub state: u8,
-}
-
-impl Run {
-    /// Adds a cell to the `open` run, or else starts a new one with it and returns the old.
-    #[inline(always)]
-    pub fn extend(open: &mut Option<Self>, [x, y]: [i128; 2], state: u8) -> Option<Self> {
-        match open {
-            Some(run) if run.state == state && run.y == y && run.x + i128::from(run.len) == x => {
-                run.len += 1;
-                None
-            }
-            _ => open.replace(Self { x, y, len: 1, state }),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum Store {

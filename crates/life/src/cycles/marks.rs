@@ -5,17 +5,17 @@ use std::sync::Arc;
 use statemill_runtime::{Context, Result};
 
 use crate::cells::{Cells, Run, RunList, Store};
+use crate::evolution::Evolution;
 use crate::pattern::Pattern;
-use crate::setup::Job;
+use crate::setup::rule_and_grid;
 use crate::universe::Universe;
-use crate::world::rule_and_grid;
 
 /// It kills its neighbours, so it is more than a mark.
 const BOUNDARY: u8 = 6;
 
 /// The same start with only its live cells, under the rule that they follow. None unless `job` has
 /// a History rule, and no boundary cells.
-pub fn without_marks(context: &Context, job: &Job) -> Result<Option<Job>> {
+pub fn without_marks(context: &Context, job: &Evolution) -> Result<Option<Evolution>> {
     let (rule, topology) = rule_and_grid(job)?;
     let Some(mut base) = rule.without_history() else { return Ok(None) };
     base.topology = Some(topology);
@@ -31,5 +31,5 @@ pub fn without_marks(context: &Context, job: &Job) -> Result<Option<Job>> {
     })?;
     let alive = Cells::from(Store::Runs(Arc::new(runs)));
     let pattern = Pattern::placed(alive, &base, universe.generation(), Vec::new());
-    Ok(Some(Job { rule: None, size: None, edges: None, ..job.clone().with_pattern(pattern) }))
+    Ok(Some(Evolution { rule: None, size: None, edges: None, ..job.clone().with_pattern(pattern) }))
 }

@@ -7,7 +7,7 @@ pub mod visible;
 use statemill_runtime::{Context, Result};
 
 use crate::cells::{BoundingBox, Cells, Measures, Population};
-use crate::setup::Job;
+use crate::evolution::Evolution;
 use crate::topology::Surface;
 use crate::universe::Universe;
 
@@ -33,8 +33,8 @@ impl Snapshot {
         universe: &mut Universe,
         measures: &Measures,
     ) -> Result<Option<[i128; 2]>> {
-        let dynamics = &universe.world.rule.dynamics;
-        let topology = universe.world.topology;
+        let dynamics = &universe.setup.rule.dynamics;
+        let topology = universe.setup.topology;
         let is_out_of_phase =
             dynamics.alternates() && (universe.generation() - self.generation) % 2 == 1;
         if is_out_of_phase
@@ -83,7 +83,7 @@ pub fn find_cycle(universe: &mut Universe, generations: u128) -> Result<Option<(
 }
 
 /// The first generation that comes back `period` later, and its population.
-pub fn find_start(context: &Context, job: &Job, period: u128) -> Result<(u128, Population)> {
+pub fn find_start(context: &Context, job: &Evolution, period: u128) -> Result<(u128, Population)> {
     let mut behind = Universe::new(context, job)?;
     let mut ahead = Universe::new(context, job)?;
     ahead.advance(period)?;
@@ -102,11 +102,11 @@ pub fn find_start(context: &Context, job: &Job, period: u128) -> Result<(u128, P
 
 /// The shortest code of any phase and orientation, and of those the first in ASCII order.
 pub fn shortest_code(universe: &mut Universe, period: u128) -> Result<Option<String>> {
-    let dynamics = universe.world.rule.dynamics.clone();
-    if universe.world.topology.is_limited() {
+    let dynamics = universe.setup.rule.dynamics.clone();
+    if universe.setup.topology.is_limited() {
         return Ok(None);
     }
-    let orientations = universe.world.rule.symmetries();
+    let orientations = universe.setup.rule.symmetries();
     let mut best = None;
     for _ in 0..period {
         // The odd generations of such a rule are stored inverted, and would not run as they are.

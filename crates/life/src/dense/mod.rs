@@ -25,7 +25,7 @@ use self::stepper::{Fill, Stepper};
 use self::summing::SummingStepper;
 use crate::cells::{Cells, Measures, Population, Store};
 use crate::circuit::Gateless;
-use crate::world::{Clock, World};
+use crate::setup::{Clock, Setup};
 
 /// What a window starts with.
 #[derive(Clone)]
@@ -44,23 +44,23 @@ pub struct Dense {
 }
 
 impl Dense {
-    pub fn new(world: &World, backend: &Backend, frame: Frame, source: &Source) -> Result<Self> {
-        let stepper = new_stepper(world, backend, frame, source)?;
+    pub fn new(setup: &Setup, backend: &Backend, frame: Frame, source: &Source) -> Result<Self> {
+        let stepper = new_stepper(setup, backend, frame, source)?;
         let clearance = match source {
-            _ if world.topology.is_finite() => u128::MAX,
-            Source::Cells(cells) => frame.clearance(world, cells.bounds()),
+            _ if setup.topology.is_finite() => u128::MAX,
+            Source::Cells(cells) => frame.clearance(setup, cells.bounds()),
             Source::Soup(_) => 0,
         };
         Ok(Self { frame, pace: Pace::new(stepper.depth()), stepper, clearance })
     }
 
     /// Whether the window still suits the cells. If not, they must move to a new one.
-    pub fn has_room(&mut self, world: &World) -> Result<bool> {
+    pub fn has_room(&mut self, setup: &Setup) -> Result<bool> {
         if self.clearance == 0 {
             let bounds = self.stepper.bounds()?.map(|bounds| bounds.moved(self.frame.corner));
-            let clearance = self.frame.clearance(world, bounds);
-            let fresh = Frame::around(world, bounds);
-            let is_roomy = clearance >= fresh.clearance(world, bounds).div_ceil(2);
+            let clearance = self.frame.clearance(setup, bounds);
+            let fresh = Frame::around(setup, bounds);
+            let is_roomy = clearance >= fresh.clearance(setup, bounds).div_ceil(2);
             let is_snug = self.frame.window.cells() <= 4 * fresh.window.cells();
             if bounds.is_some() && is_roomy && is_snug {
                 self.clearance = clearance;
@@ -75,7 +75,7 @@ impl Dense {
     }
 
     /// Takes `clock` one batch towards `target`. It stays right if the batch is interrupted.
-    pub fn advance(&mut self, world: &World, clock: &mut Clock, target: u128) -> Result<()> {
+    pub fn advance(&mut self, setup: &Setup, clock: &mut Clock, target: u128) -> Result<()> {
         let depth = u128::from(self.stepper.depth());
         // Whole passes are quicker, and only they tell what has settled.
         let room = self.clearance - if self.clearance > depth { self.clearance % depth } else { 0 };
@@ -89,7 +89,7 @@ impl Dense {
                 break;
             }
             let at_most = (end - clock.generation) as u64;
-            let pass = self.stepper.pass(at_most, clock.is_odd(), world.monitor())?;
+            let pass = self.stepper.pass(at_most, clock.is_odd(), setup.monitor())?;
             clock.generation += u128::from(pass.generations);
             clock.cell_updates += pass.cell_updates;
             self.clearance -= u128::from(pass.generations);
@@ -117,18 +117,18 @@ impl Dense {
 }
 
 fn new_stepper(
-    world: &World,
+    setup: &Setup,
     backend: &Backend,
     frame: Frame,
     source: &Source,
 ) -> Result<Box<dyn Stepper>> {
-    let World { circuit, rule, .. } = world;
+    let Setup { circuit, rule, .. } = setup;
     let Frame { corner, window } = frame;
-    let monitor = world.monitor();
-    let bytes = frame.bytes(world);
+    let monitor = setup.monitor();
+    let bytes = frame.bytes(setup);
     let what = format!("a grid of {}x{} cells", window.size[0], window.size[1]);
-    if !world.memory.allows(bytes) {
-        let [needed, limit] = [bytes, world.memory.bytes().into()].map(memory::describe);
+    if !setup.memory.allows(bytes) {
+        let [needed, limit] = [bytes, setup.memory.bytes().into()].map(memory::describe);
         return Err(Error::limit(format!(
             "{what} needs {needed} of memory, and the limit is {limit}"
         )));

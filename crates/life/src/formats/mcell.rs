@@ -5,12 +5,13 @@ use std::sync::Arc;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
+use super::notes;
+use super::preamble::{self, too_far};
 use super::rle::{LETTERS, MAX_LIVE_RUN};
-use super::{notes, preamble, too_far};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
+use crate::evolution::parse_size;
 use crate::pattern::Header;
 use crate::rule::Rule;
-use crate::setup::parse_size;
 
 /// The families whose rules MCell spells as Golly does.
 const GAMES: [&str; 3] = ["Life", "Generations", "Larger than Life"];

@@ -15,7 +15,7 @@ use std::io::{self, BufWriter, Read, Write};
 use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
-use self::preamble::Body;
+use self::preamble::{Body, too_far};
 use crate::cells::{Cells, MAX_COORDINATE, Store};
 use crate::pattern::{Header, Note, Pattern};
 
@@ -89,10 +89,6 @@ fn read_text(text: &mut Text) -> Result<Pattern> {
         return Err(Error::limit(too_far()).at(text.name()));
     }
     Ok(Pattern { cells, header })
-}
-
-fn too_far() -> String {
-    format!("no cell may lie further than 2^{} from the origin", MAX_COORDINATE.ilog2())
 }
 
 fn write(

@@ -4,7 +4,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{attached, notes, too_far};
+use super::{attached, notes};
 use crate::cells::MAX_COORDINATE;
 use crate::pattern::Header;
 use crate::rule::Rule;
@@ -127,6 +127,10 @@ pub fn is_rle_header(line: &str) -> bool {
 fn rle_header_follows(text: &mut Text) -> Result<bool> {
     let ahead = text.lookahead()?;
     Ok(String::from_utf8_lossy(&ahead[..ahead.len().min(LOOKAHEAD)]).lines().any(is_rle_header))
+}
+
+pub fn too_far() -> String {
+    format!("no cell may lie further than 2^{} from the origin", MAX_COORDINATE.ilog2())
 }
 
 /// Two whole numbers, with spaces, a comma or a semicolon between them.

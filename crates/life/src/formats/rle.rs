@@ -6,8 +6,8 @@ use std::sync::Arc;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::preamble::{self, Placement};
-use super::{Contents, attached, notes, too_far};
+use super::preamble::{self, Placement, too_far};
+use super::{Contents, attached, notes};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
 use crate::pattern::Header;
 

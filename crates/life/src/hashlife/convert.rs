@@ -7,18 +7,18 @@ use super::future::MAX_PLANES;
 use super::store::{LEAF_LEVEL, Store};
 use crate::cells::bits;
 use crate::cells::quadtree::{Id, Level, Quadtree};
-use crate::world::World;
+use crate::setup::Setup;
 
 /// A store with just the squares of `tree`, and its root's number there.
-pub fn import(tree: &Quadtree, world: &World) -> Result<(Store, Id), Halt> {
+pub fn import(tree: &Quadtree, setup: &Setup) -> Result<(Store, Id), Halt> {
     const SQUARES_PER_CHECK: usize = 1024;
-    let planes = world.circuit.planes();
+    let planes = setup.circuit.planes();
     let mut store = Store::new(planes);
     let mut ids = vec![0];
     for branch in tree.branches.iter().skip(1) {
         if ids.len().is_multiple_of(SQUARES_PER_CHECK) {
-            world.monitor().check()?;
-            store.reserve(SQUARES_PER_CHECK, world)?;
+            setup.monitor().check()?;
+            store.reserve(SQUARES_PER_CHECK, setup)?;
         }
         let id = if branch.level == LEAF_LEVEL {
             let mut leaf = [[0; 16]; MAX_PLANES];

@@ -6,8 +6,8 @@ use super::Halt;
 use super::square::SquareStepper;
 use super::store::{LEAF_LEVEL, LeafPlane, Store, UNKNOWN};
 use crate::cells::quadtree::{Id, Level};
+use crate::setup::Setup;
 use crate::tuning::FUTURES_PER_CHECK;
-use crate::world::World;
 
 /// The most bits that a state can have.
 pub const MAX_PLANES: usize = 8;
@@ -18,7 +18,7 @@ const SQUARES_PER_FUTURE: usize = 10;
 pub struct Step<'a> {
     pub store: &'a mut Store,
     pub stepper: &'a mut SquareStepper,
-    pub world: &'a World,
+    pub setup: &'a Setup,
     pub log_step: u32,
     /// Only a step of one generation may start from an odd one.
     pub is_odd: bool,
@@ -115,7 +115,7 @@ impl Step<'_> {
 
     fn step_leaves(&mut self, leaves: [Id; 4], generations: usize) -> Result<Id, Halt> {
         // Most rules have one plane or two, and are spared the clearing of eight.
-        match self.world.circuit.planes() {
+        match self.setup.circuit.planes() {
             1 => self.step_planes(leaves, generations, &mut [[0; 16]]),
             2 => self.step_planes(leaves, generations, &mut [[0; 16]; 2]),
             planes => self.step_planes(leaves, generations, &mut [[0; 16]; MAX_PLANES][..planes]),
@@ -130,14 +130,14 @@ impl Step<'_> {
         centre: &mut [LeafPlane],
     ) -> Result<Id, Halt> {
         let leaves = leaves.map(|leaf| self.store.leaf(leaf));
-        self.stepper.step(leaves, generations, self.is_odd, centre, self.world.monitor())?;
+        self.stepper.step(leaves, generations, self.is_odd, centre, self.setup.monitor())?;
         Ok(self.store.add_leaf(centre))
     }
 
     #[cold]
     fn check(&mut self) -> Result<(), Halt> {
-        self.world.monitor().check()?;
-        self.store.reserve(FUTURES_PER_CHECK * SQUARES_PER_FUTURE, self.world)?;
+        self.setup.monitor().check()?;
+        self.store.reserve(FUTURES_PER_CHECK * SQUARES_PER_FUTURE, self.setup)?;
         if self.start.elapsed().as_secs_f64() > self.allowed_seconds {
             Err(Halt::Late)
         } else {

@@ -2,39 +2,25 @@
 
 mod convert;
 mod future;
+mod halt;
 mod square;
 mod store;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use statemill_runtime::Error;
 use statemill_runtime::cpu::Cpu;
 
 use self::future::Step;
+pub use self::halt::Halt;
 use self::square::SquareStepper;
 use self::store::{LEAF_LEVEL, Store};
 use crate::cells::quadtree::{Id, Level, Quadtree, facing_the_centre, inner_quarters};
 use crate::cells::{self, Cells};
-use crate::world::World;
+use crate::setup::Setup;
 
 /// The root's grandchildren are always branches.
 const LOWEST_ROOT: Level = LEAF_LEVEL + 2;
-
-/// Why a step was abandoned. The cells are as they were before it.
-pub enum Halt {
-    /// Even one generation does not fit the memory.
-    Full,
-    /// The time is up. What has been learnt is kept.
-    Late,
-    Failed(Error),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
 
 pub struct HashLife {
     store: Store,
@@ -53,13 +39,13 @@ pub struct HashLife {
 }
 
 impl HashLife {
-    pub fn new(world: &World, cpu: &Cpu, cells: &Cells) -> Result<Self, Halt> {
-        let mut tree = cells.to_tree(|| world.monitor().check())?;
+    pub fn new(setup: &Setup, cpu: &Cpu, cells: &Cells) -> Result<Self, Halt> {
+        let mut tree = cells.to_tree(|| setup.monitor().check())?;
         while tree.level < LOWEST_ROOT {
             Arc::make_mut(&mut tree).grow();
         }
-        let (store, root) = convert::import(&tree, world)?;
-        let stepper = SquareStepper::new(cpu, &world.circuit)?;
+        let (store, root) = convert::import(&tree, setup)?;
+        let stepper = SquareStepper::new(cpu, &setup.circuit)?;
         Ok(Self {
             store,
             stepper,
@@ -80,26 +66,26 @@ impl HashLife {
     /// Takes `generation` one step towards `target`, or only frees memory for that step.
     pub fn advance(
         &mut self,
-        world: &World,
+        setup: &Setup,
         generation: &mut u128,
         target: u128,
         allowed_seconds: f64,
     ) -> Result<(), Halt> {
         if let Some(tree) = &self.evicted {
-            (self.store, self.root) = convert::import(tree, world)?;
+            (self.store, self.root) = convert::import(tree, setup)?;
             self.evicted = None;
             self.is_fresh = true;
         }
-        let is_odd = *generation % 2 == 1 && world.rule.dynamics.alternates();
+        let is_odd = *generation % 2 == 1 && setup.rule.dynamics.alternates();
         let log_step =
             if is_odd { 0 } else { (target - *generation).min(self.longest_step).ilog2() };
         let bytes_before = self.store.bytes();
-        match self.step(world, log_step, is_odd, allowed_seconds) {
+        match self.step(setup, log_step, is_odd, allowed_seconds) {
             Ok(()) => {
                 *generation += 1 << log_step;
                 self.taken += 1 << log_step;
                 self.is_fresh = false;
-                let has_room = world.memory.allows(4 * (self.store.bytes() - bytes_before));
+                let has_room = setup.memory.allows(4 * (self.store.bytes() - bytes_before));
                 if has_room && self.longest_step == 1 << log_step && self.taken > self.longest_step
                 {
                     self.longest_step *= 2;
@@ -110,7 +96,7 @@ impl HashLife {
                 if self.is_fresh {
                     self.longest_step = 1 << (log_step - 1);
                 }
-                self.collect_garbage(world);
+                self.collect_garbage(setup);
                 Ok(())
             }
             halt => halt,
@@ -118,14 +104,14 @@ impl HashLife {
     }
 
     /// Frees every square. Those of the present cells come back before the next step.
-    fn collect_garbage(&mut self, world: &World) {
+    fn collect_garbage(&mut self, setup: &Setup) {
         self.evicted = Some(Arc::new(convert::export(&self.store, self.root, self.level)));
-        self.store = Store::new(world.circuit.planes());
+        self.store = Store::new(setup.circuit.planes());
     }
 
     fn step(
         &mut self,
-        world: &World,
+        setup: &Setup,
         log_step: u32,
         is_odd: bool,
         allowed_seconds: f64,
@@ -133,7 +119,7 @@ impl HashLife {
         if allowed_seconds <= 0.0 {
             return Err(Halt::Late);
         }
-        self.store.reserve(0, world)?;
+        self.store.reserve(0, setup)?;
         while self.level > LOWEST_ROOT
             && let Some(inner) = inner_quarters(
                 self.store.children(self.root).map(|quarter| self.store.children(quarter)),
@@ -156,7 +142,7 @@ impl HashLife {
         let mut step = Step {
             store,
             stepper,
-            world,
+            setup,
             log_step,
             is_odd,
             start: Instant::now(),

@@ -4,7 +4,7 @@ use hashbrown::HashTable;
 
 use super::Halt;
 use crate::cells::quadtree::{Id, Level};
-use crate::world::World;
+use crate::setup::Setup;
 
 /// A leaf is 16x16 cells, so that the smallest step is worth a vector.
 pub const LEAF_LEVEL: Level = 4;
@@ -57,14 +57,14 @@ impl Store {
     }
 
     /// Makes sure that `more` squares of either kind can be added, if the job may have them.
-    pub fn reserve(&mut self, more: usize, world: &World) -> Result<(), Halt> {
+    pub fn reserve(&mut self, more: usize, setup: &Setup) -> Result<(), Halt> {
         let Self { planes, branches, branch_table, leaves, leaf_table } = self;
         let has_room = branches.len().max(leaves.len()) + more < LEAF_MARK as usize
             && branches.try_reserve(more).is_ok()
             && leaves.try_reserve(more * *planes).is_ok()
             && branch_table.try_reserve(more, |&id| spread(branches[id as usize].hash)).is_ok()
             && leaf_table.try_reserve(more, |&id| hash_leaf(leaf_in(leaves, *planes, id))).is_ok();
-        if has_room && world.memory.allows(self.bytes()) { Ok(()) } else { Err(Halt::Full) }
+        if has_room && setup.memory.allows(self.bytes()) { Ok(()) } else { Err(Halt::Full) }
     }
 
     #[inline(always)]

@@ -9,25 +9,25 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::memory::Limit;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Error, Report, Result, lenient};
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::cells::Cells;
 use crate::cycles::marks::without_marks;
-use crate::setup::Job;
-use crate::soups::{Fate, Law, Limits, Settler, Unsettled, common_name};
+use crate::evolution::Evolution;
+use crate::setup::rule_and_grid;
+use crate::soups::{Fate, Limits, Settler, SoupRule, Unsettled, common_name};
 use crate::universe::Universe;
-use crate::world::rule_and_grid;
 
 const MAX_SIDE: u128 = 1 << 29;
 const MAX_POPULATION: u128 = 1 << 24;
 
-/// Runs the start of a [`Job`] until it is proved to have settled, and counts its objects.
+/// Runs the start of an [`Evolution`] until it is proved to have settled, and counts its objects.
 ///
 /// ```
-/// use statemill_life::{Census, Job, Pattern};
-/// use statemill_runtime::{Context, Job as _};
+/// use statemill_life::{Census, Evolution, Pattern};
+/// use statemill_runtime::{Context, Job};
 ///
-/// let r_pentomino = Job::new(Pattern::read("r", "b2o$2o$bo!".as_bytes())?, 0);
+/// let r_pentomino = Evolution::new(Pattern::read("r", "b2o$2o$bo!".as_bytes())?, 0);
 /// let ash = Census::default().run(&Context::new(), &r_pentomino)?.answer;
 /// assert_eq!((ash.lifespan, ash.census["xq4_153"]), (Some(1103), 6));
 /// # Ok::<(), statemill_runtime::Error>(())
@@ -68,11 +68,11 @@ pub struct Ash {
     pub unsettled: Option<Unsettled>,
 }
 
-impl statemill_runtime::Job for Census {
-    type Input<'a> = &'a Job;
+impl Job for Census {
+    type Input<'a> = &'a Evolution;
     type Answer = Ash;
 
-    fn compute(&self, context: &Context, start: &Job) -> Result<Report<Ash>> {
+    fn compute(&self, context: &Context, start: &Evolution) -> Result<Report<Ash>> {
         let limits = Limits::new(self.generations)?;
         let backend = match Backend::without_gpu(context, "the census of one pattern")? {
             _ if matches!(Backend::of(context)?, Backend::Reference) => Backend::Reference,
@@ -81,7 +81,7 @@ impl statemill_runtime::Job for Census {
         let start = start.clone().with_generations(0);
         let (rule, _) = rule_and_grid(&start)?;
         let job = without_marks(context, &start)?.unwrap_or(start);
-        let law = Law::new(&rule_and_grid(&job)?.0)?;
+        let soup_rule = SoupRule::new(&rule_and_grid(&job)?.0)?;
         let cells = list(&Universe::new(context, &job)?.cells()?)?;
         // One pattern may take more time and memory than each soup of a search.
         let limits = Limits {
@@ -93,7 +93,7 @@ impl statemill_runtime::Job for Census {
         let clock = Instant::now();
         let monitor = Monitor::of(context);
         let cpu = if let Backend::Cpu(cpu) = &backend { Some(cpu) } else { None };
-        let mut settler = Settler::new(Arc::new(law), limits, cpu)?;
+        let mut settler = Settler::new(Arc::new(soup_rule), limits, cpu)?;
         let mut census = BTreeMap::new();
         let found = |name: &Arc<str>| *census.entry(name.to_string()).or_default() += 1;
         let (end, unsettled) = match settler.settle(&cells, monitor, found)? {

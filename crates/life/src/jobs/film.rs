@@ -6,16 +6,16 @@ use std::time::Duration;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::message::field;
-use statemill_runtime::{Context, Error, Report, Result, lenient};
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::cells::BoundingBox;
 use crate::cycles::find_cycle;
 use crate::cycles::visible::find_repeat;
+use crate::evolution::{Evolution, size};
 use crate::picture::viewport::Viewport;
 use crate::picture::{Animation, Picture, View};
-use crate::setup::{Job, size};
+use crate::setup::rule_and_grid;
 use crate::universe::{Summary, Universe};
-use crate::world::rule_and_grid;
 
 const MAX_PICTURE_SIDE: u16 = 16384;
 /// A period is sought for this many generations, or for those of the job if they are more.
@@ -23,15 +23,15 @@ const SEARCHED_GENERATIONS: u128 = 8192;
 /// But never for more than this, since each is looked at.
 const MAX_SEARCHED_GENERATIONS: u128 = 1 << 20;
 
-/// Writes the generations of a [`Job`] as a looping GIF, in one view that shows them all.
+/// Writes the generations of an [`Evolution`] as a looping GIF, in one view that shows them all.
 ///
 /// On the open plane it runs the job twice, which costs less than keeping every frame's cells.
 ///
 /// ```
-/// use statemill_life::{Film, Job, Pattern};
-/// use statemill_runtime::{Context, Job as _};
+/// use statemill_life::{Film, Evolution, Pattern};
+/// use statemill_runtime::{Context, Job};
 ///
-/// let run = Job::new(Pattern::read("glider", "bo$2bo$3o!".as_bytes())?, 40);
+/// let run = Evolution::new(Pattern::read("glider", "bo$2bo$3o!".as_bytes())?, 40);
 /// let mut gif = Vec::new();
 /// Film::default().with_frames(10).run(&Context::new(), (&run, &mut gif))?;
 /// assert!(gif.starts_with(b"GIF89a"));
@@ -99,7 +99,7 @@ impl Film {
 
     /// Fails if `job` cannot be filmed so, as far as that shows before it runs.
     #[doc(hidden)]
-    pub fn check_job(&self, job: &Job) -> Result<()> {
+    pub fn check_job(&self, job: &Evolution) -> Result<()> {
         if self.follow && rule_and_grid(job)?.1.is_finite() {
             let why = format!("{} needs a grid that is unbounded", field("follow"));
             return Err(Error::input(why));
@@ -134,7 +134,7 @@ impl Film {
     }
 
     /// The frames of all of `job`.
-    fn whole_run(&self, context: &Context, job: &Job) -> Result<Shots> {
+    fn whole_run(&self, context: &Context, job: &Evolution) -> Result<Shots> {
         let stride = job.generations.div_ceil(self.frames.into()).max(1);
         let times = (0..=job.generations.div_ceil(stride)).map(|n| job.generations.min(n * stride));
         let mut shots = Shots { times: times.collect(), period: 1, displacement: [0; 2] };
@@ -146,7 +146,7 @@ impl Film {
     }
 
     /// The frames of one period of `end`, from when it has settled.
-    fn period(&self, context: &Context, end: &Job) -> Result<Shots> {
+    fn period(&self, context: &Context, end: &Evolution) -> Result<Shots> {
         let mut universe = Universe::new(context, end)?;
         let fixed = self.viewport.map(|it| self.with_its_margin(it.0)).or(universe.grid());
         let cycle = match fixed.filter(|_| !self.follow) {
@@ -192,11 +192,11 @@ impl Shots {
     }
 }
 
-fn searched(job: &Job) -> u128 {
+fn searched(job: &Evolution) -> u128 {
     job.generations.clamp(SEARCHED_GENERATIONS, MAX_SEARCHED_GENERATIONS)
 }
 
-fn no_period(wish: &'static str, job: &Job) -> Error {
+fn no_period(wish: &'static str, job: &Evolution) -> Error {
     let why = format!(
         "{} needs a pattern that repeats, and this does not within {} generations",
         field(wish),
@@ -209,8 +209,8 @@ fn no_period(wish: &'static str, job: &Job) -> Error {
     ))
 }
 
-impl statemill_runtime::Job for Film {
-    type Input<'a> = (&'a Job, &'a mut dyn Write);
+impl Job for Film {
+    type Input<'a> = (&'a Evolution, &'a mut dyn Write);
     type Answer = Summary;
 
     fn compute(

@@ -3,22 +3,22 @@
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::message::field;
-use statemill_runtime::{Context, Error, Report, Result, lenient};
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::cells::Population;
-use crate::setup::Job;
+use crate::evolution::Evolution;
 use crate::universe::{Summary, Universe};
 
 const DEFAULT_COUNTS: u128 = 2000;
 const MAX_COUNTS: u128 = 10_000_000;
 
-/// Counts the cells of a [`Job`] at its start, at its end, and at even steps between them.
+/// Counts the cells of an [`Evolution`] at its start, at its end, and at even steps between them.
 ///
 /// ```
-/// use statemill_life::{History, Job, Pattern};
-/// use statemill_runtime::{Context, Job as _};
+/// use statemill_life::{History, Evolution, Pattern};
+/// use statemill_runtime::{Context, Job};
 ///
-/// let run = Job::new(Pattern::read("R-pentomino", "b2o$2o$bo!".as_bytes())?, 1103);
+/// let run = Evolution::new(Pattern::read("R-pentomino", "b2o$2o$bo!".as_bytes())?, 1103);
 /// let history = History::default().with_every(1).run(&Context::new(), &run)?.answer;
 /// let (generation, most) = history.counts.iter().max_by_key(|(_, cells)| cells).unwrap();
 /// assert_eq!((*generation, most.to_u128()), (821, Some(319)));
@@ -73,11 +73,11 @@ impl History {
     }
 }
 
-impl statemill_runtime::Job for History {
-    type Input<'a> = &'a Job;
+impl Job for History {
+    type Input<'a> = &'a Evolution;
     type Answer = Populations;
 
-    fn compute(&self, context: &Context, job: &Job) -> Result<Report<Populations>> {
+    fn compute(&self, context: &Context, job: &Evolution) -> Result<Report<Populations>> {
         let mut universe = Universe::new(context, job)?;
         let mut counts = Vec::new();
         self.record(&mut universe, job.generations, &mut counts)?;

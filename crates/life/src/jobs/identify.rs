@@ -2,25 +2,25 @@
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
-use statemill_runtime::{Context, Report, Result, lenient};
+use statemill_runtime::{Context, Job, Report, Result, lenient};
 
 use crate::cells::Population;
 use crate::cycles::marks::without_marks;
 use crate::cycles::{apgcode, find_cycle, find_start, shortest_code};
-use crate::setup::Job;
+use crate::evolution::Evolution;
+use crate::setup::rule_and_grid;
 use crate::universe::{Stop, Universe};
-use crate::world::rule_and_grid;
 
-/// Searches the start of a [`Job`] for a generation that repeats.
+/// Searches the start of an [`Evolution`] for a generation that repeats.
 ///
 /// It finds any period of the pattern itself, and one that sets in within a third of the search.
 /// In a History rule only the live cells count.
 ///
 /// ```
-/// use statemill_life::{Identify, Job, Pattern};
-/// use statemill_runtime::{Context, Job as _};
+/// use statemill_life::{Identify, Evolution, Pattern};
+/// use statemill_runtime::{Context, Job};
 ///
-/// let glider = Job::new(Pattern::read("glider", "bo$2bo$3o!".as_bytes())?, 0);
+/// let glider = Evolution::new(Pattern::read("glider", "bo$2bo$3o!".as_bytes())?, 0);
 /// let identity = Identify::default().run(&Context::new(), &glider)?.answer;
 /// assert_eq!(identity.apgcode.as_deref(), Some("xq4_153"));
 /// # Ok::<(), statemill_runtime::Error>(())
@@ -41,21 +41,16 @@ impl Default for Identify {
     }
 }
 
-impl statemill_runtime::Job for Identify {
-    type Input<'a> = &'a Job;
+impl Job for Identify {
+    type Input<'a> = &'a Evolution;
     type Answer = Identity;
 
-    fn compute(&self, context: &Context, start: &Job) -> Result<Report<Identity>> {
+    fn compute(&self, context: &Context, start: &Evolution) -> Result<Report<Identity>> {
         let job = start.clone().with_generations(self.generations);
         let mut report = search(context, without_marks(context, &job)?.as_ref().unwrap_or(&job))?;
         report.answer.rule = rule_and_grid(&job)?.0.to_string();
         Ok(report)
     }
-}
-
-/// [`Identify`] over the generations of `job`.
-pub fn identify(context: &Context, job: &Job) -> Result<Report<Identity>> {
-    statemill_runtime::Job::run(&Identify { generations: job.generations }, context, job)
 }
 
 /// How a pattern behaves in the long run.
@@ -99,7 +94,7 @@ pub struct Identity {
     pub stopped: Option<Stop>,
 }
 
-fn search(context: &Context, job: &Job) -> Result<Report<Identity>> {
+fn search(context: &Context, job: &Evolution) -> Result<Report<Identity>> {
     let mut universe = Universe::new(context, job)?;
     let cycle = find_cycle(&mut universe, job.generations)?;
     let Report { answer: summary, run, .. } = universe.summary()?;
@@ -118,7 +113,7 @@ fn search(context: &Context, job: &Job) -> Result<Report<Identity>> {
         let (settles_after, population) = find_start(context, job, period)?;
         identity.kind = match (period, displacement) {
             _ if summary.bounding_box.is_none()
-                && !universe.world.rule.dynamics.fills_the_void() =>
+                && !universe.setup.rule.dynamics.fills_the_void() =>
             {
                 Kind::Empty
             }

@@ -1,6 +1,6 @@
-//! The questions that can be asked, one to a file. The others ask about the [`Job`] of a run.
+//! The questions that can be asked, one to a file. The others ask about the [`Evolution`] of a run.
 //!
-//! [`Job`]: crate::Job
+//! [`Evolution`]: crate::Evolution
 
 pub mod census;
 pub mod film;

@@ -1,17 +1,17 @@
-//! What a pattern becomes. The fields of this job are in `setup.rs`, since all others take them.
+//! What a pattern becomes. The fields of this job are in `evolution.rs`, since all others take them.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use statemill_runtime::message::field;
-use statemill_runtime::{Context, Error, Report, Result, lenient};
+use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
+use crate::evolution::{Edges, Engine, Evolution, Start, optional_size};
 use crate::formats::Format;
 use crate::pattern::Pattern;
 use crate::rule::Rule;
-use crate::setup::{Edges, Engine, Job, Start, optional_size};
+use crate::setup::rule_and_grid;
 use crate::universe::{Summary, Universe, place};
-use crate::world::rule_and_grid;
 
-impl statemill_runtime::Job for Job {
+impl Job for Evolution {
     type Input<'a> = ();
     type Answer = Summary;
 
@@ -20,11 +20,6 @@ impl statemill_runtime::Job for Job {
         universe.advance(self.generations)?;
         universe.summary()
     }
-}
-
-/// Runs all the generations of `job`, or as many as its memory allows.
-pub fn run(context: &Context, job: &Job) -> Result<Report<Summary>> {
-    statemill_runtime::Job::run(job, context, ())
 }
 
 /// A job as serde sees it. Its pattern is the text of a file.
@@ -56,8 +51,8 @@ fn whole_text<S: Serializer>(rule: &Option<Rule>, target: S) -> Result<S::Ok, S:
 }
 
 impl Fields {
-    fn of(job: &Job) -> Result<Self> {
-        let Job { generations, size, edges, engine, max_memory, .. } = *job;
+    fn of(job: &Evolution) -> Result<Self> {
+        let Evolution { generations, size, edges, engine, max_memory, .. } = *job;
         let rule = job.rule.clone();
         let fields = Self { generations, rule, size, edges, engine, max_memory, ..Self::default() };
         Ok(match &job.start {
@@ -76,11 +71,11 @@ impl Fields {
         })
     }
 
-    fn into_job(self) -> Result<Job> {
+    fn into_job(self) -> Result<Evolution> {
         let Self { pattern, random, seed, generations, rule, size, edges, engine, max_memory } =
             self;
         let start = match (pattern, random) {
-            (None, None) => Job::default().start,
+            (None, None) => Evolution::default().start,
             (Some(text), None) => Start::Pattern(Pattern::read("the pattern", text.as_bytes())?),
             (None, Some(density)) => Start::Random { density, seed },
             (Some(_), Some(_)) => {
@@ -90,17 +85,17 @@ impl Fields {
                 )));
             }
         };
-        Ok(Job { start, generations, rule, size, edges, engine, max_memory })
+        Ok(Evolution { start, generations, rule, size, edges, engine, max_memory })
     }
 }
 
-impl Serialize for Job {
+impl Serialize for Evolution {
     fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
         Fields::of(self).map_err(ser::Error::custom)?.serialize(target)
     }
 }
 
-impl<'de> Deserialize<'de> for Job {
+impl<'de> Deserialize<'de> for Evolution {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         Fields::deserialize(source)?.into_job().map_err(de::Error::custom)
     }

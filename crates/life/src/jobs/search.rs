@@ -13,7 +13,9 @@ use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient, 
 
 use super::census::names_of;
 use crate::rule::Rule;
-use crate::soups::{Findings, Law, Limits, LongestLived, Searcher, Seeds, Symmetry, UnsettledSoup};
+use crate::soups::{
+    Findings, Limits, LongestLived, Searcher, Seeds, SoupRule, Symmetry, UnsettledSoup,
+};
 
 const MAX_ROOT_BYTES: usize = 256;
 
@@ -21,7 +23,7 @@ const MAX_ROOT_BYTES: usize = 256;
 ///
 /// ```
 /// use statemill_life::Search;
-/// use statemill_runtime::{Context, Job as _};
+/// use statemill_runtime::{Context, Job};
 ///
 /// let search = Search::default().with_root("k_statemill").with_soups(100);
 /// let haul = search.run(&Context::new(), ())?.answer;
@@ -122,7 +124,7 @@ impl SplitJob for Search {
         let plan =
             SearchPlan { rule: self.rule.to_string(), symmetry, root, first, soups, generations };
         let mut searcher =
-            Searcher::new(context, Law::new(&self.rule)?, seeds, plan.indices(), limits)?;
+            Searcher::new(context, SoupRule::new(&self.rule)?, seeds, plan.indices(), limits)?;
         if let Some(evidence) = searcher.try_rule(Monitor::of(context))? {
             return Err(Error::input(format!("the rule `{}` is explosive: {evidence}", plan.rule))
                 .with_help(format!(

@@ -9,7 +9,7 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::simd::{SimdTask, gate};
 
-use super::Layout;
+use super::layout::Layout;
 use crate::circuit::program::{ALIGNMENT, Array, Operation, Pass, Place, Program};
 use crate::tuning::INTERPRETED_WORDS;
 

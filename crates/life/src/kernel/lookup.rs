@@ -11,7 +11,7 @@ use fearless_simd::{mask8x64, u8x64};
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::simd::SimdTask;
 
-use super::{Layout, Rows};
+use super::layout::{Layout, Rows};
 use crate::circuit::lookup::Lookup;
 use crate::circuit::program::ALIGNMENT;
 

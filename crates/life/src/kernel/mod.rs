@@ -3,6 +3,7 @@
 //! The circuit becomes machine code where the system allows that, and is interpreted elsewhere.
 
 mod interpreter;
+mod layout;
 mod lookup;
 mod machine;
 
@@ -14,70 +15,13 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
+use self::layout::Layout;
+pub use self::layout::Rows;
 use self::lookup::LookupStep;
 use self::machine::Code;
 use crate::circuit::program::{ALIGNMENT, Program};
 use crate::circuit::{Circuit, Gateless};
 use crate::tuning::{BLOCK_GATES, BLOCK_ROWS, MAX_GENERATED_GATES, MAX_GENERATED_RANGE};
-
-/// How the rows of a plane follow one another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rows {
-    /// A row is this many bits, 32 or 64, so a vector holds several. Its ends read nonsense.
-    Narrow(usize),
-    /// A row is this many words, a multiple of [`ALIGNMENT`]. Its ends read the words beyond them.
-    Wide(usize),
-}
-
-impl Rows {
-    fn bits(self) -> usize {
-        match self {
-            Self::Narrow(bits) => bits,
-            Self::Wide(words) => 64 * words,
-        }
-    }
-
-    /// The cells of each word that are the first or last of a narrow row.
-    #[inline(always)]
-    fn narrow_ends(self) -> u64 {
-        match self {
-            Self::Narrow(32) => 0x8000_0001_8000_0001,
-            Self::Narrow(_) => 0x8000_0000_0000_0001,
-            Self::Wide(_) => 0,
-        }
-    }
-}
-
-/// Where the cells of one generation lie in a workspace.
-#[derive(Clone, Copy, Debug)]
-struct Layout {
-    rows: Rows,
-    /// The rows that generated code steps at once.
-    block_rows: usize,
-    planes: usize,
-    /// The words of a plane, and of the padding on either side of it.
-    plane_len: usize,
-    padding: usize,
-}
-
-impl Layout {
-    /// The words from one plane to the next.
-    #[inline(always)]
-    fn plane_stride(self) -> usize {
-        self.plane_len + 2 * self.padding
-    }
-
-    /// The first word of a plane in generation `side`, which is 0 or 1.
-    #[inline(always)]
-    fn start(self, side: usize, plane: usize) -> usize {
-        (side * self.planes + plane) * self.plane_stride() + self.padding
-    }
-
-    /// The words of both generations.
-    fn len(self) -> usize {
-        2 * self.planes * self.plane_stride()
-    }
-}
 
 enum Method {
     Generated(Code),

@@ -178,6 +178,16 @@ impl Dynamics {
     }
 }
 
+/// The most states that a cell may have.
+const MAX_STATES: usize = 256;
+/// A rule's usual spelling and its meaning, or why it has none.
+pub type Parsed = Result<(String, Dynamics), String>;
+
+pub fn parse_states(text: &str) -> Result<usize, String> {
+    let states = text.parse().ok().filter(|states| (2..=MAX_STATES).contains(states));
+    states.ok_or(format!("the number of states must be from 2 to {MAX_STATES}"))
+}
+
 /// The places of a 3x3 block, row by row.
 pub fn block_offsets() -> impl Iterator<Item = (i32, i32)> + Clone {
     (0..9).map(|place| (place % 3 - 1, place / 3 - 1))

@@ -1,6 +1,7 @@
 //! From a rule's text to the rule: a notation, a name that is built in, or a file.
 
 use std::path::Path;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use statemill_runtime::message::field;
@@ -107,5 +108,13 @@ impl Finder<'_> {
         };
         let file = quote(&format!("{name}.rule"));
         format!("no table was found in {file} in any of {}{own}", places.join(", "))
+    }
+}
+
+impl FromStr for Rule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Finder { pattern: Path::new(""), own: None }.given(text)
     }
 }

@@ -2,10 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::dynamics::{Condition, Dynamics};
+use super::dynamics::{Condition, Dynamics, Parsed, parse_states};
 use super::shapes::{Centre, Shape, hexadecimal};
 use super::weights::Total;
-use super::{Parsed, parse_states};
 
 const MAX_RANGE: i32 = 500;
 const FORM: &str = "a Larger than Life rule looks like R5,C0,M1,S34..58,B34..45,NM";

@@ -4,8 +4,10 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use super::dynamics::{CENTRE, Condition, Dynamics, HEXAGONAL, MOORE, Table, VON_NEUMANN};
-use super::{Parsed, hensel, parse_states};
+use super::dynamics::{
+    CENTRE, Condition, Dynamics, HEXAGONAL, MOORE, Parsed, Table, VON_NEUMANN, parse_states,
+};
+use super::hensel;
 
 /// For each block of neighbours, whether a cell is born, or whether it survives.
 type Half = [bool; 512];

@@ -14,24 +14,14 @@ mod shapes;
 pub(crate) mod weights;
 
 use std::fmt;
-use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use statemill_runtime::{Error, Result};
-
-use self::dynamics::{Dynamics, Orientation};
+use self::dynamics::{Dynamics, Orientation, Parsed};
 use self::file::RuleFile;
-use self::finder::Finder;
 use crate::topology::Topology;
 
-/// The most states that a cell may have.
-const MAX_STATES: usize = 256;
 /// Far longer than any rule in use, and short enough that no list of totals makes a huge circuit.
 const MAX_LENGTH: usize = 4096;
-
-/// A rule's usual spelling and its meaning, or why it has none.
-type Parsed = Result<(String, Dynamics), String>;
 
 /// A rule and, after a colon, perhaps the grid that it runs on: `B3/S23`, `/2/3:T100,80`.
 ///
@@ -119,14 +109,6 @@ impl Default for Rule {
     }
 }
 
-impl FromStr for Rule {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Finder { pattern: Path::new(""), own: None }.given(text)
-    }
-}
-
 fn parse_notation(body: &str) -> Parsed {
     if body.len() > MAX_LENGTH {
         Err(format!("it is longer than {MAX_LENGTH} bytes"))
@@ -141,11 +123,6 @@ fn parse_notation(body: &str) -> Parsed {
     } else {
         life_like::parse_counts(body)
     }
-}
-
-fn parse_states(text: &str) -> Result<usize, String> {
-    let states = text.parse().ok().filter(|states| (2..=MAX_STATES).contains(states));
-    states.ok_or(format!("the number of states must be from 2 to {MAX_STATES}"))
 }
 
 impl fmt::Display for Rule {

@@ -4,10 +4,11 @@
 //! escaping `ships` by arithmetic. `separate` cuts the ash into objects. `gpu` has a quicker proof
 //! for the ordinary soup, and leaves every other to these, so they alone define the answer.
 
+mod counting;
 mod field;
 mod gpu;
-mod law;
 mod names;
+mod rule;
 mod searcher;
 mod seed;
 mod separate;
@@ -16,8 +17,8 @@ mod shape;
 mod ships;
 mod tally;
 
-pub use law::Law;
 pub use names::common_name;
+pub use rule::SoupRule;
 pub use searcher::Searcher;
 pub use seed::{Seeds, Symmetry};
 pub use settle::{Cause, Fate, Limits, Settler, Unsettled};

@@ -76,16 +76,16 @@ pub fn common_name(apgcode: &str) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
-    use statemill_runtime::{Context, Job as _};
+    use statemill_runtime::{Context, Job};
 
     use super::*;
-    use crate::{Census, Job, Pattern};
+    use crate::{Census, Evolution, Pattern};
 
     #[test]
     fn each_code_is_one_object_of_life() {
         let context = Context::new();
         for (code, name) in NAMES {
-            let object = Job::new(Pattern::from_apgcode(code).unwrap(), 0);
+            let object = Evolution::new(Pattern::from_apgcode(code).unwrap(), 0);
             let ash = Census::default().run(&context, &object).unwrap().answer;
             assert_eq!(Vec::from_iter(ash.census), [(code.into(), 1)], "{name}");
         }

@@ -1,4 +1,4 @@
-//! Soups as a counting job.
+//! Settling the soups of a search, and keeping the longest-lived.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -6,14 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use statemill_runtime::backend::Backend;
-use statemill_runtime::counting::CountingJob;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
-use super::gpu::GpuSearch;
-use super::law::Law;
+use super::rule::SoupRule;
 use super::seed::Seeds;
 use super::settle::{Cause, Fate, Limits, Settler};
 use super::ships::Ship;
@@ -31,7 +28,7 @@ pub struct Contender {
 }
 
 pub struct Searcher {
-    pub(super) law: Arc<Law>,
+    pub(super) rule: Arc<SoupRule>,
     pub(super) seeds: Seeds,
     pub(super) limits: Limits,
     /// Those of the whole job.
@@ -48,7 +45,7 @@ pub struct Searcher {
 impl Searcher {
     pub fn new(
         context: &Context,
-        law: Law,
+        rule: SoupRule,
         seeds: Seeds,
         indices: Range<u64>,
         limits: Limits,
@@ -58,7 +55,7 @@ impl Searcher {
             _ => Some(Cpu::of(context)?),
         };
         Ok(Self {
-            law: Arc::new(law),
+            rule: Arc::new(rule),
             seeds,
             limits,
             indices,
@@ -104,7 +101,7 @@ impl Searcher {
     ) -> Result<T> {
         let idle = || self.idle.lock().expect("nothing panics while it is held");
         let reused = idle().pop();
-        let new = || Settler::new(self.law.clone(), self.limits, self.cpu.as_ref());
+        let new = || Settler::new(self.rule.clone(), self.limits, self.cpu.as_ref());
         let mut settler = reused.map_or_else(new, Ok)?;
         let outcome = work(&mut settler);
         idle().push(settler);
@@ -148,47 +145,5 @@ impl Searcher {
             }
             Ok(())
         })
-    }
-}
-
-impl CountingJob for Searcher {
-    type Tally = Findings;
-    type OnGpu = GpuSearch;
-    const UNIT: &'static str = "soups";
-    const SMALLEST_PIECE: u64 = 16;
-
-    fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Findings> {
-        let mut findings = Findings::default();
-        let mut contenders = Vec::new();
-        self.with_settler(|settler| {
-            for index in range {
-                let soup = self.count_soup(settler, index, &mut findings, monitor)?;
-                contenders.extend(soup.filter(|soup| self.may_be_longest(soup.bound)));
-            }
-            Ok(())
-        })?;
-        self.add_longest(contenders, &mut findings, monitor)?;
-        findings.trim();
-        Ok(findings)
-    }
-
-    /// The settlers know which way they step.
-    fn count_on_cpu(&self, _: &Cpu, range: Range<u64>, monitor: Monitor) -> Result<Findings> {
-        self.count_plainly(range, monitor)
-    }
-
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(GpuSearch, u64)> {
-        let search = GpuSearch::new(gpu, self)?;
-        let batch = search.smallest_batch();
-        Ok((search, batch))
-    }
-
-    fn count_on_gpu(
-        &self,
-        search: &mut GpuSearch,
-        range: Range<u64>,
-        monitor: Monitor,
-    ) -> Result<Findings> {
-        search.count(self, range, monitor)
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 
-use super::law::{Law, block_of};
+use super::rule::{SoupRule, block_of};
 use super::shape::{Cell, Rect, displacement, moved, normalize};
 use crate::cycles::apgcode;
 use crate::rule::dynamics::CENTRE;
@@ -36,14 +36,14 @@ pub struct Cycle {
 
 impl Cycle {
     /// The period of the sorted `cells`, which must repeat. If it is too large to keep, its name.
-    pub fn of(law: &Law, cells: &[Cell], monitor: Monitor) -> Result<Result<Self, Name>> {
+    pub fn of(rule: &SoupRule, cells: &[Cell], monitor: Monitor) -> Result<Result<Self, Name>> {
         let mut phases = Vec::new();
         let mut total = 0;
         let mut period = 0;
         let mut now = cells.to_vec();
         loop {
             monitor.check()?;
-            let next = law.step(&now);
+            let next = rule.step(&now);
             period += 1;
             total += now.len();
             phases.extend((total <= MAX_CELLS).then_some(now));
@@ -62,17 +62,17 @@ impl Cycle {
     }
 
     /// The objects, sorted.
-    pub fn objects(&self, law: &Law, monitor: Monitor) -> Result<Vec<Name>> {
+    pub fn objects(&self, rule: &SoupRule, monitor: Monitor) -> Result<Vec<Name>> {
         // Devices meet a cluster in different phases, and a search that gives up must not notice.
         let cycle = self.starting_at_least_phase();
-        let (islands, contacts) = cycle.islands(law, monitor)?;
+        let (islands, contacts) = cycle.islands(rule, monitor)?;
         let mut objects = Vec::new();
         for tangle in Tangle::all(&cycle, &islands, contacts) {
             let mut best = None;
-            for grouping in tangle.finest_groupings(law) {
+            for grouping in tangle.finest_groupings(rule) {
                 monitor.check()?;
                 let mut names =
-                    Vec::from_iter(tangle.groups(&cycle, &grouping).map(|group| group.name(law)));
+                    Vec::from_iter(tangle.groups(&cycle, &grouping).map(|group| group.name(rule)));
                 names.sort_unstable();
                 best = best.into_iter().chain([names]).min();
             }
@@ -96,7 +96,7 @@ impl Cycle {
     }
 
     /// The island of each cell, phase after phase, and the contacts between islands.
-    fn islands(&self, law: &Law, monitor: Monitor) -> Result<(Vec<u32>, BTreeSet<Contact>)> {
+    fn islands(&self, rule: &SoupRule, monitor: Monitor) -> Result<(Vec<u32>, BTreeSet<Contact>)> {
         let mut islands = Partition::new(self.phases.iter().map(Vec::len).sum());
         let mut meetings = Vec::new();
         let mut first = 0;
@@ -105,10 +105,10 @@ impl Cycle {
             let end = first + phase.len() as u32;
             // Births come in the order of the next phase, which after the last is the first.
             let mut child = if number + 1 < self.phases.len() { end } else { 0 };
-            for touches in law.touches(phase).chunk_by(|a, b| a.touched == b.touched) {
+            for touches in rule.touches(phase).chunk_by(|a, b| a.touched == b.touched) {
                 let block = block_of(touches);
                 let sources = touches.iter().map(|touch| (first + touch.source, touch.weight));
-                if law.table[block] {
+                if rule.table[block] {
                     sources.for_each(|(source, _)| islands.join(source, child));
                     child += 1;
                 } else if block & CENTRE != 0 {
@@ -122,11 +122,11 @@ impl Cycle {
         let islands = islands.labels();
         let contact = |cells: &Contact| merged(cells, |cell| islands[cell as usize]);
         let contacts =
-            meetings.iter().map(contact).filter(|contact| matters(law, contact)).collect();
+            meetings.iter().map(contact).filter(|contact| matters(rule, contact)).collect();
         Ok((islands, contacts))
     }
 
-    fn name(&self, law: &Law) -> Name {
+    fn name(&self, rule: &SoupRule) -> Name {
         let first = &self.phases[0];
         let returns = |&period: &usize| displacement(first, &self.phases[period]).is_some();
         let period = (1..self.phases.len()).find(returns).unwrap_or(self.phases.len());
@@ -138,7 +138,7 @@ impl Cycle {
                 return oversized(&class);
             }
             let points = Vec::from_iter(phase.iter().map(|&cell| (cell, 1)));
-            best = apgcode::shortest(&points, &law.orientations, best);
+            best = apgcode::shortest(&points, &rule.orientations, best);
         }
         format!("x{class}_{}", best.unwrap_or_default()).into()
     }
@@ -165,10 +165,10 @@ fn merged(contact: &Contact, group: impl Fn(u32) -> u32) -> Contact {
 }
 
 /// Whether some of the parties would give a birth without the others.
-fn matters(law: &Law, contact: &Contact) -> bool {
+fn matters(rule: &SoupRule, contact: &Contact) -> bool {
     (1..1u32 << contact.len()).any(|chosen| {
         let parts = (0..).zip(contact).filter(|(place, _)| chosen >> place & 1 == 1);
-        law.table[parts.map(|(_, &(_, part))| usize::from(part)).sum::<usize>()]
+        rule.table[parts.map(|(_, &(_, part))| usize::from(part)).sum::<usize>()]
     })
 }
 
@@ -211,13 +211,13 @@ impl Tangle {
     ///
     /// A group that would give a birth must join another party to that contact. Trying each of
     /// those reaches every grouping that cannot be made finer.
-    fn finest_groupings(&self, law: &Law) -> BTreeSet<Vec<u32>> {
+    fn finest_groupings(&self, rule: &SoupRule) -> BTreeSet<Vec<u32>> {
         let mut best = BTreeSet::from([vec![0; self.islands]]);
         let mut most = 1;
         let mut looks = 0;
         let mut open = vec![Partition::new(self.islands)];
         while let Some(mut groups) = open.pop().filter(|_| looks < MAX_LOOKS) {
-            match self.next_choice(law, &mut groups, &mut looks) {
+            match self.next_choice(rule, &mut groups, &mut looks) {
                 Some((needy, helpers)) if groups.count > most => {
                     looks += helpers.len() * self.islands;
                     open.extend(helpers.into_iter().map(|helper| {
@@ -242,7 +242,7 @@ impl Tangle {
     /// Joins the groups that have no choice. Then returns one that has, with its possible helpers.
     fn next_choice(
         &self,
-        law: &Law,
+        rule: &SoupRule,
         groups: &mut Partition,
         looks: &mut usize,
     ) -> Option<(u32, Vec<u32>)> {
@@ -252,7 +252,7 @@ impl Tangle {
             *looks += self.contacts.len();
             for contact in &self.contacts {
                 let parties = merged(contact, |island| groups.root(island));
-                let needy = parties.iter().find(|&&(_, block)| law.table[usize::from(block)]);
+                let needy = parties.iter().find(|&&(_, block)| rule.table[usize::from(block)]);
                 let Some(&(needy, _)) = needy else { continue };
                 let others =
                     parties.iter().map(|&(group, _)| group).filter(|&group| group != needy);

@@ -13,10 +13,10 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use super::field::{self, Field, Stepper};
-use super::law::Law;
+use super::rule::SoupRule;
 use super::separate::{Cycle, Name};
 use super::shape::{Cell, Rect, displacement, normalize};
-use super::ships::{Fleet, Ship, Voyage};
+use super::ships::{EscapingShip, EscapingShips, Ship};
 use crate::tuning::soups::REMEMBERED_SHAPES;
 
 const PASS: u64 = field::PASS as u64;
@@ -162,13 +162,13 @@ struct Repeat {
 
 /// Runs one pattern after another. What it remembers of them only saves time.
 pub struct Settler {
-    law: Arc<Law>,
+    rule: Arc<SoupRule>,
     limits: Limits,
     stepper: Stepper,
     field: Field,
     /// Where something runs alone, to see whether it is a ship.
     trial: Field,
-    fleet: Fleet,
+    ships: EscapingShips,
     generation: u64,
     /// The last generation that had each fingerprint, since a ship last came or went.
     fingerprints: HashMap<u64, u64>,
@@ -182,15 +182,15 @@ pub struct Settler {
 
 impl Settler {
     /// It steps plainly if there is no `cpu`.
-    pub fn new(law: Arc<Law>, limits: Limits, cpu: Option<&Cpu>) -> Result<Self> {
-        let stepper = Stepper::new(&law, cpu)?;
+    pub fn new(rule: Arc<SoupRule>, limits: Limits, cpu: Option<&Cpu>) -> Result<Self> {
+        let stepper = Stepper::new(&rule, cpu)?;
         Ok(Self {
-            law,
+            rule,
             limits,
             stepper,
             field: Field::new(),
             trial: Field::new(),
-            fleet: Fleet::default(),
+            ships: EscapingShips::default(),
             generation: 0,
             fingerprints: HashMap::new(),
             guess: None,
@@ -221,7 +221,7 @@ impl Settler {
         self.field.start_tracing();
         (0..repeat.period / PASS).try_for_each(|_| self.field.advance(&self.stepper, monitor))?;
         self.field.take_clusters(|cluster| {
-            objects_of(&self.law, &mut self.known_clusters, cluster, monitor, &mut found)
+            objects_of(&self.rule, &mut self.known_clusters, cluster, monitor, &mut found)
         })?;
         self.ships().flat_map(|ship| &ship.objects).for_each(found);
         Ok(Fate::Settled(repeat.since))
@@ -238,7 +238,7 @@ impl Settler {
         let counted = |generation: u64| self.populations[generation as usize];
         let repeating = |generation: u64| {
             let alike = end + (period - (end - generation) % period) % period;
-            counted(alike) - self.fleet.population(alike) + self.fleet.population(generation)
+            counted(alike) - self.ships.population(alike) + self.ships.population(generation)
         };
         let last_odd =
             (0..end).rev().find(|&generation| counted(generation) != repeating(generation));
@@ -250,13 +250,13 @@ impl Settler {
     pub fn objects(&mut self, cluster: &mut [Cell], monitor: Monitor) -> Result<Vec<Name>> {
         let mut objects = Vec::new();
         let found = |name: &Name| objects.push(name.clone());
-        objects_of(&self.law, &mut self.known_clusters, cluster, monitor, found)?;
+        objects_of(&self.rule, &mut self.known_clusters, cluster, monitor, found)?;
         Ok(objects)
     }
 
     /// Those that left the last pattern.
     pub fn ships(&self) -> impl Iterator<Item = &Arc<Ship>> {
-        self.fleet.voyages.iter().map(|voyage| &voyage.ship)
+        self.ships.escaping.iter().map(|escaping| &escaping.ship)
     }
 
     /// The generations that the last pattern was run for.
@@ -271,7 +271,7 @@ impl Settler {
         monitor: Monitor,
     ) -> Result<Result<Repeat, Unsettled>> {
         self.field.restart(cells);
-        self.fleet = Fleet::default();
+        self.ships = EscapingShips::default();
         self.generation = 0;
         self.populations.clear();
         self.forget_periods();
@@ -294,7 +294,7 @@ impl Settler {
                     self.seek_period();
                 }
             }
-            if self.fleet.keep_lookout(&mut self.field, self.generation) {
+            if self.ships.keep_lookout(&mut self.field, self.generation) {
                 self.forget_periods();
             }
             if self.repeat.is_none() && self.field.is_asleep() {
@@ -316,14 +316,14 @@ impl Settler {
         self.field.advance(&self.stepper, monitor)?;
         for (later, on_field) in (1..).zip(self.field.populations().into_iter().flatten()) {
             self.populations
-                .push(u64::from(on_field) + self.fleet.population(self.generation + later));
+                .push(u64::from(on_field) + self.ships.population(self.generation + later));
         }
         self.generation += PASS;
         Ok(())
     }
 
     fn population(&self) -> u64 {
-        self.field.population() + self.fleet.population(self.generation)
+        self.field.population() + self.ships.population(self.generation)
     }
 
     fn unsettled(&self, cause: Cause) -> Unsettled {
@@ -349,12 +349,12 @@ impl Settler {
     }
 
     fn have_ships_left(&self) -> bool {
-        self.fleet.voyages.is_empty()
+        self.ships.escaping.is_empty()
             || self.field.extent().is_none()
             || self
                 .field
                 .past_extent()
-                .is_some_and(|rect| self.fleet.has_left(rect, self.generation))
+                .is_some_and(|rect| self.ships.has_left(rect, self.generation))
     }
 
     fn forget_periods(&mut self) {
@@ -379,7 +379,7 @@ impl Settler {
         }
     }
 
-    /// Takes off the field each ship that is alone, and that no ship of the fleet can meet.
+    /// Takes off the field each ship that is alone, and that no ship of the ships can meet.
     fn seek_ships(&mut self, monitor: Monitor) -> Result<()> {
         let effort = Effort::at(self.generation);
         let mut tried = Vec::<Rect>::new();
@@ -398,12 +398,12 @@ impl Settler {
             }
             let cells = self.field.cells_within(bounds);
             let Some(ship) = self.ship_of(&cells, &effort, monitor)? else { continue };
-            let voyage = Voyage::new(ship, bounds.low, self.generation);
-            if self.field.bounds_within(voyage.zone(self.generation)) == Some(bounds)
-                && self.fleet.admits(&voyage, self.generation)
+            let escaping = EscapingShip::new(ship, bounds.low, self.generation);
+            if self.field.bounds_within(escaping.zone(self.generation)) == Some(bounds)
+                && self.ships.admits(&escaping, self.generation)
             {
                 self.field.set(&cells, false);
-                self.fleet.add(voyage);
+                self.ships.add(escaping);
                 self.forget_periods();
             }
         }
@@ -441,8 +441,8 @@ impl Settler {
         if !self.moves_alone(&shape, effort.most_period, monitor)? {
             return Ok(None);
         }
-        let Ok(cycle) = Cycle::of(&self.law, &shape, monitor)? else { return Ok(None) };
-        let objects = cycle.objects(&self.law, monitor)?;
+        let Ok(cycle) = Cycle::of(&self.rule, &shape, monitor)? else { return Ok(None) };
+        let objects = cycle.objects(&self.rule, monitor)?;
         let ship = Arc::new(Ship::new(cycle, objects));
         remember(&mut self.known_ships, shape, ship.clone());
         Ok(Some(ship))
@@ -474,7 +474,7 @@ pub fn whole_passes(period: u64) -> u64 {
 }
 
 fn objects_of(
-    law: &Law,
+    rule: &SoupRule,
     known: &mut HashMap<Vec<Cell>, Vec<Name>>,
     cluster: &mut [Cell],
     monitor: Monitor,
@@ -485,8 +485,8 @@ fn objects_of(
         objects.iter().for_each(found);
         return Ok(());
     }
-    let objects = match Cycle::of(law, cluster, monitor)? {
-        Ok(cycle) => cycle.objects(law, monitor)?,
+    let objects = match Cycle::of(rule, cluster, monitor)? {
+        Ok(cycle) => cycle.objects(rule, monitor)?,
         Err(name) => vec![name],
     };
     objects.iter().for_each(found);

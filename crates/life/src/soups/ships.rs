@@ -41,7 +41,7 @@ impl Ship {
 }
 
 /// A ship on its way.
-pub struct Voyage {
+pub struct EscapingShip {
     pub ship: Arc<Ship>,
     /// Where its first phase was at generation `since`.
     origin: Cell,
@@ -50,8 +50,8 @@ pub struct Voyage {
     safe_until: u64,
 }
 
-impl Voyage {
-    /// Its zone at `since` must be found empty before it joins a fleet.
+impl EscapingShip {
+    /// Its zone at `since` must be found empty before it joins a ships.
     pub fn new(ship: Arc<Ship>, origin: Cell, since: u64) -> Self {
         Self { ship, origin, since, safe_until: since + LOOKOUT_GENERATIONS }
     }
@@ -102,7 +102,8 @@ impl Voyage {
 
     /// Whether along some axis it is beyond `other` at `generation`, and at least as fast.
     fn outruns(&self, other: &Self, generation: u64) -> bool {
-        let [own_period, other_period] = [self, other].map(|voyage| voyage.ship.period() as i64);
+        let [own_period, other_period] =
+            [self, other].map(|escaping| escaping.ship.period() as i64);
         (0..2).any(|axis| {
             let lead = self.ends(axis, generation)[0] * other_period
                 - other.ends(axis, generation)[1] * own_period;
@@ -115,63 +116,65 @@ impl Voyage {
 
 /// The ships that were taken off a field. No two of them will ever meet.
 #[derive(Default)]
-pub struct Fleet {
-    pub voyages: Vec<Voyage>,
+pub struct EscapingShips {
+    pub escaping: Vec<EscapingShip>,
     next_lookout: u64,
 }
 
-impl Fleet {
-    pub fn admits(&self, new: &Voyage, generation: u64) -> bool {
-        let is_apart = |old: &Voyage| old.outruns(new, generation) || new.outruns(old, generation);
-        self.voyages.iter().all(is_apart)
+impl EscapingShips {
+    pub fn admits(&self, new: &EscapingShip, generation: u64) -> bool {
+        let is_apart =
+            |old: &EscapingShip| old.outruns(new, generation) || new.outruns(old, generation);
+        self.escaping.iter().all(is_apart)
     }
 
-    pub fn add(&mut self, voyage: Voyage) {
-        self.next_lookout = self.next_lookout.min(voyage.safe_until);
-        self.voyages.push(voyage);
+    pub fn add(&mut self, escaping: EscapingShip) {
+        self.next_lookout = self.next_lookout.min(escaping.safe_until);
+        self.escaping.push(escaping);
     }
 
     /// Puts back the ships that something may soon meet, and says whether there were any. It must
     /// be called before each pass.
     #[inline(always)]
     pub fn keep_lookout(&mut self, field: &mut Field, generation: u64) -> bool {
-        let before = self.voyages.len();
+        let before = self.escaping.len();
         while generation >= self.next_lookout {
             self.look_out(field, generation);
         }
-        self.voyages.len() < before
+        self.escaping.len() < before
     }
 
     fn look_out(&mut self, field: &mut Field, generation: u64) {
         self.next_lookout = u64::MAX;
         let Some(extent) = field.extent() else { return };
-        for (place, voyage) in self.voyages.iter_mut().enumerate() {
-            if voyage.safe_until <= generation {
-                let zone = voyage.zone(generation);
+        for (place, escaping) in self.escaping.iter_mut().enumerate() {
+            if escaping.safe_until <= generation {
+                let zone = escaping.zone(generation);
                 let distance = zone.distance_to(extent).max(0) as u64;
                 if distance == 0 && field.bounds_within(zone).is_some() {
-                    field.set(&self.voyages.remove(place).cells(generation), true);
+                    field.set(&self.escaping.remove(place).cells(generation), true);
                     // The field has grown faster than light, so all must look again.
-                    self.voyages.iter_mut().for_each(|voyage| voyage.safe_until = 0);
+                    self.escaping.iter_mut().for_each(|escaping| escaping.safe_until = 0);
                     self.next_lookout = 0;
                     return;
                 }
                 // Each may close in on the other by a cell a generation.
                 let spare = distance / 2 / PASS as u64 * PASS as u64;
-                voyage.safe_until = generation + LOOKOUT_GENERATIONS + spare;
+                escaping.safe_until = generation + LOOKOUT_GENERATIONS + spare;
             }
-            self.next_lookout = self.next_lookout.min(voyage.safe_until);
+            self.next_lookout = self.next_lookout.min(escaping.safe_until);
         }
     }
 
     /// Whether from `generation` on all stay apart from everything in `rect`.
     pub fn has_left(&self, rect: Rect, generation: u64) -> bool {
-        self.voyages.iter().all(|voyage| voyage.has_left(rect, generation))
+        self.escaping.iter().all(|escaping| escaping.has_left(rect, generation))
     }
 
     /// Their cells at `generation`, as if they had always been on their way.
     pub fn population(&self, generation: u64) -> u64 {
-        let cells = |voyage: &Voyage| voyage.ship.cycle.phases[voyage.phase(generation)].len();
-        self.voyages.iter().map(cells).sum::<usize>() as u64
+        let cells =
+            |escaping: &EscapingShip| escaping.ship.cycle.phases[escaping.phase(generation)].len();
+        self.escaping.iter().map(cells).sum::<usize>() as u64
     }
 }

@@ -14,21 +14,12 @@ use rayon::prelude::*;
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 
-use self::step::{Outcome, StepTiles};
+use self::step::{Outcome, Pass, StepTiles};
 use self::tiles::{Id, Plane, SIDE, Tiles};
 use crate::cells::{BoundingBox, Cells, Measures, Run, Store};
 use crate::kernel::{Kernel, Rows};
+use crate::setup::{Clock, Setup};
 use crate::tuning::{SPARSE_BATCH_SECONDS, SPARSE_DEPTH, TILES_PER_TASK};
-use crate::world::{Clock, World};
-
-/// All that decides what a pass makes of a tile, besides the cells.
-#[derive(Clone, Copy, PartialEq)]
-struct Pass {
-    generations: usize,
-    is_odd: bool,
-    /// Whether the population is counted after each generation.
-    counts: bool,
-}
 
 pub struct Sparse {
     cpu: Cpu,
@@ -46,17 +37,17 @@ pub struct Sparse {
 
 impl Sparse {
     /// The least memory that `population` cells take in tiles.
-    pub fn least_bytes(world: &World, population: f64) -> u128 {
+    pub fn least_bytes(setup: &Setup, population: f64) -> u128 {
         let tiles = population / (SIDE * SIDE) as f64;
-        (tiles * Tiles::bytes_each(world.circuit.planes()) as f64) as u128
+        (tiles * Tiles::bytes_each(setup.circuit.planes()) as f64) as u128
     }
 
     /// An error of kind `Input`, here and in [`Self::advance`], says that the memory is too small.
-    pub fn new(world: &World, cpu: &Cpu, cells: &Cells) -> Result<Self> {
+    pub fn new(setup: &Setup, cpu: &Cpu, cells: &Cells) -> Result<Self> {
         let mut sparse = Self {
             cpu: cpu.clone(),
-            kernel: Kernel::new(cpu, &world.circuit, Rows::Narrow(64), 64)?,
-            tiles: Tiles::new(world.circuit.planes()),
+            kernel: Kernel::new(cpu, &setup.circuit, Rows::Narrow(64), 64)?,
+            tiles: Tiles::new(setup.circuit.planes()),
             last_pass: None,
             populations: [0; SPARSE_DEPTH],
             stepped: Vec::new(),
@@ -69,7 +60,7 @@ impl Sparse {
                 let len = sparse.tiles.add_start_of(run);
                 run = Run { x: run.x + i128::from(len), len: run.len - len, ..run };
                 if sparse.tiles.len() > tiles_before {
-                    sparse.reserve(world, 0)?;
+                    sparse.reserve(setup, 0)?;
                 }
             }
             Ok(())
@@ -78,23 +69,23 @@ impl Sparse {
     }
 
     /// Makes sure that `awake` tiles can be stepped, and can wake as many new ones.
-    fn reserve(&mut self, world: &World, awake: usize) -> Result<()> {
-        world.monitor().check()?;
-        let planes = world.circuit.planes();
+    fn reserve(&mut self, setup: &Setup, awake: usize) -> Result<()> {
+        setup.monitor().check()?;
+        let planes = setup.circuit.planes();
         let next_bytes = awake * (planes * size_of::<Plane>() + size_of::<Outcome>());
         let bytes = self.tiles.len() * Tiles::bytes_each(planes) + next_bytes;
         let more_planes = (awake * planes).saturating_sub(self.next_planes.len());
-        let has_room = world.memory.allows(bytes as u128)
+        let has_room = setup.memory.allows(bytes as u128)
             && self.tiles.reserve(awake + 1)
             && self.next_planes.try_reserve(more_planes).is_ok();
-        if has_room { Ok(()) } else { Err(world.memory.refusal("the pattern has too many tiles")) }
+        if has_room { Ok(()) } else { Err(setup.memory.refusal("the pattern has too many tiles")) }
     }
 
     /// Takes `clock` a short batch towards `target`, and adds each generation's population to
     /// `counts`. It stays right if the batch fails.
     pub fn advance(
         &mut self,
-        world: &World,
+        setup: &Setup,
         clock: &mut Clock,
         target: u128,
         mut counts: Option<&mut Vec<u64>>,
@@ -104,17 +95,17 @@ impl Sparse {
             let left = target - clock.generation;
             let pass = Pass {
                 generations: left.min(SPARSE_DEPTH as u128) as usize,
-                is_odd: clock.is_odd() && world.circuit.alternates(),
+                is_odd: clock.is_odd() && setup.circuit.alternates(),
                 counts: counts.is_some(),
             };
             if self.last_pass != Some(pass) {
-                self.wake_all(world)?;
+                self.wake_all(setup)?;
                 self.last_pass = Some(pass);
             } else if self.tiles.awake.is_empty() && !pass.counts {
                 clock.generation += left - left % pass.generations as u128;
                 continue;
             }
-            self.step(world, pass)?;
+            self.step(setup, pass)?;
             clock.cell_updates += (self.commit() * SIDE as u64) as f64;
             clock.generation += pass.generations as u128;
             if let Some(counts) = &mut counts {
@@ -124,26 +115,26 @@ impl Sparse {
         Ok(())
     }
 
-    fn wake_all(&mut self, world: &World) -> Result<()> {
+    fn wake_all(&mut self, setup: &Setup) -> Result<()> {
         self.last_pass = None;
         self.populations = [0; SPARSE_DEPTH];
         for id in self.tiles.ids() {
-            self.reserve(world, 0)?;
+            self.reserve(setup, 0)?;
             self.tiles.stir_as_new(id);
         }
         Ok(())
     }
 
     /// Works out the future of the awake tiles, without changing them.
-    fn step(&mut self, world: &World, pass: Pass) -> Result<()> {
-        self.reserve(world, self.tiles.awake.len())?;
+    fn step(&mut self, setup: &Setup, pass: Pass) -> Result<()> {
+        self.reserve(setup, self.tiles.awake.len())?;
         let Self { cpu, kernel, tiles, next_planes, outcomes, .. } = self;
         let tiles = &*tiles;
-        let plane_count = world.circuit.planes();
+        let plane_count = setup.circuit.planes();
         let awake = tiles.awake.len();
         next_planes.resize(next_planes.len().max(awake * plane_count), [0; SIDE]);
         outcomes.resize(awake, Outcome::default());
-        let monitor = world.monitor();
+        let monitor = setup.monitor();
         let step = |((ids, planes), outcomes): ((&[Id], &mut [Plane]), &mut [Outcome])| {
             monitor.check()?;
             kernel.lend(|workspace| {

@@ -7,12 +7,20 @@ use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::simd::SimdTask;
 
-use super::Pass;
 use super::tiles::{Id, MARGIN, MARKED_COLUMNS, Marks, OWN, Plane, SIDE, Tiles};
 use crate::kernel::Workspace;
 use crate::tuning::SPARSE_DEPTH;
 
 const OWN_ROWS: Range<usize> = MARGIN..MARGIN + SIDE;
+
+/// All that decides what a pass makes of a tile, besides the cells.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pass {
+    pub generations: usize,
+    pub is_odd: bool,
+    /// Whether the population is counted after each generation.
+    pub counts: bool,
+}
 
 /// What a pass did to a tile.
 #[derive(Clone, Copy, Default)]

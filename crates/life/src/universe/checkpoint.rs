@@ -12,10 +12,10 @@ use statemill_runtime::{Context, Error, ErrorKind, Result};
 
 use super::Universe;
 use crate::cells::Cells;
+use crate::evolution::{Evolution, Start};
 use crate::formats::packed::{self, Planes};
 use crate::pattern::{Header, Pattern};
-use crate::setup::{Job, Start};
-use crate::world::rule_and_grid;
+use crate::setup::rule_and_grid;
 
 const KIND: &str = "life run";
 
@@ -49,7 +49,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// The universe that `path` holds, or the start of `job` if there is no such file yet.
-    pub fn open(context: &Context, job: &Job, path: &Path) -> Result<(Self, Universe)> {
+    pub fn open(context: &Context, job: &Evolution, path: &Path) -> Result<(Self, Universe)> {
         let (rule, topology) = rule_and_grid(job)?;
         let (start, seed, first_generation) = match &job.start {
             Start::Pattern(pattern) => {

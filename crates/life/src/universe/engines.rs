@@ -2,27 +2,36 @@
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
 use statemill_runtime::{Error, ErrorKind, Result, Run};
 
-use super::Stop;
+use super::budget::HashLifeBudget;
 use super::layouts::{Layout, Layouts};
-use super::referee::Referee;
 use crate::cells::{Cells, Measures, Population};
 use crate::circuit::Gateless;
 use crate::dense::{Dense, Frame, Soup, Source};
+use crate::evolution::{Engine, Evolution};
 use crate::hashlife::{Halt, HashLife};
 use crate::kernel;
-use crate::setup::{Engine, Job};
+use crate::setup::{Clock, Setup, needs_size};
 use crate::sparse::Sparse;
 use crate::topology::{MAX_SIDE, Topology};
 use crate::tuning::GPU_SECONDS_PER_GENERATION;
-use crate::world::{Clock, World, needs_size};
 
 /// Filling a grid costs about as much as this many generations.
 const GENERATIONS_TO_FILL: u128 = 8;
+
+/// Why a run ended early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// The next generation needs more memory than the job may take.
+    MaxMemory,
+}
 
 /// Where the next piece of work should end at the latest, and where the job will.
 #[derive(Clone, Copy)]
@@ -54,24 +63,29 @@ pub struct Engines {
     /// Cleared once a GPU has been asked for.
     may_move: bool,
     rescue: Option<Rescue>,
-    referee: Referee,
+    budget: HashLifeBudget,
     layouts: Layouts,
     is_hashlife_last: bool,
     elapsed: Duration,
 }
 
 impl Engines {
-    pub fn with_cells(world: &World, job: &Job, cells: Cells, generation: u128) -> Result<Self> {
-        let mut engines = Self::new(world, job, cells.clone(), generation)?;
-        if world.topology.is_finite() {
-            let frame = Frame::around(world, None);
-            engines.start_dense(world, frame, Source::Cells(cells), job.generations)?;
+    pub fn with_cells(
+        setup: &Setup,
+        job: &Evolution,
+        cells: Cells,
+        generation: u128,
+    ) -> Result<Self> {
+        let mut engines = Self::new(setup, job, cells.clone(), generation)?;
+        if setup.topology.is_finite() {
+            let frame = Frame::around(setup, None);
+            engines.start_dense(setup, frame, Source::Cells(cells), job.generations)?;
         }
         Ok(engines)
     }
 
-    pub fn with_soup(world: &World, job: &Job, soup: Soup) -> Result<Self> {
-        let patch = Topology { size: job.size.unwrap_or(world.topology.size), ..world.topology };
+    pub fn with_soup(setup: &Setup, job: &Evolution, soup: Soup) -> Result<Self> {
+        let patch = Topology { size: job.size.unwrap_or(setup.topology.size), ..setup.topology };
         if !patch.is_finite() {
             return Err(needs_size("a random start"));
         }
@@ -80,19 +94,19 @@ impl Engines {
         }
         let frame = Frame {
             corner: [0, 1].map(|axis| patch.start(axis)),
-            window: world.topology.window(patch.size),
+            window: setup.topology.window(patch.size),
         };
-        let mut engines = Self::new(world, job, Cells::default(), 0)?;
-        engines.start_dense(world, frame, Source::Soup(soup), job.generations)?;
+        let mut engines = Self::new(setup, job, Cells::default(), 0)?;
+        engines.start_dense(setup, frame, Source::Soup(soup), job.generations)?;
         Ok(engines)
     }
 
-    fn new(world: &World, job: &Job, cells: Cells, generation: u128) -> Result<Self> {
-        let backend = Backend::of(&world.context)?;
+    fn new(setup: &Setup, job: &Evolution, cells: Cells, generation: u128) -> Result<Self> {
+        let backend = Backend::of(&setup.context)?;
         // Tiles need the same as HashLife does.
         let obstacle = match backend {
-            _ if world.topology.is_limited() => Some("the grid is bounded"),
-            _ if world.circuit.range > 1 => Some("the rule's range is above 1"),
+            _ if setup.topology.is_limited() => Some("the grid is bounded"),
+            _ if setup.circuit.range > 1 => Some("the rule's range is above 1"),
             Backend::Cpu(_) => None,
             Backend::Reference => Some("it is not the plain algorithm"),
             Backend::Gpu(_) => Some("it only runs on the CPU"),
@@ -111,7 +125,7 @@ impl Engines {
             backend,
             may_move: true,
             rescue: None,
-            referee: Referee::new(engine),
+            budget: HashLifeBudget::new(engine),
             layouts: Layouts::new(obstacle.is_none()),
             is_hashlife_last: engine == Engine::HashLife,
             elapsed: Duration::ZERO,
@@ -123,13 +137,13 @@ impl Engines {
     }
 
     /// Does a short piece of the work.
-    pub fn advance(&mut self, world: &World, goal: Goal) -> Result<Option<Stop>> {
-        self.despite_gpu(world, |engines| engines.work(world, goal))
+    pub fn advance(&mut self, setup: &Setup, goal: Goal) -> Result<Option<Stop>> {
+        self.despite_gpu(setup, |engines| engines.work(setup, goal))
     }
 
     /// Does a short piece of the work in tiles, and returns each of its generations' populations.
     /// There are none if another engine must have the cells.
-    pub fn advance_counting(&mut self, world: &World, target: u128) -> Result<Vec<u64>> {
+    pub fn advance_counting(&mut self, setup: &Setup, target: u128) -> Result<Vec<u64>> {
         self.layouts.insist_on_tiles();
         if matches!(self.state, State::Dense(_)) && self.layouts.allows_tiles() {
             self.release()?;
@@ -137,7 +151,7 @@ impl Engines {
         let mut counts = Vec::new();
         if let State::Sparse(sparse) = &mut self.state {
             let start = Instant::now();
-            let outcome = sparse.advance(world, &mut self.clock, target, Some(&mut counts));
+            let outcome = sparse.advance(setup, &mut self.clock, target, Some(&mut counts));
             self.elapsed += start.elapsed();
             // The next piece meets the same failure, once these counts have been taken.
             if counts.is_empty() {
@@ -147,7 +161,7 @@ impl Engines {
         Ok(counts)
     }
 
-    fn work(&mut self, world: &World, goal: Goal) -> Result<Option<Stop>> {
+    fn work(&mut self, setup: &Setup, goal: Goal) -> Result<Option<Stop>> {
         let before = self.generation();
         let remaining = goal.target - before;
         if remaining == 0 {
@@ -157,40 +171,40 @@ impl Engines {
         let outcome = match &mut self.state {
             State::Idle(cells) => {
                 let cells = cells.clone();
-                return self.hand_over(world, cells, goal);
+                return self.hand_over(setup, cells, goal);
             }
             State::Dense(dense) => {
-                if !dense.has_room(world)?
+                if !dense.has_room(setup)?
                     || self.layouts.leaves_window(dense, before)
-                    || self.referee.prefers_hashlife(remaining)
+                    || self.budget.prefers_hashlife(remaining)
                 {
                     return self.release().map(|()| None);
                 }
-                let outcome = dense.advance(world, &mut self.clock, goal.target);
-                self.referee.stepping_took(self.generation() - before, start.elapsed());
+                let outcome = dense.advance(setup, &mut self.clock, goal.target);
+                self.budget.stepping_took(self.generation() - before, start.elapsed());
                 outcome
             }
             State::Sparse(sparse) => {
-                if self.layouts.leaves_tiles(world, sparse, before)
-                    || self.referee.prefers_hashlife(remaining)
+                if self.layouts.leaves_tiles(setup, sparse, before)
+                    || self.budget.prefers_hashlife(remaining)
                 {
                     return self.release().map(|()| None);
                 }
-                let outcome = sparse.advance(world, &mut self.clock, goal.target, None);
-                self.referee.stepping_took(self.generation() - before, start.elapsed());
+                let outcome = sparse.advance(setup, &mut self.clock, goal.target, None);
+                self.budget.stepping_took(self.generation() - before, start.elapsed());
                 self.judge_tiles(outcome)
             }
             State::HashLife(hashlife) => {
-                let allowance = self.referee.allowance(remaining);
+                let allowance = self.budget.allowance(remaining);
                 let outcome =
-                    hashlife.advance(world, &mut self.clock.generation, goal.target, allowance);
-                self.referee.hashlife_took(self.generation() - before, start.elapsed());
-                self.judge_hashlife(world, outcome, goal)
+                    hashlife.advance(setup, &mut self.clock.generation, goal.target, allowance);
+                self.budget.hashlife_took(self.generation() - before, start.elapsed());
+                self.judge_hashlife(setup, outcome, goal)
             }
         };
         self.elapsed += start.elapsed();
         outcome?;
-        self.move_if_a_gpu_pays(world, goal).map(|()| None)
+        self.move_if_a_gpu_pays(setup, goal).map(|()| None)
     }
 
     fn judge_tiles(&mut self, outcome: Result<()>) -> Result<()> {
@@ -205,7 +219,7 @@ impl Engines {
 
     fn judge_hashlife(
         &mut self,
-        world: &World,
+        setup: &Setup,
         outcome: Result<(), Halt>,
         goal: Goal,
     ) -> Result<()> {
@@ -213,13 +227,13 @@ impl Engines {
             Ok(()) => Ok(()),
             Err(Halt::Failed(error)) => Err(error),
             Err(Halt::Full) => {
-                self.referee.rule_out_hashlife();
+                self.budget.rule_out_hashlife();
                 self.release()
             }
             Err(Halt::Late) => {
                 let cells = self.held_cells()?;
-                self.inform_referee(world, &cells, &cells.measures());
-                if self.referee.gives_up_on_hashlife(goal.target - self.generation()) {
+                self.inform_budget(setup, &cells, &cells.measures());
+                if self.budget.gives_up_on_hashlife(goal.target - self.generation()) {
                     self.state = State::Idle(cells);
                 }
                 Ok(())
@@ -227,29 +241,29 @@ impl Engines {
         }
     }
 
-    fn hand_over(&mut self, world: &World, cells: Cells, goal: Goal) -> Result<Option<Stop>> {
+    fn hand_over(&mut self, setup: &Setup, cells: Cells, goal: Goal) -> Result<Option<Stop>> {
         let measures = cells.measures();
-        if measures.bounds.is_none() && !world.rule.dynamics.fills_the_void() {
+        if measures.bounds.is_none() && !setup.rule.dynamics.fills_the_void() {
             self.clock.generation = goal.target;
             return Ok(None);
         }
-        self.inform_referee(world, &cells, &measures);
-        if self.referee.prefers_hashlife(goal.target - self.generation()) {
-            return self.start_hashlife(world, &cells).map(|()| None);
+        self.inform_budget(setup, &cells, &measures);
+        if self.budget.prefers_hashlife(goal.target - self.generation()) {
+            return self.start_hashlife(setup, &cells).map(|()| None);
         }
-        if !self.referee.allows_stepping() {
+        if !self.budget.allows_stepping() {
             return Ok(Some(Stop::MaxMemory));
         }
-        let Some(layout) = self.layouts.choose(world, &measures, self.generation()) else {
-            self.referee.rule_out_stepping();
+        let Some(layout) = self.layouts.choose(setup, &measures, self.generation()) else {
+            self.budget.rule_out_stepping();
             return Ok(None);
         };
         let started = match layout {
-            Layout::Tiles => self.start_sparse(world, &cells),
+            Layout::Tiles => self.start_sparse(setup, &cells),
             Layout::Window => {
-                let frame = Frame::around(world, measures.bounds);
+                let frame = Frame::around(setup, measures.bounds);
                 let generations = goal.horizon - self.generation();
-                self.start_dense(world, frame, Source::Cells(cells), generations)
+                self.start_dense(setup, frame, Source::Cells(cells), generations)
             }
         };
         match started {
@@ -260,28 +274,28 @@ impl Engines {
         Ok(None)
     }
 
-    fn inform_referee(&mut self, world: &World, cells: &Cells, measures: &Measures) {
-        let seconds = self.layouts.seconds_per_generation(world, measures, &self.backend);
-        self.referee.learn_of(cells, measures, seconds);
+    fn inform_budget(&mut self, setup: &Setup, cells: &Cells, measures: &Measures) {
+        let seconds = self.layouts.seconds_per_generation(setup, measures, &self.backend);
+        self.budget.learn_of(cells, measures, seconds);
     }
 
-    fn start_hashlife(&mut self, world: &World, cells: &Cells) -> Result<()> {
+    fn start_hashlife(&mut self, setup: &Setup, cells: &Cells) -> Result<()> {
         let start = Instant::now();
-        match HashLife::new(world, &Cpu::of(&world.context)?, cells) {
+        match HashLife::new(setup, &Cpu::of(&setup.context)?, cells) {
             Ok(hashlife) => {
                 self.state = State::HashLife(Box::new(hashlife));
                 self.is_hashlife_last = true;
             }
             Err(Halt::Failed(error)) if error.kind() != ErrorKind::Limit => return Err(error),
-            Err(_) => self.referee.rule_out_hashlife(),
+            Err(_) => self.budget.rule_out_hashlife(),
         }
-        self.referee.hashlife_took(0, start.elapsed());
+        self.budget.hashlife_took(0, start.elapsed());
         self.elapsed += start.elapsed();
         Ok(())
     }
 
-    fn start_sparse(&mut self, world: &World, cells: &Cells) -> Result<()> {
-        let sparse = Sparse::new(world, &Cpu::of(&world.context)?, cells)?;
+    fn start_sparse(&mut self, setup: &Setup, cells: &Cells) -> Result<()> {
+        let sparse = Sparse::new(setup, &Cpu::of(&setup.context)?, cells)?;
         self.state = State::Sparse(Box::new(sparse));
         self.is_hashlife_last = false;
         Ok(())
@@ -289,16 +303,16 @@ impl Engines {
 
     fn start_dense(
         &mut self,
-        world: &World,
+        setup: &Setup,
         frame: Frame,
         source: Source,
         generations: u128,
     ) -> Result<()> {
-        let seconds = Layouts::window_seconds(world, frame, &self.backend);
-        self.find_gpu(world, seconds, generations + GENERATIONS_TO_FILL);
-        let dense = match Dense::new(world, &self.backend, frame, &source) {
-            Err(error) if self.leaves_gpu(world, &error)? => {
-                Dense::new(world, &self.backend, frame, &source)
+        let seconds = Layouts::window_seconds(setup, frame, &self.backend);
+        self.find_gpu(setup, seconds, generations + GENERATIONS_TO_FILL);
+        let dense = match Dense::new(setup, &self.backend, frame, &source) {
+            Err(error) if self.leaves_gpu(setup, &error)? => {
+                Dense::new(setup, &self.backend, frame, &source)
             }
             dense => dense,
         };
@@ -309,25 +323,25 @@ impl Engines {
         Ok(())
     }
 
-    fn move_if_a_gpu_pays(&mut self, world: &World, goal: Goal) -> Result<()> {
-        let seconds = self.referee.seconds_per_generation();
+    fn move_if_a_gpu_pays(&mut self, setup: &Setup, goal: Goal) -> Result<()> {
+        let seconds = self.budget.seconds_per_generation();
         let may_pay = match &self.state {
             State::Dense(_) => true,
-            State::Sparse(sparse) => self.layouts.gpu_may_beat(world, sparse, seconds),
+            State::Sparse(sparse) => self.layouts.gpu_may_beat(setup, sparse, seconds),
             _ => false,
         };
-        if may_pay && self.find_gpu(world, seconds, goal.horizon - self.generation()) {
+        if may_pay && self.find_gpu(setup, seconds, goal.horizon - self.generation()) {
             self.release()?;
         }
         Ok(())
     }
 
     /// Makes a GPU the dense engine's device if that pays. Returns whether it did.
-    fn find_gpu(&mut self, world: &World, cpu_seconds_each: f64, generations: u128) -> bool {
+    fn find_gpu(&mut self, setup: &Setup, cpu_seconds_each: f64, generations: u128) -> bool {
         if self.may_move
             && cpu_seconds_each > GPU_SECONDS_PER_GENERATION
             && let Some(gpu) =
-                Backend::faster_gpu(&world.context, cpu_seconds_each * generations as f64)
+                Backend::faster_gpu(&setup.context, cpu_seconds_each * generations as f64)
         {
             self.backend = Backend::Gpu(gpu);
             self.may_move = false;
@@ -338,12 +352,12 @@ impl Engines {
     }
 
     /// Goes back to the CPU after `error`, if it came from a GPU that nobody asked for.
-    fn leaves_gpu(&mut self, world: &World, error: &Error) -> Result<bool> {
+    fn leaves_gpu(&mut self, setup: &Setup, error: &Error) -> Result<bool> {
         // A grid that is too large for the GPU is no failure to warn of.
         let leaves = self.is_on_unasked_gpu()
-            && (Backend::gives_way(&world.context, error) || error.kind() == ErrorKind::Limit);
+            && (Backend::gives_way(&setup.context, error) || error.kind() == ErrorKind::Limit);
         if leaves {
-            self.backend = Backend::of(&world.context)?;
+            self.backend = Backend::of(&setup.context)?;
             self.layouts.set_on_gpu(false);
         }
         Ok(leaves)
@@ -356,7 +370,7 @@ impl Engines {
     /// Does `action`. If an unasked GPU fails in it, the CPU catches up first and does it again.
     fn despite_gpu<T>(
         &mut self,
-        world: &World,
+        setup: &Setup,
         action: impl Fn(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let error = match action(self) {
@@ -364,14 +378,14 @@ impl Engines {
             outcome => return outcome,
         };
         let Some(rescue) = self.rescue.take() else { return Err(error) };
-        if !self.leaves_gpu(world, &error)? {
+        if !self.leaves_gpu(setup, &error)? {
             return Err(error);
         }
         let goal = Goal { target: self.generation(), horizon: self.generation() };
-        self.state = State::Dense(Dense::new(world, &self.backend, rescue.frame, &rescue.source)?);
+        self.state = State::Dense(Dense::new(setup, &self.backend, rescue.frame, &rescue.source)?);
         self.clock.generation = rescue.generation;
         while self.generation() < goal.target {
-            if self.work(world, goal)?.is_some() {
+            if self.work(setup, goal)?.is_some() {
                 return Err(error);
             }
         }
@@ -392,26 +406,26 @@ impl Engines {
             State::HashLife(hashlife) => {
                 let start = Instant::now();
                 let cells = hashlife.cells();
-                self.referee.hashlife_took(0, start.elapsed());
+                self.budget.hashlife_took(0, start.elapsed());
                 Ok(cells)
             }
         }
     }
 
-    pub fn cells(&mut self, world: &World) -> Result<Cells> {
-        self.despite_gpu(world, Self::held_cells)
+    pub fn cells(&mut self, setup: &Setup) -> Result<Cells> {
+        self.despite_gpu(setup, Self::held_cells)
     }
 
-    pub fn measures(&mut self, world: &World) -> Result<Measures> {
-        self.despite_gpu(world, |engines| match &mut engines.state {
+    pub fn measures(&mut self, setup: &Setup) -> Result<Measures> {
+        self.despite_gpu(setup, |engines| match &mut engines.state {
             State::Dense(dense) => dense.measures(),
             State::Sparse(sparse) => Ok(sparse.measures()),
             _ => Ok(engines.held_cells()?.measures()),
         })
     }
 
-    pub fn population(&mut self, world: &World) -> Result<Population> {
-        self.despite_gpu(world, |engines| match &mut engines.state {
+    pub fn population(&mut self, setup: &Setup) -> Result<Population> {
+        self.despite_gpu(setup, |engines| match &mut engines.state {
             State::Dense(dense) => dense.population(),
             State::Sparse(sparse) => Ok(sparse.measures().population),
             _ => Ok(engines.held_cells()?.population()),
@@ -419,18 +433,18 @@ impl Engines {
     }
 
     /// The record of the `generations` so far.
-    pub fn run(&self, world: &World, generations: u128) -> Result<Run> {
+    pub fn run(&self, setup: &Setup, generations: u128) -> Result<Run> {
         let (backend, work, method) = match self.is_hashlife_last {
-            true => (Backend::of(&world.context)?, generations as f64, "hashlife"),
+            true => (Backend::of(&setup.context)?, generations as f64, "hashlife"),
             false => (self.backend.clone(), self.clock.cell_updates, "dense"),
         };
         let mut run = backend.run(self.elapsed, work);
         run.method = Some(method);
         if let Backend::Cpu(cpu) = &backend {
-            run.hardware += match world.circuit.gateless {
+            run.hardware += match setup.circuit.gateless {
                 Some(Gateless::Lookup(_)) => ", looked up",
                 Some(Gateless::Sums(_)) => ", summed",
-                None if kernel::is_generated(cpu, &world.circuit) => ", compiled",
+                None if kernel::is_generated(cpu, &setup.circuit) => ", compiled",
                 None => ", interpreted",
             };
         }

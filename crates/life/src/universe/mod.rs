@@ -1,9 +1,9 @@
 //! A job under way.
 
+mod budget;
 mod checkpoint;
 mod engines;
 mod layouts;
-mod referee;
 
 use serde::Serialize;
 use statemill_runtime::message::field;
@@ -11,25 +11,17 @@ use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Report, Result};
 
 pub use self::checkpoint::Checkpoint;
+pub use self::engines::Stop;
 use self::engines::{Engines, Goal};
 use crate::cells::{BoundingBox, Cells, MAX_GENERATION, Measures, Population};
 use crate::dense::Soup;
+use crate::evolution::{Evolution, Start};
 use crate::pattern::{Note, Pattern};
 use crate::picture::{Picture, View};
 use crate::rule::Rule;
-use crate::setup::{Job, Start};
+use crate::setup::Setup;
 use crate::topology::Topology;
 use crate::tuning::MAX_COUNTED_STRIDE;
-use crate::world::World;
-
-/// Why a run ended early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Stop {
-    /// The next generation needs more memory than the job may take.
-    MaxMemory,
-}
 
 /// The state of a [`Universe`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -55,7 +47,7 @@ pub struct Summary {
 
 /// Cells that can be advanced and looked at in turn.
 pub struct Universe {
-    pub(crate) world: World,
+    pub(crate) setup: Setup,
     engines: Engines,
     first_generation: u128,
     /// The generations that the job expects to run.
@@ -68,27 +60,27 @@ pub struct Universe {
 
 impl Universe {
     /// The start of `job`. Its number of generations only guides the choice of a device.
-    pub fn new(context: &Context, job: &Job) -> Result<Self> {
-        let world = World::new(context, job)?;
+    pub fn new(context: &Context, job: &Evolution) -> Result<Self> {
+        let setup = Setup::new(context, job)?;
         let mut warnings = Vec::new();
         let mut seed = None;
         let engines = match &job.start {
             Start::Pattern(pattern) => {
                 check_age(pattern.generation(), job.generations)?;
-                let (cells, warning) = place(pattern, &world.rule, world.topology)?;
+                let (cells, warning) = place(pattern, &setup.rule, setup.topology)?;
                 warnings.extend(warning);
-                Engines::with_cells(&world, job, cells, pattern.generation())?
+                Engines::with_cells(&setup, job, cells, pattern.generation())?
             }
             &Start::Random { density, seed: own_seed } => {
                 check_age(0, job.generations)?;
                 seed = Some(own_seed);
-                Engines::with_soup(&world, job, Soup::new(density, own_seed)?)?
+                Engines::with_soup(&setup, job, Soup::new(density, own_seed)?)?
             }
         };
         Ok(Self {
             first_generation: engines.generation(),
             planned: job.generations,
-            world,
+            setup,
             engines,
             seed,
             stopped: None,
@@ -114,8 +106,8 @@ impl Universe {
         let target = self.generation() + generations;
         let goal = Goal { target, horizon: target.max(self.planned_end()) };
         while self.generation() < target && self.stopped.is_none() {
-            self.world.monitor().check()?;
-            self.stopped = self.engines.advance(&self.world, goal)?;
+            self.setup.monitor().check()?;
+            self.stopped = self.engines.advance(&self.setup, goal)?;
             self.report_progress(goal.horizon);
             between(self)?;
         }
@@ -133,13 +125,13 @@ impl Universe {
         let start = self.generation();
         let end = start + generations;
         let next_count = |after: u128| after + (stride - (after - start) % stride).min(end - after);
-        counts.push((start, self.engines.population(&self.world)?));
+        counts.push((start, self.engines.population(&self.setup)?));
         while self.generation() < end && self.stopped.is_none() {
-            self.world.monitor().check()?;
+            self.setup.monitor().check()?;
             let before = self.generation();
             let mut due = next_count(before);
             if stride <= MAX_COUNTED_STRIDE {
-                let in_passing = self.engines.advance_counting(&self.world, end)?;
+                let in_passing = self.engines.advance_counting(&self.setup, end)?;
                 for (generation, population) in (before + 1..).zip(in_passing) {
                     if generation == due {
                         counts.push((generation, population.into()));
@@ -151,7 +143,7 @@ impl Universe {
             if self.generation() == before {
                 self.advance(due - before)?;
                 if counts.last().is_some_and(|&(last, _)| last < self.generation()) {
-                    counts.push((self.generation(), self.engines.population(&self.world)?));
+                    counts.push((self.generation(), self.engines.population(&self.setup)?));
                 }
             }
         }
@@ -164,7 +156,7 @@ impl Universe {
 
     fn report_progress(&self, end: u128) {
         let [done, total] = [self.generation(), end].map(|until| until - self.first_generation);
-        self.world.monitor().report(done, Some(total), "generations");
+        self.setup.monitor().report(done, Some(total), "generations");
     }
 
     /// The generation reached, counting those that the pattern's file had behind it.
@@ -190,7 +182,7 @@ impl Universe {
 
     /// The rule and the grid.
     pub fn rule(&self) -> &Rule {
-        &self.world.rule
+        &self.setup.rule
     }
 
     /// What was assumed in order to put the pattern on its grid.
@@ -200,7 +192,7 @@ impl Universe {
 
     /// The grid, if it is bounded on all sides.
     pub fn grid(&self) -> Option<BoundingBox> {
-        let topology = self.world.topology;
+        let topology = self.setup.topology;
         let [width, height] = topology.size.map(u128::from);
         topology.is_finite().then(|| BoundingBox {
             x: topology.start(0),
@@ -220,7 +212,7 @@ impl Universe {
         let Measures { population, bounds } = self.measures()?;
         let generations = self.generation() - self.first_generation;
         let summary = Summary {
-            rule: self.world.rule.to_string(),
+            rule: self.setup.rule.to_string(),
             generations,
             generation: self.generation(),
             population,
@@ -229,30 +221,30 @@ impl Universe {
             seed: self.seed,
             seed_version: self.seed.map(|_| SEED_VERSION),
         };
-        Ok(Report::new(summary, self.engines.run(&self.world, generations)?))
+        Ok(Report::new(summary, self.engines.run(&self.setup, generations)?))
     }
 
     /// The cells as they are now. A job that starts from them goes on as this one would.
     pub fn pattern(&mut self) -> Result<Pattern> {
-        Ok(Pattern::placed(self.cells()?, &self.world.rule, self.generation(), self.notes.clone()))
+        Ok(Pattern::placed(self.cells()?, &self.setup.rule, self.generation(), self.notes.clone()))
     }
 
     /// What `view` shows.
     pub fn picture(&mut self, view: View) -> Result<Picture> {
-        Ok(Picture::new(&self.cells()?, &self.world.rule, view))
+        Ok(Picture::new(&self.cells()?, &self.setup.rule, view))
     }
 
     /// The closest view of at most `size` pixels that shows all of `area`.
     pub fn view_of(&self, area: BoundingBox, size: [u16; 2]) -> View {
-        View::fitting(area, size, self.world.topology)
+        View::fitting(area, size, self.setup.topology)
     }
 
     pub(crate) fn cells(&mut self) -> Result<Cells> {
-        self.engines.cells(&self.world)
+        self.engines.cells(&self.setup)
     }
 
     pub(crate) fn measures(&mut self) -> Result<Measures> {
-        self.engines.measures(&self.world)
+        self.engines.measures(&self.setup)
     }
 }
 

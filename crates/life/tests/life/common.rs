@@ -1,6 +1,6 @@
 //! What the tests of this crate share.
 
-use statemill_life::{Format, Job, Pattern, Universe};
+use statemill_life::{Evolution, Format, Pattern, Universe};
 use statemill_runtime::Context;
 
 pub const GLIDER: &str = "bo$2bo$3o!";
@@ -17,14 +17,14 @@ pub fn written(pattern: &Pattern, format: Format) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-pub fn soup(rule: &str, density: f64, seed: u64, generations: u128) -> Job {
-    let mut job = Job::random(density, seed, generations);
+pub fn soup(rule: &str, density: f64, seed: u64, generations: u128) -> Evolution {
+    let mut job = Evolution::random(density, seed, generations);
     job.rule = Some(rule.parse().unwrap());
     job
 }
 
 /// The end of `job` as RLE, once the summary has been held against it.
-pub fn outcome(context: &Context, job: &Job) -> String {
+pub fn outcome(context: &Context, job: &Evolution) -> String {
     let mut universe = Universe::new(context, job).unwrap();
     universe.advance(job.generations).unwrap();
     let summary = universe.summary().unwrap().answer;

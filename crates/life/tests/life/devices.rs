@@ -3,9 +3,9 @@
 use crate::common::{R_PENTOMINO, outcome, pattern, soup};
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Edges, Engine, Job, Universe};
+use statemill_life::{Edges, Engine, Evolution, Universe};
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, on_every_device};
+use statemill_runtime::{Context, Job, on_every_device};
 
 on_every_device!(
     life_on_grids_of_any_size,
@@ -19,7 +19,7 @@ on_every_device!(
     looking_between_steps,
 );
 
-pub fn agree(context: &Context, job: &Job) {
+pub fn agree(context: &Context, job: &Evolution) {
     let rule = job.rule.as_ref().map(ToString::to_string);
     assert!(
         outcome(context, job) == outcome(&reference(), job),
@@ -94,7 +94,7 @@ fn every_family_of_rules(context: &Context) {
     }
     // Random starts only have states 0 and 1, so these rules borrow theirs.
     for (rule, donor) in [("WireWorld", "23/23/4"), ("LifeHistory", "23/23/7")] {
-        let mut job = Job::new(
+        let mut job = Evolution::new(
             pattern(&outcome(&reference(), &soup(&format!("{donor}:T70,50"), 0.4, 3, 9))),
             20,
         );
@@ -164,7 +164,7 @@ fn growing_windows(context: &Context) {
         ("B03/S23", 41),
         ("R3,C0,M1,S5..20,B3..6,NM", 25),
     ] {
-        let mut job = Job::new(pattern(R_PENTOMINO), generations);
+        let mut job = Evolution::new(pattern(R_PENTOMINO), generations);
         job.rule = Some(rule.parse().unwrap());
         job.engine = Engine::Dense;
         agree(context, &job);
@@ -180,7 +180,7 @@ fn soups_of_any_density(context: &Context) {
     for density in [0.0, 1e-3, 1.0 / 3.0, 0.5, 0.999, 1.0] {
         let job = soup("B3/S23:P1001,77", density, 8, 0);
         agree(context, &job);
-        let population = statemill_life::run(context, &job).unwrap().answer.population.to_f64();
+        let population = job.run(context, ()).unwrap().answer.population.to_f64();
         assert!(
             (population - 77077.0 * density).abs()
                 <= 5.0 * (77077.0 * density * (1.0 - density)).sqrt(),

@@ -5,13 +5,13 @@ use std::io::Write;
 use crate::common::{GLIDER, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Format, Job, Pattern, Universe};
+use statemill_life::{Evolution, Format, Pattern, Universe};
 use statemill_runtime::ErrorKind;
 use statemill_runtime::testing::{for_all, reference};
 
 fn refusal(bytes: &[u8]) -> String {
     let error = Pattern::read("in", bytes)
-        .and_then(|pattern| Universe::new(&reference(), &Job::new(pattern, 0)).map(drop))
+        .and_then(|pattern| Universe::new(&reference(), &Evolution::new(pattern, 0)).map(drop))
         .unwrap_err();
     assert!(matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit), "{error}");
     error.to_string()
@@ -90,7 +90,7 @@ fn patterns_are_placed_as_golly_places_them() {
         ("x = 0, y = 0", "-5,-3"),
         ("#CXRLE Pos=2,1\nx = 3, y = 3", "2,1"),
     ] {
-        let job = Job::new(pattern(&format!("{header}, rule = B3/S23:T10,7\n{GLIDER}")), 0);
+        let job = Evolution::new(pattern(&format!("{header}, rule = B3/S23:T10,7\n{GLIDER}")), 0);
         assert!(
             outcome(&reference(), &job).starts_with(&format!("#CXRLE Pos={corner} ")),
             "{header}"
@@ -100,7 +100,7 @@ fn patterns_are_placed_as_golly_places_them() {
 
 #[test]
 fn a_flag_replaces_a_rule_that_we_lack() {
-    let mut job = Job::new(pattern("x = 3, y = 1, rule = Langtons-Loops:T5,5\n3o!"), 1);
+    let mut job = Evolution::new(pattern("x = 3, y = 1, rule = Langtons-Loops:T5,5\n3o!"), 1);
     job.rule = Some("B3/S23".parse().unwrap());
     assert!(outcome(&reference(), &job).ends_with("B3/S23:T5,5\no$o$o!\n"));
 }
@@ -174,7 +174,7 @@ fn a_macrocell_file_cut_at_a_line_is_never_taken_for_whole() {
 fn comments_outlast_a_run_and_every_format() {
     let notes = "#N Glider\n#O Richard Guy\n#C Rule: B36/S23 keeps it.\n#C\n#C   1 2\n#C Last.\n";
     let file = notes.replace("#C Last.\n", "") + "x = 3, y = 3\nbo$2bo$3o!\n#C Last.";
-    let later = outcome(&reference(), &Job::new(pattern(&file), 4));
+    let later = outcome(&reference(), &Evolution::new(pattern(&file), 4));
     assert_eq!(
         later,
         format!("#CXRLE Pos=1,1 Gen=4\n{notes}x = 3, y = 3, rule = B3/S23\n{GLIDER}\n")

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::common::{outcome, pattern, soup, written};
 use rayon::prelude::*;
-use statemill_life::{Edges, Engine, Format, Job, Pattern};
+use statemill_life::{Edges, Engine, Evolution, Format, Pattern};
 use statemill_runtime::{Context, Device};
 
 const GENERATIONS: u128 = 64;
@@ -70,7 +70,7 @@ fn matches_bgolly(file: &Path) -> bool {
     let started =
         Pattern::read(&file.to_string_lossy(), File::open(file).unwrap()).and_then(|start| {
             assert!(!start.warnings().concat().contains("last square"), "{file:?}");
-            let job = Job::new(start, GENERATIONS);
+            let job = Evolution::new(start, GENERATIONS);
             let mut universe = statemill_life::Universe::new(&cpu(), &job)?;
             universe.advance(GENERATIONS).map(|()| universe)
         });
@@ -161,7 +161,7 @@ fn golly_runs_our_files_as_we_do() {
             start.edges = Some(Edges::Unbounded);
         }
         let start = pattern(&outcome(&cpu(), &start));
-        let mut job = Job::new(start.clone(), 18);
+        let mut job = Evolution::new(start.clone(), 18);
         job.engine = Engine::Dense;
         let ours = outcome(&cpu(), &job);
         // Golly's HashLife cannot run these, and so cannot open their macrocell files.
@@ -181,7 +181,7 @@ fn golly_runs_our_files_as_we_do() {
 #[test]
 #[ignore = "needs Golly"]
 fn golly_reads_our_plaintext() {
-    let ours = outcome(&cpu(), &Job::new(pattern(crate::common::ACORN), 300));
+    let ours = outcome(&cpu(), &Evolution::new(pattern(crate::common::ACORN), 300));
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.cells"), written(&pattern(&ours), Format::Plaintext)).unwrap();
     assert_eq!(

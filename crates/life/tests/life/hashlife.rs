@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::common::{ACORN, GLIDER, R_PENTOMINO, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Edges, Engine, Format, Job, Stop, Universe, run};
+use statemill_life::{Edges, Engine, Evolution, Format, Stop, Universe};
+use statemill_runtime::Job;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::for_all;
 use statemill_runtime::{Context, Device, ErrorKind};
@@ -15,7 +16,7 @@ fn cpu() -> Context {
     Context::new().with_device(Device::Cpu)
 }
 
-fn with_engine(job: &Job, engine: Engine) -> Job {
+fn with_engine(job: &Evolution, engine: Engine) -> Evolution {
     let mut job = job.clone();
     job.engine = engine;
     job
@@ -42,7 +43,7 @@ fn all_engines_give_the_same_cells() {
             let mut start = soup(rule, 0.4, seed, age);
             start.size = Some([21, 13]);
             start.edges = Some(Edges::Unbounded);
-            let job = Job::new(pattern(&outcome(&cpu(), &start)), generations);
+            let job = Evolution::new(pattern(&outcome(&cpu(), &start)), generations);
             let context = cpu().with_instruction_set(set);
             let [dense, hashlife, auto] = [Engine::Dense, Engine::HashLife, Engine::Auto]
                 .map(|engine| outcome(&context, &with_engine(&job, engine)));
@@ -56,24 +57,28 @@ fn methuselahs_end_as_the_literature_says() {
     for (cells, generations, population) in
         [(R_PENTOMINO, 1103, 116), (ACORN, 5206, 633), (ACORN, 1 << 40, 633)]
     {
-        let summary = run(&cpu(), &Job::new(pattern(cells), generations)).unwrap().answer;
+        let summary = Evolution::new(pattern(cells), generations).run(&cpu(), ()).unwrap().answer;
         assert_eq!(summary.population.to_u128(), Some(population));
     }
 }
 
 #[test]
 fn a_glider_goes_further_than_64_bits() {
-    let bounds =
-        run(&cpu(), &Job::new(pattern(GLIDER), 1 << 100)).unwrap().answer.bounding_box.unwrap();
+    let bounds = Evolution::new(pattern(GLIDER), 1 << 100)
+        .run(&cpu(), ())
+        .unwrap()
+        .answer
+        .bounding_box
+        .unwrap();
     assert_eq!((bounds.x, bounds.y, bounds.width), (1 << 98, 1 << 98, 3));
 }
 
 #[test]
 fn a_population_goes_past_128_bits() {
     // Under the parity rule one cell grows into a fractal that nearly fills its square.
-    let mut job = Job::new(pattern("o!"), (1 << 90) - 1);
+    let mut job = Evolution::new(pattern("o!"), (1 << 90) - 1);
     job.rule = Some("B13/S024V".parse().unwrap());
-    let summary = run(&cpu(), &job).unwrap().answer;
+    let summary = job.run(&cpu(), ()).unwrap().answer;
     assert_eq!(summary.population.to_u128(), None);
     assert!(
         serde_json::to_string(&summary)
@@ -84,7 +89,7 @@ fn a_population_goes_past_128_bits() {
 
 #[test]
 fn garbage_collection_does_not_change_the_answer() {
-    let mut job = with_engine(&Job::new(pattern(ACORN), 6000), Engine::HashLife);
+    let mut job = with_engine(&Evolution::new(pattern(ACORN), 6000), Engine::HashLife);
     let with_room = outcome(&cpu(), &job);
     job.max_memory = Some(100_000);
     assert_eq!(outcome(&cpu(), &job), with_room);
@@ -97,12 +102,12 @@ fn running_out_of_memory_stops_at_a_whole_generation() {
         job.size = Some([20, 20]);
         job.edges = Some(Edges::Unbounded);
         job.max_memory = Some(30_000);
-        let stopped = run(&cpu(), &job).unwrap().answer;
+        let stopped = job.run(&cpu(), ()).unwrap().answer;
         assert_eq!(stopped.stopped, Some(Stop::MaxMemory));
         assert!(stopped.generations > 20);
         job.generations = stopped.generations;
         job.max_memory = None;
-        assert_eq!(run(&cpu(), &job).unwrap().answer.population, stopped.population);
+        assert_eq!(job.run(&cpu(), ()).unwrap().answer.population, stopped.population);
     }
 }
 
@@ -113,12 +118,12 @@ fn an_interrupted_run_can_be_saved_and_finished() {
         let context = cpu()
             .with_cancel_flag(flag.clone())
             .with_progress(move |progress| flag.store(progress.done > 20, Ordering::Relaxed));
-        let job = with_engine(&Job::new(pattern(ACORN), 3000), engine);
+        let job = with_engine(&Evolution::new(pattern(ACORN), 3000), engine);
         let mut universe = Universe::new(&context, &job).unwrap();
         assert_eq!(universe.advance(3000).unwrap_err().kind(), ErrorKind::Interrupted);
         let saved = pattern(&written(&universe.pattern().unwrap(), Format::Macrocell));
         assert_eq!(
-            outcome(&cpu(), &Job::new(saved, 3000 - universe.generation())),
+            outcome(&cpu(), &Evolution::new(saved, 3000 - universe.generation())),
             outcome(&cpu(), &job)
         );
     }
@@ -126,7 +131,7 @@ fn an_interrupted_run_can_be_saved_and_finished() {
 
 #[test]
 fn pictures_do_not_depend_on_the_engine() {
-    let job = Job::new(pattern(ACORN), 700);
+    let job = Evolution::new(pattern(ACORN), 700);
     let [mut dense, mut hashlife] = [Engine::Dense, Engine::HashLife]
         .map(|engine| Universe::new(&cpu(), &with_engine(&job, engine)).unwrap());
     dense.advance(700).and_then(|()| hashlife.advance(700)).unwrap();
@@ -147,10 +152,10 @@ fn pictures_do_not_depend_on_the_engine() {
 
 #[test]
 fn long_runs_of_cells_stay_short_in_a_tree() {
-    let mut job = Job::new(pattern("x = 0, y = 0\n3b222222222o!"), 1);
+    let mut job = Evolution::new(pattern("x = 0, y = 0\n3b222222222o!"), 1);
     job.engine = Engine::HashLife;
     job.max_memory = Some(1 << 22);
-    assert_eq!(run(&cpu(), &job).unwrap().answer.population.to_u128(), Some(3 * 222_222_220));
+    assert_eq!(job.run(&cpu(), ()).unwrap().answer.population.to_u128(), Some(3 * 222_222_220));
 
     let rows = prop::collection::vec(prop::collection::vec((0..40u32, 1..200u32), 1..5), 1..20);
     for_all(100, rows, |rows| {

@@ -1,14 +1,14 @@
 //! Pictures and films, read back from their files.
 
 use crate::common::{GLIDER, R_PENTOMINO, pattern};
-use statemill_life::{Film, Job, Universe};
-use statemill_runtime::{Context, Job as _, Result};
+use statemill_life::{Evolution, Film, Universe};
+use statemill_runtime::{Context, Job, Result};
 
 const GUN: &str = "24bo$22bobo$12b2o6b2o12b2o$11bo3bo4b2o12b2o$2o8bo5bo3b2o$2o8bo3bob2o4bobo$\
                    10bo5bo7bo$11bo3bo$12b2o!";
 
 /// The size of the film, and its frames.
-fn frames(film: Film, job: &Job) -> Result<([u16; 2], Vec<Vec<u8>>)> {
+fn frames(film: Film, job: &Evolution) -> Result<([u16; 2], Vec<Vec<u8>>)> {
     let mut file = Vec::new();
     film.run(&Context::new(), (job, &mut file))?;
     let decoder = gif::DecodeOptions::new().read_info(&file[..]).unwrap();
@@ -30,20 +30,20 @@ fn one_period_has_each_phase_once() {
         (film, "x = 3, y = 3, rule = B3/S23:T8,8\nbo$2bo$3o!", 32),
         (around_the_gun, GUN, 30),
     ] {
-        let (_, mut frames) = frames(film, &Job::new(pattern(cells), 0)).unwrap();
+        let (_, mut frames) = frames(film, &Evolution::new(pattern(cells), 0)).unwrap();
         assert_eq!(frames.len(), period, "{cells}");
         frames.sort();
         frames.dedup();
         assert_eq!(frames.len(), period, "{cells}");
     }
-    let chaos = Job::new(pattern(R_PENTOMINO), 0);
+    let chaos = Evolution::new(pattern(R_PENTOMINO), 0);
     assert!(frames(film, &chaos).unwrap_err().to_string().contains("repeats"));
 }
 
 #[test]
 fn a_followed_spaceship_stays_in_its_place() {
     let film = Film::default().with_follow(true).with_margin(1);
-    let (size, frames) = frames(film, &Job::new(pattern("bo2bo$o$o3bo$4o!"), 40)).unwrap();
+    let (size, frames) = frames(film, &Evolution::new(pattern("bo2bo$o$o3bo$4o!"), 40)).unwrap();
     assert!(size[0] <= 16 * 9 && frames.len() == 41, "{size:?}");
     assert!(frames[4..] == frames[..37] && frames[0] != frames[1]);
 }
@@ -52,7 +52,7 @@ fn a_followed_spaceship_stays_in_its_place() {
 fn a_still_has_its_viewport_margin_lines_and_colours() {
     let rule = "@RULE Painted\n@TABLE\nn_states:4\nneighborhood:Moore\nsymmetries:none\n\
                 @COLORS\n0 0 200  200 0 0\n0 255 255 255 white\n3 1 2 3";
-    let job = Job::new(pattern(&format!("CABC!\n{rule}")), 0);
+    let job = Evolution::new(pattern(&format!("CABC!\n{rule}")), 0);
     let film = Film::default().with_viewport("1,0,3x1".parse().unwrap()).with_margin(2);
     let mut universe = Universe::new(&Context::new(), &job).unwrap();
     let picture = film.with_grid_lines(true).still(&mut universe).unwrap();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::common::{outcome, pattern, written};
 use proptest::prelude::*;
-use statemill_life::{Checkpoint, Format, Job, Pattern, Rule, Universe};
+use statemill_life::{Checkpoint, Evolution, Format, Pattern, Rule, Universe};
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, Result};
 
@@ -41,7 +41,7 @@ fn read_at(path: &Path, text: &str) -> Pattern {
 }
 
 fn rule_of(start: Pattern) -> Result<Rule> {
-    Universe::new(&reference(), &Job::new(start, 0)).map(|universe| universe.rule().clone())
+    Universe::new(&reference(), &Evolution::new(start, 0)).map(|universe| universe.rule().clone())
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_users_file_comes_before_a_common_name() {
 
 #[test]
 fn whatever_is_saved_holds_its_rule() {
-    let job = Job::new(pattern("A.A5.A9.B!"), 3).with_rule(SPARKS.parse().unwrap());
+    let job = Evolution::new(pattern("A.A5.A9.B!"), 3).with_rule(SPARKS.parse().unwrap());
     let expected = outcome(&reference(), &job.clone().with_generations(10));
     let saved = pattern(&outcome(&reference(), &job));
     assert!(!expected.contains("@ICONS"));
@@ -87,9 +87,9 @@ fn whatever_is_saved_holds_its_rule() {
         Pattern::from_packed(&saved.to_packed().unwrap()).unwrap(),
     ];
     for copy in copies {
-        assert_eq!(outcome(&reference(), &Job::new(copy, 7)), expected);
+        assert_eq!(outcome(&reference(), &Evolution::new(copy, 7)), expected);
     }
-    let sent: Job = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap();
+    let sent: Evolution = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap();
     assert_eq!(outcome(&reference(), &sent.with_generations(10)), expected);
     let two_states = pattern(&written(&pattern(&format!("3o!\n{TREE}")), Format::Plaintext));
     assert_eq!(rule_of(two_states).unwrap().to_string(), "Still");
@@ -99,7 +99,7 @@ fn whatever_is_saved_holds_its_rule() {
 fn a_checkpoint_knows_when_the_table_was_edited() {
     let folder = tempfile::tempdir().unwrap();
     let open = |table: &str| {
-        let job = Job::new(pattern("A3.B!"), 2).with_rule(table.parse().unwrap());
+        let job = Evolution::new(pattern("A3.B!"), 2).with_rule(table.parse().unwrap());
         Checkpoint::open(&Context::new(), &job, &folder.path().join("saved"))
     };
     let (checkpoint, mut universe) = open(SPARKS).unwrap();

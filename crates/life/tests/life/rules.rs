@@ -1,8 +1,9 @@
 //! Spellings of rules, and what patterns turn out to be under them.
 
 use crate::common::{GLIDER, R_PENTOMINO, outcome, pattern, soup};
-use statemill_life::{Identity, Job, Kind, Rule, identify};
+use statemill_life::{Evolution, Identify, Identity, Kind, Rule};
 use statemill_runtime::Context;
+use statemill_runtime::Job;
 use statemill_runtime::testing::reference;
 
 #[test]
@@ -80,7 +81,11 @@ fn life_as_a_map_and_as_a_total_is_life() {
 }
 
 fn identity(text: &str, generations: u128) -> Identity {
-    identify(&Context::new(), &Job::new(pattern(text), generations)).unwrap().answer
+    Identify::default()
+        .with_generations(generations)
+        .run(&Context::new(), &Evolution::new(pattern(text), 0))
+        .unwrap()
+        .answer
 }
 
 #[test]

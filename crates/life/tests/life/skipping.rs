@@ -2,10 +2,10 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Edges, Engine, Format, History, Job, Pattern, Universe, run};
+use statemill_life::{Edges, Engine, Evolution, Format, History, Pattern, Universe};
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, Device, Job as _};
+use statemill_runtime::{Context, Device, Job};
 
 use crate::common::{ACORN, GLIDER, outcome, pattern, soup, written};
 
@@ -27,7 +27,7 @@ fn patch(rule: &str, side: u64, seed: u64) -> Pattern {
 }
 
 /// The cells after `steps`, each of which is a call of its own.
-fn after(context: &Context, job: &Job, steps: impl IntoIterator<Item = u128>) -> String {
+fn after(context: &Context, job: &Evolution, steps: impl IntoIterator<Item = u128>) -> String {
     let mut universe = Universe::new(context, job).unwrap();
     steps.into_iter().for_each(|step| universe.advance(step).unwrap());
     written(&universe.pattern().unwrap(), Format::Rle)
@@ -49,7 +49,7 @@ fn tiles_give_what_hashlife_gives() {
     ]);
     let steps = prop::collection::vec(prop_oneof![1..10u128, 10..200u128], 1..6);
     for_all(60, (rules, cpus(), steps, any::<u64>()), |(rule, cpu, steps, seed)| {
-        let job = Job::new(patch(rule, 60, seed), steps.iter().sum());
+        let job = Evolution::new(patch(rule, 60, seed), steps.iter().sum());
         let tiled = after(&context_of(cpu), &job.clone().with_engine(Engine::Dense), steps);
         assert!(tiled == outcome(&self::cpu(), &job.with_engine(Engine::HashLife)));
     });
@@ -63,7 +63,7 @@ fn a_soup_moves_between_a_window_and_tiles_unharmed() {
         (patch("B2/S", 8, 2), 400),
         (pattern(&(("3o47b".repeat(40) + "50$").repeat(30) + "!")), 20),
     ] {
-        let job = Job::new(start, generations);
+        let job = Evolution::new(start, generations);
         let threaded = cpu().with_threads(2.try_into().unwrap());
         let stepped = outcome(&threaded, &job.clone().with_engine(Engine::Dense));
         assert!(stepped == outcome(&cpu(), &job.with_engine(Engine::HashLife)));
@@ -90,11 +90,11 @@ fn patches_of_a_bounded_grid_wake_across_every_seam() {
         |(grid, rule, cpu, x, y, rest)| {
             let rule = format!("{rule}:{grid}");
             let empty =
-                Universe::new(&self::cpu(), &Job::default().with_rule(rule.parse().unwrap()));
+                Universe::new(&self::cpu(), &Evolution::default().with_rule(rule.parse().unwrap()));
             let area = empty.unwrap().grid().map_or([700; 2], |grid| [grid.width, grid.height]);
             let [x, y] = [x * (area[0] as i128 / 2 - 12), y * (area[1] as i128 / 2 - 12)];
             let file = format!("#CXRLE Pos={x},{y}\nx = 0, y = 0, rule = {rule}\n{ACORN}");
-            let job = Job::new(pattern(&file), 0);
+            let job = Evolution::new(pattern(&file), 0);
             // Passes that are cut short skip nothing.
             let short_passes = std::iter::repeat_n(5, 96).chain([rest]);
             let skipping = after(&context_of(cpu), &job, [240, rest, 240]);
@@ -107,8 +107,8 @@ fn patches_of_a_bounded_grid_wake_across_every_seam() {
 fn little_is_stepped_around_a_glider() {
     for grid in ["B3/S23:T2048,2048", "B3/S23"] {
         let far_apart = format!("x = 1503, y = 1503, rule = {grid}\n1500b3o1500${GLIDER}");
-        let job = Job::new(pattern(&far_apart), 2400).with_engine(Engine::Dense);
-        let run = run(&cpu(), &job).unwrap().run;
+        let job = Evolution::new(pattern(&far_apart), 2400).with_engine(Engine::Dense);
+        let run = job.run(&cpu(), ()).unwrap().run;
         assert!(run.rate * run.seconds < 0.03 * 2400.0 * 2048.0 * 2048.0, "{grid}");
     }
 }
@@ -118,7 +118,7 @@ fn what_has_settled_reaches_any_generation() {
     const PULSAR_SEED: &str = "2bo$b3o$obobo$obobo$b3o$2bo!";
     for (cells, grid) in [(PULSAR_SEED, ":T256,256"), (PULSAR_SEED, ":P40,40"), ("3o$bo!", "")] {
         let start = pattern(&format!("x = 0, y = 0, rule = B3/S23{grid}\n#CXRLE Pos=0,0\n{cells}"));
-        let job = Job::new(start, 0).with_engine(Engine::Dense);
+        let job = Evolution::new(start, 0).with_engine(Engine::Dense);
         let end = |context: &Context, generations: u128| {
             let mut universe = Universe::new(context, &job).unwrap();
             universe.advance(generations).and_then(|()| universe.pattern()).unwrap()
@@ -135,7 +135,8 @@ fn counts_in_passing_are_those_of_the_reference() {
         16,
         (rules, cpus(), strides, 0..100u128, any::<u64>()),
         |(rule, cpu, every, generations, seed)| {
-            let job = Job::new(patch(rule, 14, seed), generations).with_rule(rule.parse().unwrap());
+            let job =
+                Evolution::new(patch(rule, 14, seed), generations).with_rule(rule.parse().unwrap());
             let history = History::default().with_every(every);
             let counts = |context: &Context| history.run(context, &job).unwrap().answer;
             let expected = counts(&reference());
@@ -148,7 +149,7 @@ fn counts_in_passing_are_those_of_the_reference() {
 #[test]
 fn sleeping_tiles_keep_their_counts() {
     // Acorn leaves blinkers on the borders of tiles.
-    let job = Job::new(pattern(ACORN), 5301);
+    let job = Evolution::new(pattern(ACORN), 5301);
     let all = History::default().with_every(1).run(&cpu(), &job).unwrap().answer.counts;
     let sampled = History::default().with_every(37);
     let sampled = sampled.run(&cpu(), &job.with_engine(Engine::HashLife)).unwrap().answer.counts;

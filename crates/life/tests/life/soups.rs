@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use statemill_life::{
-    Ash, Cause, Census, Haul, History, Identify, Job, Pattern, Search, Symmetry, Universe,
+    Ash, Cause, Census, Evolution, Haul, History, Identify, Pattern, Search, Symmetry, Universe,
 };
 use statemill_runtime::testing::reference;
-use statemill_runtime::{Context, Device, Job as _, on_every_device};
+use statemill_runtime::{Context, Device, Job, on_every_device};
 
 use crate::common::{GLIDER, R_PENTOMINO, pattern};
 
@@ -19,12 +19,12 @@ fn cpu() -> Context {
     Context::new().with_device(Device::Cpu)
 }
 
-fn census(job: &Job) -> Ash {
+fn census(job: &Evolution) -> Ash {
     Census::default().run(&cpu(), job).unwrap().answer
 }
 
 fn objects(text: &str) -> Vec<(String, u64)> {
-    census(&Job::new(pattern(text), 0)).census.into_iter().collect()
+    census(&Evolution::new(pattern(text), 0)).census.into_iter().collect()
 }
 
 fn search(first: u64, soups: u64) -> Search {
@@ -44,7 +44,7 @@ fn a_census_agrees_with_a_long_run() {
     for (index, symmetry) in Symmetry::all().enumerate() {
         let soup = Pattern::from_soup(&format!("{ROOT}{index}"), symmetry).unwrap();
         let rule = rules[index % rules.len()];
-        let job = Job::new(soup, 0).with_rule(rule.parse().unwrap());
+        let job = Evolution::new(soup, 0).with_rule(rule.parse().unwrap());
         let ash = census(&job);
         let lifespan = ash.lifespan.unwrap() as usize;
         let job = job.with_generations((lifespan + 3 * PERIOD) as u128);
@@ -56,7 +56,7 @@ fn a_census_agrees_with_a_long_run() {
 
         let mut universe = Universe::new(&cpu(), &job).unwrap();
         universe.advance(job.generations + 1).unwrap();
-        let later = census(&Job::new(universe.pattern().unwrap(), 0));
+        let later = census(&Evolution::new(universe.pattern().unwrap(), 0));
         assert_eq!((later.lifespan, later.census), (Some(0), ash.census), "{rule} {symmetry}");
     }
 }
@@ -82,29 +82,29 @@ fn a_ship_is_not_taken_out_while_something_can_meet_it() {
     let head_on = "bo$2bo$3o3000$3003b3o$3003bo$3004bo!";
     let caught_up = "500bo$501bo$499b3o497$o2bo$4bo$o3bo$b4o!";
     for text in [blinker_far_ahead, head_on, caught_up] {
-        let job = Job::new(pattern(text), 20_000);
+        let job = Evolution::new(pattern(text), 20_000);
         let mut universe = Universe::new(&cpu(), &job).unwrap();
         universe.advance(job.generations).unwrap();
         let ash = census(&job);
         assert!(ash.lifespan > Some(1900), "{text}: {ash:?}");
-        assert_eq!(ash.census, census(&Job::new(universe.pattern().unwrap(), 0)).census);
+        assert_eq!(ash.census, census(&Evolution::new(universe.pattern().unwrap(), 0)).census);
     }
 }
 
 #[test]
 fn the_budget_is_the_longest_lifespan() {
-    let job = Job::new(pattern(R_PENTOMINO), 0);
+    let job = Evolution::new(pattern(R_PENTOMINO), 0);
     let within = |budget| Census::default().with_generations(budget).run(&cpu(), &job).unwrap();
     assert_eq!(within(1103).answer.lifespan, Some(1103));
     let cut_short = within(1102).answer;
     assert_eq!((cut_short.unsettled.unwrap().cause, cut_short.objects), (Cause::Generations, 0));
-    assert_eq!(census(&Job::new(pattern("6bo$2o$bo3b3o!"), 0)).lifespan, Some(130));
-    assert_eq!(census(&Job::default()).lifespan, Some(0));
+    assert_eq!(census(&Evolution::new(pattern("6bo$2o$bo3b3o!"), 0)).lifespan, Some(130));
+    assert_eq!(census(&Evolution::default()).lifespan, Some(0));
 }
 
 #[test]
 fn what_never_settles_is_described() {
-    let gun = Job::new(pattern(GUN), 0);
+    let gun = Evolution::new(pattern(GUN), 0);
     let state = Census::default().with_generations(0).run(&cpu(), &gun).unwrap().answer.unsettled;
     assert_eq!(
         state.map(|state| (state.cause, state.period)),
@@ -120,7 +120,7 @@ fn what_never_settles_is_described() {
 #[test]
 fn marks_and_dying_cells_have_their_place_in_an_apgcode() {
     let code = |text: &str| {
-        Identify::default().run(&cpu(), &Job::new(pattern(text), 0)).unwrap().answer.apgcode
+        Identify::default().run(&cpu(), &Evolution::new(pattern(text), 0)).unwrap().answer.apgcode
     };
     assert_eq!(code("x = 0, y = 0, rule = /2/3\n2A$2B!").unwrap(), "xq1_03_3");
     let marked = "x = 0, y = 0, rule = LifeHistory\n.CD$2.E$3AB!";
@@ -129,7 +129,7 @@ fn marks_and_dying_cells_have_their_place_in_an_apgcode() {
     let pulsar = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401";
     for (apgcode, rule) in [(pulsar, "B3/S23"), ("xs8_33y933", "B3/S23"), ("xq1_303_33", "345/2/4")]
     {
-        let job = Job::new(Pattern::from_apgcode(apgcode).unwrap(), 0);
+        let job = Evolution::new(Pattern::from_apgcode(apgcode).unwrap(), 0);
         let found = Identify::default().run(&cpu(), &job.with_rule(rule.parse().unwrap())).unwrap();
         assert_eq!(found.answer.settles_after, Some(0), "{apgcode}");
     }

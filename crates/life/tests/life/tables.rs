@@ -3,7 +3,8 @@
 use crate::common::{outcome, pattern};
 use crate::devices::agree;
 use proptest::prelude::*;
-use statemill_life::{Edges, Engine, Job, Pattern, Universe};
+use statemill_life::{Edges, Engine, Evolution, Pattern, Universe};
+use statemill_runtime::Job;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, Device, on_every_device};
 
@@ -97,10 +98,10 @@ impl Table {
         fitting.find(|(sets, _)| fits(&sets[1..])).map_or(centre, |&(_, next)| next)
     }
 
-    fn job(&self, grid: &str, size: [usize; 2], generations: u128, draws: &mut Draws) -> Job {
+    fn job(&self, grid: &str, size: [usize; 2], generations: u128, draws: &mut Draws) -> Evolution {
         let cells = draws.cells(size[0] * size[1], self.states);
         let rule = format!("Drawn{grid}\n{}", self.text()).parse().unwrap();
-        Job::new(Pattern::from_states(size[0], &cells).unwrap(), generations).with_rule(rule)
+        Evolution::new(Pattern::from_states(size[0], &cells).unwrap(), generations).with_rule(rule)
     }
 }
 
@@ -173,7 +174,7 @@ fn tables_run_alike_in_hashlife_and_in_tiles() {
                 "{kind}, {engine:?}"
             );
         }
-        let report = statemill_life::run(&cpu, &job.with_generations(0)).unwrap();
+        let report = job.with_generations(0).run(&cpu, ()).unwrap();
         methods.insert(report.run.hardware.ends_with("looked up"));
     }
     assert_eq!(methods.len(), 2);
@@ -185,7 +186,7 @@ fn a_tree_looks_north_west_east_and_south() {
     let nodes = "1 0 0 0\n1 1 1 1\n1 2 2 2\n2 0 0 0\n2 1 1 1\n2 2 2 2\n\
                  3 3 3 3\n3 4 4 4\n3 5 5 5\n4 6 7 8\n5 9 9 9";
     let tree = format!("@RULE East\n@TREE\nnum_states=3\nnum_neighbors=4\nnum_nodes=11\n{nodes}");
-    let job = Job::new(pattern(&format!("AB$B!\n{tree}")), 1 << 40);
+    let job = Evolution::new(pattern(&format!("AB$B!\n{tree}")), 1 << 40);
     let end = outcome(&Context::new(), &job);
     assert!(end.starts_with(&format!("#CXRLE Pos={},0", 1u64 << 40)) && end.contains("AB$B!"));
 }
@@ -193,12 +194,9 @@ fn a_tree_looks_north_west_east_and_south() {
 #[test]
 fn a_table_that_fills_the_void_needs_a_bounded_grid() {
     let table = "@RULE Flash\n@TABLE\nn_states:3\nneighborhood:vonNeumann\nsymmetries:none\n000002";
-    let job = Job::new(pattern("A!"), 1).with_rule(table.parse().unwrap());
-    let error = statemill_life::run(&Context::new(), &job).unwrap_err();
+    let job = Evolution::new(pattern("A!"), 1).with_rule(table.parse().unwrap());
+    let error = job.run(&Context::new(), ()).unwrap_err();
     assert!(error.to_string().contains("bounded grid"));
     let job = job.with_size([5, 5]).with_edges(Edges::Wrap);
-    assert_eq!(
-        statemill_life::run(&Context::new(), &job).unwrap().answer.population.to_f64(),
-        21.0
-    );
+    assert_eq!(job.run(&Context::new(), ()).unwrap().answer.population.to_f64(), 21.0);
 }

@@ -3,7 +3,7 @@
 use crate::common::{outcome, pattern, soup};
 use crate::devices::agree;
 use proptest::prelude::*;
-use statemill_life::{Edges, Job};
+use statemill_life::{Edges, Evolution};
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, Device, on_every_device};
 
@@ -42,7 +42,7 @@ fn running_sums(context: &Context) {
     // The window moves by odd steps, and the cells come near the seam of a tube.
     for grid in ["", ":T0,40"] {
         let rule = format!("R2,C3,S1-9,B2-3,NL{grid}").parse().unwrap();
-        agree(context, &Job::new(pattern("b2o$2o$bo!"), 25).with_rule(rule));
+        agree(context, &Evolution::new(pattern("b2o$2o$bo!"), 25).with_rule(rule));
     }
 }
 
@@ -65,7 +65,7 @@ fn a_cell_gives_birth_where_its_neighbours_would_see_it() {
         ("R1,C2,S,B1,NL", "5o$2ob2o$b3o!"),
         ("R1,C2,S,B1-2,NW121900003", "3o!"),
     ] {
-        let job = Job::new(pattern("o!"), 1).with_rule(shape.parse().unwrap());
+        let job = Evolution::new(pattern("o!"), 1).with_rule(shape.parse().unwrap());
         assert!(outcome(&reference(), &job).ends_with(&format!("\n{cells}\n")), "{shape}");
     }
 }

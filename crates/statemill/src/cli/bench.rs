@@ -93,7 +93,7 @@ impl Engine {
     fn measure(&self, context: &Context) -> Result<(String, Run)> {
         match *self {
             Self::Life { size, generations } => {
-                let mut job = life::Job::random(1.0 / 3.0, SEED, generations.into());
+                let mut job = life::Evolution::random(1.0 / 3.0, SEED, generations.into());
                 (job.size, job.edges) = (Some(size), Some(life::Edges::Wrap));
                 let (mut universe, mut digest) =
                     (life::Universe::new(context, &job)?, Digest::default());

@@ -23,6 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use statemill_runtime::message::Spelling;
 use statemill_runtime::text::printable;
 
+pub(crate) use self::session::Verdict;
 use self::session::{Session, Settings};
 use crate::{ErrorKind, Result};
 
@@ -67,19 +68,6 @@ enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
-}
-
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Passed,
-    Failed,
-}
-
-impl Verdict {
-    fn passed_if(holds: bool) -> Self {
-        if holds { Self::Passed } else { Self::Failed }
-    }
 }
 
 /// Runs the command that `arguments` spell, the program's name first. Returns its exit code.

@@ -16,7 +16,7 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::printable;
 
 use super::words::{Facts, count, describe_run};
-use super::{Verdict, signals, verbose};
+use super::{signals, verbose};
 use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
 
 /// A job that ends sooner than this shows no progress.
@@ -44,6 +44,19 @@ pub struct Settings {
     /// Show each choice of engine, method and device, with its reason
     #[arg(long, short, global = true)]
     verbose: bool,
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    Failed,
+}
+
+impl Verdict {
+    pub fn passed_if(holds: bool) -> Self {
+        if holds { Self::Passed } else { Self::Failed }
+    }
 }
 
 /// An answer that people can read.

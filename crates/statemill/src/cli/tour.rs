@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::session::{Describe, Session};
 use super::words::describe_run;
-use crate::{Report, Result, life, markov, sweep, sync};
+use crate::{Job, Report, Result, life, markov, sweep, sync};
 
 const SEED: u64 = 1;
 
@@ -45,13 +45,13 @@ pub fn run(session: &Session) -> Result<()> {
             1000,
         ),
     ] {
-        let mut job = life::Job::random(density, SEED, generations);
+        let mut job = life::Evolution::random(density, SEED, generations);
         (job.size, job.edges) = (Some(size), Some(edges.parse()?));
         let command = format!(
             "life run --random {name} --size {}x{} --edges {edges} --generations {generations} --seed 1",
             size[0], size[1]
         );
-        show(session, question, &command, &life::run(context, &job)?)?;
+        show(session, question, &command, &job.run(context, ())?)?;
     }
 
     let automata = [sync::Automaton::cerny(16)?];

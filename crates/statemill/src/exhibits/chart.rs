@@ -8,21 +8,10 @@ use plotters::prelude::*;
 
 use super::matrix::Matrix;
 use super::numbers::rounded;
+use super::style::{FONT, INKS};
 use crate::{Error, Result};
 
 const SIZE: (u32, u32) = (800, 450);
-pub(super) const FONT: &str = "sans-serif";
-/// Blue, orange, and others of Okabe and Ito's, which stay apart for every kind of colour blindness.
-pub(super) const INKS: [RGBColor; 8] = [
-    RGBColor(31, 111, 235),
-    RGBColor(219, 109, 40),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(0, 0, 0),
-    RGBColor(86, 180, 233),
-    RGBColor(230, 190, 0),
-    RGBColor(130, 130, 130),
-];
 /// Curves after the first round of inks are dashed.
 pub const MAX_CURVES: usize = 2 * INKS.len();
 const LONGEST_LABEL: usize = 72;

@@ -8,8 +8,8 @@ use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 
 use super::chart::{self, Chart, Marks};
-use crate::life::{Checkpoint, Film, Format, History, Job, Population, Summary, Universe};
-use crate::{Context, Error, ErrorKind, Job as _, Report, Result};
+use crate::life::{Checkpoint, Evolution, Film, Format, History, Population, Summary, Universe};
+use crate::{Context, Error, ErrorKind, Job, Report, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Product {
@@ -79,7 +79,7 @@ impl<'a> Recording<'a> {
     pub fn run(
         &self,
         context: &Context,
-        job: &Job,
+        job: &Evolution,
         set_saving: impl Fn(bool),
         conclude: impl FnOnce(Report<Summary>, Universe) -> Result<()>,
     ) -> Result<()> {
@@ -133,7 +133,7 @@ impl<'a> Recording<'a> {
     }
 
     /// Fails if a format cannot hold such cells as the run starts with, or as its rule makes.
-    fn check_formats(&self, job: &Job, universe: &mut Universe) -> Result<()> {
+    fn check_formats(&self, job: &Evolution, universe: &mut Universe) -> Result<()> {
         for (output, product) in &self.outputs {
             if let Product::Cells(format @ Format::Plaintext) = product {
                 let states = if job.generations > 0 { universe.rule().states() } else { 2 };

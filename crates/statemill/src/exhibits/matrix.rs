@@ -3,8 +3,8 @@
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::chart::{FONT, INKS};
 use super::numbers::rounded;
+use super::style::{FONT, INKS};
 
 const KEY_STEPS: i32 = 50;
 

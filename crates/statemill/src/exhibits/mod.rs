@@ -8,6 +8,7 @@ pub mod markov;
 pub mod matrix;
 pub mod numbers;
 pub mod soups;
+mod style;
 pub mod sweep;
 pub mod sync;
 

@@ -10,14 +10,15 @@ use statemill_runtime::monitor::Monitor;
 
 use super::lookup::LookupStep;
 use super::sums::SumsStep;
-use super::{RawWindow, plain_words};
+use super::tile::Tile;
+use super::window::{self, RawWindow, plain_words};
 use crate::circuit::program::{Array, Operation, Place, Program};
 use crate::circuit::{Circuit, Gateless};
 use crate::dense::Frame;
 use crate::tuning::INTERPRETED_BAND_WORDS;
 
 pub fn source() -> Source {
-    super::source("interpret.cu", include_str!("interpret.cu"))
+    window::source("interpret.cu", include_str!("interpret.cu"))
 }
 
 #[derive(Clone, Copy)]
@@ -40,20 +41,6 @@ struct RawOperation<'a> {
     inputs: [Pointer<'a, u64>; 3],
     count: u64,
     detail: u64,
-}
-
-/// A band that has been loaded. Its words have 64 bits.
-#[derive(Clone, Copy)]
-pub struct Tile<'a> {
-    /// The first plane's first own row in both generations, and the first row of its margin.
-    pub current: Pointer<'a, u64>,
-    pub next: Pointer<'a, u64>,
-    pub with_margin: Pointer<'a, u64>,
-    pub plane_words: u64,
-    pub row_words: u64,
-    pub rows: u64,
-    /// Whether the x and y of the first own row's first cell have an odd sum.
-    pub starts_odd: bool,
 }
 
 enum Step {

@@ -3,7 +3,7 @@
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 
-use super::interpreter::Tile;
+use super::tile::Tile;
 use crate::circuit::lookup::Lookup;
 
 pub fn source(lookup: &Lookup) -> Source {

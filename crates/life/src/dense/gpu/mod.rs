@@ -5,6 +5,8 @@ mod lookup;
 pub mod stage;
 mod streaming;
 mod sums;
+mod tile;
+mod window;
 
 use std::sync::Arc;
 
@@ -14,37 +16,12 @@ use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
 use self::streaming::{Plan, Streamer};
+use self::window::{RawWindow, plain_words, source};
 use super::frame::Frame;
 use super::stepper::{Fill, Pass, Stepper};
 use crate::cells::{BoundingBox, Grid, Measures, Population};
 use crate::circuit::Circuit;
-use crate::topology::{Seam, Surface, Window};
-
-/// `Window` in `window.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct RawWindow {
-    size: [u64; 2],
-    walls: [i64; 2],
-    is_sphere: i64,
-    /// Whether each is twisted, and its shift.
-    seams: [[i64; 2]; 2],
-    plane_words: u64,
-}
-
-impl RawWindow {
-    fn new(window: Window) -> Self {
-        let seams =
-            if let Surface::Joined(seams) = window.surface { seams } else { [Seam::default(); 2] };
-        Self {
-            size: window.size,
-            walls: window.walls.map(i64::from),
-            is_sphere: (window.surface == Surface::Sphere).into(),
-            seams: seams.map(|seam| [seam.twisted.into(), seam.shift]),
-            plane_words: 2 * plain_words(window.size) as u64,
-        }
-    }
-}
+use crate::topology::Window;
 
 /// `Soup` in `grid.cu`.
 #[derive(Clone, Copy)]
@@ -64,10 +41,6 @@ struct Measure<'a> {
     planes: Pointer<'a, u64>,
     totals: Pointer<'a, [u64; 5]>,
     plane_count: u64,
-}
-
-fn source(name: &'static str, text: &'static str) -> Source {
-    Source::new(name, text).header("window.cuh", include_str!("window.cuh"))
 }
 
 fn grid_source() -> Source {
@@ -91,11 +64,6 @@ pub struct GpuStepper {
     totals: Buffer<[u64; 5]>,
     /// Whether `current` is in the streaming kernel's order.
     is_interleaved: bool,
-}
-
-/// The 64-bit words in a plane in the plain order.
-fn plain_words(size: [u64; 2]) -> usize {
-    (size[0] * size[1]).div_ceil(64) as usize
 }
 
 impl GpuStepper {

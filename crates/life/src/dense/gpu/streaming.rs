@@ -3,7 +3,8 @@
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE};
 
-use super::{RawWindow, source, stage};
+use super::stage;
+use super::window::{RawWindow, source};
 use crate::circuit::Circuit;
 use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};

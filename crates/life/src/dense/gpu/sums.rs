@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE};
 
-use super::interpreter::Tile;
+use super::tile::Tile;
 use crate::circuit::sums::{Sums, Tap};
 
 pub fn source() -> Source {

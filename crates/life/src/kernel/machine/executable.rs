@@ -7,13 +7,19 @@ use memmap2::{Mmap, MmapMut};
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::{Error, Result};
 
-use super::Assembly;
-
 /// Windows would pass the arguments in other registers, and have more of them saved.
 #[cfg(target_arch = "x86_64")]
 type Function = unsafe extern "sysv64" fn(*const u64, *mut u64, usize, *mut u64);
 #[cfg(not(target_arch = "x86_64"))]
 type Function = unsafe extern "C" fn(*const u64, *mut u64, usize, *mut u64);
+
+/// The bytes of a function `(source, target, vectors, scratch)`, and the memory that it touches.
+pub struct Assembly {
+    pub bytes: Vec<u8>,
+    pub vector_words: usize,
+    /// For each base register, the words around it that the first round touches.
+    pub spans: [Range<isize>; 3],
+}
 
 /// Whether the system lets this process run code that it wrote.
 pub fn is_allowed() -> bool {

@@ -1,31 +1,12 @@
 //! A circuit's schedule, unrolled over a block of rows, as operations on whole vectors.
 
-use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexSet;
+use hashbrown::HashMap;
 
-use super::two_input::Formulas;
+use super::two_input::{Formulas, Literal, Operations, Value};
 use super::{Address, Base, Logic, ONES_SLOT, Operation, PARITY_SLOT, Target};
 use crate::circuit::schedule::Schedule;
 use crate::circuit::{Circuit, Node, Wire};
-use crate::kernel::{Layout, Rows};
-
-/// The place of the operation that computes a value.
-pub type Value = usize;
-/// In the order in which they run. A repeated operation keeps its first value.
-pub type Operations = IndexSet<Operation<Value>, DefaultHashBuilder>;
-
-/// A value or its complement. Without three-input gates a complement is left to the reader.
-#[derive(Clone, Copy)]
-pub struct Literal {
-    pub value: Value,
-    pub is_inverted: bool,
-}
-
-impl From<Value> for Literal {
-    fn from(value: Value) -> Self {
-        Self { value, is_inverted: false }
-    }
-}
+use crate::kernel::layout::{Layout, Rows};
 
 /// The operations that step one vector in each row of a block.
 pub fn block(target: Target, circuit: &Circuit, layout: Layout) -> Vec<Operation<Value>> {

@@ -13,14 +13,13 @@ mod tests;
 mod two_input;
 mod x86;
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use statemill_runtime::Result;
 use statemill_runtime::simd::InstructionSet;
 
-use self::executable::Executable;
-use super::Layout;
+use self::executable::{Assembly, Executable};
+use super::layout::Layout;
 use crate::circuit::Circuit;
 
 /// The words of the longest vector, and so of each place in the scratch.
@@ -136,14 +135,6 @@ impl<T: Copy> Operation<T> {
 struct Instruction {
     operation: Operation<u8>,
     result: u8,
-}
-
-/// The bytes of a function `(source, target, vectors, scratch)`, and the memory that it touches.
-struct Assembly {
-    bytes: Vec<u8>,
-    vector_words: usize,
-    /// For each [`Base`], the words around it that the first round touches.
-    spans: [Range<isize>; 3],
 }
 
 impl Assembly {

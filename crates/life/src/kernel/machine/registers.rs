@@ -1,7 +1,7 @@
 //! Giving each value a register. When none is free, the value that is needed last gives way
 //! (Belady, 1966): it is stored in the scratch, unless it can be loaded from where it came from.
 
-use super::lower::Value;
+use super::two_input::Value;
 use super::two_input::compose;
 use super::{Address, FIRST_SPILL_SLOT, Instruction, Logic, Operation};
 

@@ -3,10 +3,28 @@
 //! Every value is kept in the form that is 0 where its inputs are. Such functions need no
 //! complements, and take no more gates than any others (Knuth, TAOCP 7.1.2).
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 
-use super::lower::{Literal, Operations, Value};
 use super::{Logic, Operation};
+
+/// The place of the operation that computes a value.
+pub type Value = usize;
+/// In the order in which they run. A repeated operation keeps its first value.
+pub type Operations = IndexSet<Operation<Value>, DefaultHashBuilder>;
+
+/// A value or its complement. Without three-input gates a complement is left to the reader.
+#[derive(Clone, Copy)]
+pub struct Literal {
+    pub value: Value,
+    pub is_inverted: bool,
+}
+
+impl From<Value> for Literal {
+    fn from(value: Value) -> Self {
+        Self { value, is_inverted: false }
+    }
+}
 
 /// A function of a gate's inputs, as its table.
 type Function = u8;

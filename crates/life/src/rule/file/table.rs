@@ -8,7 +8,7 @@ use statemill_runtime::{Error, Result};
 use super::symmetries::Neighbourhood;
 use super::{Line, Section};
 use crate::rule::diagram::{Builder, Diagram, States};
-use crate::rule::parse_states;
+use crate::rule::dynamics::parse_states;
 
 /// With more states than this, a transition needs its commas.
 const MAX_STATES_WITHOUT_COMMAS: usize = 10;

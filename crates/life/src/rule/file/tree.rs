@@ -6,7 +6,7 @@ use statemill_runtime::{Error, Result};
 
 use super::Section;
 use crate::rule::diagram::{Diagram, MAX_EDGES, Symmetry};
-use crate::rule::parse_states;
+use crate::rule::dynamics::parse_states;
 
 /// The cells in the order of a tree's levels. One with four neighbours has the last five.
 const OFFSETS: [(i32, i32); 9] =

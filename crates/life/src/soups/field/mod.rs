@@ -13,7 +13,6 @@ use std::hash::{BuildHasher, Hasher};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 
-use self::pass::Stretch;
 use self::sheet::Sheet;
 pub use self::sheet::Stepper;
 pub use self::tile::PASS;
@@ -27,6 +26,17 @@ use crate::tuning::soups::KEPT_TILES;
 const TILE_BYTES: u64 = size_of::<Tile>() as u64;
 /// The blocks that borrow rows from the tile above or below.
 const ENDS: u64 = 0b11 | 0b11 << (BLOCKS - REACH);
+
+/// Awake blocks of one tile, which lie on a sheet with a margin at either end.
+#[derive(Clone, Copy)]
+struct Stretch {
+    tile: usize,
+    first: usize,
+    len: usize,
+    sheet: usize,
+    /// Where the first of them is on the sheet.
+    start: usize,
+}
 
 pub struct Field {
     sheets: Vec<Sheet>,

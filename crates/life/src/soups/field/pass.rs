@@ -9,22 +9,11 @@ use statemill_runtime::simd::SimdTask;
 use super::tile::{
     BLOCKS, Block, COLUMNS, LENT, OWN, PASS, REACH, Side, Tile, run, stretches, twice, widened,
 };
-use super::{ENDS, Field, Stepper};
+use super::{ENDS, Field, Stepper, Stretch};
 use crate::tuning::soups::SHEET_BLOCKS;
 
 /// The blocks that are copied at once. The last vector of a stretch overlaps the one before.
 const VECTOR: usize = 4;
-
-/// Awake blocks of one tile, which lie on a sheet with a margin at either end.
-#[derive(Clone, Copy)]
-pub struct Stretch {
-    tile: usize,
-    first: usize,
-    len: usize,
-    sheet: usize,
-    /// Where the first of them is on the sheet.
-    start: usize,
-}
 
 struct Advance<'a> {
     field: &'a mut Field,

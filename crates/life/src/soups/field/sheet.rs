@@ -11,7 +11,7 @@ use statemill_runtime::simd::SimdTask;
 use super::tile::{Block, rows_of};
 use crate::kernel::{Kernel, Rows, Workspace};
 use crate::rule::dynamics::Table;
-use crate::soups::law::Law;
+use crate::soups::rule::SoupRule;
 use crate::tuning::soups::SHEET_BLOCKS;
 
 /// What steps a sheet.
@@ -23,9 +23,9 @@ pub enum Stepper {
 
 impl Stepper {
     /// The plain one if there is no `cpu`.
-    pub fn new(law: &Law, cpu: Option<&Cpu>) -> Result<Self> {
-        let Some(cpu) = cpu else { return Ok(Self::Plain(Arc::new(law.table))) };
-        let kernel = Kernel::new(cpu, &law.circuit, Rows::Narrow(32), SHEET_BLOCKS)?;
+    pub fn new(rule: &SoupRule, cpu: Option<&Cpu>) -> Result<Self> {
+        let Some(cpu) = cpu else { return Ok(Self::Plain(Arc::new(rule.table))) };
+        let kernel = Kernel::new(cpu, &rule.circuit, Rows::Narrow(32), SHEET_BLOCKS)?;
         Ok(Self::Kernel(cpu.clone(), Box::new(kernel)))
     }
 

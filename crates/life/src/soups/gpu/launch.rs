@@ -67,10 +67,10 @@ struct Queue<'a> {
     words: Pointer<'a, u32>,
 }
 
-/// `Job` in `soup.cuh`.
+/// `Evolution` in `soup.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Job<'a> {
+struct Evolution<'a> {
     source: Queue<'a>,
     larger: Queue<'a>,
     hashes: Pointer<'a, Bits>,
@@ -92,7 +92,7 @@ struct Job<'a> {
 }
 
 /// What a launch found. Its soups are numbered from 0.
-pub struct Harvest {
+pub struct LaunchResult {
     /// For each soup that was counted, one more than the most that its lifespan can be. Else 0.
     pub ends: Vec<u32>,
     /// The number of each entry of the catalogue.
@@ -124,7 +124,7 @@ pub struct Launcher {
 impl Launcher {
     pub fn new(gpu: &Gpu, searcher: &Searcher, capacity: u64) -> Result<Self> {
         let kernel = |window: Window| {
-            let module = gpu.load(&source(&searcher.law.circuit, searcher.limits, window))?;
+            let module = gpu.load(&source(&searcher.rule.circuit, searcher.limits, window))?;
             Ok((module.kernel("settle_soups")?, window))
         };
         let placement = |&(bit, [x, y]): &(u32, [i32; 2])| {
@@ -167,7 +167,7 @@ impl Launcher {
         self.sightings.clear()?;
         self.ends.clear()?;
         for (level, (kernel, window)) in self.kernels.iter().enumerate() {
-            let job = Job {
+            let job = Evolution {
                 source: self.queue(level),
                 larger: self.queue(level + 1),
                 hashes: self.hashes.pointer(),
@@ -206,9 +206,9 @@ impl Launcher {
     }
 
     /// Waits for the `soups` that were started.
-    pub fn finish(&self, soups: usize) -> Result<Harvest> {
+    pub fn finish(&self, soups: usize) -> Result<LaunchResult> {
         let sightings = self.sightings.read(1)?[0].min(SIGHTINGS as u32) as usize;
-        Ok(Harvest {
+        Ok(LaunchResult {
             ends: self.ends.read(soups)?,
             counts: self.counts.read(self.tables.len)?,
             shapes: self.sighted_shapes.read(sightings)?,

@@ -17,7 +17,7 @@ use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
 use self::catalogue::{Catalogue, Shape, cells_of};
-use self::launch::{Harvest, Launcher};
+use self::launch::{LaunchResult, Launcher};
 use super::searcher::{Contender, Searcher};
 use super::seed::Bits;
 use super::separate::Name;
@@ -70,13 +70,13 @@ impl GpuSearch {
         while !launch.is_empty() {
             monitor.check()?;
             self.launcher.start(&self.catalogue, &hashes)?;
-            if let Some((first, harvest)) = finished.take() {
-                findings.merge(self.digest(searcher, first, &harvest, monitor)?);
+            if let Some((first, result)) = finished.take() {
+                findings.merge(self.digest(searcher, first, &result, monitor)?);
             }
             let is_learning = self.seen * LAUNCH_GROWTH < self.launcher.capacity();
             if is_learning {
-                let harvest = self.launcher.finish(hashes.len())?;
-                findings.merge(self.digest(searcher, launch.start, &harvest, monitor)?);
+                let result = self.launcher.finish(hashes.len())?;
+                findings.merge(self.digest(searcher, launch.start, &result, monitor)?);
             }
             let next = self.launch_from(launch.end, range.end);
             let soups = std::mem::replace(&mut hashes, hashes_of(searcher, next.clone())).len();
@@ -85,8 +85,8 @@ impl GpuSearch {
             }
             launch = next;
         }
-        if let Some((first, harvest)) = finished {
-            findings.merge(self.digest(searcher, first, &harvest, monitor)?);
+        if let Some((first, result)) = finished {
+            findings.merge(self.digest(searcher, first, &result, monitor)?);
         }
         Ok(findings)
     }
@@ -101,13 +101,13 @@ impl GpuSearch {
         &mut self,
         searcher: &Searcher,
         first: u64,
-        harvest: &Harvest,
+        result: &LaunchResult,
         monitor: Monitor,
     ) -> Result<Findings> {
         let mut findings = Findings::default();
         let mut contenders = Vec::new();
         let mut left_over = Vec::new();
-        for (index, &end) in (first..).zip(&harvest.ends) {
+        for (index, &end) in (first..).zip(&result.ends) {
             match u64::from(end).checked_sub(1) {
                 None => left_over.push(index),
                 Some(bound) if searcher.may_be_longest(bound) => {
@@ -116,8 +116,8 @@ impl GpuSearch {
                 Some(_) => {}
             }
         }
-        findings.soups = (harvest.ends.len() - left_over.len()) as u64;
-        let counted = self.catalogue.objects().iter().zip(&harvest.counts);
+        findings.soups = (result.ends.len() - left_over.len()) as u64;
+        let counted = self.catalogue.objects().iter().zip(&result.counts);
         for (objects, &count) in counted.filter(|&(_, &count)| count > 0) {
             objects.iter().for_each(|name| findings.add(name, count.into(), None));
         }
@@ -125,7 +125,7 @@ impl GpuSearch {
         let (reruns, clusters) = searcher.in_parallel(|| {
             rayon::join(
                 || rerun(searcher, &left_over, monitor),
-                || identify(searcher, harvest, monitor),
+                || identify(searcher, result, monitor),
             )
         });
         let clusters = clusters?;
@@ -194,10 +194,10 @@ struct Sighted {
     soups: Vec<u32>,
 }
 
-fn identify(searcher: &Searcher, harvest: &Harvest, monitor: Monitor) -> Result<Vec<Sighted>> {
+fn identify(searcher: &Searcher, result: &LaunchResult, monitor: Monitor) -> Result<Vec<Sighted>> {
     let mut sightings = HashMap::<&Shape, Vec<u32>>::new();
-    for (shape, &soup) in harvest.shapes.iter().zip(&harvest.soups) {
-        if harvest.ends[soup as usize] != 0 {
+    for (shape, &soup) in result.shapes.iter().zip(&result.soups) {
+        if result.ends[soup as usize] != 0 {
             sightings.entry(shape).or_default().push(soup);
         }
     }

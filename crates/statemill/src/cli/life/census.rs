@@ -10,7 +10,7 @@ use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, count};
 use crate::exhibits::soups::{CensusFiles, Listing, Row};
 use crate::life::{self, Ash, Cause};
-use crate::{Job as _, Result};
+use crate::{Job, Result};
 
 #[derive(Args)]
 pub struct Census {

@@ -3,24 +3,25 @@
 use clap::Args;
 
 use super::{Start, parse_generations};
-use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, counted};
-use crate::life::{Identity, Kind, identify};
+use crate::life::{Identity, Kind};
+use crate::{Job, Result};
 
 #[derive(Args)]
 pub struct Identify {
     #[command(flatten)]
     start: Start,
     /// How many generations to search
-    #[arg(long, short, value_name = "N", alias = "max-generations", default_value_t = crate::life::Identify::default().generations, value_parser = parse_generations)]
+    #[arg(long, short, value_name = "N", default_value_t = crate::life::Identify::default().generations, value_parser = parse_generations)]
     generations: u128,
 }
 
 impl Identify {
     pub fn run(self, session: &Session) -> Result<()> {
-        session
-            .report(&identify(&session.context, &self.start.job(session, self.generations, None)?)?)
+        let start = self.start.job(session, self.generations, None)?;
+        let job = crate::life::Identify::default().with_generations(self.generations);
+        session.report(&job.run(&session.context, &start)?)
     }
 }
 

@@ -15,7 +15,7 @@ use super::session::{Describe, Session};
 use super::values::{Seed, parse_count, parse_probability};
 use super::words::{Facts, count};
 use crate::Result;
-use crate::life::{Edges, Engine, Job, Pattern, Summary, Symmetry, parse_size};
+use crate::life::{Edges, Engine, Evolution, Pattern, Summary, Symmetry, parse_size};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -83,19 +83,25 @@ struct Start {
 
 impl Start {
     /// A random start without a seed takes that of the `checkpoint`, if there is one.
-    fn job(&self, session: &Session, generations: u128, checkpoint: Option<&Path>) -> Result<Job> {
+    fn job(
+        &self,
+        session: &Session,
+        generations: u128,
+        checkpoint: Option<&Path>,
+    ) -> Result<Evolution> {
         let mut job = match (&self.file, &self.soup, &self.apgcode) {
             (Some(path), ..) => {
                 let pattern =
                     session.open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
                 session.warn(pattern.warnings());
-                Job::new(pattern, generations)
+                Evolution::new(pattern, generations)
             }
-            (_, Some(seed), _) => {
-                Job::new(Pattern::from_soup(seed, self.symmetry.unwrap_or_default())?, generations)
-            }
-            (.., Some(code)) => Job::new(Pattern::from_apgcode(code)?, generations),
-            _ => Job::random(
+            (_, Some(seed), _) => Evolution::new(
+                Pattern::from_soup(seed, self.symmetry.unwrap_or_default())?,
+                generations,
+            ),
+            (.., Some(code)) => Evolution::new(Pattern::from_apgcode(code)?, generations),
+            _ => Evolution::random(
                 self.random.unwrap_or_default(),
                 self.seed.or_stored(checkpoint)?,
                 generations,

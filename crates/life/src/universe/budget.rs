@@ -6,12 +6,12 @@
 use std::time::Duration;
 
 use crate::cells::{Cells, Measures, Store};
-use crate::setup::Engine;
+use crate::evolution::Engine;
 use crate::tuning::{
     SHARE_OF_THE_FUTURE, SHARE_OF_THE_PAST, SHORTEST_ATTEMPT_SECONDS, TREE_SECONDS_PER_CELL,
 };
 
-pub struct Referee {
+pub struct HashLifeBudget {
     may_step: bool,
     may_use_hashlife: bool,
     /// What stepping takes, as last measured or foreseen.
@@ -25,7 +25,7 @@ pub struct Referee {
     next_stake: f64,
 }
 
-impl Referee {
+impl HashLifeBudget {
     pub fn new(engine: Engine) -> Self {
         Self {
             may_step: engine != Engine::HashLife,

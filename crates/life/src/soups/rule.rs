@@ -9,7 +9,7 @@ use crate::rule::Rule;
 use crate::rule::dynamics::{Condition, Orientation, Table, block_offsets, weight};
 
 /// A rule of two states on a 3x3 block, which leaves empty space empty.
-pub struct Law {
+pub struct SoupRule {
     /// Whether the middle of each block is alive in the next generation.
     pub table: Table,
     pub circuit: Circuit,
@@ -28,7 +28,7 @@ pub struct Touch {
     pub source: u32,
 }
 
-impl Law {
+impl SoupRule {
     pub fn new(rule: &Rule) -> Result<Self> {
         let refusal = |why: &str| {
             Error::input(format!("cannot count objects in the rule `{rule}`: {why}")).with_help(
