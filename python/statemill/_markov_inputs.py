@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from numbers import Number
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._call import Settings, fields, warn
+from ._call import Settings, fields
 
 State: TypeAlias = str | int
 Labels = dict[Any, str]
@@ -19,19 +20,28 @@ Labels = dict[Any, str]
 class Layout(Settings, total=False):
     """The keywords of every job that reads a table. `columns` maps roles to titles."""
 
-    columns: str | Mapping[str, str | int] | Sequence[str | int]
+    columns: str | Mapping[str, str | int | None] | Sequence[str | int]
     separator: str
     sheet: str | int
+    decimal: str
+    totals: State | Sequence[State]
+    distinct_names: bool
 
 
 def layout(given: Mapping[str, Any]) -> dict[str, Any]:
     columns = given.get("columns")
     if isinstance(columns, Mapping):
-        columns = [f"{role.rstrip('_')}={title}" for role, title in columns.items()]
+        columns = [
+            f"{role.rstrip('_')}={'none' if title is None else title}"
+            for role, title in columns.items()
+        ]
     if is_several(columns):
         columns = ",".join(map(str, columns or []))
-    others = {name: given.get(name) for name in ("separator", "decimal", "sheet", "header")}
-    return fields(columns=columns, **others)
+    totals = given.get("totals")
+    if totals is not None:
+        totals = ",".join(map(str, totals)) or "none" if is_several(totals) else str(totals)
+    others = ("separator", "decimal", "sheet", "header", "distinct_names")
+    return fields(columns=columns, totals=totals, **{name: given.get(name) for name in others})
 
 
 def is_frame(value: object) -> bool:
@@ -65,14 +75,19 @@ def matrix(given: Any) -> tuple[tuple[Any, ...], Labels]:
     shape = np.shape(given)
     if len(shape) != 2 or (shape[0] != shape[1] and not is_frame(given)):
         raise ValueError(f"a transition matrix must be square, not of shape {shape}")
+    if np.ma.is_masked(given):
+        raise ValueError("a transition matrix may have no masked entries")
     entries = _entries(given)
     if not is_frame(given):
         names = [str(state) for state in range(shape[0])]
         return ((names, names, entries) if entries[-1] else (shape[0], entries)), {}
     rows = list(given.index)
     columns = list(given.columns)
-    if len(rows) == len(columns) and set(rows).isdisjoint(columns):
-        rows = columns = columns if rows == list(range(len(rows))) else rows
+    # One side may have been left to pandas to number. Any other names are matched, as in a file.
+    if len(rows) == len(columns) and set(map(str, rows)).isdisjoint(map(str, columns)):
+        positions = list(range(len(rows)))
+        if positions in (rows, columns):
+            rows = columns = columns if rows == positions else rows
     labels: Labels = {}
     for label in [*rows, *columns]:
         labels.setdefault(label, str(label))
@@ -95,14 +110,14 @@ def _entries(given: Any) -> tuple[Any, Any, Any, list[str]]:
 
 
 def state(labels: Labels, given: Any) -> Any:
-    """A label means its state, and a whole number that is no label a position."""
+    """A label means its state, and a whole number a position if no label is a number."""
     if not labels or given is None:
         return given
     if given in labels:
         return labels[given]
     names = list(labels.values())
     text = str(given)
-    is_position = text not in names and text.isdecimal() and int(text) < len(names)
+    is_position = text.isdecimal() and int(text) < len(names) and not any(map(str.isdecimal, names))
     return names[int(text)] if is_position else given
 
 
@@ -111,7 +126,12 @@ def by_state(labels: Labels, values: Any, names: Sequence[str]) -> list[tuple[st
     if hasattr(values, "items"):
         known = set(names)
         pairs = [(str(state(labels, key)), float(value)) for key, value in values.items()]
-        if isinstance(values, Mapping) or any(name in known for name, _ in pairs):
+        for name, count in Counter(name for name, _ in pairs).most_common(1):
+            if count > 1:
+                raise ValueError(f"the state {name!r} is given {count} numbers")
+        is_numbered = [key for key, _ in values.items()] == list(range(len(pairs)))
+        is_named = any(name in known for name, _ in pairs)
+        if isinstance(values, Mapping) or is_named or not is_numbered:
             return pairs
     if np.shape(values) != (len(names),):
         raise ValueError(f"an array needs a number for each of the {len(names)} states")
@@ -130,18 +150,3 @@ def text(value: Any) -> str:
         return str(value).lower()
     is_whole = isinstance(value, float | np.floating | Fraction) and value % 1 == 0
     return str(int(value)) if is_whole and abs(value) < 2**63 else str(value)
-
-
-def observations(sequences: Any) -> bytes:
-    """One flat sequence of numbers, or several sequences, as a table."""
-    sequences = list(sequences)
-    if not any(np.iterable(item) for item in sequences):
-        is_float = [isinstance(item, float | np.floating) for item in sequences]
-        sequences = [[text(x) if flag else x for x, flag in zip(sequences, is_float, strict=True)]]
-    elif any(isinstance(item, str) for item in sequences):
-        warn(
-            "each string is taken for a sequence of letters; "
-            'for one sequence of words, pass a list of lists, as in [["sun", "rain"]]'
-        )
-    rows = ((index, state) for index, sequence in enumerate(sequences) for state in sequence)
-    return table(("sequence", "state"), rows)

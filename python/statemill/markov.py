@@ -379,6 +379,7 @@ class Chain:
         self._copies: dict[_Path, bytes] = {}
         if isinstance(source, Fit):
             self._copies = {_Path("the fit"): source._edge_list()}
+            given = {"distinct_names": True, **given}
         elif _inputs.is_frame(source) and ("columns" in given or not _inputs.is_matrix(source)):
             self._copies = {_Path("the frame"): _inputs.frame_as_table(source)}
         elif not is_file(source):

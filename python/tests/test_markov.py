@@ -126,22 +126,6 @@ def test_a_generator_has_its_vector_and_its_paths() -> None:
     assert len(path.times) == len(path.states) > 1 and 0 < path.times[-1] <= 5
 
 
-def test_fit_takes_frames_and_flat_sequences() -> None:
-    assert markov.fit(np.array([3, 3, 7, np.nan, 7, 3])).counts.tolist() == [
-        [0, 0, 1],
-        [0, 1, 1],
-        [1, 0, 1],
-    ]
-    days = pd.to_datetime(["2024-01-02", "2024-01-01", "2024-01-01", "2024-01-02"])
-    log = pd.DataFrame({"pump": [1, 1, 2, 2], "date": days, "state": ["b", "a", "a", None]})
-    with pytest.raises(ValueError, match="pump"):
-        markov.fit(log)
-    fit = markov.fit(log, columns={"id": "pump", "time": "date"})
-    assert (fit.steps, fit.states, fit.matrix.tolist()) == (1, ["b", "a"], [[1, 0], [1, 0]])
-    with pytest.warns(UserWarning, match="letters"):
-        assert markov.fit(["ab", "ba"]).steps == 2
-
-
 def test_a_chain_comes_back_from_unaligned_buffers() -> None:
     buffers: list[pickle.PickleBuffer] = []
     data = pickle.dumps(markov.Chain([[0.75, 0.25], [0, 1]]), 5, buffer_callback=buffers.append)

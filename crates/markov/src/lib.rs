@@ -23,11 +23,12 @@ mod tuning;
 
 pub use chain::Chain;
 pub use check::Question;
+pub use formats::observations::{DateOrder, Gaps};
 pub use formats::{Layout, Reading};
 pub use jobs::check::{Check, CheckResult, check};
 pub use jobs::describe::{Describe, Description, describe};
 pub use jobs::direct::DirectSimulation;
-pub use jobs::fit::{Fit, Fitting, fit};
+pub use jobs::fit::{Fit, Fitting};
 pub use jobs::race::{Race, RaceEnd, RaceResult, race};
 pub use jobs::simulate::{Simulation, simulate};
 pub use jobs::solve::{Solution, Solve, solve};
@@ -48,4 +49,4 @@ pub use solver::Limits;
 
 /// `name` as a cell of CSV that a spreadsheet will not run as a formula.
 #[doc(hidden)]
-pub use formats::table::escape as escape_cell;
+pub use statemill_runtime::files::escape_cell;

@@ -5,7 +5,7 @@ use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
 use super::written::{MAX_EXACT_TRANSITIONS, Written};
-use super::{Chain, MAX_WEIGHT, Matrix, NameSet, Names, State, Time, totals};
+use super::{Chain, MAX_WEIGHT, Matrix, NameSet, Names, State, Time};
 use crate::number::sum;
 
 /// The most states, and the most transitions, in a file that lists them.
@@ -146,8 +146,12 @@ impl ChainBuilder {
         !self.edges.is_empty()
     }
 
+    pub fn listed_names(&self) -> Option<&NameSet> {
+        if let Names::Listed(names) = &self.names { Some(names) } else { None }
+    }
+
     pub fn knows(&self, name: &str) -> bool {
-        matches!(&self.names, Names::Listed(names) if names.contains(name))
+        self.listed_names().is_some_and(|names| names.contains(name))
     }
 
     /// Adds a transition. Without a `text`, its fraction is the simplest one that rounds to `weight`.
@@ -180,15 +184,14 @@ impl ChainBuilder {
         self.names.of(state).unwrap_or_default().into()
     }
 
-    fn quoted(&self, state: State) -> String {
+    pub(super) fn quoted(&self, state: State) -> String {
         quote(&self.name(state))
     }
 
     /// The chain. If it `is_transposed`, each transition goes the other way.
     pub fn finish(mut self, is_transposed: bool) -> Result<Chain> {
         self.check_states()?;
-        let is_small = self.edges.len() <= MAX_EXACT_TRANSITIONS;
-        totals::remove(&mut self);
+        let is_small = self.edges.len() == self.written.len();
         if is_transposed {
             self.rewrite(|edge| {
                 std::mem::swap(&mut edge.from, &mut edge.to);

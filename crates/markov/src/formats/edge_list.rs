@@ -1,30 +1,21 @@
 //! A table with one transition a row.
 
+use std::collections::HashSet;
+
 use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::table::{
-    Footnotes, Layout, Line, Numbers, Roles, Table, find_title, is_number, plain, unescape,
+    Footnotes, Layout, Line, Numbers, Roles, Row, Table, find_title, is_number, plain, unescape,
 };
 use crate::chain::{ChainBuilder, Meaning, rate_advice};
 
 /// What the columns may be called, best name first.
 const FROM: [&str; 4] = ["from", "fromstate", "source", "src"];
 const TO: [&str; 6] = ["to", "tostate", "target", "destination", "dest", "dst"];
-const WEIGHT: [&str; 11] = [
-    "probability",
-    "transitionprobability",
-    "prob",
-    "p",
-    "weight",
-    "value",
-    "count",
-    "freq",
-    "frequency",
-    "counts",
-    "n",
-];
+const PROBABILITY: [&str; 4] = ["probability", "transitionprobability", "prob", "p"];
+const WEIGHT: [&str; 7] = ["weight", "value", "count", "freq", "frequency", "counts", "n"];
 const RATE: [&str; 5] = ["rate", "transitionrate", "rates", "intensity", "lambda"];
 /// A matrix might have these in its header too, so they need a known title for the numbers.
 const LOOSE_FROM: [&str; 6] =
@@ -41,7 +32,8 @@ pub struct Columns {
 pub struct Header {
     first_line: u64,
     columns: [usize; 3],
-    width: usize,
+    /// Columns that are given by number may have none.
+    titles: Option<Vec<String>>,
     is_called_rate: bool,
 }
 
@@ -59,15 +51,26 @@ impl Columns {
         }
         let titles = Vec::from_iter(cells.iter().map(|title| plain(title)));
         let find = |names: &[&str]| find_title(&titles, names);
-        let weight = weight.or_else(|| match self.meaning {
-            Meaning::Rates => find(&RATE).or(find(&WEIGHT)),
-            _ => find(&WEIGHT).or(find(&RATE)),
-        });
+        let weight = weight.or_else(|| self.weight_columns(cells).first().copied());
         let from = from.or(find(&FROM)).or(weight.and(find(&LOOSE_FROM)))?;
         let to = to.or(find(&TO)).or(weight.and(find(&LOOSE_TO)))?;
         let mut others = (0..cells.len()).filter(|&n| n != from && n != to && !cells[n].is_empty());
         let weight = weight.or(others.next().filter(|_| others.next().is_none()))?;
         (from != to && weight != from && weight != to).then_some([from, to, weight])
+    }
+
+    /// The columns whose titles have the best claim to hold the transitions' numbers.
+    fn weight_columns(&self, titles: &[&str]) -> Vec<usize> {
+        let claims: &[&[&[&str]]] = match self.meaning {
+            Meaning::Rates => &[&[&RATE], &[&PROBABILITY, &WEIGHT]],
+            _ => &[&[&PROBABILITY], &[&WEIGHT], &[&RATE]],
+        };
+        let titles = Vec::from_iter(titles.iter().map(|title| plain(title)));
+        let titled = |names: &&[&[&str]]| {
+            let names = names.concat();
+            Vec::from_iter((0..titles.len()).filter(|&n| names.contains(&&*titles[n])))
+        };
+        claims.iter().map(titled).find(|columns| !columns.is_empty()).unwrap_or_default()
     }
 
     /// The header, if `table` is an edge list.
@@ -77,9 +80,8 @@ impl Columns {
         // In a sentence such as "Probability to go from A to B" the blanks separate no columns.
         let mut found = found.filter(|&(place, row, [.., weight])| {
             let next = table.head[place + 1..].iter().find(|row| !row.cells[0].starts_with('#'));
-            let fits = |next: &super::table::Row| {
-                next.cells.len() == row.cells.len() && is_number(&next.cells[weight])
-            };
+            let fits =
+                |next: &Row| next.cells.len() == row.cells.len() && is_number(&next.cells[weight]);
             !table.is_words() || self.named.any() || next.is_some_and(fits)
         });
         let Some((_, row, columns)) = found.next() else {
@@ -89,6 +91,20 @@ impl Columns {
         let is_header = !is_number(title);
         let is_called_rate = RATE.contains(&&*plain(title)) || plain(title).ends_with("rate");
         let is_named = self.named.find(&row.cells()).is_some_and(|[.., weight]| weight.is_some());
+        if let [one, other, ..] = self.weight_columns(&row.cells())[..]
+            && !is_named
+        {
+            let role = if self.meaning == Meaning::Rates { "rate" } else { "weight" };
+            let [one, other] = [one, other].map(|column| &row.cells[column]);
+            let choice = field("columns").is(format!("{role}={one}"));
+            return Err(Error::input(format!(
+                "the transitions' numbers may be in the column {} or in {}",
+                quote(one),
+                quote(other)
+            ))
+            .at(&table.name)
+            .with_help(format!("{choice} picks one")));
+        }
         if is_called_rate && self.meaning == Meaning::Weights && !is_named {
             let as_weights = field("columns").is(format!("weight={title}"));
             return Err(Error::input(format!(
@@ -101,10 +117,39 @@ impl Columns {
         Ok(Some(Header {
             first_line: row.line + u64::from(is_header),
             columns,
-            width: if is_header { row.cells.len() } else { usize::MAX },
+            titles: is_header.then(|| row.cells.clone()),
             is_called_rate,
         }))
     }
+}
+
+/// The error for a table that is no matrix, if it has the shape of an edge list.
+pub fn unknown_titles(table: &Table) -> Option<Error> {
+    let is_edge =
+        |row: &&Row| row.cells.len() > 2 && row.cells[2..].iter().any(|cell| is_number(cell));
+    let first = table.top().iter().position(|row| is_edge(&row))?;
+    let edges = Vec::from_iter(table.head.iter().filter(is_edge));
+    let top = &edges[0].cells;
+    let sources = HashSet::<&String>::from_iter(edges.iter().map(|row| &row.cells[0]));
+    let has_names = edges.iter().all(|row| !row.cells[1].is_empty() && !is_number(&row.cells[1]));
+    let is_long =
+        edges.len() > top.len() + 1 && edges.iter().any(|row| sources.contains(&row.cells[1]));
+    let weight = 2 + top[2..].iter().position(|cell| is_number(cell))?;
+    let header = first.checked_sub(1).map(|above| &table.head[above].cells);
+    let [from, to, weight] = [0, 1, weight].map(|column| match header {
+        Some(titles) if titles.len() == top.len() && !titles[column].is_empty() => {
+            titles[column].clone()
+        }
+        _ => (column + 1).to_string(),
+    });
+    let columns = field("columns").is(format!("from={from},to={to},probability={weight}"));
+    (has_names || is_long).then(|| {
+        Error::input(
+            "this looks like an edge list, but no header names its `from` and `to` columns",
+        )
+        .at(&table.name)
+        .with_help(format!("{columns} names them"))
+    })
 }
 
 struct Reader<'a> {
@@ -142,6 +187,10 @@ impl Reader<'_> {
         if line.cells[0].starts_with('#') && !is_number(weight) && !self.builder.knows(from) {
             return Ok(());
         }
+        let titles = self.header.titles.as_ref();
+        if titles.is_some_and(|titles| line.repeats(titles)) {
+            return Ok(());
+        }
         let is_incomplete = from.is_empty() || to.is_empty() || weight.is_empty();
         let may_be_note = is_incomplete
             || (self.footnotes.have_begun() || line.is_marked_as_note()) && !is_number(weight);
@@ -150,7 +199,7 @@ impl Reader<'_> {
             return Ok(());
         }
         self.footnotes.forbid()?;
-        if line.cells.len() > self.header.width {
+        if titles.is_some_and(|titles| line.cells.len() > titles.len()) {
             return Err(Error::input(format!("{} has more cells than the header", line.quoted()))
                 .with_help(
                     "put quotes around a name or a decimal comma that holds the separator",

@@ -8,6 +8,7 @@ mod matrix;
 pub mod observations;
 pub mod prism;
 mod rewards;
+pub mod spellings;
 pub mod table;
 
 use std::io::Read;
@@ -47,6 +48,16 @@ impl Reading {
     /// Takes the file as it is.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The chain of a table, without its totals.
+    fn finish(&self, mut builder: ChainBuilder) -> Result<Chain> {
+        let totals = self.layout.totals.as_ref().map(|_| Vec::from_iter(self.layout.totals()));
+        builder.remove_totals(totals.as_deref())?;
+        if let Some(names) = builder.listed_names().filter(|_| !self.layout.distinct_names) {
+            spellings::check(names)?;
+        }
+        builder.finish(self.transpose)
     }
 
     fn meaning(&self) -> Result<Meaning> {
@@ -100,10 +111,14 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
             Table::open(contents, &reading.layout, true, |row| columns.find(row).is_some())?;
         match columns.locate(&table)? {
             Some(header) => edge_list::read(table, &header, meaning)?,
-            None => matrix::read(table, meaning)?,
+            None => {
+                let doubt = edge_list::unknown_titles(&table);
+                matrix::read(table, meaning, &reading.layout)
+                    .map_err(|error| doubt.unwrap_or(error))?
+            }
         }
     };
-    let chain = builder.finish(reading.transpose).map_err(|error| error.at(name))?;
+    let chain = reading.finish(builder).map_err(|error| error.at(name))?;
     Ok(Found::Chain(Box::new(chain)))
 }
 
@@ -120,7 +135,7 @@ impl Chain {
             builder.add_number(row as State, column as State, weight, "")?;
         }
         builder.is_matrix = true;
-        builder.finish(reading.transpose)
+        reading.finish(builder)
     }
 
     /// A chain from a matrix whose `rows` and `columns` have names, which are matched as in a file.
@@ -133,13 +148,13 @@ impl Chain {
         reading: &Reading,
     ) -> Result<Self> {
         let mut builder = ChainBuilder::named(reading.meaning()?);
-        let [sources, targets] = matrix::name_states(&mut builder, rows, columns)?;
+        let [sources, targets] = matrix::name_states(&mut builder, rows, columns, &reading.layout)?;
         for (row, column, weight, text) in entries {
             check_entry([row, column], [sources.len(), targets.len()])?;
             builder.add_number(sources[row], targets[column], weight, text)?;
         }
         builder.is_matrix = true;
-        builder.finish(reading.transpose)
+        reading.finish(builder)
     }
 }
 

@@ -186,6 +186,7 @@ impl Chain {
         let mut rewards = vec![0.0; self.matrix.len()];
         let mut footnotes = Footnotes::default();
         let mut has_begun = false;
+        let mut lines = vec![None; self.matrix.len()];
         table.preview(first, columns[1]);
         table.for_each_row(first, |line, numbers| {
             let [state, reward] = columns.map(|column| line.cell(column));
@@ -204,7 +205,18 @@ impl Chain {
             let reward = numbers.read(reward, false)?.filter(|_| fits);
             let (reward, _) =
                 reward.ok_or_else(|| expected("a state and its reward", line.cells))?;
-            rewards[self.state_called(state)? as usize] += reward;
+            let place = self.state_called(state)? as usize;
+            if let Some(earlier) = lines[place].replace(line.number) {
+                let state = quote(state);
+                return Err(Error::input(format!(
+                    "{state} has a reward in line {earlier} already"
+                ))
+                .with_help(format!(
+                    "keep one row for each state; the rewards of several files in {} add up",
+                    field("rewards")
+                )));
+            }
+            rewards[place] = reward;
             has_begun = true;
             Ok(())
         })?;

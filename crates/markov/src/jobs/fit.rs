@@ -1,19 +1,18 @@
 //! The chain that makes some observed sequences most likely.
 
-use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::time::Instant;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
+use statemill_runtime::files::Table;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Job, Report, Result};
 
 use crate::chain::{Chain, ChainBuilder, Meaning};
-use crate::formats::table::escape;
-use crate::formats::{Layout, observations};
+use crate::formats::observations::{self, DateOrder, Gaps, Settings};
+use crate::formats::{Layout, spellings};
 
 /// Counts the steps in a file of observations: one sequence a line, one state a line, or a table
 /// with a column of states and perhaps of ids and times.
@@ -32,11 +31,15 @@ use crate::formats::{Layout, observations};
 /// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
-#[setters(prefix = "with_")]
+#[setters(prefix = "with_", strip_option)]
 #[non_exhaustive]
 pub struct Fitting {
     /// What the file does not show by itself.
     pub layout: Layout,
+    /// What an uneven step means. Without this, observations that have one are refused.
+    pub gaps: Option<Gaps>,
+    /// How to read a date such as `1/2/24`. Without this, it is refused if the order matters.
+    pub dates: Option<DateOrder>,
 }
 
 /// What [`Fitting`] found.
@@ -65,7 +68,13 @@ impl Job for Fitting {
     fn compute(&self, context: &Context, (name, source): Self::Input<'_>) -> Result<Report<Fit>> {
         let backend = Backend::without_gpu(context, "fitting a chain")?;
         let start = Instant::now();
-        let seen = observations::read(name, source, &self.layout, Monitor::of(context))?;
+        let monitor = Monitor::of(context);
+        let settings = Settings { layout: &self.layout, gaps: self.gaps, dates: self.dates };
+        let seen = observations::read(name, source, settings, monitor)?;
+        if !self.layout.distinct_names {
+            spellings::check(&seen.states).map_err(|error| error.at(name))?;
+        }
+        monitor.note_all(&seen.notes);
         let steps = seen.counts.values().sum();
         if steps == 0 {
             return Err(Error::input("no sequence in it has two states").at(name));
@@ -82,25 +91,8 @@ impl Job for Fitting {
                 .collect(),
             ignored_columns: seen.ignored_columns,
         };
-        if let Some([one, other]) = look_alikes(&answer.states).map(|pair| pair.map(quote)) {
-            Monitor::of(context).warn(format!("{one} and {other} are taken for two states"));
-        }
         Ok(Report::new(answer, backend.run(start.elapsed(), steps as f64)))
     }
-}
-
-/// Two words that differ only in case or in a final full stop. Short names such as `Aa` mean to.
-fn look_alikes(names: &[String]) -> Option<[&str; 2]> {
-    let mut seen = HashMap::new();
-    names.iter().filter(|name| name.len() > 2).find_map(|name| {
-        let earlier = seen.insert(name.trim_end_matches('.').to_lowercase(), name.as_str())?;
-        Some([earlier, name])
-    })
-}
-
-/// Runs the default [`Fitting`] on a file that messages call `name`.
-pub fn fit(context: &Context, name: &str, mut source: impl Read) -> Result<Report<Fit>> {
-    Fitting::default().run(context, (name, &mut source))
 }
 
 impl Fit {
@@ -126,17 +118,11 @@ impl Fit {
 
     /// Writes that chain as an edge list.
     pub fn write_csv(&self, target: impl Write) -> Result<()> {
-        let failed = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error.into(),
-            other => Error::system(format!("{other:?}")),
-        };
-        let mut writer = csv::Writer::from_writer(target);
-        writer.write_record(["from", "to", "probability", "count"]).map_err(failed)?;
-        for (ends, count, total) in self.shares() {
-            let [from, to] = ends.map(escape);
+        let mut table = Table::new(target, ["from", "to", "probability", "count"])?;
+        for ([from, to], count, total) in self.shares() {
             let probability = format!("{:?}", count as f64 / total as f64);
-            writer.write_record([from, to, probability, count.to_string()]).map_err(failed)?;
+            table.row(&[&from, &to, &probability, &count])?;
         }
-        Ok(writer.flush()?)
+        table.finish()
     }
 }

@@ -1,11 +1,11 @@
 //! Sample paths, kept compactly.
 
 use serde::{Serialize, Serializer};
+use statemill_runtime::files::escape_cell;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Error, Result, memory};
 
 use crate::chain::{Chain, State};
-use crate::formats::table::escape;
 
 /// The most states in all the paths of a job.
 const MAX_STATES: u64 = 50_000_000;
@@ -60,8 +60,8 @@ impl Path {
 
 fn to_line(names: impl Iterator<Item: AsRef<str>>, times: Option<&[f64]>) -> String {
     let cells = names.enumerate().map(|(place, name)| match times {
-        Some(times) => format!("{}@{}", escape(name.as_ref()), times[place]),
-        None => escape(name.as_ref()),
+        Some(times) => format!("{}@{}", escape_cell(name.as_ref()), times[place]),
+        None => escape_cell(name.as_ref()).into(),
     });
     let mut writer = csv::WriterBuilder::new().buffer_capacity(64).from_writer(Vec::new());
     writer.write_record(cells).expect("memory takes any record");

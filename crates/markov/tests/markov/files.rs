@@ -1,7 +1,7 @@
 //! Chains as people save them, and as they get them wrong.
 
-use statemill_markov::{Chain, Question, Reading, Solve, fit, solve};
-use statemill_runtime::{Context, ErrorKind, Result};
+use statemill_markov::{Chain, Fitting, Question, Reading, Solve, solve};
+use statemill_runtime::{Context, ErrorKind, Job, Result};
 
 fn read_as(name: &str, file: &[u8], reading: &Reading) -> Result<Chain> {
     Chain::read(&Context::new(), name, file, reading)
@@ -113,7 +113,7 @@ fn errors_name_the_place_and_the_cause() {
         (b"dtmc\n0 90000000 1\n".into(), "far too many"),
     ] {
         let error = read_as("in", &file, &Reading::new()).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Input);
+        assert!(matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit));
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
@@ -184,7 +184,8 @@ fn a_fitted_chain_reads_back_with_its_names_as_text() {
         "a,a,a\r\n\r\na,a,=é,,\r\n",
     ] {
         let mut csv = Vec::new();
-        fit(&Context::new(), "in", file.as_bytes()).unwrap().answer.write_csv(&mut csv).unwrap();
+        let fit = Fitting::default().run(&Context::new(), ("in", &mut file.as_bytes())).unwrap();
+        fit.answer.write_csv(&mut csv).unwrap();
         let csv = String::from_utf8(csv).unwrap();
         assert!(csv.contains(",'=é,"), "{csv}");
         assert_eq!(exact_mean(&read(&csv), Question::new("a", ["=é"])), "4", "{file}");

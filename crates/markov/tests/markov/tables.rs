@@ -136,6 +136,122 @@ fn the_columns_of_an_edge_list_may_be_named() {
 }
 
 #[test]
+fn two_spellings_of_a_word_are_refused_but_symbols_keep_their_case() {
+    let chain = |one: &str, other: &str, reading: &Reading| {
+        read(format!("from,to,p\n{one},{other},1\n{other},{one},1\n"), reading)
+    };
+    let distinct = Reading::new().with_layout(Layout::default().with_distinct_names(true));
+    for [one, other] in [
+        ["Good", "good"],
+        ["OK", "ok"],
+        ["good", "good."],
+        ["us\u{e9}", "use\u{301}"],
+        ["in use", "in\u{a0}use"],
+        ["1", "1.0"],
+        ["Aa", "Aa."],
+    ] {
+        assert!(refusal(chain(one, other, &Reading::new())).contains("two spellings"), "{one}");
+        assert_eq!(chain(one, other, &distinct).unwrap().states().len(), 2);
+    }
+    for [one, other] in
+        [["Aa", "aa"], ["AaBb", "AABB"], ["aB", "AB"], ["S1", "s1"], ["0", "00"], ["A+", "A-"]]
+    {
+        assert_eq!(chain(one, other, &Reading::new()).unwrap().states().len(), 2);
+    }
+    assert!(
+        refusal(read(",good,worn\ngood,9,1\nwron,2,2\n", &counts())).contains("`wron` and `worn`")
+    );
+    assert_eq!(read(",active,gone\nactive,9,1\nnew,2,2\n", &counts()).unwrap().states().len(), 3);
+}
+
+#[test]
+fn a_margin_that_may_be_a_state_is_refused_until_it_is_named() {
+    let totals = |names: &str| counts().with_layout(Layout::default().with_totals(names));
+    for (name, file) in [
+        ("N", ",good,worn,failed,N\ngood,90,8,2,100\nworn,20,140,40,200\n"),
+        ("N", ",N,good,worn,failed\ngood,100,90,8,2\nworn,200,20,140,40\n"),
+        ("Firms", ",good,worn,failed,Firms\ngood,90,8,2,512\nworn,10,70,20,77\n"),
+        ("Total", ",good,worn,failed,Total\ngood,90,8,2,130\nworn,20,140,40,260\n"),
+        ("Summe", ",good,worn,failed\ngood,90,8,2\nworn,10,70,20\nSumme,100,78,22\n"),
+    ] {
+        assert!(refusal(read(file, &counts())).contains(&format!("`totals: {name}`")), "{file}");
+        assert_is_wear(file, &totals(name), ["good", "failed"]);
+        assert_eq!(read(file, &totals("none")).unwrap().states().len(), 4);
+    }
+    let rare_defaults = ",A,B,D\nA,90.5,9.49,0.01\nB,10,89.8,0.2\n";
+    assert_eq!(read(rare_defaults, &counts()).unwrap().states().len(), 3);
+}
+
+#[test]
+fn an_edge_list_leaves_no_doubt_about_its_numbers() {
+    let grouped = "from,to,count\na,a,1.200\na,b,300\n";
+    assert!(refusal(read(grouped, &counts())).contains("`1.200` may have"));
+    for rates in ["from,to,rate\na,b,1.200\nb,a,3.000\n", "from,to,rate\na,b,1.125\nb,a,3\n"] {
+        assert!(read(rates, &Reading::new().with_rates(true)).unwrap().is_continuous());
+    }
+    let rows = "good,good,1,90\ngood,worn,1,8\ngood,failed,1,2\nworn,good,1,1\nworn,worn,1,7\nworn,failed,1,2\n";
+    let both = format!("from,to,value,count\n{rows}").repeat(2);
+    assert!(refusal(read(&both, &counts())).contains("`value` or in `count`"));
+    assert_is_wear(&both, &columns("weight=count").with_normalize(true), ["good", "failed"]);
+    for (file, advice) in [
+        ("Alt,Neu,Anteil\na,a,.5\na,b,.5\n", "from=Alt,to=Neu,probability=Anteil"),
+        ("0,0,.5\n0,1,.5\n1,2,1\n2,0,.5\n2,1,.5\n", "from=1,to=2,probability=3"),
+    ] {
+        assert!(refusal(read(file, &Reading::new())).contains(advice), "{file}");
+    }
+}
+
+fn zipped(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, text) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, text.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_formula_needs_a_saved_value() {
+    let book = |calculation: &str, value: &str| {
+        let workbook = format!(
+            r#"<workbook><sheets><sheet name="S" sheetId="1" r:id="s"/></sheets><calcPr {calculation}/></workbook>"#
+        );
+        let sheet = format!(
+            "<worksheet><sheetData><row><c><f>1-1</f>{value}</c><c><v>1</v></c></row>\
+             <row><c><v>1</v></c><c><v>0</v></c></row></sheetData></worksheet>"
+        );
+        let relation = |kind: &str, target: &str| {
+            let kind = format!(
+                "http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}"
+            );
+            format!(
+                r#"<Relationships><Relationship Id="s" Type="{kind}" Target="{target}"/></Relationships>"#
+            )
+        };
+        let file = zipped(&[
+            ("_rels/.rels", &relation("officeDocument", "xl/workbook.xml")),
+            ("xl/workbook.xml", &workbook),
+            ("xl/_rels/workbook.xml.rels", &relation("worksheet", "worksheets/s.xml")),
+            ("xl/worksheets/s.xml", &sheet),
+        ]);
+        read(file, &Reading::new())
+    };
+    assert_eq!(book("", "<v>0</v>").unwrap().transitions(), 2);
+    for (calculation, value) in [("", ""), ("", "<v/>"), (r#"fullCalcOnLoad="1""#, "<v>0</v>")] {
+        assert!(refusal(book(calculation, value)).contains("row 1, column 1 has no saved value"));
+    }
+}
+
+#[test]
+fn a_far_cell_is_refused_before_its_sheet_is_held() {
+    let content = r#"<table:table><table:table-row table:number-rows-repeated="900000">
+        <table:table-cell table:number-columns-repeated="99"/><table:table-cell office:value="1"/>
+        </table:table-row></table:table>"#;
+    let message = refusal(read(zipped(&[("content.xml", content)]), &Reading::new()));
+    assert!(message.contains("900000 rows and 100 columns"), "{message}");
+}
+
+#[test]
 fn a_header_may_be_longer_than_any_lookahead() {
     let names = Vec::from_iter((0..300).map(|state| format!("{}{state}", "s".repeat(500))));
     let row = |state: usize| format!("{}{}1\n", names[state], ",".repeat((state + 1) % 300 + 1));
@@ -194,6 +310,7 @@ fn rewards_share_the_reader() {
         assert!((mean_reward(name, file).unwrap() - 1200.25).abs() < 1e-9, "{file}");
     }
     assert!(refusal(mean_reward("r", "0,\"1,200\"\n")).contains("thousands"));
+    assert!(refusal(mean_reward("r", "0,3\n1,4\n0,3\n")).contains("in line 1 already"));
     assert!(refusal(mean_reward("r", "O,3\n1,4\n")).contains("no state `O`"));
     assert!(refusal(mean_reward("r.srew", "3 2\n0 1\n")).contains("header says 2"));
     assert!(refusal(mean_reward("r.trew", "1 0 1\n")).contains("no transition"));

@@ -2,13 +2,18 @@
 
 use std::collections::HashSet;
 
+use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result};
 
 use crate::chain::is_called_total;
 use crate::formats::table::{Row, Table, is_number};
 
-pub const ADVICE: &str =
-    "a chain is a square matrix, or an edge list under the header `from,to,probability`";
+pub fn advice() -> String {
+    format!(
+        "a chain is a square matrix, or an edge list under the header `from,to,probability`; {} names other columns",
+        field("columns")
+    )
+}
 
 pub struct Frame {
     /// The line of the first row of numbers.
@@ -82,7 +87,7 @@ impl Frame {
 
     pub fn find(table: &Table) -> Result<Self> {
         let first = first_numbers(table).ok_or_else(|| {
-            Error::input("there is no header of an edge list, and no matrix").with_help(ADVICE)
+            Error::input("there is no header of an edge list, and no matrix").with_help(advice())
         })?;
         let later =
             table.head[first + 1..].iter().filter(|row| holds_numbers(row) && row.cells[0] != "#");

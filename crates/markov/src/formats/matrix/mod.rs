@@ -7,15 +7,16 @@ use std::collections::HashSet;
 
 use statemill_runtime::{Error, Result};
 
-use self::frame::{ADVICE, Frame};
+use self::frame::{Frame, advice};
 pub use self::names::name_states;
-use super::table::{Footnotes, Line, Numbers, Table, is_number, unescape};
+use super::table::{Footnotes, Layout, Line, Numbers, Table, is_number, unescape};
 use crate::chain::{ChainBuilder, Meaning, State, check_size, is_called_total};
 
 /// The rows so far. Their transitions go from a row's number to a column's.
 struct Reader<'a> {
     frame: &'a Frame,
     titles: HashSet<&'a str>,
+    layout: &'a Layout,
     builder: ChainBuilder,
     labels: Vec<String>,
     rows: usize,
@@ -26,7 +27,7 @@ struct Reader<'a> {
     footnotes: Footnotes,
 }
 
-pub fn read(mut table: Table, meaning: Meaning) -> Result<ChainBuilder> {
+pub fn read(mut table: Table, meaning: Meaning, layout: &Layout) -> Result<ChainBuilder> {
     let name = table.name.clone();
     let frame = Frame::find(&table).map_err(|error| error.at(&name))?;
     for row in table.head.iter().filter(|row| row.line >= frame.first_line) {
@@ -34,6 +35,7 @@ pub fn read(mut table: Table, meaning: Meaning) -> Result<ChainBuilder> {
     }
     let mut reader = Reader {
         frame: &frame,
+        layout,
         titles: frame.titles.iter().map(|title| unescape(title)).collect(),
         builder: ChainBuilder::named(meaning),
         labels: Vec::new(),
@@ -69,9 +71,11 @@ impl Reader<'_> {
         if line.cells.iter().take(self.frame.indent).any(|cell| !cell.is_empty()) {
             return Err(Error::input(format!("{} starts left of the matrix", line.quoted())));
         }
+        let is_margin =
+            self.frame.has_labels && self.layout.totals().any(|name| name == line.first());
         // The sum of a column of probabilities may be over 1.
         let meaning = match self.builder.meaning {
-            Meaning::Probabilities if !is_state && is_called_total(line.first()) => {
+            Meaning::Probabilities if !is_state && is_called_total(line.first()) || is_margin => {
                 Meaning::Weights
             }
             meaning => meaning,
@@ -79,7 +83,11 @@ impl Reader<'_> {
         let mut zeros = vec![0; cells.len().div_ceil(64)];
         for (column, &cell) in cells.iter().enumerate() {
             let is_first = column == 0 && !self.frame.has_labels;
-            if cell.is_empty() || (!is_first && matches!(cell, "0" | "0.0")) {
+            let is_margin = || {
+                let title = self.frame.titles.get(column);
+                self.layout.totals().any(|name| title.is_some_and(|title| title == name))
+            };
+            if cell.is_empty() || (!is_first && matches!(cell, "0" | "0.0")) || is_margin() {
                 continue;
             }
             match numbers.weight(cell, meaning)? {
@@ -100,8 +108,16 @@ impl Reader<'_> {
     }
 
     fn finish(self) -> Result<ChainBuilder> {
-        let Self { frame, mut builder, labels, rows, widths: [narrowest, widest], zeros, .. } =
-            self;
+        let Self {
+            frame,
+            layout,
+            mut builder,
+            labels,
+            rows,
+            widths: [narrowest, widest],
+            zeros,
+            ..
+        } = self;
         let titles = Vec::from_iter(frame.titles.iter().map(|title| unescape(title)));
         let labels = Vec::from_iter(labels.iter().map(String::as_str));
         // Empty cells at the end of a row are zeros.
@@ -119,15 +135,15 @@ impl Reader<'_> {
             return Err(Error::input(format!(
                 "the matrix has {rows} rows and {columns} columns{titled}"
             ))
-            .with_help(ADVICE));
+            .with_help(advice()));
         }
         let [sources, targets] = match (&labels[..], &titles[..]) {
             ([], []) => {
                 builder.number(0, rows as u128)?;
                 [rows; 2].map(|count| Vec::from_iter(0..count as State))
             }
-            (names, []) | ([], names) => name_states(&mut builder, names, names)?,
-            _ => name_states(&mut builder, &labels, &titles)?,
+            (names, []) | ([], names) => name_states(&mut builder, names, names, layout)?,
+            _ => name_states(&mut builder, &labels, &titles, layout)?,
         };
         builder.rewrite(|edge| {
             edge.from = sources[edge.from as usize];

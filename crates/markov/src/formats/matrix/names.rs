@@ -2,43 +2,68 @@
 
 use std::collections::{HashMap, HashSet};
 
+use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use crate::chain::{ChainBuilder, Meaning, State, is_called_total};
-use crate::formats::table::plain;
+use crate::formats::table::{Layout, plain};
 
 /// Gives `builder` its states, those of the rows first. Returns each row's and each column's.
 pub fn name_states(
     builder: &mut ChainBuilder,
     labels: &[&str],
     titles: &[&str],
+    layout: &Layout,
 ) -> Result<[Vec<State>; 2]> {
     [labels, titles].into_iter().try_for_each(check_distinct)?;
     let titles = &spelled_as(titles, labels);
     let [rows, columns] =
         [labels, titles].map(|names| HashSet::<&str>::from_iter(names.iter().copied()));
-    let only_in = |names: &[&str], others: &HashSet<&str>| {
-        let name = names.iter().find(|name| !others.contains(*name) && !is_called_total(name));
-        name.map(|name| quote(name))
-    };
-    let [labels, titles] = match (only_in(labels, &columns), only_in(titles, &rows)) {
-        (Some(_), Some(_)) if let Some(names) = by_position(labels, titles) => [names; 2],
+    let is_state =
+        |name: &str| !is_called_total(name) && layout.totals().all(|total| total != name);
+    let [starts, ends] = [(labels, &columns), (titles, &rows)].map(|(names, others)| {
+        Vec::from_iter(
+            names.iter().copied().filter(|name| !others.contains(name) && is_state(name)),
+        )
+    });
+    let mut names = [labels, titles];
+    if let (Some(row), Some(column)) = (starts.first(), ends.first()) {
+        let differ = |row: &str, column: &str| {
+            let [row, column] = [row, column].map(quote);
+            Error::input(format!("the rows and columns name other states: {row} and {column}"))
+        };
         // In a table of counts one state may only be a start, and another only an end.
-        (Some(row), Some(column))
-            if builder.meaning == Meaning::Weights && !rows.is_disjoint(&columns) =>
+        let may_differ = builder.meaning == Meaning::Weights && !rows.is_disjoint(&columns);
+        if let Some(one_side) = by_position(labels, titles) {
+            names = [one_side; 2];
+        } else if !may_differ {
+            return Err(differ(row, column));
+        } else if let Some((row, column)) =
+            misspelling(&starts, &ends).filter(|_| !layout.distinct_names)
         {
-            builder.warnings.push(format!("{row} has no column, and {column} has no row"));
-            [labels, titles]
-        }
-        (Some(row), Some(column)) => {
-            return Err(Error::input(format!(
-                "the rows and columns name other states: {row} and {column}"
+            let distinct = field("distinct_names").on();
+            return Err(differ(row, column).with_help(format!(
+                "spell them alike; or if they are two states, say {distinct}"
             )));
         }
-        _ => [labels, titles],
+    }
+    Ok(names.map(|names| names.iter().map(|name| builder.state(name)).collect()))
+}
+
+/// A name in `rows` that may be a slip for one in `columns`, or short for it.
+fn misspelling<'a>(rows: &[&'a str], columns: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    const MOST_NAMES: usize = 100;
+    const LONGEST: usize = 40;
+    let is_alike = |&(row, column): &(&str, &str)| {
+        let [a, b] = [row, column].map(|name| String::from_iter(plain(name).chars().take(LONGEST)));
+        a.matches(char::is_numeric).eq(b.matches(char::is_numeric))
+            && (a.starts_with(&b) || b.starts_with(&a) || strsim::jaro_winkler(&a, &b) > 0.8)
     };
-    Ok([labels, titles].map(|names| names.iter().map(|name| builder.state(name)).collect()))
+    let columns = columns.iter().take(MOST_NAMES);
+    let mut pairs =
+        rows.iter().take(MOST_NAMES).flat_map(|&row| columns.clone().map(move |&to| (row, to)));
+    pairs.find(is_alike)
 }
 
 fn check_distinct(names: &[&str]) -> Result<()> {

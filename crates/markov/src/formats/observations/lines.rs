@@ -1,14 +1,14 @@
 //! Observations without a column of states: one sequence a line, or one state a line.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::records::is_id_title;
-use super::{Observations, is_comment, is_missing, times};
+use super::columns::{Columns, is_id_title};
+use super::{Observations, dates, is_comment, is_missing};
 use crate::formats::table::{Layout, Row, Table};
 
 /// A name has at most this many words, and a sequence that is worth fitting has more.
@@ -16,12 +16,27 @@ const MOST_WORDS_IN_NAME: usize = 3;
 /// So many first cells that are never seen again are no coincidence.
 const FEWEST_IDS: usize = 3;
 
-pub fn read(mut table: Table, layout: &Layout, monitor: Monitor) -> Result<Observations> {
-    let name = table.name.clone();
+pub enum Shape {
+    Column(Columns),
+    Sequences(Lines),
+}
+
+/// Where the sequences are.
+#[derive(Default)]
+pub struct Lines {
+    /// The line before the first.
+    above: u64,
+    header: Option<Vec<String>>,
+    /// Whether an id stands before each.
+    has_ids: bool,
+}
+
+/// With `has_no_column`, the user has said that no column alone holds the states.
+pub fn shape(table: &mut Table, layout: &Layout, has_no_column: bool) -> Result<Shape> {
     table.head.retain(|row| !is_comment(&row.cells[0]));
-    let Some(top) = table.head.first() else { return Ok(Observations::default()) };
+    let Some(top) = table.head.first() else { return Ok(Shape::Sequences(Lines::default())) };
     if table.is_words() && layout.separator.is_none() {
-        check_words(&table.head).map_err(|error| error.at(&name))?;
+        check_words(&table.head)?;
     }
     let is_column = table.head.iter().all(|row| row.cells.len() == 1);
     let has_ids = !is_column
@@ -30,32 +45,52 @@ pub fn read(mut table: Table, layout: &Layout, monitor: Monitor) -> Result<Obser
     let has_header = layout.header.unwrap_or(has_ids);
     if layout.header != Some(false) {
         let body = &table.head[usize::from(has_header)..];
-        check_states(body, has_header, has_ids).map_err(|error| error.at(&name))?;
+        check_states(body, has_header, has_ids)?;
+        if !has_no_column && !table.is_words() {
+            check_columns(body, has_ids)?;
+        }
     }
+    Ok(if is_column {
+        Shape::Column(Columns::single(top, has_header))
+    } else {
+        let above = top.line - u64::from(!has_header);
+        Shape::Sequences(Lines { above, header: has_header.then(|| top.cells.clone()), has_ids })
+    })
+}
+
+pub fn read(table: Table, lines: &Lines, monitor: Monitor) -> Result<Observations> {
     let mut seen = Observations::default();
-    seen.used_columns.extend(has_ids.then(|| ("id", top.cells[0].clone())));
-    let first = top.line + u64::from(has_header);
-    let mut previous = None;
-    table.for_each_row(first, |line, _| {
+    let ids = lines.header.iter().filter(|_| lines.has_ids);
+    seen.used_columns.extend(ids.map(|titles| ("id", titles[0].clone())));
+    table.for_each_row(lines.above + 1, |line, _| {
         monitor.check()?;
-        if is_comment(line.cells[0]) {
+        if is_comment(line.cells[0]) || lines.header.as_ref().is_some_and(|top| line.repeats(top)) {
             return Ok(());
         }
-        if is_column && line.cells.len() > 1 {
-            return Err(Error::input(
-                "this line has several cells, and those above it one state each",
-            ));
-        }
-        if !is_column {
-            previous = None;
-        }
-        for cell in &line.cells[usize::from(has_ids)..] {
+        let mut previous = None;
+        for cell in &line.cells[usize::from(lines.has_ids)..] {
             let state = seen.state(cell)?;
             seen.step(&mut previous, state);
         }
         Ok(())
     })?;
     Ok(seen)
+}
+
+/// Refuses a table in which each column has values of its own, as machines and their states do.
+fn check_columns(rows: &[Row], has_ids: bool) -> Result<()> {
+    let mut homes = HashMap::new();
+    let cells = rows.iter().flat_map(|row| row.cells.iter().enumerate().skip(has_ids.into()));
+    let are_apart = cells
+        .filter(|(_, cell)| !is_missing(cell))
+        .all(|(column, cell)| *homes.entry(cell).or_insert(column) == column);
+    let columns = HashSet::<&usize>::from_iter(homes.values()).len();
+    if !are_apart || rows.len() < FEWEST_IDS || columns < 2 || homes.len() == columns {
+        return Ok(());
+    }
+    let [one, none] = ["state=2,id=1", "state=none"].map(|roles| field("columns").is(roles));
+    Err(Error::input("no value stands in two columns, so the rows may be no sequences")
+        .with_help(format!("{one} names a column of states and one of ids, and {none} takes each row for a sequence")))
 }
 
 /// Refuses lines such as `light rain`, which may be one state or two.
@@ -97,7 +132,7 @@ fn check_states(rows: &[Row], has_header: bool, has_ids: bool) -> Result<()> {
         Err(error.with_help(format!("{help}, and {all_states}")))
     };
     let cells = || rows.iter().flat_map(|row| &row.cells[usize::from(has_ids)..]);
-    if let Some(date) = cells().find(|cell| times::is_date(cell)) {
+    if let Some(date) = cells().find(|cell| dates::is_date(cell)) {
         return refuse(date, "a date", &columns);
     }
     let later: HashSet<&String> = rows.iter().flat_map(|row| &row.cells[1..]).collect();

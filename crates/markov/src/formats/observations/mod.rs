@@ -1,6 +1,9 @@
 //! Observed states: one sequence a line, one state a line, or a table with a column of states.
 
+mod columns;
+mod dates;
 mod lines;
+mod order;
 mod records;
 mod times;
 
@@ -10,10 +13,26 @@ use std::io::Read;
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 
+use self::columns::{Columns, STATE_ROLE};
+pub use self::dates::DateOrder;
+use self::lines::Shape;
+pub use self::order::Gaps;
 use super::table::{Contents, Layout, Roles, Table, unescape};
 use crate::chain::{NameSet, check_size};
 
-const MISSING: [&str; 7] = ["", "na", "nan", "n/a", "null", "#n/a", "<na>"];
+/// The last ones are a spreadsheet's errors.
+const MISSING: [&str; 12] = [
+    "", "na", "nan", "n/a", "null", "<na>", "#n/a", "#div/0!", "#name?", "#num!", "#ref!",
+    "#value!",
+];
+
+/// What the user has said about a file.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub layout: &'a Layout,
+    pub gaps: Option<Gaps>,
+    pub dates: Option<DateOrder>,
+}
 
 /// The steps between some states.
 #[derive(Default)]
@@ -24,10 +43,11 @@ pub struct Observations {
     /// Each role that a column had, with its title.
     pub used_columns: Vec<(&'static str, String)>,
     pub ignored_columns: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
+    cell == "NaT" || MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
 }
 
 /// `#2` is a state.
@@ -62,21 +82,29 @@ impl Observations {
 pub fn read(
     name: &str,
     source: impl Read,
-    layout: &Layout,
+    settings: Settings,
     monitor: Monitor,
 ) -> Result<Observations> {
+    let layout = settings.layout;
     let named = Roles::new(layout, [&["state"], &["id"], &["time"]])?;
     let contents = Contents::open(name, source, layout)?;
     let is_header =
-        |cells: &[&str]| layout.header != Some(false) && records::is_header(&named, cells);
+        |cells: &[&str]| layout.header != Some(false) && columns::is_header(&named, cells);
     let mut table = Table::open(contents, layout, false, is_header)?;
     let is_one_column =
         table.top().iter().any(|row| row.cells.len() == 1 && is_header(&row.cells()));
     if table.is_words() && layout.separator.is_none() && is_one_column {
         table.keep_lines_whole();
     }
-    match records::Columns::find(&table, &named, layout.header)? {
-        Some(columns) => records::read(table, &columns, monitor),
-        None => lines::read(table, layout, monitor),
-    }
+    let has_no_column = named.is_none(STATE_ROLE);
+    let columns = match Columns::find(&table, &named, layout.header)? {
+        Some(columns) if !has_no_column => columns,
+        _ => {
+            match lines::shape(&mut table, layout, has_no_column).map_err(|error| error.at(name))? {
+                Shape::Column(columns) => columns,
+                Shape::Sequences(shape) => return lines::read(table, &shape, monitor),
+            }
+        }
+    };
+    records::read(table, &columns, settings, monitor)
 }

@@ -18,6 +18,7 @@ pub struct Layout {
     ///
     /// An edge list has `from`, `to` and `probability` or `rate`; observations have `state`, `id` and
     /// `time`; and rewards `state` and `reward`. In that order the roles may be left out.
+    /// Observations take `none` for a role that no column has, whatever the titles say.
     pub columns: Option<String>,
     /// `comma`, `semicolon`, `tab`, `bar`, `space`, or `none` for one cell a line.
     pub separator: Option<String>,
@@ -28,13 +29,28 @@ pub struct Layout {
     pub sheet: Option<String>,
     /// Whether the first row of observations holds titles.
     pub header: Option<bool>,
+    /// The rows and columns that hold totals and are no states, as in `Sum,N`; or `none`.
+    pub totals: Option<String>,
+    /// Names that look alike, such as `Good` and `good`, are different states.
+    pub distinct_names: bool,
+}
+
+impl Layout {
+    /// The names in [`Self::totals`].
+    pub(crate) fn totals(&self) -> impl Iterator<Item = &str> {
+        let names = self.totals.iter().flat_map(|names| names.split(','));
+        names.map(str::trim).filter(|&name| name != "none")
+    }
 }
 
 const ALL_ROLES: [&str; 11] =
     ["from", "to", "probability", "rate", "weight", "count", "p", "state", "id", "time", "reward"];
 
 /// For each of a reader's roles, the column that the user has named.
-pub struct Roles<const N: usize>([Option<String>; N]);
+pub struct Roles<const N: usize> {
+    named: [Option<String>; N],
+    are_none: [bool; N],
+}
 
 impl<const N: usize> Roles<N> {
     /// Each of `roles` has some names. Those of other readers are passed over.
@@ -60,22 +76,28 @@ impl<const N: usize> Roles<N> {
                 named[role] = Some(column.trim().to_owned()).filter(|column| !column.is_empty());
             }
         }
-        Ok(Self(named))
+        let are_none = named.each_mut().map(|name| name.take_if(|name| name == "none").is_some());
+        Ok(Self { named, are_none })
+    }
+
+    /// Whether the user has said that no column has this role.
+    pub fn is_none(&self, role: usize) -> bool {
+        self.are_none[role]
     }
 
     pub fn any(&self) -> bool {
-        self.0.iter().any(Option::is_some)
+        self.named.iter().any(Option::is_some)
     }
 
     /// Whether they are all given by number, so that a table needs no header.
     pub fn are_numbers(&self) -> bool {
-        self.any() && self.0.iter().flatten().all(|column| column.parse::<usize>().is_ok())
+        self.any() && self.named.iter().flatten().all(|column| column.parse::<usize>().is_ok())
     }
 
     /// Where the named columns are, if `titles` has them all.
     pub fn find(&self, titles: &[&str]) -> Option<[Option<usize>; N]> {
         let mut columns = [None; N];
-        for (column, name) in columns.iter_mut().zip(&self.0) {
+        for (column, name) in columns.iter_mut().zip(&self.named) {
             let Some(name) = name else { continue };
             let by_number = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
             let exactly = || titles.iter().position(|title| title == name);
@@ -88,7 +110,7 @@ impl<const N: usize> Roles<N> {
 
     /// The error for a table that lacks some of them.
     pub fn not_found(&self, table: &Table) -> Error {
-        let names = Vec::from_iter(self.0.iter().flatten());
+        let names = Vec::from_iter(self.named.iter().flatten());
         let error = Error::input(format!("no row has all the columns {}", list(names.iter())));
         let widest = table.top().iter().rev().max_by_key(|row| row.cells.len());
         let titles = widest.map(Row::cells).unwrap_or_default();

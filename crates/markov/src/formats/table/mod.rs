@@ -14,6 +14,8 @@ use csv::{ReaderBuilder, StringRecord};
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
+pub use statemill_runtime::files::unescape_cell as unescape;
+
 pub use self::layout::{Layout, Roles};
 pub use self::numbers::{Numbers, is_number};
 use self::separator::Separator;
@@ -95,10 +97,8 @@ impl<'a> Table<'a> {
         let rows =
             texts.iter().zip(1..).map(|(text, line)| Row { line, cells: separator.split(text) });
         let head = rows.filter(|row| !row.cells.is_empty()).collect();
-        let numbers = match contents.is_workbook {
-            true => Numbers::with_points(),
-            false => Numbers::new(layout.decimal.as_deref(), separator == Separator::SEMICOLON)?,
-        };
+        let decimal = if contents.is_workbook { Some("point") } else { layout.decimal.as_deref() };
+        let numbers = Numbers::new(decimal, separator == Separator::SEMICOLON)?;
         let is_short = rest.fill_buf()?.is_empty();
         Ok(Self { name, head, is_short, numbers, separator, lines, rest })
     }
@@ -183,6 +183,13 @@ impl<'a> Line<'a> {
         self.follows_gap
             || self.is_marked_as_note()
             || self.cells.iter().filter(|cell| !cell.is_empty()).count() == 1
+    }
+
+    /// Whether it is the `header` again, as in files that were joined.
+    pub fn repeats(self, header: &[String]) -> bool {
+        let cells = self.cells.iter().map(|cell| cell.trim_matches(['\u{feff}', '"']));
+        self.cells.len() == header.len()
+            && cells.zip(header).all(|(a, b)| a.eq_ignore_ascii_case(b))
     }
 
     pub fn quoted(self) -> String {
@@ -347,19 +354,4 @@ pub fn plain(title: &str) -> String {
 /// The first of `names` that is among `titles`, as a column's number.
 pub fn find_title(titles: &[String], names: &[&str]) -> Option<usize> {
     names.iter().find_map(|name| titles.iter().position(|title| title == name))
-}
-
-/// `name` as a cell that a spreadsheet will not run as a formula.
-pub fn escape(name: &str) -> String {
-    if is_risky(name) { format!("'{name}") } else { name.into() }
-}
-
-/// Undoes [`escape`].
-pub fn unescape(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|name| is_risky(name)).unwrap_or(cell)
-}
-
-fn is_risky(name: &str) -> bool {
-    name.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '#'])
-        && name.parse::<f64>().is_err()
 }

@@ -16,6 +16,7 @@ const GROUP_SIGNS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 /// What accountants write for zero.
 const DASHES: [&str; 4] = ["-", "–", "—", "."];
 
+#[derive(Default)]
 pub struct Numbers {
     /// The mark that the user or the format has named.
     given: Option<usize>,
@@ -23,6 +24,10 @@ pub struct Numbers {
     is_shown: [bool; 2],
     /// Semicolons come with decimal commas, so a point is no longer the obvious mark.
     has_semicolons: bool,
+    /// Whether the numbers are counts, of which a fraction is unlikely.
+    are_counts: bool,
+    /// Whether some number but 0 has no mark at all, so that `1.200` is not padded as all are.
+    has_wholes: bool,
     /// The first number that could be read in two ways, and the mark that it was read with.
     settled: Option<(String, usize)>,
 }
@@ -45,13 +50,14 @@ impl Numbers {
     }
 
     pub fn with_points() -> Self {
-        Self { given: Some(POINT), is_shown: [false; 2], has_semicolons: false, settled: None }
+        Self { given: Some(POINT), ..Self::default() }
     }
 
     /// Learns what `cell` shows about the file's mark.
     pub fn observe(&mut self, cell: &str) {
         match cell.parse::<f64>() {
             Ok(_) if self.is_shown[POINT] => {}
+            Ok(value) if !cell.contains('.') => self.has_wholes |= value != 0.0,
             _ => self.learn(&readings(cell)),
         }
     }
@@ -74,11 +80,22 @@ impl Numbers {
         let has_points = || self.given == Some(POINT) || self.is_shown == [true, false];
         match cell.parse::<f64>() {
             Ok(value) if !value.is_finite() => Ok(None),
-            Ok(value) if is_small || has_points() || !cell.contains('.') => {
-                Ok(Some((value, cell.into())))
+            Ok(value) if is_small || has_points() => Ok(Some((value, cell.into()))),
+            Ok(value) if !cell.contains('.') => {
+                self.has_wholes |= value != 0.0;
+                match &self.settled {
+                    Some((earlier, _)) if self.may_be_grouped(earlier) => Err(two_ways(earlier)),
+                    _ => Ok(Some((value, cell.into()))),
+                }
             }
             _ => Ok(self.read_slowly(cell, is_small)?.map(|(value, text)| (value, text.into()))),
         }
+    }
+
+    /// Whether the point in a `cell` such as `1.200` is in doubt, though no number has a decimal comma.
+    fn may_be_grouped(&self, cell: &str) -> bool {
+        self.is_shown == [false; 2]
+            && (self.has_semicolons || self.has_wholes && (self.are_counts || cell.ends_with('0')))
     }
 
     fn read_slowly(&mut self, cell: &str, is_small: bool) -> Result<Option<(f64, String)>> {
@@ -98,7 +115,7 @@ impl Numbers {
             (Some(mark), _) => mark,
             (None, [true, false]) => POINT,
             (None, [false, true]) => COMMA,
-            (None, [false, false]) if cell.contains('.') && !self.has_semicolons => POINT,
+            (None, [false, false]) if cell.contains('.') && !self.may_be_grouped(cell) => POINT,
             (None, _) => return Err(two_ways(cell)),
         };
         if self.given.is_none() && !is_small {
@@ -110,6 +127,7 @@ impl Numbers {
     /// The weight of a transition, and its plain text.
     #[inline]
     pub fn weight<'a>(&mut self, cell: &'a str, meaning: Meaning) -> Result<(f64, Cow<'a, str>)> {
+        self.are_counts = meaning == Meaning::Weights;
         let Some((weight, text)) = self.read(cell, meaning == Meaning::Probabilities)? else {
             let what = if meaning == Meaning::Probabilities { "probability" } else { "number" };
             return Err(Error::input(format!(

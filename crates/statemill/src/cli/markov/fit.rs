@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::{list, quote};
 
 use super::table::Table;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
-use crate::markov::{Fit, Fitting};
+use crate::markov::{DateOrder, Fit, Fitting, Gaps};
 use crate::{Job, Result};
 
 #[derive(Args)]
@@ -21,8 +22,17 @@ pub struct FitChain {
     /// Whether the first row holds titles [default: what the file shows]
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
+    /// What an uneven step, an empty line or a repeated header means: a break in the sequence, or one step
+    #[arg(long, value_name = "break|step")]
+    gaps: Option<Gaps>,
+    /// The order of the day, the month and the year in a date such as 1/2/24 [default: what the dates show]
+    #[arg(long, value_name = "dmy|mdy|ymd")]
+    dates: Option<DateOrder>,
+    /// The decimal mark of the times: point or comma [default: what they show]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<String>,
     /// Save the chain as an edge list [default: print it]
-    #[arg(long, short, alias = "csv", value_name = "FILE")]
+    #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
@@ -32,6 +42,8 @@ impl FitChain {
         let (name, mut source) = session.open(&self.sequences)?;
         let mut job = Fitting::default().with_layout(self.table.layout());
         job.layout.header = self.header;
+        job.layout.decimal = self.decimal;
+        (job.gaps, job.dates) = (self.gaps, self.dates);
         let report = job.run(&session.context, (&name, &mut source))?;
         let fit = &report.answer;
         match output {
@@ -39,10 +51,9 @@ impl FitChain {
             None if session.settings.json => {}
             None => {
                 // The chain takes the report's place, so what was left out is said beside it.
-                let note = used(fit)
-                    .zip(ignored(fit))
-                    .map(|(used, ignored)| format!("used {used}; ignored {ignored}"));
-                session.warn(note.as_slice());
+                if let Some((used, ignored)) = used(fit).zip(ignored(fit)) {
+                    Monitor::of(&session.context).warn(format!("used {used}; ignored {ignored}"));
+                }
                 let mut csv = Vec::new();
                 fit.write_csv(&mut csv)?;
                 return session.print(&String::from_utf8_lossy(&csv));

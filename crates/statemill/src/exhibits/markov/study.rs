@@ -184,7 +184,7 @@ pub fn csv_line<'a>(cells: impl Iterator<Item = &'a String>) -> String {
         text if text.contains([',', '"', '\n', '\r']) => {
             format!("\"{}\"", text.replace('"', "\"\""))
         }
-        text => text,
+        text => text.into(),
     };
     Vec::from_iter(cells.map(quoted)).join(",")
 }
