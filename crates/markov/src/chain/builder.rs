@@ -4,7 +4,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use super::written::{MAX_EXACT_TRANSITIONS, Written};
+use super::written::{Edge, MAX_EXACT_TRANSITIONS, Written};
 use super::{Chain, MAX_WEIGHT, Matrix, NameSet, Names, State, Time};
 use crate::number::sum;
 
@@ -27,13 +27,6 @@ pub enum Meaning {
     /// Counts and the like, which are scaled to sum to 1.
     Weights,
     Rates,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Edge {
-    pub from: State,
-    pub to: State,
-    pub weight: f64,
 }
 
 /// Whether a matrix has a zero for this transition that takes part in its row's sum.

@@ -4,12 +4,18 @@ use std::sync::OnceLock;
 
 use dashu::rational::RBig;
 
-use super::builder::Edge;
-use super::{Matrix, Time};
+use super::{Matrix, State, Time};
 use crate::number::sum;
 
 /// Fractions are kept for chains of up to this many transitions.
 pub const MAX_EXACT_TRANSITIONS: usize = 100_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: State,
+    pub to: State,
+    pub weight: f64,
+}
 
 #[derive(Clone, Debug)]
 pub struct Written {

@@ -85,7 +85,7 @@ impl Columns {
             !table.is_words() || self.named.any() || next.is_some_and(fits)
         });
         let Some((_, row, columns)) = found.next() else {
-            return if self.named.any() { Err(self.named.not_found(table)) } else { Ok(None) };
+            return if self.named.any() { Err(table.lacks(&self.named)) } else { Ok(None) };
         };
         let title = &row.cells[columns[2]];
         let is_header = !is_number(title);

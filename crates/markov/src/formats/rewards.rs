@@ -148,7 +148,7 @@ impl Chain {
                 format!("call them `state` and `reward`, or name them with {}", field("columns"));
             let pair = rows.clone().find(|row| row.cells.len() == 2 && is_number(&row.cells[1]));
             return Err(match pair {
-                _ if named.any() => named.not_found(table),
+                _ if named.any() => table.lacks(named),
                 Some(row) => self.no_such_state(&row.cells[0]).at(&table.name),
                 None => Error::input("no line has just a state and a reward")
                     .with_help(format!("among other columns, {advice}"))

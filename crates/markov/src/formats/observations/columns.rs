@@ -7,7 +7,8 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use super::{is_comment, is_missing, times};
+use super::steps::{is_comment, is_missing};
+use super::times;
 use crate::formats::table::{Line, Roles, Row, Table, find_title, is_number, plain};
 
 /// The places of the roles in [`Roles`].
@@ -101,7 +102,7 @@ impl Columns {
                     || has_header != Some(false) && !is_sentence && (is_titled() || !recurs()))
         };
         let Some((place, row)) = table.top().iter().enumerate().find(is_candidate) else {
-            return if named.any() { Err(named.not_found(table)) } else { Ok(None) };
+            return if named.any() { Err(table.lacks(named)) } else { Ok(None) };
         };
         let cells = row.cells();
         let [state, id, time] = named.find(&cells).expect("the row is a header");

@@ -8,7 +8,8 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::columns::{Columns, is_id_title};
-use super::{Observations, dates, is_comment, is_missing};
+use super::dates;
+use super::steps::{Observations, is_comment, is_missing};
 use crate::formats::table::{Layout, Row, Table};
 
 /// A name has at most this many words, and a sequence that is worth fitting has more.

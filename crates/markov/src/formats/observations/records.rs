@@ -6,11 +6,20 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::columns::{Columns, Suspect};
+use super::dates::{self, DateOrder};
 use super::order::{Gaps, Record, Sequences};
+use super::steps::{Observations, is_comment, is_missing};
 use super::times::{Axes, Column};
-use super::{Observations, Settings, dates, is_comment, is_missing};
 use crate::chain::{NameSet, check_size};
-use crate::formats::table::{Footnotes, Line, Table};
+use crate::formats::table::{Footnotes, Layout, Line, Table};
+
+/// What the user has said about a file.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub layout: &'a Layout,
+    pub gaps: Option<Gaps>,
+    pub dates: Option<DateOrder>,
+}
 
 struct Reader<'a> {
     columns: &'a Columns,

@@ -6,7 +6,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result, lenient};
 
-use super::{Row, Table, plain};
+use super::cells::plain;
 
 /// What a table does not show by itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Setters)]
@@ -108,12 +108,8 @@ impl<const N: usize> Roles<N> {
         Some(columns)
     }
 
-    /// The error for a table that lacks some of them.
-    pub fn not_found(&self, table: &Table) -> Error {
-        let names = Vec::from_iter(self.named.iter().flatten());
-        let error = Error::input(format!("no row has all the columns {}", list(names.iter())));
-        let widest = table.top().iter().rev().max_by_key(|row| row.cells.len());
-        let titles = widest.map(Row::cells).unwrap_or_default();
-        error.at(&table.name).with_help(format!("the titles seem to be {}", list(titles.iter())))
+    /// The columns as the user has named them.
+    pub fn names(&self) -> Vec<&String> {
+        self.named.iter().flatten().collect()
     }
 }

@@ -3,6 +3,7 @@
 //! The first lines of a table are its *head*. They decide the separator, and show a reader what
 //! the table is like before it reads all of it.
 
+mod cells;
 mod layout;
 mod numbers;
 mod separator;
@@ -10,18 +11,18 @@ mod workbook;
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use csv::{ReaderBuilder, StringRecord};
-use statemill_runtime::text::{Text, quote};
+use csv::StringRecord;
+use statemill_runtime::text::{Text, list, quote};
 use statemill_runtime::{Error, Result};
 
 pub use statemill_runtime::files::unescape_cell as unescape;
 
+use self::cells::{csv_reader, tidy};
+pub use self::cells::{find_title, plain};
 pub use self::layout::{Layout, Roles};
 pub use self::numbers::{Numbers, is_number};
-use self::separator::Separator;
+use self::separator::{MAX_TITLE_LINES, Separator};
 
-/// How many lines of titles may stand above a table.
-pub const MAX_TITLE_LINES: usize = 100;
 const MAX_ROW_BYTES: u64 = 64 << 20;
 /// The head ends after this many bytes, once it has a few lines.
 const HEAD_BYTES: usize = 128 << 10;
@@ -120,6 +121,15 @@ impl<'a> Table<'a> {
     /// The rows that could be a header.
     pub fn top(&self) -> &[Row] {
         &self.head[..self.head.len().min(MAX_TITLE_LINES + 1)]
+    }
+
+    /// The error that no row has all the columns that were `named`.
+    pub fn lacks<const N: usize>(&self, named: &Roles<N>) -> Error {
+        let error =
+            Error::input(format!("no row has all the columns {}", list(named.names().iter())));
+        let widest = self.top().iter().rev().max_by_key(|row| row.cells.len());
+        let titles = widest.map(Row::cells).unwrap_or_default();
+        error.at(&self.name).with_help(format!("the titles seem to be {}", list(titles.iter())))
     }
 
     /// Shows the numbers in one `column` of the head, from the line `first` on, to [`Self::numbers`].
@@ -253,27 +263,6 @@ fn not_utf8() -> Error {
     Error::input("this is not UTF-8 text").with_help("save it as CSV UTF-8")
 }
 
-fn csv_reader<R: Read>(source: R, separator: u8) -> csv::Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
-}
-
-/// The cells of `record`, without the empty ones at its end. Quotes may follow a space.
-fn tidy(record: &StringRecord) -> Vec<&str> {
-    let mut cells = Vec::from_iter(record.iter().map(unquoted));
-    cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-    cells
-}
-
-#[inline]
-fn unquoted(cell: &str) -> &str {
-    let is_bare = |byte: Option<&u8>| byte.is_some_and(|byte| (b'#'..0x7f).contains(byte));
-    if is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last()) {
-        return cell;
-    }
-    let cell = cell.trim();
-    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
-}
-
 fn delimited(
     name: &str,
     source: impl Read,
@@ -344,14 +333,4 @@ pub fn for_each_line(text: Text, mut visit: impl FnMut(&[&str]) -> Result<()>) -
 
 pub fn expected(what: &str, words: &[&str]) -> Error {
     Error::input(format!("expected {what}, not {}", quote(&words.join(" "))))
-}
-
-/// A column's title without its case, spaces and punctuation.
-pub fn plain(title: &str) -> String {
-    title.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
-}
-
-/// The first of `names` that is among `titles`, as a column's number.
-pub fn find_title(titles: &[String], names: &[&str]) -> Option<usize> {
-    names.iter().find_map(|name| titles.iter().position(|title| title == name))
 }

@@ -7,8 +7,11 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::{MAX_TITLE_LINES, csv_reader, is_number, tidy};
+use super::cells::{csv_reader, tidy};
+use super::numbers::is_number;
 
+/// How many lines of titles may stand above a table.
+pub const MAX_TITLE_LINES: usize = 100;
 /// The start of a long line shows its separator as well as all of it.
 const VOTING_BYTES: usize = 2048;
 /// Blanks make columns of any sentence, so they only make a header of a few words.
