@@ -85,6 +85,7 @@ impl<'py> Call<'py> {
             matches!(heard, Ok(Err(mpsc::RecvTimeoutError::Timeout)))
         };
         let mut raised = Ok(());
+        let mut has_ended = true;
         while self.py().detach(is_running) {
             let heard = self.py().check_signals();
             if raised.is_ok() {
@@ -92,11 +93,22 @@ impl<'py> Call<'py> {
                 cancel.store(raised.is_err(), Ordering::Relaxed);
             } else if heard.is_err() {
                 // A second signal leaves behind a job that cannot stop, as in a read from a pipe.
+                has_ended = false;
                 break;
             }
         }
         self.object.call_method0("end")?;
-        raised?;
+        if let Err(raised) = raised {
+            // The job's own error says what became of its files.
+            if has_ended
+                && let Ok(Err(error)) = self.py().detach(|| thread.join())
+                && error.help().is_some()
+            {
+                raised
+                    .add_note(self.py(), printable(&error.spelled(Spelling::Keywords)).as_ref())?;
+            }
+            return Err(raised);
+        }
         let outcome = self.py().detach(|| thread.join());
         let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         mailbox.open().progress = None;

@@ -7,6 +7,7 @@ mod fit;
 mod life;
 mod logging;
 mod markov;
+mod pattern;
 mod sweep;
 mod sync;
 mod values;

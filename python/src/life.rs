@@ -1,24 +1,27 @@
 //! `statemill._native.life`.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::PyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
-use statemill::exhibits::life::{Recording, Wishes, write_png};
+use statemill::exhibits::life::PopulationFiles;
 use statemill::exhibits::soups::CensusFiles;
-use statemill::life::{Census, Evolution, Identify, Pattern, Search, Universe};
-use statemill::{Context, Device, Error, Job, Result};
+use statemill::life::{self, Census, Ending, Evolution, Identify, Recording, Search, Universe};
+use statemill::{Context, Device, Error, ErrorKind, Job, Result};
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
 use crate::errors::exception;
+use crate::pattern::{Given, Pattern, Source, states};
 use crate::values::Json;
 use crate::work::{Order, Work};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Cells>()?;
+    module.add_class::<Pattern>()?;
+    module.add_function(wrap_pyfunction!(pattern, module)?)?;
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(census, module)?)?;
     module.add_function(wrap_pyfunction!(search, module)?)?;
@@ -42,24 +45,20 @@ impl Cells {
 
 #[pymethods]
 impl Cells {
-    /// The cells that `__reduce__` packed.
     #[new]
-    fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
+    fn new(py: Python, pattern: &Pattern) -> PyResult<Self> {
         // They are only looked at, which needs no threads and no second grid.
         let context = Context::new().with_device(Device::Reference);
-        let universe =
-            || Universe::new(&context, &Evolution::new(Pattern::from_packed(packed)?, 0));
+        let universe = || Universe::new(&context, &Evolution::new(pattern.0.clone(), 0));
         py.detach(universe).map(|universe| Self(universe.into())).map_err(exception)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
-        let packed = self.with_universe(py, |universe| universe.pattern()?.to_packed())?;
-        Ok((py.get_type::<Self>(), (packed,)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Pattern,))> {
+        Ok((py.get_type::<Self>(), (self.pattern(py)?,)))
     }
 
-    fn same_as(&self, py: Python, other: &Self) -> PyResult<bool> {
-        let others = other.with_universe(py, Universe::pattern)?;
-        self.with_universe(py, |universe| universe.pattern()?.has_same_cells(&others))
+    fn pattern(&self, py: Python) -> PyResult<Pattern> {
+        self.with_universe(py, Universe::pattern).map(Pattern)
     }
 
     fn origin(&self, py: Python) -> PyResult<(i128, i128)> {
@@ -67,88 +66,53 @@ impl Cells {
     }
 
     fn states<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<u8>>> {
-        let area = self.with_universe(py, Universe::area)?;
-        Pattern::states_len(area).map_err(exception)?;
-        // NumPy asks for huge pages, which spares a large array most of its page faults.
-        let zeros = py.import("numpy")?.call_method1("zeros", ((area.height, area.width), "u1"))?;
-        let array = zeros.cast_into::<PyArray2<u8>>()?;
-        let mut writable = array.readwrite();
-        let states = writable.as_slice_mut()?;
-        self.with_universe(py, |universe| universe.pattern()?.read_states(area, states))?;
-        Ok(array)
+        states(py, &self.pattern(py)?.0, self.with_universe(py, Universe::area)?)
     }
 
     fn png(&self, py: Python, size: [u16; 2]) -> PyResult<Vec<u8>> {
+        let film = life::Film::default().with_picture_size(size);
         let mut png = Vec::new();
-        self.with_universe(py, |universe| write_png(universe, size, &mut png)).map(|()| png)
+        self.with_universe(py, |universe| film.still(universe)?.write_png(&mut png)).map(|()| png)
     }
 }
 
-/// What `life._start` makes of a pattern.
-#[derive(FromPyObject)]
-enum Given<'py> {
-    Run(Bound<'py, Cells>),
-    /// In C order.
-    States(PyReadonlyArray2<'py, u8>),
-    File(PathBuf),
-    #[pyo3(from_item_all)]
-    Soup {
-        soup: String,
-        symmetry: String,
-    },
-    #[pyo3(from_item_all)]
-    Object {
-        apgcode: String,
-    },
-}
-
-/// A job, and the file that its pattern has yet to be read from.
+/// A job, and the pattern and the rule that it has yet to read.
 struct Start {
     job: Evolution,
-    file: Option<PathBuf>,
-    /// The rule for a pattern, which may have the rule's file in it or beside it.
+    source: Option<Source>,
     rule: Option<String>,
 }
 
 impl Start {
     fn new(call: &Call, keywords: &Bound<PyDict>, pattern: Option<Given>) -> PyResult<Self> {
-        let rule = keywords.get_item("rule")?.filter(|_| pattern.is_some());
-        let rule: Option<String> = rule.and_then(|rule| rule.extract().ok());
+        let Some(pattern) = pattern else {
+            return Ok(Self { job: call.seeded_job(keywords)?, source: None, rule: None });
+        };
+        let rule: Option<String> = keywords.get_item("rule")?.and_then(|rule| rule.extract().ok());
         if rule.is_some() {
             keywords.del_item("rule")?;
         }
-        let job: Evolution =
-            if pattern.is_some() { call.job(keywords) } else { call.seeded_job(keywords) }?;
-        let pattern = match pattern {
-            None => return Ok(Self { job, file: None, rule }),
-            Some(Given::File(path)) => return Ok(Self { job, file: Some(path), rule }),
-            Some(Given::Run(run)) => run.get().with_universe(call.py(), Universe::pattern)?,
-            Some(Given::Soup { soup, symmetry }) => (symmetry.parse())
-                .and_then(|symmetry| Pattern::from_soup(&soup, symmetry))
-                .map_err(exception)?,
-            Some(Given::Object { apgcode }) => {
-                Pattern::from_apgcode(&apgcode).map_err(exception)?
-            }
-            Some(Given::States(states)) => {
-                Pattern::from_states(states.shape()[1], states.as_slice()?).map_err(exception)?
-            }
-        };
-        Ok(Self { job: job.with_pattern(pattern), file: None, rule })
+        Ok(Self { job: call.job(keywords)?, source: Some(pattern.into_source()?), rule })
     }
 
     fn into_job(self, work: &Work) -> Result<Evolution> {
-        let mut job = self.job;
-        if let Some(path) = self.file {
-            let (name, source) = work.files.open(&path)?;
-            let pattern = Pattern::read(&name, source)?;
-            pattern.warnings().iter().for_each(|warning| Monitor::of(&work.context).warn(warning));
-            job = job.with_pattern(pattern);
-        }
-        if let (Some(rule), Some(pattern)) = (self.rule, job.pattern()) {
-            job.rule = Some(pattern.find_rule(&rule)?);
-        }
-        Ok(job)
+        let Self { mut job, source: Some(source), rule } = self else { return Ok(self.job) };
+        let (pattern, rule) = source.read(&work.files, rule.as_deref())?;
+        job.rule = rule.or(job.rule);
+        Ok(job.with_pattern(pattern))
     }
+}
+
+#[pyfunction]
+fn pattern(call: Call, given: Given, rule: Option<String>) -> PyResult<Pattern> {
+    let source = given.into_source()?;
+    call.run(move |work| {
+        let (pattern, rule) = source.read(&work.files, rule.as_deref())?;
+        Monitor::of(&work.context).note_all(pattern.warnings());
+        let pattern = rule.into_iter().fold(pattern, life::Pattern::with_rule);
+        // From here on it has a position, so that equal patterns run alike.
+        pattern.rule().and_then(|_| pattern.shift(0, 0)).map(Pattern)
+    })
 }
 
 /// What a run is to save, with the fields of its history and its film.
@@ -161,24 +125,29 @@ struct Saving<'py> {
     film: Bound<'py, PyDict>,
 }
 
+/// The report, the counts of the population if any were asked for, and the cells.
 #[pyfunction]
 fn run(
     call: Call,
     keywords: &Bound<PyDict>,
     pattern: Option<Given>,
     saving: Saving,
-) -> PyResult<(Json, Cells)> {
+) -> PyResult<(Json, Option<Json>, Cells)> {
     let start = Start::new(&call, keywords, pattern)?;
-    let history = call.job(&saving.history)?;
+    let is_counted = !saving.history.is_empty() || !saving.population.is_empty();
+    let history = is_counted.then(|| call.job(&saving.history)).transpose()?;
     let film = call.job(&saving.film)?;
     let Saving { output, population, .. } = saving;
     call.run(move |work| {
         let checkpoint = work.share.checkpoint.as_deref();
-        let wishes = Wishes { output: &output, population: &population, checkpoint, history, film };
-        let recording = Recording::new(&work.files, wishes)?;
+        let recording = Recording::new(&work.files, &output, checkpoint, history, film)?;
+        let populations = PopulationFiles::new(&work.files, &population)?;
         let mut end = None;
-        recording.run(&work.context, &start.into_job(work)?, drop, |report, universe| {
-            end = Some((Json::of(&report)?, Cells(universe.into())));
+        recording.run(&work.context, &start.into_job(work)?, drop, |ending| {
+            let Ending { report, universe, outcome } = ending;
+            populations.save_after(outcome, &report.answer)?;
+            let counts = is_counted.then(|| Json::of(&report.answer.counts)).transpose()?;
+            end = Some((Json::of(&report.map(|it| it.end))?, counts, Cells(universe.into())));
             Ok(())
         })?;
         Ok(end.expect("a run that succeeds is concluded"))
@@ -215,16 +184,35 @@ fn census(
     })
 }
 
+/// If it is interrupted, the exception has the report so far as its `partial`.
 #[pyfunction]
 fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResult<Json> {
     let mut job: Search = call.job(keywords)?;
-    call.run(move |work| {
+    let partial = Arc::new(OnceLock::new());
+    let so_far = partial.clone();
+    let outcome = call.run(move |work| {
         let files = CensusFiles::new(&work.files, &output)?;
         job.root = Some(job.root_for(&work.share)?);
-        let report = work.split(&job, ())?;
-        files.save(&report.answer)?;
+        let (report, outcome) = if work.cluster.is_some() {
+            (work.split(&job, ())?, Ok(()))
+        } else {
+            let (counted, outcome) = job.count_until_stopped(&work.context, &work.share)?;
+            (counted.conclude()?, outcome)
+        };
+        match &outcome {
+            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error.clone()),
+            Err(_) => drop(so_far.set(Json::of(&report)?)),
+            Ok(()) => {}
+        }
+        files.save_after(outcome, &report.answer)?;
         Json::of(&report)
-    })
+    });
+    if let (Err(raised), Some(report)) =
+        (&outcome, Arc::into_inner(partial).and_then(OnceLock::into_inner))
+    {
+        raised.value(call.py()).setattr("partial", report)?;
+    }
+    outcome
 }
 
 #[pyfunction]

@@ -1,18 +1,28 @@
-"""Cellular automata: what does a pattern become?"""
+"""Cellular automata: what does a pattern become?
 
+Each function starts from a `Pattern`, from whatever `Pattern` takes, or from the end of a run. In
+place of those, `random=` is the density of random cells, `soup=` is the seed of one of Catagolue's
+soups with `symmetry=`, and `apgcode=` names an object.
+"""
+
+import html
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _cluster
-from ._call import Call, Count, File, Settings, fields, is_file, whole_numbers
+from ._call import Call, Count, File, Settings, fields
 from ._cluster import Client
+from ._life_patterns import NOTEBOOK_PIXELS, BoundingBox, Pattern, PatternLike, given
 from ._native import life as native
 from ._results import Record, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = [
     "Ash",
@@ -20,6 +30,7 @@ __all__ = [
     "Haul",
     "Identity",
     "LongestLived",
+    "Pattern",
     "Universe",
     "Unsettled",
     "UnsettledSoup",
@@ -29,16 +40,7 @@ __all__ = [
     "search",
 ]
 
-_NOTEBOOK_PIXELS = (640, 640)
-
-
-class BoundingBox(Record):
-    """A rectangle of cells; `y` counts downwards."""
-
-    x: int
-    y: int
-    width: int
-    height: int
+_CENSUS_COLUMNS = ["apgcode", "name", "count", "share"]
 
 
 class Universe(Record):
@@ -52,8 +54,31 @@ class Universe(Record):
     stopped: str | None
     seed: int | None
     seed_version: int | None
+    warnings: list[str]
     run: Run
     _cells: native.Cells
+    _counts: list[list[int]] | None
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        """The cells that are not in state 0, at their places."""
+        return Pattern._of(self._cells.pattern())
+
+    @property
+    def populations(self) -> NDArray[Any]:
+        """The population at the start, after each `every=` generations, and at the end."""
+        return np.array([population for _, population in self._require_counts()])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The populations with their generations, as a pandas DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self._require_counts(), columns=["generation", "population"])
+
+    def _require_counts(self) -> list[list[int]]:
+        if self._counts is None:
+            raise ValueError("the run kept no populations; run it with every=1")
+        return self._counts
 
     @cached_property
     def cells(self) -> NDArray[np.uint8]:
@@ -71,13 +96,15 @@ class Universe(Record):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Universe):
             return False
-        return super().__eq__(other) and self._cells.same_as(other._cells)
+        return super().__eq__(other) and self.pattern == other.pattern
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "cells"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("cells", "pattern")
+        }
 
     def _repr_png_(self) -> bytes:
-        return self._cells.png(_NOTEBOOK_PIXELS)
+        return self._cells.png(NOTEBOOK_PIXELS)
 
 
 class Identity(Record):
@@ -92,6 +119,7 @@ class Identity(Record):
     population: int | None
     generations: int
     stopped: str | None
+    warnings: list[str]
     run: Run
 
 
@@ -120,20 +148,44 @@ class LongestLived(Record):
     lifespan: int
 
 
-class Ash(Record):
+class _Census(Record):
+    objects: int
+    census: dict[str, int]
+    names: dict[str, str]
+
+    def _rows(self) -> list[tuple[str, str, int, float]]:
+        commonest = sorted(self.census.items(), key=lambda item: -item[1])
+        return [(code, self.names.get(code, ""), n, n / self.objects) for code, n in commonest]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A pandas DataFrame with a row for each kind of object, the commonest first."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows(), columns=_CENSUS_COLUMNS)
+
+    def _repr_html_(self) -> str:
+        titles = "".join(f"<th>{title}</th>" for title in _CENSUS_COLUMNS)
+        rows = "".join(
+            f"<tr><td>{code}</td><td>{name}</td><td>{count:,}</td><td>{share:.3g}</td></tr>"
+            for code, name, count, share in self._rows()
+        )
+        return (
+            f"<p><code>{html.escape(repr(self))}</code></p><table><tr>{titles}</tr>{rows}</table>"
+        )
+
+
+class Ash(_Census):
     """What a pattern leaves: `census` has the number of objects with each apgcode."""
 
     rule: str
     lifespan: int | None
     population: int | None
-    objects: int
-    census: dict[str, int]
-    names: dict[str, str]
     unsettled: Unsettled | None
+    warnings: list[str]
     run: Run
 
 
-class Haul(Record):
+class Haul(_Census):
     """What many soups leave. The seed of a soup is `root` followed by its index."""
 
     rule: str
@@ -142,22 +194,20 @@ class Haul(Record):
     first: int
     soups: int
     generations: int
-    objects: int
-    census: dict[str, int]
-    names: dict[str, str]
     samples: dict[str, list[int]]
     longest_lived: LongestLived | None
     unsettled_soups: int
     unsettled: list[UnsettledSoup]
+    stopped: str | None
+    warnings: list[str]
     run: Run
 
 
-Pattern: TypeAlias = File | Universe | ArrayLike
 Size: TypeAlias = tuple[int, int] | int | str
 
 
 def run(
-    pattern: Pattern | None = None,
+    pattern: PatternLike | None = None,
     generations: Count = 0,
     *,
     random: float | str | None = None,
@@ -184,13 +234,18 @@ def run(
     checkpoint: File | None = None,
     **settings: Unpack[Settings],
 ) -> Universe:
-    """Runs a pattern file, an array of states, an earlier run, or cells of density `random`.
+    """Runs a pattern for some generations, and returns what it has become.
 
-    An array lies on the unbounded plane, unless `edges` is "dead" or "wrap": then it is the grid.
-    `size` is the width and the height. In place of a pattern, `soup` is the seed of one of
-    Catagolue's soups with `symmetry`, and `apgcode` names an object.
-    `rule` is a notation, a name, or a `.rule` file or its
-    text. A picture's `viewport` is an x, a y, a width and a height.
+    `rule` is a notation, a name, a `.rule` file or the text of one. `size` is the width and the
+    height of the grid. An array lies on the unbounded plane, unless `edges` is "dead" or "wrap":
+    then it is the grid. `every` keeps the population after each so many generations. `output` saves
+    the cells, a picture or a film, and a `viewport` is an x, a y, a width and a height.
+
+    >>> glider = Pattern("bo$2bo$3o!")
+    >>> run(glider, 4).pattern == glider.shift(1, 1)
+    True
+    >>> run("b2o$2o$bo!", 5, every=1).populations.tolist()
+    [5, 6, 7, 9, 8, 9]
     """
     if isinstance(viewport, BoundingBox):
         viewport = (viewport.x, viewport.y, viewport.width, viewport.height)
@@ -223,12 +278,13 @@ def run(
             delay=delay,
         ),
     }
-    summary, cells = native.run(Call(settings, checkpoint=checkpoint), keywords, start, saving)
-    return Universe._from_json(summary, _cells=cells)
+    call = Call(settings, checkpoint=checkpoint)
+    summary, counts, cells = native.run(call, keywords, start, saving)
+    return Universe._from_json(summary, _cells=cells, _counts=counts)
 
 
 def identify(
-    pattern: Pattern | None = None,
+    pattern: PatternLike | None = None,
     generations: Count | None = None,
     *,
     random: float | str | None = None,
@@ -243,7 +299,12 @@ def identify(
     max_memory: Count | None = None,
     **settings: Unpack[Settings],
 ) -> Identity:
-    """Tells a still life, an oscillator or a spaceship, by searching `generations` generations."""
+    """Tells a still life, an oscillator or a spaceship, by searching `generations` generations.
+
+    >>> found = identify("bo$2bo$3o!")
+    >>> found.kind, found.period, found.displacement, found.apgcode
+    ('spaceship', 4, (1, 1), 'xq4_153')
+    """
     start, keywords = _start(
         pattern,
         random=random,
@@ -262,7 +323,7 @@ def identify(
 
 
 def census(
-    pattern: Pattern | None = None,
+    pattern: PatternLike | None = None,
     generations: Count | None = None,
     *,
     random: float | str | None = None,
@@ -281,6 +342,10 @@ def census(
     """Counts the objects that a pattern leaves, if it settles within `generations`.
 
     `output` saves them as CSV or HTML.
+
+    >>> ash = census("b2o$2o$bo!")
+    >>> ash.lifespan, ash.census["xq4_153"]
+    (1103, 6)
     """
     start, keywords = _start(
         pattern,
@@ -315,21 +380,29 @@ def search(
 ) -> Haul:
     """Counts the objects of Catagolue's soups, here or on the Dask cluster of `client`.
 
-    `output` saves them as CSV or HTML.
+    The seed of a soup is `root` followed by its index. `output` saves the census as CSV or HTML.
+    After Ctrl-C, the `KeyboardInterrupt` has the soups that this machine counted as its `partial`.
+
+    >>> haul = search(100, root="k_statemill")
+    >>> haul.objects, haul.census["xs4_33"]
+    (2035, 622)
     """
     cluster = _cluster.of(client, shards, native.search_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(
         root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations
     )
-    return Haul._from_json(native.search(call, job, _paths(output)))
+    try:
+        return Haul._from_json(native.search(call, job, _paths(output)))
+    except KeyboardInterrupt as interrupt:
+        if "partial" in vars(interrupt):
+            vars(interrupt)["partial"] = Haul._from_json(vars(interrupt)["partial"])
+        raise
 
 
-def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any]]:
+def _start(pattern: PatternLike | None, **flags: Any) -> tuple[object, dict[str, Any]]:
     """The pattern as the native code takes it, and the other fields of the job."""
-    if isinstance(given.get("rule"), os.PathLike):
-        given["rule"] = os.fspath(given["rule"])
-    keywords = fields(**given)
+    keywords = fields(**flags)
     named: dict[str, Any] = {
         key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords
     }
@@ -339,20 +412,17 @@ def _start(pattern: Pattern | None, **given: Any) -> tuple[object, dict[str, Any
         raise ValueError("symmetry= is the shape of a soup=")
     if not all(isinstance(text, str) for text in named.values()):
         raise TypeError("soup= and apgcode= must be text")
+    if "soup" in named:
+        soup = (named["soup"], str(keywords.pop("symmetry", "C1")))
+        return {"kind": "soup", "value": soup}, keywords
     if named:
-        return {**named, "symmetry": str(keywords.pop("symmetry", "C1"))}, keywords
+        return {"kind": "apgcode", "value": named["apgcode"]}, keywords
     if pattern is None:
         return None, keywords
-    if is_file(pattern):
-        return os.fspath(pattern), keywords
-    if isinstance(pattern, Universe):
-        return pattern._cells, keywords
-    cells = whole_numbers(pattern, np.uint8, "the states of cells")
-    if cells.ndim != 2:
-        raise ValueError(f"cells must be an array of rows, not of shape {cells.shape}")
-    if str(keywords.get("edges")).lower() in ("dead", "wrap"):
-        keywords.setdefault("size", list(cells.shape[::-1]))
-    return cells, keywords
+    start = given(pattern)
+    if start["kind"] == "array" and str(keywords.get("edges")).lower() in ("dead", "wrap"):
+        keywords.setdefault("size", list(start["value"].shape[::-1]))
+    return start, keywords
 
 
 def _paths(files: File | Sequence[File] | None) -> list[File]:

@@ -1,12 +1,16 @@
 """Life's results as values: pickled, compared, and packed from and to arrays."""
 
+import _thread
+import doctest
 import pickle
+import threading
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
 
-from statemill import life
+from statemill import _life_patterns, life
 
 R_PENTOMINO = [[0, 1, 1], [1, 1, 0], [0, 1, 0]]
 
@@ -64,3 +68,56 @@ def test_a_run_saves_counts_films_and_checkpoints(tmp_path: Path) -> None:
         life.run(random=0.5, size=64, generations=9, checkpoint=tmp_path / "soup") for _ in range(2)
     )
     assert first == second
+
+
+def test_a_pattern_is_the_same_from_every_source(tmp_path: Path) -> None:
+    glider = life.Pattern("bo$2bo$3o!")
+    (tmp_path / "glider.rle").write_text(glider.rle)
+    for source in (glider, glider.rle, glider.cells, ".O\n..O\nOOO", tmp_path / "glider.rle"):
+        assert life.Pattern(source) == glider
+        assert life.run(source, 4).pattern == glider.shift(1, 1)
+    assert life.identify(life.Pattern("xq4_153")).apgcode == "xq4_153"
+    assert len({glider, pickle.loads(pickle.dumps(glider)), glider.shift(np.int8(1), 0)}) == 2
+    assert repr(glider.shift(0, -7)) == "<Pattern bo$2bo$3o! at (0, -7) in B3/S23>"
+    with pytest.raises(ValueError, match="No such file"):
+        life.Pattern("missing.rle")
+
+
+def test_patterns_turn_and_combine_as_arrays_and_sets_do() -> None:
+    pattern = life.Pattern(states := [[1, 2, 0], [0, 1, 1]], rule="/2/3")
+    assert np.array_equal(pattern.rotate(), np.rot90(states, -1))
+    assert np.array_equal(pattern.flip("y"), np.flipud(states))
+    moved = pattern.shift(9, 0)
+    assert (pattern | moved) - moved == (pattern | moved) & pattern == pattern
+    assert not pattern ^ pattern
+    assert life.run(pattern | moved).rule == "/2/3"
+    with pytest.raises(ValueError, match="cannot be combined"):
+        pattern | life.Pattern("o!", rule="HighLife")
+
+
+def test_a_note_is_a_warning_and_a_part_of_the_result() -> None:
+    with pytest.warns(UserWarning, match="no `!`") as heard:
+        end = life.run("x = 3, y = 1\n3o", 1)
+    assert end.warnings == [str(warning.message) for warning in heard]
+
+
+def test_choices_of_engine_go_to_the_log(caplog: pytest.LogCaptureFixture) -> None:
+    with caplog.at_level("INFO", "statemill"):
+        life.run(R_PENTOMINO, "2^60")
+    assert "HashLife" in caplog.text
+
+
+def test_an_interrupted_search_keeps_its_census(tmp_path: Path) -> None:
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt) as raised:
+        life.search("1e12", output=tmp_path / "a.csv")
+    part = vars(raised.value)["partial"]
+    assert part.census == life.search(part.soups, root=part.root).census
+    assert f'root="{part.root}" first={part.soups}' in raised.value.__notes__[0]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.partial.csv"]
+
+
+@pytest.mark.parametrize("module", [life, _life_patterns])
+def test_the_examples_in_the_docstrings(module: ModuleType) -> None:
+    failed, attempted = doctest.testmod(module)
+    assert attempted > 0 == failed

@@ -1,12 +1,11 @@
 //! What to run: a start, and whatever replaces the start's own rule and grid.
 
-use std::str::FromStr;
-
 use derive_setters::Setters;
 use serde::{Deserializer, Serialize, de};
 use statemill_runtime::number::parse_count;
-use statemill_runtime::text::quote;
+use statemill_runtime::text::{not_one_of, quote};
 use statemill_runtime::{Error, Result, lenient};
+use strum::{EnumString, VariantNames};
 
 use crate::cells::Cells;
 use crate::pattern::{Header, Pattern};
@@ -97,8 +96,10 @@ impl Evolution {
 }
 
 /// What lies beyond the edges of a grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Edges>)]
 #[non_exhaustive]
 pub enum Edges {
     /// Cells that are always dead.
@@ -109,22 +110,11 @@ pub enum Edges {
     Unbounded,
 }
 
-impl FromStr for Edges {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "dead" => Ok(Self::Dead),
-            "wrap" => Ok(Self::Wrap),
-            "unbounded" => Ok(Self::Unbounded),
-            _ => Err(Error::input(format!("{} is not dead, wrap or unbounded", quote(text)))),
-        }
-    }
-}
-
 /// An algorithm that advances cells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Engine>)]
 #[non_exhaustive]
 pub enum Engine {
     /// Whichever proves faster as the job runs.
@@ -134,19 +124,6 @@ pub enum Engine {
     Dense,
     /// Gosper's memoized quadtree, on one CPU core. It needs the unbounded plane and range 1.
     HashLife,
-}
-
-impl FromStr for Engine {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "dense" => Ok(Self::Dense),
-            "hashlife" => Ok(Self::HashLife),
-            _ => Err(Error::input(format!("{} is not auto, dense or hashlife", quote(text)))),
-        }
-    }
 }
 
 /// Reads `640x480`, or `512` for a square.

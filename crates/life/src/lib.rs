@@ -14,6 +14,7 @@ mod kernel;
 mod picture;
 mod sparse;
 
+mod editing;
 mod formats;
 mod setup;
 
@@ -34,6 +35,8 @@ pub use jobs::census::{Ash, Census};
 pub use jobs::film::Film;
 pub use jobs::history::{History, Populations};
 pub use jobs::identify::{Identify, Identity, Kind};
+#[doc(hidden)]
+pub use jobs::recording::{Ending, Recording};
 #[doc(hidden)]
 pub use jobs::search::SearchPlan;
 pub use jobs::search::{Haul, Search};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::{Error, Result, memory};
 
-use crate::cells::{BoundingBox, Cells, Grid, Population, Store};
+use crate::cells::{BoundingBox, Cells, Grid, MAX_COORDINATE, Population, Store};
 use crate::rule::Rule;
 use crate::topology::Topology;
 
@@ -32,6 +32,8 @@ pub(crate) struct Header {
     pub size: [u128; 2],
     pub notes: Vec<Note>,
     pub warnings: Vec<String>,
+    /// Whether the file holds text that would not be saved with the pattern.
+    pub has_more: bool,
 }
 
 /// What a file that is still being read has said of its rule. Each text comes with its line.
@@ -39,6 +41,12 @@ pub(crate) struct Header {
 pub(crate) struct Declared {
     pub rule: Option<(u64, String)>,
     pub file: Option<(u64, String)>,
+    /// One that was declared before that.
+    pub overruled: Option<(u64, String)>,
+    /// One that a title or a comment names.
+    pub mentioned: Option<(u64, String)>,
+    /// The first comment that may be a row of cells, drawn with `#`.
+    pub hash_row: Option<u64>,
 }
 
 /// A line that a file says about its pattern, which is kept when the pattern is saved.
@@ -61,6 +69,7 @@ impl Header {
             size: [0; 2],
             notes: Vec::new(),
             warnings: Vec::new(),
+            has_more: false,
         }
     }
 }
@@ -130,14 +139,37 @@ impl Pattern {
         self.cells.bounds()
     }
 
+    /// The rule and the grid that its file names, or else Conway's Life.
+    pub fn rule(&self) -> Result<Rule> {
+        let mut rule = self.header.rule.clone()?.unwrap_or_default();
+        rule.topology = self.header.topology.clone()?;
+        Ok(rule)
+    }
+
+    /// The same cells under `rule`, and on its grid if it names one.
+    #[must_use]
+    pub fn with_rule(mut self, rule: Rule) -> Self {
+        if rule.topology.is_some() {
+            self.header.topology = Ok(rule.topology);
+        }
+        self.header.rule = Ok(Some(rule));
+        self
+    }
+
     /// The generation that the cells are at.
     pub fn generation(&self) -> u128 {
         self.header.generation
     }
 
-    /// What was assumed in order to make a pattern of the file.
+    /// What the reader has to say about the file. A job's report has this too.
     pub fn warnings(&self) -> &[String] {
         &self.header.warnings
+    }
+
+    /// A file without a position means the one that its grid gives it.
+    pub(crate) fn cells_on_own_grid(&self) -> Result<Cells> {
+        let grid = self.header.topology.clone()?.unwrap_or(Topology::UNBOUNDED);
+        Ok(self.place(grid, true)?.0)
     }
 
     /// The cells in their place on `topology`, and a warning if they had to be moved to fit.
@@ -190,4 +222,8 @@ impl Pattern {
             ))
         }
     }
+}
+
+pub(crate) fn too_far() -> String {
+    format!("no cell may lie further than 2^{} from the origin", MAX_COORDINATE.ilog2())
 }

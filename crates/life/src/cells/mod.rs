@@ -68,6 +68,11 @@ impl Cells {
         bounds.map(|bounds| bounds.moved(self.origin))
     }
 
+    pub fn is_too_far(&self) -> bool {
+        let corners = self.bounds().into_iter().flat_map(|bounds| [bounds.first(), bounds.last()]);
+        corners.flatten().any(|coordinate| coordinate.abs() > MAX_COORDINATE)
+    }
+
     pub fn population(&self) -> Population {
         Population(match &self.store {
             Store::Runs(runs) => runs.population().into(),

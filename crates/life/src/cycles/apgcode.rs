@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use crate::cells::{Cells, Run, RunList, Store};
 use crate::pattern::{Header, Pattern};
+use crate::rule::Rule;
 use crate::rule::dynamics::Orientation;
 
 /// Larger objects get no code: it would be longer than anyone could use.
@@ -18,8 +20,20 @@ const STRIP_ROWS: i32 = 5;
 /// The most blank columns that one `y` stands for.
 const LONGEST_GAP: i32 = 39;
 
-/// A cell's place and its state.
-pub type Point = ([i32; 2], u8);
+/// Enough for the layers of 256 states.
+const MAX_PICTURES: u32 = 10;
+
+/// A cell's place and its layers.
+pub type Point = ([i32; 2], u16);
+
+/// For each state, a bit for each picture that its cells are in. In a Generations rule Catagolue's
+/// second picture has the dying cells, and the later ones count how long they have left.
+fn layers_by_state(rule: &Rule) -> Vec<u16> {
+    let states = rule.states() as u16;
+    let is_generations = rule.dynamics.is_generations();
+    let layers = |state| if is_generations && state > 1 { 4 * (states - state) - 2 } else { state };
+    (0..states).map(layers).collect()
+}
 
 /// The letter of an object's kind and its number: `s4` for a block, `p2` or `q4`.
 pub fn class(period: u128, moves: bool, population: impl Display) -> String {
@@ -31,7 +45,7 @@ pub fn class(period: u128, moves: bool, population: impl Display) -> String {
 }
 
 /// The cells that are not in state 0, unless there are none or too many for a code.
-pub fn points(cells: &Cells) -> Result<Option<Vec<Point>>> {
+pub fn points(cells: &Cells, rule: &Rule) -> Result<Option<Vec<Point>>> {
     let is_small =
         cells.population().to_u128().is_some_and(|population| population <= MAX_POPULATION);
     let Some(bounds) =
@@ -39,10 +53,13 @@ pub fn points(cells: &Cells) -> Result<Option<Vec<Point>>> {
     else {
         return Ok(None);
     };
+    let layers = layers_by_state(rule);
     let mut points = Vec::new();
     cells.for_each_run(|run| {
         let [x, y] = [run.x - bounds.x, run.y - bounds.y].map(|place| place as i32);
-        points.extend((0..run.len as i32).map(|offset| ([x + offset, y], run.state)));
+        points.extend(
+            (0..run.len as i32).map(|offset| ([x + offset, y], layers[usize::from(run.state)])),
+        );
         Ok(())
     })?;
     Ok(Some(points))
@@ -102,11 +119,11 @@ fn encode_plane(places: impl Iterator<Item = [i32; 2]>) -> String {
         code.push(digit(cells));
         next_column += 1;
     }
-    code
+    if code.is_empty() { "0".into() } else { code }
 }
 
 impl Pattern {
-    /// The object that Catagolue calls `code`. A code does not say which rule it is for.
+    /// The object that Catagolue calls `code`, in a rule with two states.
     ///
     /// ```
     /// let glider = statemill_life::Pattern::from_apgcode("xq4_153")?;
@@ -114,21 +131,32 @@ impl Pattern {
     /// # Ok::<(), statemill_runtime::Error>(())
     /// ```
     pub fn from_apgcode(code: &str) -> Result<Self> {
+        let cells = Self::from_apgcode_in(code, &Rule::default())?.cells;
+        Ok(Self { cells, header: Header::new(code.trim()) })
+    }
+
+    /// The object that Catagolue calls `code` in `rule`, which decides what its states are.
+    pub fn from_apgcode_in(code: &str, rule: &Rule) -> Result<Self> {
         let code = code.trim();
-        let states = decode(code).map_err(|why| {
-            Error::input(format!("cannot read the apgcode {}: {why}", quote(code)))
-                .with_help("apgcodes look like xs4_33, xp2_7 or xq4_153")
-        })?;
+        let refusal = |why| Error::input(format!("cannot read the apgcode {}: {why}", quote(code)));
+        let cells = decode(code)
+            .map_err(|why| refusal(why).with_help("apgcodes look like xs4_33, xp2_7 or xq4_153"))?;
+        let by_state = layers_by_state(rule);
         let mut runs = RunList::default();
-        for ((y, x), state) in states {
-            runs.push(Run { x, y, len: 1, state })?;
+        for ((y, x), layers) in cells {
+            let state = by_state.iter().position(|&known| known == layers).ok_or_else(|| {
+                refusal(format!("it has a state that `{rule}` lacks"))
+                    .with_help(format!("name its rule with {}", field("rule")))
+            })?;
+            runs.push(Run { x, y, len: 1, state: state as u8 })?;
         }
-        Ok(Self { cells: Store::Runs(Arc::new(runs)).into(), header: Header::new(code) })
+        let cells = Store::Runs(Arc::new(runs)).into();
+        Ok(Self { cells, header: Header { rule: Ok(Some(rule.clone())), ..Header::new(code) } })
     }
 }
 
-/// The states by row and column.
-fn decode(code: &str) -> Result<BTreeMap<(i128, i128), u8>, String> {
+/// The layers by row and column.
+fn decode(code: &str) -> Result<BTreeMap<(i128, i128), u16>, String> {
     if ["ov_", "yl", "zz_"].iter().any(|start| code.starts_with(start)) {
         return Err("it names a class of objects, and holds no picture".into());
     }
@@ -141,9 +169,11 @@ fn decode(code: &str) -> Result<BTreeMap<(i128, i128), u8>, String> {
         split().ok_or("it must start with xs, xp or xq, a number and `_`")?;
     let mut states = BTreeMap::new();
     for (plane, picture) in (0..).zip(pictures.split('_')) {
-        let bit = 1u8.checked_shl(plane).ok_or("it has more than 8 pictures")?;
+        if plane == MAX_PICTURES {
+            return Err(format!("it has more than {MAX_PICTURES} pictures"));
+        }
         for place in decode_plane(picture)? {
-            *states.entry(place).or_default() |= bit;
+            *states.entry(place).or_default() |= 1 << plane;
         }
     }
     match population {

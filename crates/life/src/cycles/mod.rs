@@ -111,7 +111,7 @@ pub fn shortest_code(universe: &mut Universe, period: u128) -> Result<Option<Str
     for _ in 0..period {
         // The odd generations of such a rule are stored inverted, and would not run as they are.
         if !dynamics.alternates() || universe.generation().is_multiple_of(2) {
-            let Some(points) = apgcode::points(&universe.cells()?)? else {
+            let Some(points) = apgcode::points(&universe.cells()?, universe.rule())? else {
                 return Ok(None);
             };
             best = apgcode::shortest(&points, &orientations, best);

@@ -6,9 +6,11 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use statemill_runtime::text::Text;
+use statemill_runtime::message::field;
+use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
+use super::titles::is_rle_header;
 use crate::pattern::{Declared, Header, Pattern};
 use crate::rule::Rule;
 use crate::rule::file::{MAX_FILE_BYTES, Sections};
@@ -25,7 +27,22 @@ pub fn read_after_cells(text: &mut Text, header: &mut Header) -> Result<()> {
             header.declared.file = Some((line, text.read_to_string(MAX_FILE_BYTES)?));
             break;
         }
+        note_left_out(text, header)?;
         text.skip_while(|byte| byte != b'\n')?;
+    }
+    Ok(())
+}
+
+/// Takes note that the rest of this line, after the pattern's end, will not be kept.
+pub fn note_left_out(text: &mut Text, header: &mut Header) -> Result<()> {
+    header.has_more = true;
+    let may_be_header = matches!(text.peek()?, Some(b'x' | b'X'));
+    if may_be_header && is_rle_header(&text.rest_of_line()?) {
+        let note =
+            format!("{}: it holds several patterns, and only the first is read", text.name());
+        if !header.warnings.contains(&note) {
+            header.warnings.push(note);
+        }
     }
     Ok(())
 }
@@ -48,7 +65,22 @@ pub fn write_comments(file: &str, sign: char, target: &mut impl Write) -> Result
 
 /// Finds the rule of a file that has been read to its end.
 pub fn settle(header: &mut Header) {
-    let Declared { rule, file } = std::mem::take(&mut header.declared);
+    let Declared { rule, file, overruled, mentioned, .. } = std::mem::take(&mut header.declared);
+    // Comments often speak of other rules, which only matters if nothing else names one.
+    let rival = overruled.or(mentioned.filter(|_| rule.is_none() && file.is_none()));
+    find_rule(header, rule, file);
+    if let (Some((line, rival)), Ok(own)) = (rival, &header.rule)
+        && let own = own.clone().unwrap_or_default()
+        && Rule::of_name(&rival).is_some_and(|rival| rival.dynamics != own.dynamics)
+    {
+        let why = format!("this line names the rule {}, but the file's is `{own}`", quote(&rival));
+        header.rule = Err(Error::input(why)
+            .at(format_args!("{}:{line}", header.name))
+            .with_help(format!("say which with {}", field("rule"))));
+    }
+}
+
+fn find_rule(header: &mut Header, rule: Option<(u64, String)>, file: Option<(u64, String)>) {
     let name = &header.name;
     let sections = file.as_ref().map(|(line, text)| Sections::new(name, *line, text));
     let own = sections.filter(Sections::define_a_rule).map(|it| it.parse(name).map(Arc::new));
@@ -56,6 +88,9 @@ pub fn settle(header: &mut Header) {
         Ok(own) => own,
         Err(error) => return header.rule = Err(error),
     };
+    let lines = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count();
+    let kept = own.as_ref().map_or(0, |own| lines(&own.text));
+    header.has_more |= file.as_ref().is_some_and(|(_, text)| lines(text) > kept);
     let (line, text) = match (rule, &own) {
         (Some(_), None) if matches!(header.rule, Ok(Some(_))) => return,
         (Some(rule), _) => rule,

@@ -36,6 +36,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
         is_used: Vec::new(),
     };
     let mut promised = None;
+    let mut ends_with_picture = false;
     while let Some(byte) = text.skip_while(|byte| byte.is_ascii_whitespace())? {
         if byte == b'#' {
             let line = text.rest_of_line()?;
@@ -50,6 +51,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
             continue;
         }
         let line = text.rest_of_line()?;
+        ends_with_picture = !byte.is_ascii_digit();
         squares
             .add(line.trim())
             .map_err(|why| text.error_at(text.position(), format!("in {}, {why}", quote(&line))))?;
@@ -60,14 +62,14 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
         let message = format!("it was cut short: it has {count} of its {promised} squares");
         return Err(Error::input(message).at(text.name()));
     }
-    // Golly writes no root as small as a leaf, and no square that the root is not made of.
-    let has_small_root = squares.lines.last().is_some_and(|&(level, _)| level <= LEAF_LEVEL);
-    if has_small_root || squares.is_used.iter().rev().skip(1).any(|is_used| !is_used) {
-        header.warnings.push(format!(
-            "{}: its last square does not look like the whole pattern, so the file may have been cut short",
-            text.name()
-        ));
+    // Golly's root is never a picture, and is made of all the other squares.
+    let has_loose_squares = squares.is_used.iter().rev().skip(1).any(|is_used| !is_used);
+    if promised.is_none() && (ends_with_picture || has_loose_squares) {
+        return Err(Error::input("it was cut short: its last square is not the whole pattern")
+            .at(text.name())
+            .with_help(format!("if it is whole, add the line `{COUNT_LABEL} {count}`")));
     }
+    header.has_more |= has_loose_squares;
     header.corner = Some([0; 2]);
     Ok(Store::Tree(Arc::new(squares.finish())))
 }

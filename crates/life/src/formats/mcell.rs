@@ -5,12 +5,11 @@ use std::sync::Arc;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::notes;
-use super::preamble::{self, too_far};
 use super::rle::{LETTERS, MAX_LIVE_RUN};
+use super::{notes, preamble};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
 use crate::evolution::parse_size;
-use crate::pattern::Header;
+use crate::pattern::{Header, too_far};
 use crate::rule::Rule;
 
 /// The families whose rules MCell spells as Golly does.
@@ -66,7 +65,8 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
                 settings.board = Some(size);
             }
             "#WRAP" => settings.wraps = value != "0",
-            _ if label.starts_with('#') => {}
+            "#MCELL" => {}
+            _ if label.starts_with('#') => header.has_more = true,
             _ => {
                 let why = format!("expected a line that starts with `#`, not {}", quote(&line));
                 return Err(text.error_at(position, why));

@@ -9,15 +9,18 @@ mod plaintext;
 mod preamble;
 mod rle;
 mod separators;
+mod titles;
 
 use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
 
+use statemill_runtime::files::Files;
 use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
-use self::preamble::{Body, too_far};
-use crate::cells::{Cells, MAX_COORDINATE, Store};
-use crate::pattern::{Header, Note, Pattern};
+use self::preamble::Body;
+use crate::cells::{Cells, Store};
+use crate::pattern::{Header, Note, Pattern, too_far};
 
 /// A format that patterns can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +41,7 @@ impl Format {
     }
 
     /// Fails if cells that may be in `states` states, in a rectangle of `size`, cannot be written.
-    #[doc(hidden)]
-    pub fn check_fit(self, states: usize, size: [u128; 2]) -> Result<()> {
+    pub(crate) fn check_fit(self, states: usize, size: [u128; 2]) -> Result<()> {
         if self == Self::Plaintext { plaintext::check_fit(states, size) } else { Ok(()) }
     }
 }
@@ -54,6 +56,17 @@ impl Pattern {
         let pattern = read_text(&mut text)?;
         // The checksum of gzip comes last.
         io::copy(&mut text, &mut io::sink())?;
+        Ok(pattern)
+    }
+
+    /// Reads the input at `path`. No output may replace it if that would lose a part of it.
+    #[doc(hidden)]
+    pub fn open(files: &Files, path: &Path) -> Result<Self> {
+        let (name, source) = files.open(path)?;
+        let pattern = Self::read(&name, source)?;
+        if pattern.header.has_more {
+            files.input_with_more(path)?;
+        }
         Ok(pattern)
     }
 
@@ -84,8 +97,7 @@ fn read_text(text: &mut Text) -> Result<Pattern> {
     };
     attached::settle(&mut header);
     let cells = Cells { store, origin: header.corner.unwrap_or([0; 2]) };
-    let corners = cells.bounds().into_iter().flat_map(|bounds| [bounds.first(), bounds.last()]);
-    if corners.flatten().any(|coordinate| coordinate.abs() > MAX_COORDINATE) {
+    if cells.is_too_far() {
         return Err(Error::limit(too_far()).at(text.name()));
     }
     Ok(Pattern { cells, header })
@@ -97,12 +109,8 @@ fn write(
     counts_squares: bool,
     target: impl Write,
 ) -> Result<()> {
-    let mut rule = pattern.header.rule.clone()?.unwrap_or_default();
-    rule.topology = pattern.header.topology.clone()?;
-    // A file without a position means the one that its grid gives it.
-    let (cells, _) = rule
-        .topology
-        .map_or(Ok((pattern.cells.clone(), None)), |grid| pattern.place(grid, true))?;
+    let rule = pattern.rule()?;
+    let cells = pattern.cells_on_own_grid()?;
     let has_states = rule.states() > 2 || cells.highest_state() > 1;
     let contents = Contents {
         cells,

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use statemill_runtime::Result;
-use statemill_runtime::text::Text;
+use statemill_runtime::text::{LOOKAHEAD, Text};
 
 use crate::pattern::{Header, Note};
 
@@ -22,13 +22,23 @@ pub fn keep(text: &Text, header: &mut Header, line: &str) {
     let note = (any_of(&["#N ", "#N\t", "!Name:"]).map(Note::Name))
         .or_else(|| any_of(&["#O ", "#O\t", "!Author:"]).map(Note::Author))
         .or_else(|| any_of(&["#C", "#D", "# ", "!"]).map(Note::Comment));
-    let Some(note) = note else { return };
+    let is_structure = |rest: &str| {
+        let label = rest.split_whitespace().next().unwrap_or_default();
+        ["", "N", "O", "R", "Life", "SQUARES"].iter().any(|known| known.eq_ignore_ascii_case(label))
+    };
+    let unlabelled = line.strip_prefix('#').filter(|rest| !is_structure(rest));
+    if let Some(note) = note.or(unlabelled.map(|rest| Note::Comment(rest.into()))) {
+        add(text, header, note);
+    }
+    header.has_more |= line.len() >= LOOKAHEAD;
+}
+
+pub fn add(text: &Text, header: &mut Header, note: Note) {
     if header.notes.len() < MAX_NOTES {
         header.notes.push(note);
-        if header.notes.len() == MAX_NOTES {
-            let name = text.name();
-            header.warnings.push(format!("{name}: only its first {MAX_NOTES} comments are kept"));
-        }
+    } else if !std::mem::replace(&mut header.has_more, true) {
+        let name = text.name();
+        header.warnings.push(format!("{name}: only its first {MAX_NOTES} comments are kept"));
     }
 }
 

@@ -59,12 +59,12 @@ struct Description {
 }
 
 impl Pattern {
-    /// The pattern of a universe, in the form that is quickest to write and read.
+    /// A pattern with a position, in the form that is quickest to write and read.
     #[doc(hidden)]
     pub fn to_packed(&self) -> Result<Vec<u8>> {
         let (grid, pieces) = pack(self)?;
         let description = Description {
-            rule: self.header.rule.clone()?.unwrap_or_default().to_whole_text(),
+            rule: self.rule()?.to_whole_text(),
             generation: self.generation(),
             grid,
             notes: self.header.notes.clone(),

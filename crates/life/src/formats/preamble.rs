@@ -1,18 +1,20 @@
 //! The lines above a pattern's cells, and the format that those cells are in.
 
 use statemill_runtime::message::field;
-use statemill_runtime::text::{LOOKAHEAD, Text, quote};
+use statemill_runtime::text::{LOOKAHEAD, Position, Text, quote};
 use statemill_runtime::{Error, Result};
 
+use super::titles::{Title, is_rle_header, labelled_rule};
 use super::{attached, notes};
 use crate::cells::MAX_COORDINATE;
-use crate::pattern::Header;
+use crate::pattern::{Header, too_far};
 use crate::rule::Rule;
 use crate::rule::file::Sections;
 use crate::topology::Topology;
 
 /// With more lines than this that are neither comments nor cells, the file is something else.
 const MAX_TITLE_LINES: usize = 100;
+const CODE_TAG: &[u8] = b"[code]";
 const FORMATS: &str = "statemill reads RLE, macrocell, plaintext, MCell, Life 1.05 and Life 1.06";
 
 pub enum Body {
@@ -25,6 +27,18 @@ pub enum Body {
     Points,
 }
 
+impl Body {
+    /// What people write such cells with, rightly or not.
+    fn symbols(&self) -> &'static str {
+        match self {
+            Self::Rle => "0123456789bo.$ABCDEFGHIJKLMNOPQRSTUVWX",
+            Self::Rows(_) => ".oO*xX01-_■□",
+            Self::Points => "0123456789-,;.()",
+            Self::Macrocell | Self::MCell => "",
+        }
+    }
+}
+
 /// What a comment says about where the cells lie.
 pub enum Placement {
     /// The corner of the whole pattern.
@@ -35,10 +49,18 @@ pub enum Placement {
 
 /// Reads up to the first line of cells, or to the header of an RLE file.
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
-    let mut titles = Vec::new();
+    let mut titles = Vec::<Title>::new();
     let mut block = None;
     let mut is_life_file = false;
     while text.peek()?.is_some() && titles.len() <= MAX_TITLE_LINES {
+        // Forums put this tag in front of what people post.
+        if text
+            .lookahead()?
+            .get(..CODE_TAG.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(CODE_TAG))
+        {
+            CODE_TAG.iter().for_each(|_| text.advance());
+        }
         let position = text.position();
         let whole_line = text.rest_of_line()?;
         let line = whole_line.trim().to_ascii_lowercase();
@@ -65,6 +87,10 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
                 *y += 1;
             }
             continue;
+        } else if let Some(rule) = labelled_rule(&whole_line) {
+            declare_rule(text, position.line, header, rule);
+            text.skip_line()?;
+            continue;
         }
         let is_title = !is_rle_header(&line)
             && !line.contains('$')
@@ -72,27 +98,33 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
             && rle_header_follows(text)?;
         match body_of(whole_line.trim(), block).filter(|_| !is_title) {
             Some(body) => {
-                if let Some((position, title)) = titles.first().filter(|_| !is_rle_header(&line)) {
-                    header
-                        .warnings
-                        .push(format!("{}:{position}: {title} was taken for a title", text.name()));
-                }
+                // A header says where the cells start.
+                let symbols = if is_rle_header(&line) { "" } else { body.symbols() };
+                titles.into_iter().try_for_each(|title| title.keep(text, header, symbols))?;
                 if matches!(body, Body::Rows(_)) && block.is_some() {
                     header.corner.get_or_insert([0; 2]);
                 }
                 return Ok(body);
             }
-            None => titles.push((position, quote(&whole_line))),
+            None => titles.push(Title { position, line: whole_line.trim().into() }),
         }
         text.skip_line()?;
     }
+    refuse_hash_rows(text, header)?;
     match titles.first() {
         None if is_life_file => Ok(Body::Points),
         None => Err(Error::input("there is no pattern in it").at(text.name()).with_help(FORMATS)),
-        Some((position, title)) => Err(text
-            .error_at(*position, format!("{title} does not start a pattern"))
+        Some(Title { position, line }) => Err(text
+            .error_at(*position, format!("{} does not start a pattern", quote(line)))
             .with_help(FORMATS)),
     }
+}
+
+/// For a file without live cells: fails if its comments may be its cells.
+pub fn refuse_hash_rows(text: &Text, header: &Header) -> Result<()> {
+    let Some(line) = header.declared.hash_row else { return Ok(()) };
+    let why = "its cells seem to be drawn with `#`, which starts a comment";
+    Err(text.error_at(Position { line, column: 1 }, why).with_help("draw live cells with O or *"))
 }
 
 fn body_of(line: &str, block: Option<[i128; 2]>) -> Option<Body> {
@@ -118,19 +150,9 @@ fn body_of(line: &str, block: Option<[i128; 2]>) -> Option<Body> {
     }
 }
 
-pub fn is_rle_header(line: &str) -> bool {
-    line.trim_start()
-        .strip_prefix(['x', 'X'])
-        .is_some_and(|rest| rest.trim_start().starts_with('='))
-}
-
 fn rle_header_follows(text: &mut Text) -> Result<bool> {
     let ahead = text.lookahead()?;
     Ok(String::from_utf8_lossy(&ahead[..ahead.len().min(LOOKAHEAD)]).lines().any(is_rle_header))
-}
-
-pub fn too_far() -> String {
-    format!("no cell may lie further than 2^{} from the origin", MAX_COORDINATE.ilog2())
 }
 
 /// Two whole numbers, with spaces, a comma or a semicolon between them.
@@ -165,6 +187,11 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         value.trim().replace(',', "").parse::<u128>().map_err(|_| bad("generation", value))
     };
     let mut placement = None;
+    if label.starts_with('#') && line.bytes().all(|byte| b"#. \t".contains(&byte)) {
+        header.declared.hash_row.get_or_insert(position.line);
+    }
+    // Without a space after its sign, a label belongs to the format and not to a comment.
+    let after_sign = line.trim().get(1..).filter(|rest| !rest.starts_with([' ', '\t']));
     match label.to_ascii_lowercase().as_str() {
         "#cxrle" => {
             for (key, value) in value.split_whitespace().filter_map(|field| field.split_once('=')) {
@@ -175,8 +202,11 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
                 }
             }
         }
+        _ if let Some(rule) = after_sign.and_then(labelled_rule) => {
+            declare_rule(text, position.line, header, rule)
+        }
         // XLife gives a position after `#R`, which Golly ignores.
-        "#r" | "!rule:" if pair(value).is_none() && !value.is_empty() => {
+        "#r" | "#rule" | "!rule" if pair(value).is_none() && !value.is_empty() => {
             declare_rule(text, position.line, header, value)
         }
         _ if label
@@ -189,8 +219,13 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         "#p" if value.is_empty() => placement = Some(Placement::Block([0; 2])),
         "#p" if pair(value).is_some() => placement = Some(Placement::Block(corner(value)?)),
         "!position:" if pair(value).is_some() => placement = Some(Placement::Whole(corner(value)?)),
-        "#g" | "!generation:" => header.generation = generation(value).unwrap_or(header.generation),
-        _ => notes::keep(text, header, line.trim()),
+        "#g" | "!generation:" if let Ok(own) = generation(value) => header.generation = own,
+        _ => {
+            if let Some(rule) = labelled_rule(value).filter(|rule| Rule::of_name(rule).is_some()) {
+                header.declared.mentioned.get_or_insert((position.line, rule.into()));
+            }
+            notes::keep(text, header, line.trim());
+        }
     }
     text.skip_line()?;
     Ok(placement)
@@ -199,7 +234,9 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
 /// Notes `rule`, which stands on `line`. If it needs a file, that is sought when all has been read.
 pub fn declare_rule(text: &Text, line: u64, header: &mut Header, rule: &str) {
     let place = |error: Error| error.at(format_args!("{}:{line}", text.name()));
-    header.declared.rule = Some((line, rule.into()));
+    if let Some(earlier) = header.declared.rule.replace((line, rule.into())) {
+        header.declared.overruled.get_or_insert(earlier);
+    }
     header.topology = Topology::of_rule(rule).map_err(place);
     header.rule = header.topology.clone().map(|topology| {
         let mut known = Rule::of_notation(&rule.split_whitespace().collect::<String>())?;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use statemill_runtime::text::{LOOKAHEAD, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::preamble::{self, Placement, too_far};
+use super::preamble::{self, Placement};
+use super::titles::is_rle_header;
 use super::{Contents, attached, notes};
 use crate::cells::{MAX_COORDINATE, Run, RunList, Store};
-use crate::pattern::Header;
+use crate::pattern::{Header, too_far};
 
 /// A longer run of live cells is taken for damage. Runs of dead cells may be of any length.
 pub const MAX_LIVE_RUN: u64 = 1 << 28;
@@ -20,12 +21,13 @@ const LINE_LENGTH: usize = 70;
 pub const LETTERS: u8 = 24;
 
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
-    if preamble::is_rle_header(&text.rest_of_line()?) {
+    if is_rle_header(&text.rest_of_line()?) {
         read_header(text, header)?;
     }
     let is_upper_case = is_upper_case(text, header)?;
     let mut runs = RunList::default();
     let [mut x, mut y] = [0; 2];
+    let mut size = [0; 2];
     loop {
         let next = text.skip_while(|byte| byte.is_ascii_whitespace())?;
         let position = text.position();
@@ -38,10 +40,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
         let count = read_count(text)?;
         let state = match text.peek()? {
             None => {
-                header.warnings.push(format!(
-                    "{}: there is no `!` at the end, so the file may have been cut short",
-                    text.name()
-                ));
+                end_without_mark(text, header, next.is_some(), size)?;
                 break;
             }
             Some(b'!') => {
@@ -56,7 +55,8 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
             }
             Some(_) => {
                 x += count;
-                read_state(text, is_upper_case)?
+                size = [size[0].max(x), y + 1];
+                read_state(text, is_upper_case, header)?
             }
         };
         if x.max(y) > MAX_COORDINATE {
@@ -76,8 +76,36 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
     Ok(Store::Runs(Arc::new(runs)))
 }
 
+/// Fails if a file without its `!`, whose cells have this `size`, shows that more is missing.
+fn end_without_mark(
+    text: &Text,
+    header: &mut Header,
+    is_in_run: bool,
+    size: [i128; 2],
+) -> Result<()> {
+    let [width, height] = header.size;
+    if is_in_run {
+        return Err(cut_short(text, "it ends with a count"));
+    }
+    if (0..2).any(|axis| (size[axis] as u128) < header.size[axis]) {
+        let why =
+            format!("it has {}x{} of its {width}x{height} cells and no `!`", size[0], size[1]);
+        return Err(cut_short(text, &why).with_help("if it is whole, end it with `!`"));
+    }
+    header.warnings.push(format!("{}: there is no `!` at its end", text.name()));
+    Ok(())
+}
+
+fn cut_short(text: &Text, why: &str) -> Error {
+    Error::input(format!("it was cut short: {why}")).at(text.name())
+}
+
 /// Keeps the comment lines that follow the line of the `!`. Anything else may stand there.
 fn read_last_notes(text: &mut Text, header: &mut Header) -> Result<()> {
+    text.advance();
+    if text.skip_while(|byte| b" \t".contains(&byte))?.is_some_and(|byte| byte != b'\n') {
+        attached::note_left_out(text, header)?;
+    }
     text.skip_line()?;
     while text.skip_while(|byte| byte.is_ascii_whitespace())? == Some(b'#') {
         let line = text.rest_of_line()?;
@@ -136,7 +164,7 @@ fn read_count(text: &mut Text) -> Result<i128> {
 }
 
 #[inline]
-fn read_state(text: &mut Text, is_upper_case: bool) -> Result<u8> {
+fn read_state(text: &mut Text, is_upper_case: bool, header: &Header) -> Result<u8> {
     let position = text.position();
     let state = match text
         .peek()?
@@ -150,6 +178,10 @@ fn read_state(text: &mut Text, is_upper_case: bool) -> Result<u8> {
             // Old files use these letters alone for live cells.
             let Some(letter @ b'A'..=b'X') = text.skip_while(|byte| byte.is_ascii_whitespace())?
             else {
+                let has_two_states = matches!(&header.rule, Ok(Some(rule)) if rule.states() == 2);
+                if text.peek()?.is_none() && !has_two_states && !matches!(header.rule, Ok(None)) {
+                    return Err(cut_short(text, "it ends within the two letters of a state"));
+                }
                 return Ok(1);
             };
             let state = (LETTERS * (prefix - b'o')).checked_add(letter - b'A' + 1);

@@ -85,8 +85,7 @@ impl Default for Film {
 
 impl Film {
     /// Fails if no film could have these fields.
-    #[doc(hidden)]
-    pub fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         if self.picture_size.iter().any(|&side| side > MAX_PICTURE_SIDE) {
             let message = format!("a picture's side may be at most {MAX_PICTURE_SIDE} pixels");
             return Err(Error::limit(message));
@@ -98,8 +97,7 @@ impl Film {
     }
 
     /// Fails if `job` cannot be filmed so, as far as that shows before it runs.
-    #[doc(hidden)]
-    pub fn check_job(&self, job: &Evolution) -> Result<()> {
+    pub(super) fn check_job(&self, job: &Evolution) -> Result<()> {
         if self.follow && rule_and_grid(job)?.1.is_finite() {
             let why = format!("{} needs a grid that is unbounded", field("follow"));
             return Err(Error::input(why));
@@ -196,10 +194,10 @@ fn searched(job: &Evolution) -> u128 {
     job.generations.clamp(SEARCHED_GENERATIONS, MAX_SEARCHED_GENERATIONS)
 }
 
-fn no_period(wish: &'static str, job: &Evolution) -> Error {
+fn no_period(flag: &'static str, job: &Evolution) -> Error {
     let why = format!(
         "{} needs a pattern that repeats, and this does not within {} generations",
-        field(wish),
+        field(flag),
         searched(job)
     );
     Error::input(why).with_help(format!(

@@ -47,8 +47,7 @@ pub struct Populations {
 
 impl History {
     /// The generations between two counts, in a run of `generations`.
-    #[doc(hidden)]
-    pub fn stride(&self, generations: u128) -> Result<u128> {
+    pub(super) fn stride(&self, generations: u128) -> Result<u128> {
         // HashLife is quickest with a power of two.
         let stride = self.every.unwrap_or(generations.div_ceil(DEFAULT_COUNTS).next_power_of_two());
         let every = field("every").is(stride);
@@ -62,8 +61,7 @@ impl History {
     }
 
     /// Runs `generations` of `universe`. If that is interrupted, `counts` has those so far.
-    #[doc(hidden)]
-    pub fn record(
+    pub(super) fn record(
         &self,
         universe: &mut Universe,
         generations: u128,
@@ -81,7 +79,6 @@ impl Job for History {
         let mut universe = Universe::new(context, job)?;
         let mut counts = Vec::new();
         self.record(&mut universe, job.generations, &mut counts)?;
-        let Report { answer: end, run, .. } = universe.summary()?;
-        Ok(Report::new(Populations { counts, end }, run))
+        Ok(universe.summary()?.map(|end| Populations { counts, end }))
     }
 }

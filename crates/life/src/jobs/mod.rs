@@ -6,5 +6,6 @@ pub mod census;
 pub mod film;
 pub mod history;
 pub mod identify;
+pub mod recording;
 pub mod run;
 pub mod search;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::evolution::{Edges, Engine, Evolution, Start, optional_size};
@@ -60,7 +61,7 @@ impl Fields {
             Start::Pattern(pattern) => {
                 // A file has a position, so it must be the one that the job gives the cells.
                 let (rule, topology) = rule_and_grid(job)?;
-                let (cells, _) = place(pattern, &rule, topology)?;
+                let cells = place(Monitor::of(&Context::new()), pattern, &rule, topology)?;
                 let format = Format::suiting(&cells);
                 let notes = pattern.header.notes.clone();
                 let mut text = Vec::new();

@@ -16,6 +16,7 @@ use crate::rule::Rule;
 use crate::soups::{
     Findings, Limits, LongestLived, Searcher, Seeds, SoupRule, Symmetry, UnsettledSoup,
 };
+use crate::universe::Stop;
 
 const MAX_ROOT_BYTES: usize = 256;
 
@@ -111,6 +112,19 @@ impl SplitJob for Search {
     type Plan = SearchPlan;
 
     fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<SearchPlan>> {
+        let (counted, outcome) = self.count_until_stopped(context, share)?;
+        outcome.map(|()| counted)
+    }
+}
+
+impl Search {
+    /// The soups that were counted, and the outcome, whose error says how to go on from them.
+    #[doc(hidden)]
+    pub fn count_until_stopped(
+        &self,
+        context: &Context,
+        share: &Share,
+    ) -> Result<(Counted<SearchPlan>, Result<()>)> {
         let Self { soups, first, symmetry, generations, .. } = *self;
         let root = self.root_for(share)?;
         if root.len() > MAX_ROOT_BYTES {
@@ -133,7 +147,20 @@ impl SplitJob for Search {
                     field("soup")
                 )));
         }
-        Counted::count(context, plan, &searcher, share)
+        let root = field("root").is(&plan.root);
+        let (counted, outcome) = Counted::count_until_stopped(context, plan, &searcher, share)?;
+        let done = counted.tally.soups;
+        let outcome = outcome.map_err(|error| match share {
+            Share { shard: None, checkpoint: None, .. } => {
+                let [first, soups] =
+                    [field("first").is(first + done), field("soups").is(soups - done)];
+                error.with_more_help(format!(
+                    "to search the other soups, use {root} {first} {soups}"
+                ))
+            }
+            _ => error,
+        });
+        Ok((counted, outcome))
     }
 }
 
@@ -167,6 +194,8 @@ pub struct Haul {
     pub unsettled_soups: u64,
     /// Those soups in order: the first thousand for each cause and period.
     pub unsettled: Vec<UnsettledSoup>,
+    /// Why there are fewer soups than were asked for, if there are.
+    pub stopped: Option<Stop>,
 }
 
 /// A search as its parts store it.
@@ -194,7 +223,7 @@ impl Plan for SearchPlan {
     }
 
     fn conclude(self, findings: Findings) -> Result<Haul> {
-        let Self { rule, symmetry, root, first, generations, .. } = self;
+        let Self { rule, symmetry, root, first, generations, soups: wanted } = self;
         let Findings { soups, objects, longest_lived, unsettled_soups, unsettled } = findings;
         let census: BTreeMap<_, _> =
             objects.iter().map(|(code, found)| (code.clone(), found.count)).collect();
@@ -212,6 +241,7 @@ impl Plan for SearchPlan {
             longest_lived,
             unsettled_soups,
             unsettled,
+            stopped: (soups < wanted).then_some(Stop::Interrupted),
         })
     }
 }

@@ -99,6 +99,11 @@ impl Dynamics {
         Self::new(states, vec![Test { counted: vec![1], condition }], next)
     }
 
+    pub fn is_generations(&self) -> bool {
+        let [test] = &self.tests[..] else { return false };
+        *self == Self::generations(self.states, test.condition.clone())
+    }
+
     pub fn conway() -> Self {
         Self::generations(2, Condition::totalistic(&[3], &[2, 3]))
     }

@@ -57,6 +57,11 @@ impl Rule {
         Some(Self { name, dynamics: Arc::new(dynamics), topology: None, file: None })
     }
 
+    /// The same, or the rule with this common name.
+    pub(crate) fn of_name(text: &str) -> Option<Self> {
+        Self::of_notation(text).or_else(|| Self::of_notation(named::common(text)?))
+    }
+
     fn of_file(file: Arc<RuleFile>) -> Self {
         let RuleFile { name, dynamics, .. } = &*file;
         Self { name: name.clone(), dynamics: dynamics.clone(), topology: None, file: Some(file) }

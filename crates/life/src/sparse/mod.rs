@@ -42,7 +42,7 @@ impl Sparse {
         (tiles * Tiles::bytes_each(setup.circuit.planes()) as f64) as u128
     }
 
-    /// An error of kind `Input`, here and in [`Self::advance`], says that the memory is too small.
+    /// A limit, here and in [`Self::advance`], says that the memory is too small.
     pub fn new(setup: &Setup, cpu: &Cpu, cells: &Cells) -> Result<Self> {
         let mut sparse = Self {
             cpu: cpu.clone(),

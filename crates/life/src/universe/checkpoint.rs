@@ -10,7 +10,7 @@ use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::stored::{self, Envelope, fingerprint};
 use statemill_runtime::{Context, Error, ErrorKind, Result};
 
-use super::Universe;
+use super::{Universe, place};
 use crate::cells::Cells;
 use crate::evolution::{Evolution, Start};
 use crate::formats::packed::{self, Planes};
@@ -54,9 +54,9 @@ impl Checkpoint {
         let (start, seed, first_generation) = match &job.start {
             Start::Pattern(pattern) => {
                 let Header { corner, size, generation, .. } = pattern.header;
-                let place =
+                let position =
                     serde_json::to_vec(&(corner, size, generation)).map_err(Error::system)?;
-                (fingerprint([pattern.identifying_text()?, place]), None, pattern.generation())
+                (fingerprint([pattern.identifying_text()?, position]), None, pattern.generation())
             }
             Start::Random { density, seed } => {
                 let [width, height] = job.size.unwrap_or(topology.size);
@@ -83,6 +83,10 @@ impl Checkpoint {
             .with_pattern(Pattern::placed(cells, &rule, generation, notes))
             .with_generations((first_generation + job.generations).saturating_sub(generation));
         let universe = Universe::new(context, &rest)?;
+        if let Some(pattern) = job.pattern() {
+            // A run that resumes has the notes of one that does not.
+            place(universe.setup.monitor(), pattern, &rule, topology)?;
+        }
         Ok((checkpoint, Universe { first_generation, planned: job.generations, seed, ..universe }))
     }
 

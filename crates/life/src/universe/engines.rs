@@ -1,12 +1,14 @@
 //! The cells in the hands of one engine, and their moves to another engine, window or device.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
-use statemill_runtime::{Error, ErrorKind, Result, Run};
+use statemill_runtime::offload::Offload;
+use statemill_runtime::{Error, Result, Run};
 
 use super::budget::HashLifeBudget;
 use super::layouts::{Layout, Layouts};
@@ -31,6 +33,8 @@ const GENERATIONS_TO_FILL: u128 = 8;
 pub enum Stop {
     /// The next generation needs more memory than the job may take.
     MaxMemory,
+    /// The job was cancelled. Only the command shows such a result; a library call fails.
+    Interrupted,
 }
 
 /// Where the next piece of work should end at the latest, and where the job will.
@@ -58,10 +62,9 @@ struct Rescue {
 pub struct Engines {
     clock: Clock,
     state: State,
-    /// The dense engine's device.
+    /// The device that the job asks for, and a GPU that the dense engine uses in its place.
     backend: Backend,
-    /// Cleared once a GPU has been asked for.
-    may_move: bool,
+    unasked: Offload<Backend>,
     rescue: Option<Rescue>,
     budget: HashLifeBudget,
     layouts: Layouts,
@@ -116,14 +119,17 @@ impl Engines {
                 return Err(Error::input(format!("HashLife cannot run this job: {why}"))
                     .with_help(format!("use {}", field("engine").is("auto"))));
             }
-            (_, Some(_)) => Engine::Dense,
+            (_, Some(why)) => {
+                log::info!("HashLife and tiles are out of the question: {why}");
+                Engine::Dense
+            }
             (engine, None) => engine,
         };
         Ok(Self {
             clock: Clock { generation, cell_updates: 0.0 },
             state: State::Idle(cells),
             backend,
-            may_move: true,
+            unasked: Offload::new(&setup.context, None),
             rescue: None,
             budget: HashLifeBudget::new(engine),
             layouts: Layouts::new(obstacle.is_none()),
@@ -209,8 +215,8 @@ impl Engines {
 
     fn judge_tiles(&mut self, outcome: Result<()>) -> Result<()> {
         match outcome {
-            Err(error) if error.kind() == ErrorKind::Limit => {
-                self.layouts.rule_out(Layout::Tiles);
+            Err(error) if error.is_limit() => {
+                self.rule_out(Layout::Tiles, &error);
                 self.release()
             }
             outcome => outcome,
@@ -227,6 +233,7 @@ impl Engines {
             Ok(()) => Ok(()),
             Err(Halt::Failed(error)) => Err(error),
             Err(Halt::Full) => {
+                self.log("leaving HashLife, since one generation no longer fits the memory");
                 self.budget.rule_out_hashlife();
                 self.release()
             }
@@ -234,6 +241,7 @@ impl Engines {
                 let cells = self.held_cells()?;
                 self.inform_budget(setup, &cells, &cells.measures());
                 if self.budget.gives_up_on_hashlife(goal.target - self.generation()) {
+                    self.log("leaving HashLife, which has used up its share of the time");
                     self.state = State::Idle(cells);
                 }
                 Ok(())
@@ -249,6 +257,10 @@ impl Engines {
         }
         self.inform_budget(setup, &cells, &measures);
         if self.budget.prefers_hashlife(goal.target - self.generation()) {
+            self.log(match self.budget.allows_stepping() {
+                true => "trying HashLife, since stepping would take long enough to repay that",
+                false => "using HashLife, since it was asked for or stepping does not fit",
+            });
             return self.start_hashlife(setup, &cells).map(|()| None);
         }
         if !self.budget.allows_stepping() {
@@ -258,6 +270,12 @@ impl Engines {
             self.budget.rule_out_stepping();
             return Ok(None);
         };
+        self.log(match layout {
+            Layout::Tiles => "stepping tiles, since the cells are few, scattered or mostly settled",
+            Layout::Window => {
+                "stepping one window, since tiles cannot be used or would save little"
+            }
+        });
         let started = match layout {
             Layout::Tiles => self.start_sparse(setup, &cells),
             Layout::Window => {
@@ -267,15 +285,27 @@ impl Engines {
             }
         };
         match started {
-            // The job was valid, so only its size can be at fault now.
-            Err(error) if error.kind() == ErrorKind::Limit => self.layouts.rule_out(layout),
+            Err(error) if error.is_limit() => self.rule_out(layout, &error),
             other => other?,
         }
         Ok(None)
     }
 
+    fn rule_out(&mut self, layout: Layout, error: &Error) {
+        self.log(format_args!("trying another layout: {}", error.unspelled()));
+        self.layouts.rule_out(layout);
+    }
+
+    fn log(&self, choice: impl Display) {
+        log::info!("generation {}: {choice}", self.generation());
+    }
+
+    fn dense_backend(&self) -> &Backend {
+        self.unasked.get().unwrap_or(&self.backend)
+    }
+
     fn inform_budget(&mut self, setup: &Setup, cells: &Cells, measures: &Measures) {
-        let seconds = self.layouts.seconds_per_generation(setup, measures, &self.backend);
+        let seconds = self.layouts.seconds_per_generation(setup, measures, self.dense_backend());
         self.budget.learn_of(cells, measures, seconds);
     }
 
@@ -286,8 +316,11 @@ impl Engines {
                 self.state = State::HashLife(Box::new(hashlife));
                 self.is_hashlife_last = true;
             }
-            Err(Halt::Failed(error)) if error.kind() != ErrorKind::Limit => return Err(error),
-            Err(_) => self.budget.rule_out_hashlife(),
+            Err(Halt::Failed(error)) if !error.is_limit() => return Err(error),
+            Err(_) => {
+                self.log("leaving HashLife, since the cells do not fit its memory");
+                self.budget.rule_out_hashlife();
+            }
         }
         self.budget.hashlife_took(0, start.elapsed());
         self.elapsed += start.elapsed();
@@ -308,10 +341,12 @@ impl Engines {
         source: Source,
         generations: u128,
     ) -> Result<()> {
-        let seconds = Layouts::window_seconds(setup, frame, &self.backend);
+        let seconds = Layouts::window_seconds(setup, frame, self.dense_backend());
         self.find_gpu(setup, seconds, generations + GENERATIONS_TO_FILL);
-        let dense = match Dense::new(setup, &self.backend, frame, &source) {
-            Err(error) if self.leaves_gpu(setup, &error)? => {
+        let dense = match Dense::new(setup, self.dense_backend(), frame, &source) {
+            Err(error) if self.unasked.get().is_some() => {
+                self.unasked.decline(&setup.context, &error);
+                self.layouts.set_on_gpu(false);
                 Dense::new(setup, &self.backend, frame, &source)
             }
             dense => dense,
@@ -319,7 +354,7 @@ impl Engines {
         self.state = State::Dense(dense?);
         self.is_hashlife_last = false;
         let generation = self.generation();
-        self.rescue = self.is_on_unasked_gpu().then_some(Rescue { frame, source, generation });
+        self.rescue = self.unasked.get().map(|_| Rescue { frame, source, generation });
         Ok(())
     }
 
@@ -338,33 +373,13 @@ impl Engines {
 
     /// Makes a GPU the dense engine's device if that pays. Returns whether it did.
     fn find_gpu(&mut self, setup: &Setup, cpu_seconds_each: f64, generations: u128) -> bool {
-        if self.may_move
-            && cpu_seconds_each > GPU_SECONDS_PER_GENERATION
-            && let Some(gpu) =
-                Backend::faster_gpu(&setup.context, cpu_seconds_each * generations as f64)
-        {
-            self.backend = Backend::Gpu(gpu);
-            self.may_move = false;
-            self.layouts.set_on_gpu(true);
-            return true;
-        }
-        false
-    }
-
-    /// Goes back to the CPU after `error`, if it came from a GPU that nobody asked for.
-    fn leaves_gpu(&mut self, setup: &Setup, error: &Error) -> Result<bool> {
-        // A grid that is too large for the GPU is no failure to warn of.
-        let leaves = self.is_on_unasked_gpu()
-            && (Backend::gives_way(&setup.context, error) || error.kind() == ErrorKind::Limit);
-        if leaves {
-            self.backend = Backend::of(&setup.context)?;
-            self.layouts.set_on_gpu(false);
-        }
-        Ok(leaves)
-    }
-
-    fn is_on_unasked_gpu(&self) -> bool {
-        !self.may_move && matches!(self.backend, Backend::Gpu(_))
+        let cpu_seconds = cpu_seconds_each * generations as f64;
+        let has_moved = cpu_seconds_each > GPU_SECONDS_PER_GENERATION
+            && self
+                .unasked
+                .move_if_faster(&setup.context, cpu_seconds, |gpu| Ok(Backend::Gpu(gpu)));
+        self.layouts.set_on_gpu(self.unasked.get().is_some());
+        has_moved
     }
 
     /// Does `action`. If an unasked GPU fails in it, the CPU catches up first and does it again.
@@ -373,20 +388,17 @@ impl Engines {
         setup: &Setup,
         action: impl Fn(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let error = match action(self) {
-            Err(error) if error.kind() == ErrorKind::System => error,
-            outcome => return outcome,
-        };
-        let Some(rescue) = self.rescue.take() else { return Err(error) };
-        if !self.leaves_gpu(setup, &error)? {
-            return Err(error);
-        }
+        let outcome = action(self);
+        let (Err(error), Some(_)) = (&outcome, &self.rescue) else { return outcome };
+        self.unasked.recover(&setup.context, error.clone())?;
+        self.layouts.set_on_gpu(false);
+        let rescue = self.rescue.take().expect("it was there");
         let goal = Goal { target: self.generation(), horizon: self.generation() };
         self.state = State::Dense(Dense::new(setup, &self.backend, rescue.frame, &rescue.source)?);
         self.clock.generation = rescue.generation;
         while self.generation() < goal.target {
             if self.work(setup, goal)?.is_some() {
-                return Err(error);
+                return outcome;
             }
         }
         action(self)
@@ -436,7 +448,7 @@ impl Engines {
     pub fn run(&self, setup: &Setup, generations: u128) -> Result<Run> {
         let (backend, work, method) = match self.is_hashlife_last {
             true => (Backend::of(&setup.context)?, generations as f64, "hashlife"),
-            false => (self.backend.clone(), self.clock.cell_updates, "dense"),
+            false => (self.dense_backend().clone(), self.clock.cell_updates, "dense"),
         };
         let mut run = backend.run(self.elapsed, work);
         run.method = Some(method);

@@ -7,6 +7,7 @@ mod layouts;
 
 use serde::Serialize;
 use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Report, Result};
 
@@ -55,20 +56,17 @@ pub struct Universe {
     seed: Option<u64>,
     stopped: Option<Stop>,
     notes: Vec<Note>,
-    warnings: Vec<String>,
 }
 
 impl Universe {
     /// The start of `job`. Its number of generations only guides the choice of a device.
     pub fn new(context: &Context, job: &Evolution) -> Result<Self> {
-        let setup = Setup::new(context, job)?;
-        let mut warnings = Vec::new();
+        let setup = Setup::new(&context.clone().keeping_notes(), job)?;
         let mut seed = None;
         let engines = match &job.start {
             Start::Pattern(pattern) => {
                 check_age(pattern.generation(), job.generations)?;
-                let (cells, warning) = place(pattern, &setup.rule, setup.topology)?;
-                warnings.extend(warning);
+                let cells = place(setup.monitor(), pattern, &setup.rule, setup.topology)?;
                 Engines::with_cells(&setup, job, cells, pattern.generation())?
             }
             &Start::Random { density, seed: own_seed } => {
@@ -85,7 +83,6 @@ impl Universe {
             seed,
             stopped: None,
             notes: job.pattern().map(|pattern| pattern.header.notes.clone()).unwrap_or_default(),
-            warnings,
         })
     }
 
@@ -185,11 +182,6 @@ impl Universe {
         &self.setup.rule
     }
 
-    /// What was assumed in order to put the pattern on its grid.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
     /// The grid, if it is bounded on all sides.
     pub fn grid(&self) -> Option<BoundingBox> {
         let topology = self.setup.topology;
@@ -221,7 +213,8 @@ impl Universe {
             seed: self.seed,
             seed_version: self.seed.map(|_| SEED_VERSION),
         };
-        Ok(Report::new(summary, self.engines.run(&self.setup, generations)?))
+        let run = self.engines.run(&self.setup, generations)?;
+        self.setup.context.noting(|_| Ok(Report::new(summary, run)))
     }
 
     /// The cells as they are now. A job that starts from them goes on as this one would.
@@ -258,12 +251,13 @@ fn check_age(generation: u128, more: u128) -> Result<()> {
     Ok(())
 }
 
-/// The cells of `pattern` where a job puts them, and a warning if they had to be moved.
+/// The cells of `pattern` where a job puts them. `monitor` gets the notes on their file and place.
 pub(crate) fn place(
+    monitor: Monitor,
     pattern: &Pattern,
     rule: &Rule,
     topology: Topology,
-) -> Result<(Cells, Option<String>)> {
+) -> Result<Cells> {
     let highest = usize::from(pattern.cells.highest_state());
     if highest >= rule.states() {
         let message = format!(
@@ -277,5 +271,7 @@ pub(crate) fn place(
         return Err(Error::input(message).at(&pattern.header.name).with_help(help));
     }
     let own_grid = pattern.header.topology.clone().ok().flatten().unwrap_or(Topology::UNBOUNDED);
-    pattern.place(topology, own_grid == topology)
+    let (cells, moved) = pattern.place(topology, own_grid == topology)?;
+    monitor.note_all(pattern.warnings().iter().chain(&moved));
+    Ok(cells)
 }

@@ -5,9 +5,9 @@ use std::io::Write;
 use crate::common::{GLIDER, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Evolution, Format, Pattern, Universe};
-use statemill_runtime::ErrorKind;
+use statemill_life::{Evolution, Format, Identify, Pattern, Universe};
 use statemill_runtime::testing::{for_all, reference};
+use statemill_runtime::{ErrorKind, Job};
 
 fn refusal(bytes: &[u8]) -> String {
     let error = Pattern::read("in", bytes)
@@ -106,10 +106,42 @@ fn a_flag_replaces_a_rule_that_we_lack() {
 }
 
 #[test]
-fn doubtful_files_get_a_warning() {
-    assert!(pattern("x = 3, y = 3\nbo$2bo$").warnings()[0].contains("cut short"));
-    assert!(pattern("The glider\n.O\n..O\nOOO").warnings()[0].starts_with("in:1:1: `The glider`"));
-    assert!(pattern(GLIDER).warnings().is_empty());
+fn a_rule_is_found_wherever_it_is_declared() {
+    for start in [
+        "[code]x = 3, y = 3, rule = B2/S\n",
+        "[CODE]#r B2/S\n",
+        "A ship\nRule: B2/S\nx = 3, y = 3\n",
+        "rule = b2s\n",
+        "#Rule: B2/S\n",
+        "!Rule:Seeds\n",
+        "Also a ship in B3/S23\nx = 3, y = 3, rule = B2/S\n",
+    ] {
+        let read = pattern(&format!("{start}{GLIDER}[/code]"));
+        assert_eq!(read.rule().unwrap().to_string(), "B2/S", "{start}");
+        assert_eq!(read.population().to_u128(), Some(5));
+    }
+}
+
+#[test]
+fn what_is_left_out_reaches_the_report() {
+    for (text, expected) in [
+        ("x = 3, y = 3\nbo$2bo$3o", &["in: there is no `!` at its end"][..]),
+        ("3o!\nx = 1, y = 1\no!", &["in: it holds several patterns, and only the first is read"]),
+        ("The glider\n.O\n..O\nOOO", &[]),
+        ("[M2] (golly 3.3)\n#R /2/3\n1 0 0 1 0\n2 0 1 0 0", &[]),
+    ] {
+        let job = Evolution::new(pattern(text), 1);
+        assert_eq!(job.run(&reference(), ()).unwrap().warnings, expected);
+        assert_eq!(Identify::default().run(&reference(), &job).unwrap().warnings, expected);
+    }
+}
+
+#[test]
+fn rle_that_is_cut_anywhere_before_its_last_row_is_refused() {
+    let whole = "x = 12, y = 3, rule = 2/2/50\n12A$3.pA$5.B!";
+    for len in "x = 12, y = 3".len()..whole.len() - ".B!".len() {
+        assert!(refusal(&whole.as_bytes()[..len]).starts_with("in"), "{len}");
+    }
 }
 
 #[test]
@@ -132,6 +164,17 @@ fn bad_files_are_refused_with_the_place() {
         ("#CXRLE Pos=1\nx = 1, y = 1\no!", "in:1:1: `1` is not a position"),
         (".O\nO\t\tO\nOOO", "in: it has tabs"),
         ("OO\n\tOO", "in: it has tabs"),
+        ("x = 3, y = 3\nbo$2bo$", "cut short: it has 3x2 of its 3x3 cells"),
+        ("bo$2bo$3", "cut short: it ends with a count"),
+        ("x = 2, y = 1, rule = 2/2/50\nAp", "cut short: it ends within"),
+        ("##..\n##..\n....\n", "in:1:1: its cells seem to be drawn with `#`"),
+        ("##\n##\n", "drawn with `#`"),
+        ("X.X\n.O.\n", "in:1:1: `X.X` may be a title, or a row of cells"),
+        ("AB2C\nA$B!", "may be a title, or a row of cells"),
+        ("> x = 3, y = 1, rule = B2/S\n3o!", "may be a title, or a header"),
+        ("A replicator (B36/S23)\nx = 3, y = 1\n3o!", "in:1: this line names the rule `B36/S23`"),
+        ("! Rule: HighLife\nOOO", "names the rule `HighLife`"),
+        ("#r B2/S\nx = 3, y = 1, rule = B3/S23\n3o!", "names the rule `B2/S`"),
         (".O\n.Z", "in:2:2: expected"),
         ("#Life 1.06\n0 0\n1 one", "in:3:1: expected two"),
         ("[M2]\n*$\n4 1 7 0 0", "in:3:1: in `4 1 7 0 0`, square 7 has not"),
@@ -166,7 +209,7 @@ fn a_macrocell_file_cut_at_a_line_is_never_taken_for_whole() {
         assert!(refusal(lines[..len].concat().as_bytes()).contains("cut short"), "{len}");
         // Golly's files do not say how long they are.
         let gollys = [&lines[..1], &lines[2..len]].concat().concat();
-        assert!(len < 5 || pattern(&gollys).warnings()[0].contains("cut short"), "{len}");
+        assert!(len < 5 || refusal(gollys.as_bytes()).contains("cut short"), "{len}");
     }
 }
 

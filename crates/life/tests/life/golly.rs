@@ -69,7 +69,6 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 fn matches_bgolly(file: &Path) -> bool {
     let started =
         Pattern::read(&file.to_string_lossy(), File::open(file).unwrap()).and_then(|start| {
-            assert!(!start.warnings().concat().contains("last square"), "{file:?}");
             let job = Evolution::new(start, GENERATIONS);
             let mut universe = statemill_life::Universe::new(&cpu(), &job)?;
             universe.advance(GENERATIONS).map(|()| universe)

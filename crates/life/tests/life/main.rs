@@ -2,6 +2,7 @@
 
 mod common;
 mod devices;
+mod editing;
 mod files;
 mod golly;
 mod hashlife;

@@ -182,3 +182,32 @@ fn damaged_files_are_read_or_refused() {
         }
     });
 }
+
+#[test]
+fn a_table_may_have_the_remarks_that_golly_passes_over() {
+    let head = "n_states:3\nneighborhood:vonNeumann\nsymmetries:rotate4\n";
+    let population = |lines: &str| {
+        let file =
+            format!("x = 3, y = 1, rule = T\nA.B!\n@RULE T\n@TABLE\n{head}{lines}\n0,2,0,0,0,1");
+        let universe = Universe::new(&reference(), &Evolution::new(pattern(&file), 3));
+        universe.and_then(|mut universe| universe.advance(3).and(universe.summary()))
+    };
+    for (lines, expected) in [
+        ("0,1,0,0,0,2 grows the arm", 28),
+        ("0,1,0,0,0,2 // a: b, c", 28),
+        ("0,1,0,0,0,2;", 28),
+        ("0,1,0,0,0,2,1", 28),
+        ("010002 grows", 28),
+        ("Var a={1}\n0,a,0,0,0,2", 28),
+        ("0,1,0,0,0,2\nn_states:3;\nneighborhood:vonNeumann\nsymmetries:rotate4", 28),
+        ("0,1,0,0,0,2\nsymmetries:none", 8),
+    ] {
+        assert_eq!(
+            population(lines).unwrap().answer.population.to_u128(),
+            Some(expected),
+            "{lines}"
+        );
+    }
+    let of_moore = population("0,1,0,0,0,0,0,0,0,2").unwrap_err();
+    assert!(of_moore.to_string().contains("has 6 fields, and this has 10"), "{of_moore}");
+}

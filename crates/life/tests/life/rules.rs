@@ -1,7 +1,7 @@
 //! Spellings of rules, and what patterns turn out to be under them.
 
 use crate::common::{GLIDER, R_PENTOMINO, outcome, pattern, soup};
-use statemill_life::{Evolution, Identify, Identity, Kind, Rule};
+use statemill_life::{Evolution, Identify, Identity, Kind, Pattern, Rule};
 use statemill_runtime::Context;
 use statemill_runtime::Job;
 use statemill_runtime::testing::reference;
@@ -153,4 +153,24 @@ fn a_hexagonal_object_has_one_code_in_all_twelve_orientations() {
         cells = cells.iter().map(turned).collect();
     }
     assert_eq!(codes.len(), 1);
+}
+
+#[test]
+fn dying_cells_have_catagolues_layers() {
+    for (rule, cells, code) in
+        [("/2/3", "2A$2B!", "xq1_03_3"), ("345/2/4", "2A$2B$2C!", "xq1_11_66_22")]
+    {
+        let identity = identity(&format!("#r {rule}\n{cells}"), 9);
+        assert_eq!(identity.apgcode.as_deref(), Some(code));
+    }
+    for states in [3, 4, 5, 9, 67, 256] {
+        let rule: Rule = format!("/2/{states}").parse().unwrap();
+        let rows = Vec::from_iter((1..states).flat_map(|state: u16| [state as u8; 2]));
+        let ship = Pattern::from_states(2, &rows).unwrap().with_rule(rule.clone());
+        let name = |ship| Identify::default().run(&Context::new(), &Evolution::new(ship, 0));
+        let code = name(ship).unwrap().answer.apgcode.unwrap();
+        let again = name(Pattern::from_apgcode_in(&code, &rule).unwrap()).unwrap().answer;
+        assert_eq!((again.settles_after, again.apgcode), (Some(0), Some(code.clone())));
+        assert!(Pattern::from_apgcode(&code).is_err());
+    }
 }

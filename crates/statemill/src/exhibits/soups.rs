@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use statemill_runtime::files::{Files, Output};
+use statemill_runtime::files::{Files, Output, Table};
 use statemill_runtime::text::printable;
 
-use super::markov::csv_line;
 use super::numbers::{count, counted, rounded};
 use crate::Result;
 use crate::life::{Ash, Haul, Pattern};
@@ -140,30 +139,39 @@ impl CensusFiles {
 
     /// Saves all, even if one fails.
     pub fn save<'a>(&self, answer: impl Into<Listing<'a>>) -> Result<()> {
+        self.save_after(Ok(()), answer)
+    }
+
+    /// As [`super::Exhibits::save_after`].
+    pub fn save_after<'a>(
+        &self,
+        outcome: Result<()>,
+        answer: impl Into<Listing<'a>>,
+    ) -> Result<()> {
         let listing = answer.into();
-        let saved = self.0.iter().map(|(output, format)| {
-            output.write(|target| {
-                let mut target = BufWriter::new(target);
-                match format {
-                    Format::Csv => listing.write_csv(&mut target)?,
-                    Format::Html => listing.write_html(&mut target)?,
-                }
-                Ok(target.flush()?)
-            })
-        });
-        Vec::from_iter(saved).into_iter().collect()
+        let write = |format, target: &mut dyn Write| match format {
+            Format::Csv => listing.write_csv(target),
+            Format::Html => listing.write_html(target),
+        };
+        let Err(mut stop) = outcome else {
+            let saved = self.0.iter().map(|(output, format)| output.write(|to| write(*format, to)));
+            return saved.fold(Ok(()), Result::and);
+        };
+        for (output, format) in &self.0 {
+            stop = output.write_part(stop, |target| write(*format, target));
+        }
+        Err(stop)
     }
 }
 
 impl Listing<'_> {
     pub fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        writeln!(target, "apgcode,name,count,share,samples")?;
+        let mut table = Table::new(target, ["apgcode", "name", "count", "share", "samples"])?;
         for Row { apgcode, name, count, share, seeds } in &self.rows {
-            let name = name.unwrap_or_default();
-            let seeds = csv_line([seeds.join(" ")].iter());
-            writeln!(target, "{apgcode},{name},{count},{share:e},{seeds}")?;
+            let share = format!("{share:e}");
+            table.row(&[apgcode, &name.unwrap_or_default(), count, &share, &seeds.join(" ")])?;
         }
-        Ok(())
+        table.finish()
     }
 
     /// The page needs no other file and runs no script.

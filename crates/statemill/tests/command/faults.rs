@@ -40,10 +40,31 @@ fn ctrl_c_saves_the_generation_reached() {
     let folder = Folder::new();
     // The checkpoint appears once the run has begun.
     let script = format!(
-        "\"$0\" {SOUP}e15 -o end.rle --checkpoint saved & until [ -e saved ]; do sleep 0.01; done; kill -INT $!; wait $!"
+        "\"$0\" {SOUP}e15 -o end.rle -o end.png -o run.gif --checkpoint saved & until [ -e saved ]; do sleep 0.01; done; kill -INT $!; wait $!"
     );
-    folder.shell(&script).fails(130, "was saved");
+    folder.write("end.png", "old");
+    let saved = "is in end.rle; the part that was done is in end.partial.png; run.gif was not made";
+    folder.shell(&script).fails(130, saved);
+    assert!(folder.text("end.png") == "old" && !folder.path("run.gif").exists());
     assert!(folder.answer("life run end.rle -g 0")["population"].as_u64() > Some(0));
+}
+
+#[test]
+fn ctrl_c_shows_the_census_of_the_soups_so_far() {
+    let folder = Folder::new();
+    folder.write("a.csv", "old");
+    let script = "\"$0\" life search --soups 1e12 --json -o a.csv --checkpoint saved & \
+                  until [ -e saved ]; do sleep 0.01; done; sleep 0.1; kill -INT $!; wait $!";
+    let ran = folder.shell(script);
+    ran.fails(130, "the part that was done is in a.partial.csv");
+    let part: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    let again = format!("life search --root {} --soups {} -o b.csv", part["root"], part["soups"]);
+    assert_eq!(folder.answer(&again)["census"], part["census"]);
+    assert_eq!(part["stopped"], "interrupted");
+    assert_eq!(
+        [folder.text("a.csv"), folder.text("a.partial.csv")],
+        ["old", &folder.text("b.csv")]
+    );
 }
 
 #[test]

@@ -59,6 +59,40 @@ fn a_pattern_advances_in_place() {
 }
 
 #[test]
+fn a_pattern_is_not_advanced_in_place_if_a_part_of_its_file_would_be_lost() {
+    let folder = Folder::new();
+    let icons = "@RULE T\n@TABLE\nn_states:2\nneighborhood:Moore\nsymmetries:none\n@ICONS\ncircles";
+    for text in [GLIDER.repeat(2), "o$o! Found in 1970.".into(), format!("3o!\n{icons}")] {
+        folder.write("in.rle", &text);
+        folder
+            .run("life run in.rle -g 4 -o in.rle")
+            .fails(2, "in.rle: it holds more than was read");
+        assert_eq!(folder.text("in.rle"), text);
+        folder.output("life run in.rle -g 4 -o out.rle");
+    }
+}
+
+#[test]
+fn a_note_is_shown_once_and_is_in_the_result_even_if_it_is_quiet_or_resumes() {
+    let folder = Folder::new();
+    folder.write("in.rle", "3o");
+    let note = "in.rle: there is no `!` at its end";
+    assert_eq!(folder.run("life identify in.rle").err, format!("warning: {note}\n"));
+    for _ in 0..2 {
+        let answer = folder.answer("life run in.rle -g 4 --quiet --checkpoint saved");
+        assert_eq!(answer["warnings"], serde_json::json!([note]));
+    }
+}
+
+#[test]
+fn verbose_gives_each_choice_of_engine() {
+    let folder = Folder::new();
+    folder.write("glider.rle", GLIDER);
+    assert!(folder.run("life run glider.rle -g 2^60 -v").err.contains("trying HashLife, since"));
+    assert_eq!(folder.run("life run glider.rle -g 2^60").err, "");
+}
+
+#[test]
 fn a_dash_is_standard_output_and_the_report_makes_room() {
     let folder = Folder::new();
     let ran = folder.run("sync census --states 2 --csv -");

@@ -58,6 +58,11 @@ impl Neighbourhood {
         })
     }
 
+    /// Whether some neighbourhood has this many neighbours.
+    pub fn has_ring_of(len: usize) -> bool {
+        NEIGHBOURHOODS.iter().any(|known| known.ring.len() == len)
+    }
+
     /// The centre and then the ring.
     pub fn offsets(&self) -> Vec<(i32, i32)> {
         [&[(0, 0)], self.ring].concat()

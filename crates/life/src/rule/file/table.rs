@@ -14,21 +14,22 @@ use crate::rule::dynamics::parse_states;
 const MAX_STATES_WITHOUT_COMMAS: usize = 10;
 
 pub fn read(section: &Section) -> Result<Diagram> {
-    let mut lines = section.lines().peekable();
-    let mut settings = HashMap::new();
-    while let Some(line) = lines.next_if(|line| line.text.contains(':')) {
-        let (key, value) = line.setting().expect("it has a colon");
-        let key = key.replace("neighbourhood", "neighborhood");
+    // As in Golly, the last of a repeated setting holds for the whole table.
+    let (settings, lines): (Vec<_>, Vec<_>) =
+        section.lines().partition(|line| key_of(line).is_some());
+    let mut latest = HashMap::new();
+    for line in settings {
+        let (key, value) = key_of(&line).expect("it is a setting");
         if !["n_states", "neighborhood", "symmetries"].contains(&&*key) {
             let key = quote(&key);
             return Err(line.error(format!("{key} is not n_states, neighborhood or symmetries")));
         }
-        settings.insert(key, (line, value.to_owned()));
+        latest.insert(key, (line, value));
     }
-    let first = lines.peek().copied().unwrap_or(section.heading);
+    let first = lines.first().copied().unwrap_or(section.heading);
     let setting = |key: &str| {
         let missing = || first.error(format!("`{key}:` must come before the table's other lines"));
-        settings.get(key).ok_or_else(missing)
+        latest.get(key).ok_or_else(missing)
     };
     let (line, value) = setting("n_states")?;
     let states = parse_states(value).map_err(|why| line.error(why))?;
@@ -41,14 +42,28 @@ pub fn read(section: &Section) -> Result<Diagram> {
     let mut table = Table { states, neighbourhood, variables: HashMap::new(), builder };
     for line in lines {
         match line.text.split_once([' ', '\t']) {
-            Some(("var", rest)) => table.define(rest).map_err(|why| line.error(why))?,
-            _ if line.text.contains(':') => {
-                return Err(line.error("settings must come before the table's other lines"));
+            Some((word, rest)) if word.eq_ignore_ascii_case("var") => {
+                table.define(rest).map_err(|why| line.error(why))?
             }
+            _ if line.text.starts_with("//") => {}
             _ => table.add_transition(line)?,
         }
     }
     table.builder.finish().map_err(|why| Error::limit(why).at(section.heading.place()))
+}
+
+/// The key of a line such as `n_states:4`, and the first word of its value.
+fn key_of<'a>(line: &Line<'a>) -> Option<(String, &'a str)> {
+    let (key, value) = line.text.split_once(':')?;
+    let key = key.trim().to_ascii_lowercase().replace("neighbourhood", "neighborhood");
+    let value = without_remark(value).split_whitespace().next().unwrap_or_default();
+    key.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_').then_some((key, value))
+}
+
+/// `text` up to a `;` or a `//`.
+fn without_remark(text: &str) -> &str {
+    let text = text.split_once("//").map_or(text, |(before, _)| before);
+    text.split_once(';').map_or(text, |(before, _)| before)
 }
 
 struct Table<'a> {
@@ -63,7 +78,7 @@ impl<'a> Table<'a> {
     /// `a={1,2,b}`. A variable may be defined again.
     fn define(&mut self, text: &'a str) -> Result<(), String> {
         const FORM: &str = "a variable looks like `var a={0,1,2}`";
-        let (name, list) = text.split_once('=').ok_or(FORM)?;
+        let (name, list) = without_remark(text).split_once(['=', '{']).ok_or(FORM)?;
         let mut values = Vec::new();
         for field in list.split([',', '{', '}', ' ', '\t']).filter(|field| !field.is_empty()) {
             for state in self.values(field)? {
@@ -97,17 +112,31 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The fields of a transition. As in Golly, whatever follows them is a remark.
     fn fields<'b>(&self, text: &'b str) -> Result<Vec<&'b str>, String> {
-        let mut fields: Vec<_> =
-            text.split([',', ' ', '\t']).filter(|field| !field.is_empty()).collect();
-        if self.states <= MAX_STATES_WITHOUT_COMMAS && text.bytes().all(|c| c.is_ascii_digit()) {
-            fields = (0..text.len()).map(|place| &text[place..=place]).collect();
-        }
         let Neighbourhood { name, ring, .. } = self.neighbourhood;
         let wanted = ring.len() + 2;
-        if fields.len() != wanted {
-            let given = fields.len();
+        let text = without_remark(text);
+        let mut fields: Vec<_> =
+            text.split([',', ' ', '\t']).filter(|field| !field.is_empty()).collect();
+        let digits = |field: &str| field.bytes().take_while(u8::is_ascii_digit).count();
+        let is_compact = digits(text) >= wanted || digits(text) == text.len();
+        if self.states <= MAX_STATES_WITHOUT_COMMAS && is_compact {
+            fields = (0..digits(text)).map(|place| &text[place..=place]).collect();
+        }
+        let given = fields.len();
+        let is_of_another_neighbourhood = given > wanted
+            && Neighbourhood::has_ring_of(given - 2)
+            && fields.iter().all(|field| self.values(field).is_ok());
+        if given < wanted || is_of_another_neighbourhood {
             return Err(format!("a {name} transition has {wanted} fields, and this has {given}"));
+        }
+        fields.truncate(wanted);
+        if let Some(last) = fields.last_mut()
+            && !self.variables.contains_key(last)
+            && digits(last) > 0
+        {
+            *last = &last[..digits(last)];
         }
         Ok(fields)
     }

@@ -90,17 +90,15 @@ impl Start {
         checkpoint: Option<&Path>,
     ) -> Result<Evolution> {
         let mut job = match (&self.file, &self.soup, &self.apgcode) {
-            (Some(path), ..) => {
-                let pattern =
-                    session.open(path).and_then(|(name, source)| Pattern::read(&name, source))?;
-                session.warn(pattern.warnings());
-                Evolution::new(pattern, generations)
-            }
+            (Some(path), ..) => Evolution::new(Pattern::open(&session.files, path)?, generations),
             (_, Some(seed), _) => Evolution::new(
                 Pattern::from_soup(seed, self.symmetry.unwrap_or_default())?,
                 generations,
             ),
-            (.., Some(code)) => Evolution::new(Pattern::from_apgcode(code)?, generations),
+            (.., Some(code)) => {
+                let rule = self.rule.as_deref().map(str::parse).transpose()?.unwrap_or_default();
+                Evolution::new(Pattern::from_apgcode_in(code, &rule)?, generations)
+            }
             _ => Evolution::random(
                 self.random.unwrap_or_default(),
                 self.seed.or_stored(checkpoint)?,

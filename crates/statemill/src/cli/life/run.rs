@@ -8,8 +8,8 @@ use super::{Start, parse_generations};
 use crate::Result;
 use crate::cli::session::Session;
 use crate::cli::signals::shutdown;
-use crate::exhibits::life::{Recording, Wishes};
-use crate::life::{Film, History, Viewport, parse_size};
+use crate::exhibits::life::PopulationFiles;
+use crate::life::{Ending, Film, History, Recording, Viewport, parse_size};
 
 #[derive(Args)]
 pub struct Run {
@@ -69,18 +69,16 @@ impl Run {
             .with_follow(self.follow)
             .with_one_period(self.one_period);
         film.viewport = self.viewport;
-        let wishes = Wishes {
-            output: &self.output,
-            population: &self.population,
-            checkpoint: self.checkpoint.as_deref(),
-            history,
-            film,
-        };
-        self.checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
-        let recording = Recording::new(&session.files, wishes)?;
-        let job =
-            self.start.job(session, self.generations.unwrap_or(0), self.checkpoint.as_deref())?;
+        let checkpoint = self.checkpoint.as_deref();
+        checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
+        let history = (!self.population.is_empty()).then_some(history);
+        let recording = Recording::new(&session.files, &self.output, checkpoint, history, film)?;
+        let populations = PopulationFiles::new(&session.files, &self.population)?;
+        let job = self.start.job(session, self.generations.unwrap_or(0), checkpoint)?;
         let set_saving = |is_saving| shutdown().is_saving = is_saving;
-        recording.run(&session.context, &job, set_saving, |report, _| session.report(&report))
+        recording.run(&session.context, &job, set_saving, |Ending { report, outcome, .. }| {
+            let saved = populations.save_after(outcome, &report.answer);
+            session.report(&report.map(|populations| populations.end)).and(saved)
+        })
     }
 }

@@ -29,6 +29,18 @@ impl Screen {
         Ok([columns.max(1), rows.saturating_sub(1).max(1).saturating_mul(2)])
     }
 
+    /// Shows `text` in place of any picture.
+    pub fn draw_text(&self, text: &str) -> io::Result<()> {
+        let lines = text.replace('\n', "\r\n");
+        execute!(
+            io::stdout(),
+            ResetColor,
+            Clear(ClearType::All),
+            cursor::MoveTo(0, 0),
+            Print(lines)
+        )
+    }
+
     pub fn draw(&self, picture: &Picture, status: &str) -> io::Result<()> {
         let mut frame = Vec::new();
         let [width, height] = picture.size();

@@ -8,12 +8,13 @@ use clap::Args;
 use super::census::{facts_of, with_rows};
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
+use crate::cli::signals::shutdown;
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, counted};
 use crate::exhibits::Exhibit;
 use crate::exhibits::soups::{CensusFiles, Listing};
 use crate::life::{self, Haul, Symmetry};
-use crate::{Result, SplitJob};
+use crate::{Error, ErrorKind, Result};
 
 /// So many of the commonest objects are printed, as many of the rarest, and some unsettled soups.
 const SHOWN_OBJECTS: usize = 12;
@@ -57,8 +58,15 @@ impl Search {
             .with_rule(self.rule.parse()?)
             .with_generations(self.generations);
         job.root = self.root;
-        let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
-        report.map_or(Ok(()), |report| session.report(&report).and(files.save(&report.answer)))
+        shutdown().is_saving = true;
+        let (counted, outcome) = job.count_until_stopped(&session.context, &share)?;
+        let is_worth_showing =
+            |error: &Error| error.kind() == ErrorKind::Interrupted && share.shard.is_none();
+        if !outcome.as_ref().err().is_none_or(is_worth_showing) {
+            return outcome;
+        }
+        let Some(report) = self.sharing.finish(session, counted)? else { return Ok(()) };
+        session.report(&report).and(files.save_after(outcome, &report.answer))
     }
 }
 

@@ -17,8 +17,17 @@ use crate::cli::words::count;
 use crate::life::{Universe, View};
 use crate::{Error, ErrorKind, Result};
 
-const KEYS: &str = "Keys: space pauses, n steps, arrows or hjkl pan, + and - zoom, f fits, ] and [ change the speed, q quits.";
-const HINT: &str = "space n ←↑↓→ +- f [] q";
+const KEYS: &str = "\
+Keys:
+  space          pause, or go on
+  n              take one step
+  arrows, hjkl   pan
+  + -            zoom in and out
+  f              fit the pattern in the view
+  ] [            go faster and slower
+  ?              show these keys
+  q              quit";
+const HINT: &str = "? for keys";
 /// The pixels of a frame that does not go to a terminal.
 const PLAIN_PIXELS: [u16; 2] = [128, 64];
 /// The longest wait before a signal is noticed.
@@ -49,6 +58,8 @@ struct Player {
     delay: Duration,
     step: u128,
     is_paused: bool,
+    /// Whether the keys are on the screen, in place of the cells.
+    shows_keys: bool,
     /// Whether the view widens to keep all the cells in it. Moving it by hand ends that.
     follows: bool,
 }
@@ -61,7 +72,6 @@ impl Watch {
             &context,
             &self.start.job(session, self.generations.unwrap_or(0), None)?,
         )?;
-        session.warn(universe.warnings());
         let area = universe.area()?;
         let mut player = Player {
             view: universe.view_of(area, PLAIN_PIXELS),
@@ -70,6 +80,7 @@ impl Watch {
             delay: Duration::from_millis(self.delay.into()),
             step: self.step.clamp(1, MAX_STEP),
             is_paused: false,
+            shows_keys: false,
             follows: true,
         };
         if io::stdout().is_terminal() && !session.settings.json {
@@ -123,11 +134,15 @@ impl Player {
         let mut due = Instant::now() + self.delay;
         let mut is_stale = true;
         while !cancel.load(Ordering::Relaxed) {
-            if std::mem::take(&mut is_stale) {
+            if is_stale && self.shows_keys {
+                screen.draw_text(&format!("{KEYS}\n\nPress any other key to go back."))?;
+            } else if is_stale {
                 let status = self.look(screen.pixels()?)?;
                 screen.draw(&self.universe.picture(self.view)?, &format!("{status}  {HINT}"))?;
             }
-            let wait = if self.is_paused {
+            is_stale = false;
+            let is_still = self.is_paused || self.shows_keys;
+            let wait = if is_still {
                 POLL
             } else {
                 due.saturating_duration_since(Instant::now()).min(POLL)
@@ -138,7 +153,7 @@ impl Player {
                 }
                 event.as_key_press_event().map_or(Ok(()), |key| self.press(key.code))?;
                 is_stale = true;
-            } else if !self.is_paused && Instant::now() >= due {
+            } else if !is_still && Instant::now() >= due {
                 if self.has_ended() {
                     return Ok(());
                 }
@@ -154,6 +169,8 @@ impl Player {
         let [across, down] = self.view.size().map(|side| (side / 8).max(1) as i16);
         let view = self.view;
         match key {
+            _ if self.shows_keys => self.shows_keys = false,
+            KeyCode::Char('?') => self.shows_keys = true,
             KeyCode::Left | KeyCode::Char('h') => self.view = view.panned([-across, 0]),
             KeyCode::Right | KeyCode::Char('l') => self.view = view.panned([across, 0]),
             KeyCode::Up | KeyCode::Char('k') => self.view = view.panned([0, -down]),
