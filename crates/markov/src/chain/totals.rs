@@ -25,7 +25,9 @@ const EXACT: f64 = 1e-9;
 
 pub fn is_called_total(name: &str) -> bool {
     let letters = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
-    NAMES.iter().any(|total| letters.clone().eq(total.chars()))
+    // A chain may have millions of names, and most fail on their last letter.
+    let last = letters.clone().next_back();
+    NAMES.iter().any(|total| total.chars().next_back() == last && letters.clone().eq(total.chars()))
 }
 
 impl ChainBuilder {
