@@ -9,12 +9,12 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
-use statemill::exhibits::markov::{Distribution, StudyTable, prepare_direct};
+use statemill::exhibits::markov::{SimulationExhibits, StudyTable};
 use statemill::markov::{
-    Chain, Check, Describe, DirectResult, DirectSimulation, Opener, Point, Question, Race, Reading,
-    Simulation, SimulationResult, Solve, Source, Walk,
+    Chain, Check, Describe, Opener, Point, Question, Race, Reading, Simulation, Solve, Source,
+    Study, Walk,
 };
-use statemill::{Context, Error, Job, Report, Result};
+use statemill::{Error, Job, Result};
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
@@ -43,24 +43,24 @@ type Copies = HashMap<PathBuf, Vec<u8>>;
 #[pyclass(frozen, from_py_object, module = "statemill._native.markov")]
 #[derive(Clone)]
 struct Loaded {
-    source: Source,
+    source: Arc<Source>,
     /// No output may replace these.
     paths: Vec<PathBuf>,
     /// What another process needs to read it again, if that was asked for.
     copies: Arc<Copies>,
-    /// Whether the chain's warnings have been given.
-    has_warned: bool,
+    /// Whether it belongs to a `markov.Chain`.
+    is_built: bool,
 }
 
 /// Opens the files that Python holds, and else those on the disk.
-struct Shelf<'a> {
+struct Inputs<'a> {
     work: &'a Work,
     /// Whether to keep a copy of each.
     keeps: bool,
     opened: Mutex<(Vec<PathBuf>, Copies)>,
 }
 
-impl Opener for Shelf<'_> {
+impl Opener for Inputs<'_> {
     fn open(&self, path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
         let (paths, copies) = &mut *self.opened.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(bytes) = copies.get(path) {
@@ -83,10 +83,10 @@ impl Opener for Shelf<'_> {
     }
 }
 
-impl Shelf<'_> {
-    fn into_loaded(self, source: Source, has_warned: bool) -> Loaded {
+impl Inputs<'_> {
+    fn into_loaded(self, source: Source, is_built: bool) -> Loaded {
         let (paths, copies) = self.opened.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Loaded { source, paths, copies: copies.into(), has_warned }
+        Loaded { source: source.into(), paths, copies: copies.into(), is_built }
     }
 }
 
@@ -103,30 +103,15 @@ impl Loaded {
 }
 
 impl Loaded {
-    fn claim(&self, work: &Work) -> Result<()> {
-        self.paths.iter().try_for_each(|path| work.files.input(path))
-    }
-
-    fn chain(&mut self, work: &Work) -> Result<Chain> {
-        self.chain_in(work, &work.context)
-    }
-
-    fn chain_for_trials(&mut self, work: &Work) -> Result<Chain> {
-        Source::suggesting_direct(&work.context, |context| self.chain_in(work, context))
-    }
-
-    fn chain_in(&mut self, work: &Work, context: &Context) -> Result<Chain> {
-        self.claim(work)?;
-        let chain = self.source.chain(context)?;
-        if !std::mem::replace(&mut self.has_warned, true) {
-            chain.warnings().iter().for_each(|warning| Monitor::of(context).warn(warning));
+    /// The source, for a job that may not write over its files.
+    fn source(&self, work: &Work) -> Result<&Source> {
+        self.paths.iter().try_for_each(|path| work.files.input(path))?;
+        if self.is_built {
+            // Its notes were heard when it was built, so now they only go into the results.
+            let unheard = work.context.clone().with_warnings(drop);
+            Monitor::of(&unheard).note_all(self.source.warnings());
         }
-        Ok(chain)
-    }
-
-    fn warn_of_reading(&self, work: &Work) {
-        let warnings = self.source.warnings().iter().filter(|_| !self.has_warned);
-        warnings.for_each(|warning| Monitor::of(&work.context).warn(warning));
+        Ok(&self.source)
     }
 
     fn choose_rewards(&self, question: &mut Question) {
@@ -150,7 +135,7 @@ enum Given<'py> {
     File(PathBuf),
 }
 
-type Load = Box<dyn FnOnce(&Shelf, &Reading, [bool; 2]) -> Result<Source> + Send>;
+type Load = Box<dyn FnOnce(&Inputs, &Reading, [bool; 2]) -> Result<Source> + Send>;
 
 impl Given<'_> {
     fn into_load(self) -> Load {
@@ -162,8 +147,8 @@ impl Given<'_> {
             (Vec::from_iter(entries), texts)
         };
         match self {
-            Self::File(path) => Box::new(move |shelf, reading, [has_labels, has_rewards]| {
-                Source::open(shelf, &path, reading, has_labels, has_rewards)
+            Self::File(path) => Box::new(move |inputs, reading, [has_labels, has_rewards]| {
+                Source::open(inputs, &path, reading, has_labels, has_rewards)
             }),
             Self::Numbered(states, entries) => {
                 let (entries, _) = owned(entries);
@@ -202,9 +187,9 @@ fn load(
     let reading: Reading = call.job(keywords)?;
     let load = given.into_load();
     call.run(move |work| {
-        let shelf = Shelf { work, keeps, opened: Mutex::new((Vec::new(), copies)) };
-        let source = load(&shelf, &reading, amendments)?;
-        Ok(shelf.into_loaded(source, false))
+        let inputs = Inputs { work, keeps, opened: Mutex::new((Vec::new(), copies)) };
+        let source = load(&inputs, &reading, amendments)?;
+        Ok(inputs.into_loaded(source, false))
     })
 }
 
@@ -215,30 +200,41 @@ type Amendment = (Vec<(String, String)>, Option<PathBuf>, Vec<String>, Option<Ve
 fn amend(call: Call, loaded: Loaded, amendment: Amendment, keeps: bool) -> PyResult<Loaded> {
     let (constants, labels, named_rewards, listed_rewards) = amendment;
     call.run(move |work| {
-        let Loaded { mut source, paths, copies, has_warned } = loaded;
+        let Loaded { source, paths, copies, is_built } = loaded;
+        let mut source = Arc::unwrap_or_clone(source);
         let copies = if keeps { Arc::unwrap_or_clone(copies) } else { Copies::new() };
-        let shelf = Shelf { work, keeps, opened: Mutex::new((paths, copies)) };
+        let inputs = Inputs { work, keeps, opened: Mutex::new((paths, copies)) };
         constants.iter().for_each(|(name, value)| source.set_constant(name, value));
-        labels.iter().try_for_each(|path| source.open_labels(&shelf, path))?;
-        source.open_rewards(&shelf, &named_rewards)?;
+        labels.iter().try_for_each(|path| source.open_labels(&inputs, path))?;
+        source.open_rewards(&inputs, &named_rewards)?;
         listed_rewards.iter().try_for_each(|rewards| source.set_rewards("the rewards", rewards))?;
-        Ok(shelf.into_loaded(source, has_warned))
+        Ok(inputs.into_loaded(source, is_built))
     })
 }
 
 /// The same with its states, which it keeps; their number, that of its transitions, and whether it has rates.
 #[pyfunction]
-fn build(call: Call, mut loaded: Loaded) -> PyResult<(Loaded, usize, usize, bool)> {
+fn build(call: Call, loaded: Loaded) -> PyResult<(Loaded, usize, usize, bool)> {
     call.run(move |work| {
-        let chain = loaded.chain(work)?;
-        Ok((loaded, chain.states().len(), chain.transitions(), chain.is_continuous()))
+        let chain = loaded.source(work)?.chain(&work.context)?;
+        Ok((
+            Loaded { is_built: true, ..loaded },
+            chain.states().len(),
+            chain.transitions(),
+            chain.is_continuous(),
+        ))
     })
 }
 
 #[pyfunction]
-fn states(call: Call, mut loaded: Loaded) -> PyResult<Vec<String>> {
+fn states(call: Call, loaded: Loaded) -> PyResult<Vec<String>> {
     call.run(move |work| {
-        Ok(loaded.source.chain(&work.context)?.states().map(String::from).collect())
+        Ok(loaded
+            .source
+            .chain(&work.context.clone().with_warnings(drop))?
+            .states()
+            .map(String::from)
+            .collect())
     })
 }
 
@@ -252,7 +248,7 @@ fn exhibits(work: &Work, (csv, plot): &Outputs) -> Result<Exhibits> {
 fn solve(
     call: Call,
     keywords: &Bound<PyDict>,
-    mut loaded: Loaded,
+    loaded: Loaded,
     within: Option<String>,
     outputs: Outputs,
 ) -> PyResult<Json> {
@@ -262,149 +258,78 @@ fn solve(
         within.iter().try_for_each(|within| job.set_within(within))?;
         let exhibits = exhibits(work, &outputs)?;
         let mut table = StudyTable::over_horizons(&job, &exhibits)?;
-        let Report { answer, run, .. } = job.run_each(&work.context, &loaded.chain(work)?)?;
-        answer.iter().for_each(|solution| table.add_solution(solution));
+        let report = job.run_each(&work.context, loaded.source(work)?)?;
+        report.answer.iter().for_each(|solution| table.add_solution(solution));
         table.save(&exhibits, Ok(()))?;
-        Json::of(&Vec::from_iter(answer.iter().map(|solution| Report::new(solution, run.clone()))))
+        Json::of(&Vec::from_iter(report.answer.iter().map(|solution| report.with_answer(solution))))
     })
 }
 
-/// Properties, a file of more, and whether a direct simulation was asked for.
-type Asked = (Vec<String>, Option<PathBuf>, bool);
+/// Some properties, and a file of more.
+type Properties = (Vec<String>, Option<PathBuf>);
 
 #[pyfunction]
 fn simulate(
     call: Call,
     keywords: &Bound<PyDict>,
-    tracing: &Bound<PyDict>,
     loaded: Loaded,
-    asked: Asked,
+    properties: Properties,
     outputs: Outputs,
 ) -> PyResult<Json> {
-    let (inline, file, is_direct) = asked;
-    let mut job = DirectSimulation::new(call.seeded_job(keywords)?);
-    job.trace = call.job(tracing)?;
-    let has_trials = keywords.contains("trials")?;
-    loaded.choose_rewards(&mut job.simulation.question);
-    inline.iter().for_each(|property| job.add_property(property));
+    let mut job: Simulation = call.seeded_job(keywords)?;
+    loaded.choose_rewards(&mut job.question);
+    properties.0.iter().for_each(|property| job.add_property(property));
     call.run(move |work| {
-        if let Some(path) = file {
+        if let Some(path) = properties.1 {
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        if !has_trials {
-            job.simulation.trials = job.default_trials();
-        }
-        let exhibits = exhibits(work, &outputs)?;
-        loaded.claim(work)?;
-        loaded.source.require_one_chain_for(&work.share)?;
-        if is_direct || job.is_needed_for(&loaded.source) {
-            Json::of(&simulate_directly(work, job, loaded, &exhibits)?)
-        } else {
-            Json::of(&walk_table(work, job.simulation, loaded, &exhibits)?)
-        }
-    })
-}
-
-fn walk_table(
-    work: &Work,
-    mut job: Simulation,
-    mut loaded: Loaded,
-    exhibits: &Exhibits,
-) -> Result<Vec<Point<SimulationResult>>> {
-    if !loaded.is_study() {
-        let chain = loaded.chain_for_trials(work)?;
-        job.distribution |= exhibits.any();
-        let report = work.split(&job, &chain)?;
-        if exhibits.any() {
-            exhibits.save(&Distribution::new(&work.context, &chain, &job, &report.answer)?)?;
-        }
-        return Ok(vec![Point::new(&[], report)]);
-    }
-    let mut table = StudyTable::over_constants(&loaded.source, exhibits)?;
-    let mut points = Vec::new();
-    let outcome = Source::suggesting_direct(&work.context, |building| {
-        loaded.source.for_each_chain(building, |constants, chain| {
-            let report = job.run(&work.context, chain)?;
-            table.add_simulation(constants, &job, &report.answer);
-            points.push(Point::new(constants, report));
+        let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
+        let mut saved = SimulationExhibits::new(&mut job, source, &exhibits)?;
+        let mut points = Vec::new();
+        let mut keep = |point| {
+            saved.add(&job, &point);
+            points.push(point);
             Ok(())
-        })
-    });
-    table.save(exhibits, outcome).map(|()| points)
-}
-
-fn simulate_directly(
-    work: &Work,
-    mut job: DirectSimulation,
-    mut loaded: Loaded,
-    exhibits: &Exhibits,
-) -> Result<Vec<Point<DirectResult>>> {
-    prepare_direct(&mut job, &loaded.source, exhibits)?;
-    loaded.warn_of_reading(work);
-    if !loaded.is_study() {
-        let report = work.split(&job, &loaded.source)?;
-        exhibits.save(&report.answer)?;
-        return Ok(vec![Point::new(&[], report)]);
-    }
-    let mut table = StudyTable::over_constants(&loaded.source, exhibits)?;
-    let mut points = Vec::new();
-    let outcome = loaded.source.for_each_setting(|constants, source| {
-        let report = job.run(&work.context, source)?;
-        for estimate in &report.answer.estimates {
-            table.add_simulation(constants, &job.simulation, estimate);
-        }
-        points.push(Point::new(constants, report));
-        Ok(())
-    });
-    table.save(exhibits, outcome).map(|()| points)
+        };
+        let outcome = if work.cluster.is_some() || work.share.checkpoint.is_some() {
+            keep(Point::new(&[], work.split(&job, source)?))
+        } else {
+            Study::new(job.clone()).for_each(&work.context, source, keep)
+        };
+        saved.save(&work.context, &job, source, outcome)?;
+        Json::of(&points)
+    })
 }
 
 #[pyfunction]
-fn simulate_part(
-    call: Call,
-    order: Order,
-    mut loaded: Loaded,
-    is_direct: bool,
-) -> PyResult<String> {
-    call.run(move |work| match is_direct {
-        true => work.part::<DirectSimulation>(&order, &loaded.source),
-        false => work.part::<Simulation>(&order, &loaded.source.chain(&work.context)?),
-    })
+fn simulate_part(call: Call, order: Order, loaded: Loaded) -> PyResult<String> {
+    call.run(move |work| work.part::<Simulation>(&order, loaded.source(work)?))
 }
 
 #[pyfunction]
 fn check(
     call: Call,
     keywords: &Bound<PyDict>,
-    mut loaded: Loaded,
-    inline: Vec<String>,
-    file: Option<PathBuf>,
+    loaded: Loaded,
+    properties: Properties,
     outputs: Outputs,
 ) -> PyResult<Json> {
     let mut job: Check = call.job(keywords)?;
-    inline.iter().for_each(|property| job.add_property(property));
+    properties.0.iter().for_each(|property| job.add_property(property));
     call.run(move |work| {
-        if let Some(path) = file {
+        if let Some(path) = properties.1 {
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        job.validate()?;
-        loaded.claim(work)?;
-        let exhibits = exhibits(work, &outputs)?;
-        let mut table = StudyTable::over_constants(&loaded.source, &exhibits)?;
+        let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
+        let mut table = StudyTable::over_constants(source, &exhibits)?;
         let mut points = Vec::new();
-        let mut visit = |constants: &[_], chain: &Chain| {
-            job.for_each(&work.context, chain, |report| {
-                table.add_check(constants, &report.answer);
-                points.push(Point::new(constants, report));
-                Ok(())
-            })
-        };
-        let outcome = match loaded.is_study() {
-            true => loaded.source.for_each_chain(&work.context, visit),
-            false => visit(&[], &loaded.chain(work)?),
-        };
+        let outcome = Study::new(job).for_each_property(&work.context, source, |point| {
+            table.add_check(&point);
+            points.push(point);
+            Ok(())
+        });
         table.save(&exhibits, outcome)?;
         Json::of(&points)
     })
@@ -414,44 +339,38 @@ fn check(
 fn describe(
     call: Call,
     keywords: &Bound<PyDict>,
-    mut loaded: Loaded,
+    loaded: Loaded,
     dot: Option<PathBuf>,
 ) -> PyResult<Json> {
     let job: Describe = call.job(keywords)?;
     call.run(move |work| {
         let dot = work.files.optional_output(dot.as_deref(), &["dot", "gv"])?;
-        let chain = loaded.chain(work)?;
-        dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
-        Json::of(&job.run(&work.context, &chain)?)
+        let (context, source) = (&work.context, loaded.source(work)?);
+        dot.iter()
+            .try_for_each(|dot| dot.write(|target| source.chain(context)?.write_dot(target)))?;
+        Json::of(&job.run(context, source)?)
     })
 }
 
 #[pyfunction]
-fn walk(
-    call: Call,
-    keywords: &Bound<PyDict>,
-    mut loaded: Loaded,
-    is_direct: bool,
-) -> PyResult<Json> {
+fn walk(call: Call, keywords: &Bound<PyDict>, loaded: Loaded) -> PyResult<Json> {
     let mut job: Walk = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| {
-        let Report { answer, run, .. } = if is_direct || job.must_be_direct_for(&loaded.source) {
-            loaded.warn_of_reading(work);
-            job.run_directly(&work.context, &loaded.source)?
-        } else {
-            job.run(&work.context, &loaded.chain_for_trials(work)?)?
-        };
-        // An exception would lose the path that shows the way to the fault.
-        answer.fault().iter().for_each(|fault| Monitor::of(&work.context).warn(fault.unspelled()));
-        let paths = answer.to_vec()?;
-        Json::of(&Vec::from_iter(paths.iter().map(|path| Report::new(path, run.clone()))))
+        let report = work.context.noting(|context| {
+            let report = job.run(context, loaded.source(work)?)?;
+            // An exception would lose the path that shows the way to the fault.
+            Monitor::of(context).note_all(report.answer.fault().map(Error::unspelled));
+            Ok(report)
+        })?;
+        let paths = report.answer.to_vec()?;
+        Json::of(&Vec::from_iter(paths.iter().map(|path| report.with_answer(path))))
     })
 }
 
 #[pyfunction]
-fn race(call: Call, keywords: &Bound<PyDict>, mut loaded: Loaded) -> PyResult<Json> {
+fn race(call: Call, keywords: &Bound<PyDict>, loaded: Loaded) -> PyResult<Json> {
     let mut job: Race = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
-    call.run(move |work| Json::of(&job.run(&work.context, &loaded.chain(work)?)?))
+    call.run(move |work| Json::of(&job.run(&work.context, loaded.source(work)?)?))
 }

@@ -5,13 +5,12 @@ holds an edge list, or a dense, sparse or labelled matrix whose rows are the sou
 labels a matrix's states are its row numbers.
 """
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from fractions import Fraction
 from pathlib import Path as _Path
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar, Unpack
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -81,7 +80,10 @@ class Reading(Layout, total=False):
 
 
 class Results(list[_Result], Generic[_Result]):
-    """The results of a study."""
+    """The results of a study. They are false if any of them is, or if there are none."""
+
+    def __bool__(self) -> bool:
+        return len(self) > 0 and all(self)
 
     def rows(self) -> list[dict[str, Any]]:
         """Flat dictionaries, with the constants first. A key that no result has is left out."""
@@ -126,6 +128,7 @@ class Solution(Record):
     absolute_error: float | None
     states: int
     transitions: int
+    warnings: list[str]
     run: Run
 
 
@@ -138,12 +141,16 @@ class Proportion(Record):
 
 
 class Mean(Record):
-    """A mean with its interval. Only counts have a least and a greatest."""
+    """A mean with its interval. Only counts have a least and a greatest.
+
+    The interval of a reward or a time is `approximate` unless a trial's value has a known range.
+    """
 
     mean: float
     low: float | None
     high: float | None
     standard_deviation: float | None
+    approximate: bool | None
     min: int | None
     max: int | None
 
@@ -172,16 +179,28 @@ class Test(Record):
     holds: bool | None
     error: float
 
+    def __bool__(self) -> bool:
+        return self.holds is True
+
 
 class Series(Record):
-    """One variable of a trace. `quantiles` has a row for each time and a column for each share."""
+    """One variable of a trace. `quantiles` has a row for each time and a column for each share.
+
+    Where a quantile depends on trials that were cut off, it is NaN, and so they are all floats.
+    """
 
     name: str
     mean: NDArray[np.float64]
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     standard_deviation: NDArray[np.float64]
-    quantiles: NDArray[np.int64]
+    quantiles: NDArray[np.int64 | np.float64]
+
+    @classmethod
+    def _from_json(cls, json: dict[str, Any], **more: Any) -> Self:
+        is_whole = all(None not in row for row in json["quantiles"])
+        quantiles = np.array(json["quantiles"], np.int64 if is_whole else np.float64)
+        return super()._from_json(json, quantiles=quantiles, **more)
 
 
 class Trace(Record):
@@ -196,6 +215,7 @@ class Trace(Record):
     confidence: float
     seed: int
     seed_version: int
+    warnings: list[str]
     run: Run
 
     def __getitem__(self, name: str) -> Series:
@@ -219,7 +239,7 @@ class Trace(Record):
 
 
 class Simulation(Record):
-    """What the trials did."""
+    """What the trials did. It is false if it has a test that fails or is undecided."""
 
     constants: dict[str, float | bool] | None
     property: str | None
@@ -243,11 +263,18 @@ class Simulation(Record):
     confidence: float
     seed: int
     seed_version: int
+    warnings: list[str]
     run: Run
+
+    def __bool__(self) -> bool:
+        return self.test is None or bool(self.test)
 
 
 class Check(Record):
-    """The value of one property, or its range over several initial states."""
+    """The value of one property, or its range over several initial states.
+
+    It is false if the property is.
+    """
 
     constants: dict[str, float | bool] | None
     property: str
@@ -261,6 +288,9 @@ class Check(Record):
     transitions: int
     warnings: list[str]
     run: Run
+
+    def __bool__(self) -> bool:
+        return self.value is not False
 
 
 class Description(Record):
@@ -276,6 +306,7 @@ class Description(Record):
     class_distributions: list[list[Quantity]]
     relative_error: float
     absolute_error: float | None
+    warnings: list[str]
     run: Run
 
     @property
@@ -299,6 +330,7 @@ class Path(Record):
     hit: bool
     seed: int
     seed_version: int
+    warnings: list[str]
     run: Run
 
 
@@ -311,6 +343,7 @@ class Race(Record):
     end: str
     seed: int
     seed_version: int
+    warnings: list[str]
     run: Run
 
 
@@ -404,13 +437,14 @@ class Chain:
             self._loaded = _native.amend(call, self._source(), amendment, keeps)
             self._amendments = [*self._amendments, amendment]
 
-    def _source(self, *, builds: bool = True) -> _native.Loaded:
+    def _source(self) -> _native.Loaded:
+        """After a journey it is read again, and the first job that needs its states finds them."""
         if self._loaded is None:
             call = Call({"quiet": True})
             loaded = _native.load(call, *self._recipe, self._copies, True)
             for amendment in self._amendments:
                 loaded = _native.amend(call, loaded, amendment, True)
-            self._loaded = _native.build(call, loaded)[0] if builds else loaded
+            self._loaded = loaded
         return self._loaded
 
     def _question(
@@ -484,6 +518,7 @@ def simulate(
     direct: bool = False,
     trials: Count | None = None,
     precision: float | None = None,
+    reward_range: tuple[float, float] | None = None,
     max_steps: Count | None = None,
     seed: int | None = None,
     confidence: float | None = None,
@@ -503,7 +538,8 @@ def simulate(
     """Estimates the same from many trials, here or on the Dask cluster of `client`.
 
     With `direct`, and always in continuous time, a model is compiled and none of its states are
-    built. `trace` follows some variables up to the time `within`.
+    built. `trace` follows some variables up to the time `within`. `reward_range` is the least and
+    the most that a trial can earn or take, which a test of R or T needs unless the model shows it.
 
     Gives a `Simulation`, or with a trace and no property a `Trace`. With a list or a file of
     properties, or several values of a constant, it gives `Results` that have one for each.
@@ -515,6 +551,13 @@ def simulate(
     cluster = _cluster.of(client, shards, _simulate_part, opened)
     own = {name: value for name, value in settings.items() if name not in _READING}
     call = Call(own, checkpoint=checkpoint, cluster=cluster)  # type: ignore[arg-type]
+    traced: Any = [] if trace is None else trace if _inputs.is_several(trace) else [trace]
+    tracing = fields(
+        variables=[_inputs.state(opened._labels, name) for name in traced],
+        within=within,
+        points=points,
+        quantiles=None if quantiles is None else [float(share) for share in quantiles],
+    )
     job = fields(
         question=opened._question(start, target, None, count_visits),
         trials=trials,
@@ -523,27 +566,20 @@ def simulate(
         seed=seed,
         confidence=confidence,
         distribution=distribution,
-    )
-    traced: Any = [] if trace is None else trace if _inputs.is_several(trace) else [trace]
-    tracing = fields(
-        variables=[_inputs.state(opened._labels, name) for name in traced],
-        within=within,
-        points=points,
-        quantiles=None if quantiles is None else [float(share) for share in quantiles],
+        direct=direct,
+        reward_range=None if reward_range is None else [float(end) for end in reward_range],
+        trace=tracing,
     )
     inline = [property] if isinstance(property, str) else list(property or [])
-    asked = (inline, properties, direct)
-    answers = _native.simulate(call, job, tracing, opened._source(), asked, (csv, plot))
+    answers = _native.simulate(call, job, opened._source(), (inline, properties), (csv, plot))
     results = Results(result for answer in answers for result in _estimates(answer))
     is_list = is_study or properties is not None or _inputs.is_several(property)
     return results if is_list or len(results) > 1 else results[0]
 
 
 def _estimates(answer: dict[str, Any]) -> list[Record]:
-    """The results in one answer of either kind of simulation."""
-    if "estimates" not in answer:
-        return [Simulation._from_json(answer)]
-    shared = {name: answer.get(name) for name in ("constants", "run")}
+    """The results in one answer of a simulation."""
+    shared = {name: answer.get(name) for name in ("constants", "warnings", "run")}
     trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
     estimates: list[Record] = [
         Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]
@@ -552,8 +588,7 @@ def _estimates(answer: dict[str, Any]) -> list[Record]:
 
 
 def _simulate_part(call: Call, order: tuple[str, str], chain: Chain) -> str:
-    is_direct = "simulation" in json.loads(order[0])
-    return _native.simulate_part(call, order, chain._source(builds=not is_direct), is_direct)
+    return _native.simulate_part(call, order, chain._source())
 
 
 def check(
@@ -573,7 +608,7 @@ def check(
     job = fields(
         start=_inputs.state(opened._labels, start), limits=_limits(settings, max_operations)
     )
-    answers = _native.check(call, job, opened._source(), inline, properties, (csv, plot))
+    answers = _native.check(call, job, opened._source(), (inline, properties), (csv, plot))
     return Results(map(Check._from_json, answers))
 
 
@@ -611,8 +646,8 @@ def walk(
     """
     opened, call = _open(chain, settings)
     question = opened._question(start, target, property)
-    job = fields(question=question, paths=paths, trial=trial, steps=steps, within=within, seed=seed)
-    answers = _native.walk(call, job, opened._source(), direct)
+    job = fields(paths=paths, trial=trial, steps=steps, within=within, direct=direct, seed=seed)
+    answers = _native.walk(call, job | {"question": question}, opened._source())
     return [Path._from_json(answer) for answer in answers]
 
 

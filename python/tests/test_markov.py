@@ -63,7 +63,7 @@ def test_a_chain_outlives_its_file_and_travels(examples: Path, tmp_path: Path) -
     model = tmp_path / "pumps.sm"
     model.write_text((examples / "pumps.sm").read_text())
     chain = markov.Chain(model, const={"repair_hours": 48, "crews": 1}, rewards="cost")
-    with pytest.raises(ValueError, match="input"):
+    with pytest.raises(ValueError, match=r"input|\.sm"):
         markov.describe(chain, dot=model)
     model.unlink()
     copy = pickle.loads(pickle.dumps(chain))
@@ -83,11 +83,31 @@ def test_a_chain_warns_once() -> None:
     with pytest.warns(UserWarning, match="absorbing"):
         chain = markov.Chain(WEAR.iloc[:2])
     with warnings.catch_warnings(action="error"):
-        assert markov.describe(chain).stationary_series.to_dict() == {
-            "good": 0,
-            "worn": 0,
-            "failed": 1,
-        }
+        description = markov.describe(chain)
+    assert description.stationary_series.to_dict() == {"good": 0, "worn": 0, "failed": 1}
+    assert "absorbing" in description.warnings[0]
+
+
+def test_a_verdict_is_false_unless_it_holds() -> None:
+    likely, unlikely = 'P>=0.9 [ F "failed" ]', 'P>=0.9 [ F<=2 "failed" ]'
+    assert markov.check(WEAR, [likely, 'P=? [ G "good" ]'], start="good")
+    assert not markov.check(WEAR, [likely, unlikely], start="good")
+    assert markov.simulate(WEAR, property=likely, start="good", seed=1)
+    assert not markov.simulate(WEAR, property=[likely, unlikely], start="good", seed=1)
+    assert not markov.simulate(WEAR, property=likely, start="good", trials=3, seed=1)
+
+
+def test_what_trials_cannot_know_is_left_open() -> None:
+    test = 'T<=30 [ F "failed" ]'
+    with pytest.raises(ValueError, match="reward_range"):
+        markov.simulate(WEAR, property=test, start="good")
+    assert markov.simulate(WEAR, property=test, start="good", reward_range=(0, 1000), seed=1)
+    cut = markov.simulate(
+        WEAR, start="good", target="failed", max_steps=5, trace="good", within=8, points=3, seed=1
+    )
+    assert cut.steps.high == np.inf
+    assert np.isnan(cut.trace["good"].quantiles[2]).all()
+    assert cut.trace["good"].low[2] < np.linalg.matrix_power(WEAR, 8)[0, 0]
 
 
 def test_studies_are_frames(examples: Path, tmp_path: Path) -> None:

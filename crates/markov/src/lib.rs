@@ -1,6 +1,7 @@
 //! Markov chains in discrete and continuous time: how likely is a state, and how long does it take?
 //!
-//! Each job is about a [`Chain`]. A [`Study`] repeats one over the constants of a [`Source`].
+//! Each job is about a [`Chain`], or about the [`Source`] that one is built from. A [`Study`] repeats a
+//! job over the constants of a source.
 
 // Each room uses only those after it.
 mod jobs;
@@ -16,6 +17,8 @@ mod formats;
 
 mod chain;
 
+mod property;
+
 mod model;
 mod number;
 mod quantity;
@@ -25,28 +28,23 @@ pub use chain::Chain;
 pub use check::Question;
 pub use formats::observations::{DateOrder, Gaps};
 pub use formats::{Layout, Reading};
-pub use jobs::check::{Check, CheckResult, check};
-pub use jobs::describe::{Describe, Description, describe};
-pub use jobs::direct::DirectSimulation;
+pub use jobs::check::{Check, CheckResult};
+pub use jobs::describe::{Describe, Description};
 pub use jobs::fit::{Fit, Fitting};
-pub use jobs::race::{Race, RaceEnd, RaceResult, race};
-pub use jobs::simulate::{Simulation, simulate};
-pub use jobs::solve::{Solution, Solve, solve};
+pub use jobs::race::{Race, RaceEnd, RaceResult};
+pub use jobs::simulate::{DirectSimulation, Simulation};
+pub use jobs::solve::{Solution, Solve};
 #[doc(hidden)]
 pub use jobs::source::Opener;
 pub use jobs::source::Source;
 pub use jobs::study::{Point, Setting, Study};
-pub use jobs::walk::{Walk, walk};
+pub use jobs::subject::Subject;
+pub use jobs::walk::Walk;
 pub use quantity::Quantity;
-#[doc(hidden)]
-pub use simulation::direct::DirectPlan;
-pub use simulation::direct::{DirectResult, Series, Trace, Tracing};
 pub use simulation::paths::{Path, PathView, Paths};
+pub use simulation::result::{Estimates, SimulationResult, StepBin, Test, TimeBin};
+pub use simulation::statistics::{Mean, Proportion, RewardMean};
+pub use simulation::trace::{Series, Trace, Tracing};
 #[doc(hidden)]
-pub use simulation::{Headline, SimulationPlan};
-pub use simulation::{Mean, Proportion, RewardMean, SimulationResult, StepBin, Test, TimeBin};
+pub use simulation::{plan::SimulationPlan, result::Headline};
 pub use solver::Limits;
-
-/// `name` as a cell of CSV that a spreadsheet will not run as a formula.
-#[doc(hidden)]
-pub use statemill_runtime::files::escape_cell;

@@ -1,5 +1,6 @@
 //! A computed number, how good it is, and arithmetic that keeps track of that.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use dashu::rational::RBig;
@@ -119,11 +120,26 @@ impl Quantity {
     }
 
     /// The value, or for one out of a double's range the nearest that is neither 0 nor infinite.
-    pub(crate) fn in_range(&self) -> f64 {
+    fn in_range(&self) -> f64 {
         match self.form {
             Form::Decimal(_) => self.value.clamp(f64::MIN_POSITIVE, f64::MAX),
             _ => self.value,
         }
+    }
+
+    /// How it stands to `other`, if that is exact or their errors leave no doubt of it.
+    pub(crate) fn compare(&self, other: &Self) -> Option<Ordering> {
+        if let Some([a, b]) = self.fractions(other) {
+            return Some(a.cmp(&b));
+        }
+        let [a, b] = [self, other].map(Self::in_range);
+        let is_decimal = |side: &Self| matches!(side.form, Form::Decimal(_));
+        let [own, theirs] =
+            [self, other].map(|side| if is_decimal(side) { 0.0 } else { side.margin });
+        let is_near = own + theirs > 0.0 && (a - b).abs() <= own + theirs + f64::EPSILON * b.abs();
+        let is_open =
+            (is_near && b.is_finite()) || (a == b && is_decimal(self) && is_decimal(other));
+        (!is_open).then(|| a.partial_cmp(&b).unwrap_or(Ordering::Equal))
     }
 
     /// Both as fractions, if one is and the other is exact.

@@ -34,7 +34,9 @@ impl Envelope {
 
     /// Reads what [`Self::to_line`] wrote.
     pub fn parse(line: &[u8]) -> Result<Self> {
-        let envelope: Self = serde_json::from_slice(line).map_err(|_| damaged())?;
+        let mut envelope: Self = serde_json::from_slice(line).map_err(|_| damaged())?;
+        // Earlier releases put a flag after some kinds, which the contents show as well.
+        envelope.statemill.truncate(envelope.statemill.find(" --").unwrap_or(usize::MAX));
         if envelope.version > VERSION {
             return Err(Error::input(format!("it has version {} of the format", envelope.version))
                 .with_help("a later release of statemill wrote it, and can read it"));

@@ -7,6 +7,7 @@ _Fields: TypeAlias = dict[str, Any]
 _Path: TypeAlias = File | None
 _Copies: TypeAlias = dict[Path, bytes]
 _Outputs: TypeAlias = tuple[_Path, _Path]
+_Properties: TypeAlias = tuple[list[str], _Path]
 _Amendment: TypeAlias = tuple[
     list[tuple[str, str]], _Path, list[str], list[tuple[str, float]] | None
 ]
@@ -31,22 +32,12 @@ def solve(
     call: Call, keywords: _Fields, loaded: Loaded, within: str | None, outputs: _Outputs
 ) -> list[_Fields]: ...
 def simulate(
-    call: Call,
-    keywords: _Fields,
-    tracing: _Fields,
-    loaded: Loaded,
-    asked: tuple[list[str], _Path, bool],
-    outputs: _Outputs,
+    call: Call, keywords: _Fields, loaded: Loaded, properties: _Properties, outputs: _Outputs
 ) -> list[_Fields]: ...
-def simulate_part(call: Call, order: tuple[str, str], loaded: Loaded, is_direct: bool) -> str: ...
+def simulate_part(call: Call, order: tuple[str, str], loaded: Loaded) -> str: ...
 def check(
-    call: Call,
-    keywords: _Fields,
-    loaded: Loaded,
-    inline: list[str],
-    file: _Path,
-    outputs: _Outputs,
+    call: Call, keywords: _Fields, loaded: Loaded, properties: _Properties, outputs: _Outputs
 ) -> list[_Fields]: ...
 def describe(call: Call, keywords: _Fields, loaded: Loaded, dot: _Path) -> _Fields: ...
-def walk(call: Call, keywords: _Fields, loaded: Loaded, is_direct: bool) -> list[_Fields]: ...
+def walk(call: Call, keywords: _Fields, loaded: Loaded) -> list[_Fields]: ...
 def race(call: Call, keywords: _Fields, loaded: Loaded) -> _Fields: ...

@@ -174,7 +174,7 @@ impl ChainBuilder {
     }
 
     pub(super) fn name(&self, state: State) -> String {
-        self.names.of(state).unwrap_or_default().into()
+        self.names.of(state).into()
     }
 
     pub(super) fn quoted(&self, state: State) -> String {
@@ -217,7 +217,16 @@ impl ChainBuilder {
         self.warn("states without transitions are taken to be absorbing", without_row);
         self.warn("probabilities that only sum to 1 up to rounding were rescaled", rescaled);
         let time = if self.meaning == Meaning::Rates { Time::Continuous } else { Time::Discrete };
+        let is_numbered = matches!(self.names, Names::Numbered { .. });
+        let pairs = self
+            .edges
+            .chunk_by(|a, b| (a.from, a.to) == (b.from, b.to))
+            .take_while(|_| is_numbered);
         Ok(Chain {
+            parallel: pairs
+                .filter(|same| same.len() > 1)
+                .map(|same| [same[0].from, same[0].to])
+                .collect(),
             written: is_small.then(|| Written::new(self.written).into()),
             warnings: self.warnings,
             ..Chain::new(matrix, time, self.names)

@@ -2,6 +2,7 @@
 
 mod builder;
 mod matrix;
+mod names;
 mod totals;
 mod written;
 
@@ -9,13 +10,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use dashu::rational::RBig;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
 pub(crate) use self::builder::{ChainBuilder, Meaning, check_size, rate_advice};
 pub(crate) use self::matrix::{Matrix, State};
+pub(crate) use self::names::{NameSet, Names};
 pub(crate) use self::totals::is_called_total;
 use self::written::Written;
 pub(crate) use self::written::{MAX_EXACT_TRANSITIONS, parse_fraction};
@@ -34,11 +36,11 @@ pub struct Chain {
     pub(crate) names: Arc<Names>,
     /// A chain that is not in the PRISM language has a model without variables.
     pub(crate) model: Model,
-    /// The values of the model's variables, state after state.
-    pub(crate) valuations: Arc<Vec<u64>>,
     /// Sets of states. Those called `init` and `target` stand in for a start and targets.
     pub(crate) labels: IndexMap<String, Vec<State>>,
     pub(crate) rewards: IndexMap<String, ListedRewards>,
+    /// The numbered states, in order, between which a file listed several transitions.
+    pub(crate) parallel: Vec<[State; 2]>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -50,28 +52,7 @@ pub(crate) struct ListedRewards {
     pub of_transitions: Option<Vec<f64>>,
 }
 
-pub(crate) type NameSet = IndexSet<Box<str>, hashbrown::DefaultHashBuilder>;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Names {
-    Listed(NameSet),
-    Numbered {
-        first: State,
-    },
-    /// By the values of the model's variables.
-    Valuations,
-}
-
-impl Names {
-    /// The name of `state`, unless that takes a model.
-    fn of(&self, state: State) -> Option<Cow<'_, str>> {
-        match self {
-            Self::Listed(names) => Some(Cow::Borrowed(&names[state as usize])),
-            Self::Numbered { first } => Some((state + first).to_string().into()),
-            Self::Valuations => None,
-        }
-    }
-}
+pub(crate) type Space = Chain;
 
 impl Chain {
     pub(crate) fn new(matrix: Matrix, time: Time, names: Names) -> Self {
@@ -80,16 +61,12 @@ impl Chain {
             time,
             written: None,
             names: names.into(),
-            model: Model::default(),
-            valuations: Arc::default(),
+            model: Model::of_constants(time, Default::default()),
             labels: IndexMap::new(),
             rewards: IndexMap::new(),
+            parallel: Vec::new(),
             warnings: Vec::new(),
         }
-    }
-
-    pub(crate) fn of_model(self, model: Model) -> Self {
-        Self { model, ..self }
     }
 
     /// A chain with the transitions `(from, to, probability)`. Repeated ones add up.
@@ -171,11 +148,6 @@ impl Chain {
         self.time == Time::Continuous
     }
 
-    /// Whether its states are listed, and not those of a model.
-    pub(crate) fn is_listed(&self) -> bool {
-        !matches!(*self.names, Names::Valuations)
-    }
-
     /// Whether the chain has rewards called `name`.
     pub fn has_rewards(&self, name: &str) -> bool {
         self.rewards.contains_key(name)
@@ -221,11 +193,7 @@ impl Chain {
     }
 
     pub(crate) fn name(&self, state: State) -> Cow<'_, str> {
-        self.names.of(state).unwrap_or_else(|| self.model.describe(self.valuation(state)).into())
-    }
-
-    pub(crate) fn valuation(&self, state: State) -> &[u64] {
-        &self.valuations[state as usize * self.model.words..][..self.model.words]
+        self.names.of(state)
     }
 
     /// The state called `name`.
@@ -237,7 +205,7 @@ impl Chain {
                 .ok()?
                 .checked_sub(*first)
                 .filter(|state| self.matrix.states().contains(state)),
-            Names::Valuations => None,
+            Names::Valuations(..) => None,
         }
     }
 

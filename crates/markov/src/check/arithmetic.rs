@@ -10,10 +10,10 @@ use crate::quantity::Quantity;
 /// What `pow` and `log` may add to the relative error.
 const LIBRARY_ERROR: f64 = 4.0 * f64::EPSILON;
 
-/// Applies signs, and counts the comparisons that the errors left open.
+/// Applies signs, and keeps the first comparison that the errors left open.
 #[derive(Default)]
 pub struct Arithmetic {
-    pub ties: usize,
+    pub tie: Option<[Quantity; 2]>,
 }
 
 pub fn holds(symbol: &str, order: Ordering) -> bool {
@@ -25,21 +25,15 @@ pub fn holds(symbol: &str, order: Ordering) -> bool {
 }
 
 impl Arithmetic {
-    /// Values that cannot be told apart are taken to be equal.
+    /// Where there is a tie, the order means nothing.
     pub fn order(&mut self, left: &Quantity, right: &Quantity) -> Ordering {
-        let [a, b] = [left, right].map(Quantity::in_range);
-        let margin = [left, right]
-            .map(|side| if side.is_text() { 0.0 } else { side.margin })
-            .iter()
-            .sum::<f64>();
-        if margin > 0.0 && (a - b).abs() <= margin + f64::EPSILON * b.abs() && b.is_finite() {
-            self.ties += 1;
-            return Ordering::Equal;
-        }
-        a.partial_cmp(&b).unwrap_or(Ordering::Equal)
+        left.compare(right).unwrap_or_else(|| {
+            self.tie.get_or_insert_with(|| [left.clone(), right.clone()]);
+            Ordering::Equal
+        })
     }
 
-    pub fn apply(&mut self, place: &Place, name: &str, operands: &[&Quantity]) -> Result<Quantity> {
+    pub fn apply(&mut self, place: &Place, name: &str, operands: &[Quantity]) -> Result<Quantity> {
         let truth = |operand: &Quantity| {
             operand.to_bool().ok_or_else(|| {
                 place
@@ -53,7 +47,7 @@ impl Arithmetic {
                 let (cases, last) = operands.as_chunks::<2>();
                 for [condition, then] in cases {
                     if truth(condition)? {
-                        return Ok((*then).clone());
+                        return Ok(then.clone());
                     }
                 }
                 return Ok(last[0].clone());
@@ -84,9 +78,9 @@ impl Arithmetic {
         }))
     }
 
-    fn number(&mut self, name: &str, operands: &[&Quantity]) -> Quantity {
+    fn number(&mut self, name: &str, operands: &[Quantity]) -> Quantity {
         match (name, operands) {
-            ("min" | "max", _) => extreme(operands.iter().copied(), name == "max"),
+            ("min" | "max", _) => extreme(operands.iter(), name == "max"),
             ("-", [operand]) => operand.negated(),
             (_, [operand]) => self.rounded(name, operand),
             ("+", [left, right]) => left.plus(right),
@@ -120,12 +114,12 @@ impl Arithmetic {
 }
 
 /// A function that is monotone in each of two operands, except perhaps across 0 or a base of 1.
-fn by_corners(operands: &[&Quantity], function: impl Fn(f64, f64) -> f64) -> Quantity {
+fn by_corners(operands: &[Quantity], function: impl Fn(f64, f64) -> f64) -> Quantity {
     let value = function(operands[0].value, operands[1].value);
-    if operands.iter().all(|operand| operand.margin == 0.0) {
+    if operands.iter().all(|operand| operand.margin == 0.0 && !operand.is_fraction()) {
         return Quantity::certain(value);
     }
-    let [firsts, seconds] = [operands[0], operands[1]].map(|operand| {
+    let [firsts, seconds] = [&operands[0], &operands[1]].map(|operand| {
         let [low, high] = [operand.value - operand.margin, operand.value + operand.margin];
         let [low, high] =
             if operand.margin > 0.0 { [low.next_down(), high.next_up()] } else { [low, high] };
@@ -143,7 +137,9 @@ pub fn extreme<'a>(
     is_greatest: bool,
 ) -> Quantity {
     let order = |a: &&Quantity, b: &&Quantity| {
-        a.value.total_cmp(&b.value).then(a.is_text().cmp(&b.is_text()))
+        let by_form =
+            || a.compare(b).filter(|_| a.is_fraction()).unwrap_or(a.is_text().cmp(&b.is_text()));
+        a.value.total_cmp(&b.value).then_with(by_form)
     };
     let best =
         if is_greatest { values.clone().max_by(order) } else { values.clone().min_by(order) };

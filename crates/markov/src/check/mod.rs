@@ -1,14 +1,17 @@
-//! From formulas and properties to sets of states and their values.
+//! The one way from a question or a property to sets of states and their values.
 
 mod arithmetic;
+mod atoms;
 mod checker;
 mod filter;
-mod query;
-mod route;
+mod operators;
+mod question;
+mod reachability;
 mod scope;
+mod selection;
 
 pub(crate) use self::checker::Checker;
-pub(crate) use self::query::Signed;
-pub use self::route::Question;
-pub(crate) use self::route::{Route, Starts, select, states_formula};
-pub(crate) use self::scope::define_given;
+pub use self::question::Question;
+pub(crate) use self::reachability::Reachability;
+pub(crate) use self::scope::Scope;
+pub(crate) use self::selection::Starts;

@@ -1,135 +1,140 @@
-//! Formulas and rewards, for all the states of a chain.
+//! The names that formulas may use, and all that can be worked out without any state.
 
-use bytemuck::Pod;
-use rayon::prelude::*;
-use statemill_expr::blocks::{Block, LANES, Program};
-use statemill_expr::tree::{Arithmetic, Comparison, Id};
-use statemill_runtime::cpu::Cpu;
+use dashu::rational::RBig;
 use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use crate::chain::{Chain, ListedRewards, State, Time};
-use crate::explore::columns::Columns;
-use crate::model::Given;
-use crate::model::commands::{Command, Group, all_ways};
-use crate::model::lower::{Lowering, Term};
-use crate::model::syntax::{
-    Constant, Definitions, Expr, Kind, Renaming, RewardItem, Rewards, Shape, Window,
-};
-use crate::quantity::Quantity;
+use crate::chain::parse_fraction;
+use crate::formats::prism::parse_formula;
+use crate::model::Model;
+use crate::model::lower::Lowering;
+use crate::model::syntax::{Constant, Definitions, Expr, Kind, Shape};
+use crate::property::{Formula, Measure, Properties, Property, Rewards, Window};
 use crate::solver::Span;
 
-/// Declares the `given` constants that only some `texts` mention. Returns one that none does.
-pub fn define_given<'a>(
-    definitions: &mut Definitions,
-    given: &'a Given,
-    texts: &[&str],
-) -> Option<&'a str> {
-    let words =
-        || texts.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let mut unused = None;
-    for (name, value) in given {
-        if definitions.constants.contains_key(name) {
-            continue;
-        }
-        let kind = match value.operands().first().unwrap_or(&value).shape {
-            Shape::Bool(_) => Kind::Bool,
-            Shape::Int(_) if !matches!(value.shape, Shape::Chain(..)) => Kind::Int,
-            _ => Kind::Double,
-        };
-        definitions
-            .constants
-            .insert(name.clone(), Constant { place: value.place.clone(), kind, value: None });
-        unused = unused.or(Some(&**name).filter(|name| !words().any(|word| word == *name)));
-    }
-    unused
+/// An exact value is given up after this many parts, since names can double them again and again.
+const MOST_EXACT_PARTS: usize = 200;
+
+pub struct Scope {
+    pub model: Model,
+    /// Those of the model and of the properties together.
+    pub definitions: Definitions,
+    pub properties: Properties,
 }
 
-/// A chain, and the names that formulas about it may use.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
-    pub chain: &'a Chain,
-    pub definitions: &'a Definitions,
-    pub cpu: &'a Cpu,
-}
-
-impl<'a> Scope<'a> {
-    fn lowering(self) -> Lowering<'a> {
-        Lowering::new(&self.chain.model, self.definitions)
-    }
-
-    /// The value of `expr` in each of `states`.
-    pub fn values(self, expr: &Expr, states: &[State]) -> Result<Vec<Quantity>> {
-        let oracle = |name: &str| self.listed_label(name);
-        let mut lowering = Lowering::new(&self.chain.model, self.definitions);
-        lowering.oracle = Some(&oracle);
-        let term = lowering.any(expr)?;
-        let one = lowering.number(1.0);
-        let number = lowering.apply(term.id, Arithmetic::Multiply, one);
-        self.check_fault(&lowering, term, states.iter().copied())?;
-        let values = self.in_each_state(&lowering, number, |value: f64| value);
-        let quantity = |&state: &State| match lowering.kind_of(term.id) {
-            Kind::Bool => Quantity::truth(values[state as usize] == 1.0),
-            _ => Quantity::certain(values[state as usize]),
-        };
-        Ok(states.iter().map(quantity).collect())
-    }
-
-    /// Whether `expr` holds in each state.
-    pub fn truths(self, expr: &Expr) -> Result<Vec<bool>> {
-        let oracle = |name: &str| self.listed_label(name);
-        let mut lowering = Lowering::new(&self.chain.model, self.definitions);
-        lowering.oracle = Some(&oracle);
-        let term = lowering.lower(expr, Kind::Bool)?;
-        self.check_fault(&lowering, term, self.chain.matrix.states())?;
-        Ok(self.in_each_state(&lowering, term.id, |truth: i32| truth != 0))
-    }
-
-    fn check_fault(
-        self,
-        lowering: &Lowering,
-        term: Term,
-        mut states: impl Iterator<Item = State>,
-    ) -> Result<()> {
-        let Some(fault) = term.fault else { return Ok(()) };
-        let codes = self.in_each_state(lowering, fault, |code: i32| code);
-        states.try_for_each(|state| {
-            lowering.faults.check(codes[state as usize], || self.chain.name(state).into())
-        })
-    }
-
-    /// The states of a label that the chain lists. A state's own name is a label too.
-    fn listed_label(self, name: &str) -> Result<Vec<bool>> {
-        let chain = self.chain;
-        match (chain.labels.get(name), chain.find(name)) {
-            (Some(states), _) => Ok(chain.marks(states)),
-            (_, Some(state)) => Ok(chain.marks(&[state])),
-            _ => {
-                let known: Vec<_> =
-                    self.definitions.labels.keys().chain(chain.labels.keys()).collect();
-                let error = Error::input(format!("there is no label {}", quote(name)));
-                Err(if known.is_empty() {
-                    chain.no_such_state(name)
-                } else {
-                    error.with_help(format!("the labels are {}", list(known.iter())))
-                })
+impl Scope {
+    /// A constant that was given but not declared must be mentioned in one of the job's `texts`.
+    pub fn new<'a>(
+        model: Model,
+        properties: Properties,
+        texts: impl Iterator<Item = &'a String> + Clone,
+    ) -> Result<Self> {
+        let mut definitions = model.syntax.definitions.clone();
+        definitions.extend(&properties.definitions)?;
+        let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let declared = definitions.constants.len();
+        for (name, value) in &model.given {
+            if definitions.constants.contains_key(name) {
+                continue;
             }
+            let is_taken =
+                model.variables.contains_key(name) || definitions.formulas.contains_key(name);
+            if is_taken || !words.clone().any(|word| word == name) {
+                let error = Error::input(format!(
+                    "there is no constant {} for {} to set",
+                    quote(name),
+                    field("const")
+                ));
+                let known = list(definitions.constants.keys().take(declared));
+                return Err(if declared == 0 {
+                    error
+                } else {
+                    error.with_help(format!("there are {known}"))
+                });
+            }
+            let kind = match value.operands() {
+                [_, _, ..] => Kind::Double,
+                operands => match operands.first().unwrap_or(value).shape {
+                    Shape::Bool(_) => Kind::Bool,
+                    Shape::Int(_) => Kind::Int,
+                    _ => Kind::Double,
+                },
+            };
+            let constant = Constant { place: value.place.clone(), kind, value: None };
+            definitions.constants.insert(name.clone(), constant);
         }
+        Ok(Self { model, definitions, properties })
     }
 
-    pub fn number(self, expr: &Expr) -> Result<f64> {
+    pub fn lowering(&self) -> Lowering<'_> {
+        self.model.lowering(&self.definitions)
+    }
+
+    /// Why trials cannot walk through a table, if they cannot or if the user `asks` them not to.
+    pub fn reason_for_direct(&self, asks: bool) -> Option<&'static str> {
+        let Properties { list, named, formulas, labels, definitions, .. } = &self.properties;
+        let is_reachability =
+            |own: &Property| own.formula.measure().is_some_and(Measure::is_reachability);
+        let defines = named.len() + formulas.len() + labels.len() + definitions.constants.len() > 0;
+        let reasons = [
+            (asks, "that was asked for"),
+            (self.model.is_continuous(), "time is continuous"),
+            (list.len() > 1 || defines, "the properties are several or have names"),
+            (!list.iter().all(is_reachability), "the property is more than reaching a target"),
+        ];
+        reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+    }
+
+    pub fn number(&self, expr: &Expr) -> Result<f64> {
         self.lowering().constant(expr, Kind::Double).map(|value| value.to_f64())
     }
 
+    /// The value of `expr` without any rounding, if it only has constants, `+`, `-`, `*` and `/`.
+    pub fn fraction(&self, expr: &Expr) -> Option<RBig> {
+        self.fraction_within(expr, &mut { MOST_EXACT_PARTS })
+    }
+
+    fn fraction_within(&self, expr: &Expr, parts: &mut usize) -> Option<RBig> {
+        *parts = parts.checked_sub(1)?;
+        match &expr.shape {
+            Shape::Int(whole) => Some((*whole).into()),
+            // A double gives back up to 15 digits just as they were written.
+            Shape::Double(number) if format!("{number:.14e}").parse() == Ok(*number) => {
+                parse_fraction(&format!("{number:e}"))
+            }
+            Shape::Name(name) => {
+                let Definitions { constants, formulas, .. } = &self.definitions;
+                let value = constants.get(name).and_then(|constant| constant.value.as_ref());
+                self.fraction_within(
+                    value.or(formulas.get(name)).or(self.model.given.get(name))?,
+                    parts,
+                )
+            }
+            Shape::Apply(operation, operands) => {
+                let operands = operands.iter().map(|operand| self.fraction_within(operand, parts));
+                let apply = |name: &str, operands: &[RBig]| match (name, operands) {
+                    ("-", [only]) => Ok(-only),
+                    ("+", [a, b]) => Ok(a + b),
+                    ("-", [a, b]) => Ok(a - b),
+                    ("*", [a, b]) => Ok(a * b),
+                    ("/", [a, b]) if !b.is_zero() => Ok(a / b),
+                    _ => Err(Error::input("this is no fraction")),
+                };
+                operation.fold(&operands.collect::<Option<Vec<_>>>()?, apply).ok()
+            }
+            _ => None,
+        }
+    }
+
     /// The time `expr`, or so many steps plus `offset`.
-    pub fn span(self, expr: &Expr, offset: i64) -> Result<Span> {
-        if self.chain.time == Time::Continuous {
+    pub fn span(&self, expr: &Expr, offset: i64) -> Result<Span> {
+        if self.model.is_continuous() {
             let time = self.number(expr)?;
-            return match (0.0..f64::INFINITY).contains(&time) {
-                true => Ok(Span::Time(time)),
-                false => Err(expr.place.error(format!("a path has no time {time}"))),
-            };
+            if !(0.0..f64::INFINITY).contains(&time) {
+                return Err(expr.place.error(format!("a path has no time {time}")));
+            }
+            return Ok(Span::Time(time));
         }
         let step = self.lowering().whole(expr, Kind::Int)?.saturating_add(offset);
         step.try_into()
@@ -138,10 +143,10 @@ impl<'a> Scope<'a> {
     }
 
     /// The first moment that counts, and the last if there is one.
-    pub fn window(self, Window { first, last }: &Window) -> Result<(Span, Option<Span>)> {
+    pub fn window(&self, Window { first, last }: &Window) -> Result<(Span, Option<Span>)> {
         let [from, to] = [first, last]
             .map(|end| end.as_ref().map(|(expr, offset)| self.span(expr, *offset)).transpose());
-        let from = from?.unwrap_or(if self.chain.is_continuous() {
+        let from = from?.unwrap_or(if self.model.is_continuous() {
             Span::Time(0.0)
         } else {
             Span::Steps(0)
@@ -154,11 +159,14 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The place of some rewards among the model's, which the listed ones follow.
-    pub fn rewards_number(self, which: &Rewards) -> Result<usize> {
-        let Chain { model, rewards: listed, .. } = self.chain;
+    /// The place of some rewards among the model's, which the `listed` ones follow.
+    pub fn rewards_number<'a>(
+        &'a self,
+        which: &Rewards,
+        listed: impl IntoIterator<Item = &'a String>,
+    ) -> Result<usize> {
         let names =
-            Vec::from_iter(model.syntax.rewards.iter().map(|(name, _)| name).chain(listed.keys()));
+            Vec::from_iter(self.model.syntax.rewards.iter().map(|(name, _)| name).chain(listed));
         let by_number = |number: i64| {
             let place = usize::try_from(number - 1).ok().filter(|&place| place < names.len());
             (place, format!("number {number}"))
@@ -170,103 +178,37 @@ impl<'a> Scope<'a> {
                 by_number(self.lowering().whole(number, Kind::Int)?.max(0))
             }
         };
-        place.ok_or_else(|| {
-            let help = match names.is_empty() {
-                true => format!("{} adds some", field("rewards")),
-                false => format!("it has {}", list(names.iter())),
-            };
-            Error::input(format!("the chain has no rewards {wanted}")).with_help(help)
-        })
-    }
-
-    /// What each state earns on average, in a step or in a unit of time. Without `actions`, only
-    /// the state itself counts.
-    pub fn rewards(self, which: &Rewards, actions: bool) -> Result<Vec<f64>> {
-        let Chain { model, rewards: listed, matrix, .. } = self.chain;
-        if matches!(which, Rewards::Time) {
-            return Ok(vec![1.0; matrix.len()]);
-        }
-        let place = self.rewards_number(which)?;
-        let Some((_, items)) = model.syntax.rewards.get(place) else {
-            let ListedRewards { of_states, of_transitions } =
-                &listed[place - model.syntax.rewards.len()];
-            return Ok(match of_transitions.as_ref().filter(|_| actions) {
-                Some(more) => of_states.iter().zip(more).map(|(own, more)| own + more).collect(),
-                None => of_states.clone(),
-            });
-        };
-        let rewards = self.of_items(&Vec::from_iter(
-            items.iter().filter(|item| actions || item.action.is_none()),
-        ))?;
-        self.chain.check_rewards(&rewards).map(|()| rewards)
-    }
-
-    fn of_items(self, items: &[&RewardItem]) -> Result<Vec<f64>> {
-        let no_renaming = Renaming::new();
-        let mut lowering = self.lowering();
-        let has_actions = items.iter().any(|item| item.action.is_some());
-        let groups =
-            if has_actions { Group::all(&self.chain.model, &mut lowering)? } else { Vec::new() };
-        lowering.rename(&no_renaming);
-        let zero = Term::from(lowering.number(0.0));
-        let mut total = zero;
-        for RewardItem { action, guard, value } in items {
-            let holds = lowering.lower(guard, Kind::Bool)?;
-            let mut earned = lowering.lower(value, Kind::Double)?;
-            if let Some(action) = action {
-                if !action.is_empty() && !groups.iter().any(|group| group.action == *action) {
-                    return Err(guard
-                        .place
-                        .error(format!("no command has the action {}", quote(action))));
-                }
-                let frequency = self.frequency(&groups, action, &mut lowering);
-                let happens = lowering.builder.compare(Comparison::Less, zero.id, frequency);
-                earned.id = lowering.apply(earned.id, Arithmetic::Multiply, frequency);
-                earned = lowering.choose(happens.into(), earned, zero);
+        let error = Error::input(format!("the chain has no rewards {wanted}"));
+        match place {
+            Some(place) => Ok(place),
+            None if names.is_empty() => {
+                Err(error.with_help(format!("{} adds some", field("rewards"))))
             }
-            let term = lowering.choose(holds, earned, zero);
-            total.id = lowering.apply(total.id, Arithmetic::Add, term.id);
-            total.fault = lowering.first_fault([total.fault, term.fault]);
+            None => Err(error.with_help(format!("it has {}", list(names.iter())))),
         }
-        self.check_fault(&lowering, total, self.chain.matrix.states())?;
-        Ok(self.in_each_state(&lowering, total.id, |value: f64| value))
     }
 
-    /// The probability that a step takes `action`, or the rate at which it is taken.
-    fn frequency(self, groups: &[Group], action: &str, lowering: &mut Lowering) -> Id {
-        let own = groups.iter().filter(|group| group.action == action);
-        if self.chain.is_continuous() {
-            return all_ways(own, lowering, Command::total_rate);
-        }
-        let ways = all_ways(own, lowering, Command::one);
-        let choices = all_ways(groups, lowering, Command::one);
-        lowering.apply(ways, Arithmetic::Divide, choices)
+    /// The formula for some states of a model, which may be a label without its quotes.
+    pub fn states_formula(&self, text: &str) -> Result<Formula> {
+        let text = text.trim();
+        let is_label =
+            self.definitions.labels.contains_key(text) || ["init", "deadlock"].contains(&text);
+        let formula = if is_label { &format!("\"{text}\"") } else { text };
+        parse_formula(formula, &quote(text))
     }
 
-    fn in_each_state<L: Pod, T: Clone + Default + Send>(
-        self,
-        lowering: &Lowering,
-        id: Id,
-        convert: fn(L) -> T,
-    ) -> Vec<T> {
-        let program = Program::new(&lowering.builder.finish(&[id]));
-        let truths = &lowering.truths;
-        let valuations = &self.chain.valuations;
-        let words = self.chain.model.words;
-        let mut results = vec![T::default(); self.chain.matrix.len()];
-        let fill = |scratch: &mut Vec<Block>, (number, results): (usize, &mut [T])| {
-            let states = number * LANES..number * LANES + results.len();
-            let emit = |_, values: &Block| {
-                results
-                    .iter_mut()
-                    .zip(values.lanes())
-                    .for_each(|(result, &value)| *result = convert(value))
-            };
-            Columns { valuations, words, truths, states, emit }.run(&program, self.cpu, scratch);
-        };
-        self.cpu.in_parallel(|| {
-            results.par_chunks_mut(LANES).enumerate().for_each_init(Vec::new, fill)
-        });
-        results
+    /// The error for the unknown label `name`, where there are the `listed` ones too.
+    pub fn no_such_label<'a>(
+        &'a self,
+        name: &str,
+        listed: impl IntoIterator<Item = &'a String>,
+    ) -> Error {
+        let known = Vec::from_iter(self.definitions.labels.keys().chain(listed));
+        let error = Error::input(format!("there is no label {}", quote(name)));
+        if known.is_empty() {
+            error
+        } else {
+            error.with_help(format!("the labels are {}", list(known.iter())))
+        }
     }
 }

@@ -100,14 +100,14 @@ impl<'a> Expander<'a> {
         states: impl ExactSizeIterator<Item = usize> + Clone,
         emit: impl FnMut(usize, &Block),
     ) {
-        let words = self.model.words;
+        let words = self.model.variables.words;
         let columns = Columns { valuations: block, words, truths: &[], states, emit };
         columns.run(program, self.cpu, &mut self.scratch);
     }
 
     /// An upper bound on the number of outcomes of each state in `block`.
     pub fn fan_outs(&mut self, block: &[u64]) -> Vec<f64> {
-        let count = block.len() / self.model.words;
+        let count = block.len() / self.model.variables.words;
         let Some(program) = &self.programs.fan_out else {
             // A fault shows again when the block is expanded.
             let enabled = self.enabled(block).unwrap_or_default();
@@ -123,7 +123,7 @@ impl<'a> Expander<'a> {
     pub fn expand(&mut self, block: &[u64]) -> Result<Successors> {
         let enabled = self.enabled(block)?;
         self.fire(block, &enabled);
-        let words = self.model.words;
+        let words = self.model.variables.words;
         let firings = Firings::new(&enabled, &self.programs.effects, block.len() / words);
         let mut successors = Successors::default();
         for (place, state) in block.chunks(words).enumerate() {
@@ -182,7 +182,7 @@ impl<'a> Expander<'a> {
     /// The commands that are enabled anywhere in `block`, in their order.
     fn enabled(&mut self, block: &[u64]) -> Result<Vec<Enabled>> {
         let Programs { common, keyed, index, .. } = self.programs;
-        let states = block.chunks(self.model.words);
+        let states = block.chunks(self.model.variables.words);
         let mut enabled = Vec::new();
         self.test(common, block, 0..states.len(), &mut enabled)?;
         let mut candidates = Vec::new();
@@ -219,8 +219,8 @@ impl<'a> Expander<'a> {
             }
         });
         let Some((code, place)) = fault else { return Ok(()) };
-        let state = &block[place * self.model.words..];
-        self.programs.faults.check(code, || self.model.describe(state))
+        let state = &block[place * self.model.variables.words..];
+        self.programs.faults.check(code, || self.model.variables.describe(state))
     }
 
     /// Runs each command on its states, and keeps the results.
@@ -320,7 +320,7 @@ impl<'a> Expander<'a> {
     #[cold]
     fn trouble(&self, effect: &Effect, update: usize, code: i32, state: &[u64]) -> Error {
         if code != OUT_OF_RANGE {
-            let outcome = self.programs.faults.check(code, || self.model.describe(state));
+            let outcome = self.programs.faults.check(code, || self.model.variables.describe(state));
             return outcome.expect_err("the code is a fault's");
         }
         let earlier = effect.assigned[..update].iter().map(Vec::len).sum();
@@ -340,7 +340,9 @@ impl<'a> Expander<'a> {
 
     #[cold]
     fn error(&self, effect: &Effect, state: &[u64], message: String) -> Error {
-        effect.place.error(format!("{message}, in the state {}", self.model.describe(state)))
+        effect
+            .place
+            .error(format!("{message}, in the state {}", self.model.variables.describe(state)))
     }
 }
 

@@ -9,8 +9,8 @@ use statemill_runtime::{Result, memory};
 
 use super::columns::Columns;
 use crate::model::Model;
-use crate::model::lower::{Faults, Lowering};
-use crate::model::syntax::{Expr, Kind, Renaming};
+use crate::model::lower::Faults;
+use crate::model::syntax::{Expr, Kind};
 
 /// Their words, state after state.
 ///
@@ -22,19 +22,19 @@ pub fn initial_states(
     monitor: Monitor,
     memory: &memory::Limit,
 ) -> Result<Vec<u64>> {
-    let mut states = vec![0; model.words];
+    let variables = &model.variables;
+    let words = variables.words;
     let Some(condition) = &model.syntax.initial else {
-        model
-            .variables
-            .values()
-            .for_each(|variable| states[variable.word] |= variable.packed(variable.initial));
-        return Ok(states);
+        return Ok(
+            variables.pack(&Vec::from_iter(variables.values().map(|variable| variable.initial)))
+        );
     };
+    let mut states = vec![0; words];
     let mut scratch = Vec::new();
     let (filters, whole, faults) = filters(model, condition)?;
     for (variable, filter) in model.variables.values().zip(filters) {
         let mut candidates = states
-            .chunks(model.words)
+            .chunks(words)
             .flat_map(|state| (variable.low..=variable.high).map(move |value| (state, value)))
             .peekable();
         let mut kept = Vec::new();
@@ -50,7 +50,7 @@ pub fn initial_states(
             let emit = |_, holds: &Block| {
                 kept.extend(
                     block
-                        .chunks(model.words)
+                        .chunks(words)
                         .zip(holds.lanes::<i32>())
                         .filter(|(_, holds)| **holds != 0)
                         .flat_map(|(state, _)| state),
@@ -58,26 +58,27 @@ pub fn initial_states(
             };
             Columns {
                 valuations: &block,
-                words: model.words,
+                words,
                 truths: &[],
-                states: 0..block.len() / model.words,
+                states: 0..block.len() / words,
                 emit,
             }
             .run(&filter, cpu, &mut scratch);
-            if !memory.allows(super::bytes(model, kept.len() / model.words, 0.0)) {
+            if !memory.allows(super::bytes(model, kept.len() / words, 0.0)) {
                 return Err(memory
                     .refusal(format!(
                         "the `init` block has reached {} candidate states",
-                        kept.len() / model.words
+                        kept.len() / words
                     ))
                     .at(&model.syntax.name));
             }
         }
         states = kept;
     }
-    for state in states.chunks(model.words) {
+    for state in states.chunks(words) {
         let fault = whole.iter().flat_map(|fault| fault.evaluate_all(state)).next();
-        faults.check(fault.map_or(0, |code| code.to_bits() as i32), || model.describe(state))?;
+        faults
+            .check(fault.map_or(0, |code| code.to_bits() as i32), || variables.describe(state))?;
     }
     if states.is_empty() {
         Err(condition.place.error("no state satisfies the `init` block"))
@@ -89,12 +90,11 @@ pub fn initial_states(
 /// For each variable, the parts of `condition` that use it and no later one. A part that has no
 /// value weeds nothing out, so the fault of the whole comes too.
 fn filters(model: &Model, condition: &Expr) -> Result<(Vec<Program>, Option<Expression>, Faults)> {
-    let no_renaming = Renaming::new();
-    let mut lowering = Lowering::new(model, &model.syntax.definitions);
+    let mut lowering = model.lowering(&model.syntax.definitions);
     let truth = lowering.flag(1);
     let mut filters = vec![truth; model.variables.len().max(1)];
     for part in condition.conjuncts() {
-        lowering.rename(&no_renaming);
+        lowering.restart();
         let term = lowering.lower(part, Kind::Bool)?;
         let holds =
             term.fault.map_or(term.id, |fault| lowering.builder.conditional(fault, truth, term.id));

@@ -28,7 +28,7 @@ use crate::tuning::{BLOCKS_PER_THREAD, OUTCOMES_PER_BLOCK, SMALLEST_BLOCK};
 
 /// What a chain of this size takes while it is built and solved.
 pub fn bytes(model: &Model, states: usize, transitions: f64) -> u128 {
-    (states * (8 * model.words + 64)) as u128 + (16.0 * transitions) as u128
+    (states * (8 * model.variables.words + 64)) as u128 + (16.0 * transitions) as u128
 }
 
 struct Explorer<'a> {
@@ -51,9 +51,9 @@ pub fn explore(context: &Context, model: Model, max_memory: Option<u64>) -> Resu
     let monitor = Monitor::of(context);
     let memory = memory::Limit::new(max_memory);
     let programs = Programs::new(&model)?;
-    let mut store = Store::new(model.words);
+    let mut store = Store::new(model.variables.words);
     let initial: Vec<State> = initial_states(&model, &cpu, monitor, &memory)?
-        .chunks(model.words)
+        .chunks(model.variables.words)
         .map(|state| store.number(state))
         .collect();
     let mut explorer = Explorer {
@@ -72,14 +72,14 @@ pub fn explore(context: &Context, model: Model, max_memory: Option<u64>) -> Resu
 
     let Explorer { store: Store { valuations, .. }, matrix, deadlocks, .. } = explorer;
     let warning = deadlocks.first().map(|&first| {
-        let example = model.describe(&valuations[first as usize * model.words..][..model.words]);
+        let example = model.variables.describe(&valuations[first as usize * model.variables.words..][..model.variables.words]);
         format!("no command is enabled in {} of the states, which are taken to be absorbing; the first is {example}", deadlocks.len())
     });
     Ok(Chain {
         labels: [("init".into(), initial), ("deadlock".into(), deadlocks)].into(),
         warnings: Vec::from_iter(warning),
-        valuations: valuations.into(),
-        ..Chain::new(matrix, model.syntax.time, Names::Valuations).of_model(model)
+        model: model.clone(),
+        ..Chain::new(matrix, model.syntax.time, Names::Valuations(model.variables, valuations))
     })
 }
 
@@ -109,7 +109,8 @@ impl Explorer<'_> {
         while first < self.store.len() {
             self.monitor.check()?;
             let end = self.store.len().min(first + threads * 16 * LANES);
-            let blocks = self.store.states(first..end).par_chunks(LANES * self.model.words);
+            let blocks =
+                self.store.states(first..end).par_chunks(LANES * self.model.variables.words);
             let fan_outs: Vec<_> =
                 blocks.map_init(|| self.expander(), Expander::fan_outs).collect();
             let size = (end - first).div_ceil(threads).clamp(SMALLEST_BLOCK, LANES);
@@ -158,7 +159,11 @@ impl Explorer<'_> {
                 if count > 1 && self.cpu.threads() > 1 { self.store.find(state) } else { UNKNOWN }
             };
             Ok((
-                successors.valuations.chunks(self.model.words).map(find).collect::<Vec<_>>(),
+                successors
+                    .valuations
+                    .chunks(self.model.variables.words)
+                    .map(find)
+                    .collect::<Vec<_>>(),
                 successors,
             ))
         };
@@ -167,7 +172,7 @@ impl Explorer<'_> {
         let mut expanded = expanded.into_iter().collect::<Result<Vec<_>>>()?;
         for ((targets, successors), (block, outcomes)) in expanded.iter_mut().zip(blocks) {
             for (target, state) in
-                targets.iter_mut().zip(successors.valuations.chunks(self.model.words))
+                targets.iter_mut().zip(successors.valuations.chunks(self.model.variables.words))
             {
                 if *target == UNKNOWN {
                     *target = self.store.number(state);

@@ -63,7 +63,7 @@ type Key = (usize, i64);
 
 impl Programs {
     pub fn new(model: &Model) -> Result<Self> {
-        let mut lowering = Lowering::new(model, &model.syntax.definitions);
+        let mut lowering = model.lowering(&model.syntax.definitions);
         let groups = Group::all(model, &mut lowering)?;
         let mut by_key = IndexMap::<Option<Key>, Vec<(usize, Term)>>::from([(None, Vec::new())]);
         let mut effects = Vec::new();

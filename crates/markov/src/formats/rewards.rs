@@ -24,16 +24,6 @@ fn find_columns(named: &Roles<2>, cells: &[&str]) -> Option<[usize; 2]> {
 }
 
 impl Chain {
-    /// Adds rewards called `name` from lines of `STATE,REWARD`. States that are left out earn 0.
-    ///
-    /// Under a header that names `state` and `reward`, the columns may have any order and company.
-    /// A name that ends in `.trew` holds lines of `FROM TO REWARD`.
-    pub fn read_rewards(&mut self, name: &str, source: impl Read) -> Result<()> {
-        let rewards = self.parse_rewards(name, source, &Layout::default())?;
-        self.rewards.insert(name.into(), rewards);
-        Ok(())
-    }
-
     /// Adds the rewards of the file `name` to those that are called `sum`.
     pub(crate) fn merge_rewards(
         &mut self,
@@ -87,9 +77,10 @@ impl Chain {
         let mut numbers = Numbers::with_points();
         let mut promised = None;
         let mut found = 0;
+        let mut is_given = vec![false; self.transitions()];
         let shape = if are_of_transitions { "FROM TO REWARD" } else { "STATE REWARD" };
         for_each_line(text, |words| {
-            let (state, weight, reward) = match *words {
+            let (state, entry, reward) = match *words {
                 _ if words[0].starts_with('#') => return Ok(()),
                 [states, entries]
                     if found == 0 && promised.is_none() && states.parse() == Ok(rewards.len()) =>
@@ -97,23 +88,35 @@ impl Chain {
                     promised = Some(entries.parse::<u64>().map_err(|_| expected(shape, words))?);
                     return Ok(());
                 }
-                [state, reward] if !are_of_transitions => (self.state_called(state)?, 1.0, reward),
+                [state, reward] if !are_of_transitions => (self.state_called(state)?, None, reward),
                 [from, to, reward] if are_of_transitions => {
-                    let state = self.state_called(from)?;
-                    let entry =
-                        self.matrix.find(state, self.state_called(to)?).ok_or_else(|| {
-                            Error::input(format!(
-                                "no transition leads from {} to {}",
-                                quote(from),
-                                quote(to)
-                            ))
-                        })?;
-                    (state, self.matrix.weights[entry], reward)
+                    let [state, target] = [self.state_called(from)?, self.state_called(to)?];
+                    if self.parallel.binary_search(&[state, target]).is_ok() {
+                        return Err(Error::input(format!(
+                            "several transitions lead from {from} to {to}, and the line does not say which earns this reward"
+                        ))
+                        .with_help("merge them in the .tra file and give their mean reward, or read the PRISM model"));
+                    }
+                    let entry = self.matrix.find(state, target).ok_or_else(|| {
+                        Error::input(format!(
+                            "no transition leads from {} to {}",
+                            quote(from),
+                            quote(to)
+                        ))
+                    })?;
+                    (state, Some(entry), reward)
                 }
                 _ => return Err(expected(shape, words)),
             };
             let (reward, _) = numbers.read(reward, false)?.ok_or_else(|| expected(shape, words))?;
-            rewards[state as usize] += weight * reward;
+            if std::mem::replace(&mut is_given[entry.unwrap_or(state as usize)], true) {
+                return Err(Error::input(format!(
+                    "{} has a reward already",
+                    words[..words.len() - 1].join(" to ")
+                )));
+            }
+            rewards[state as usize] +=
+                entry.map_or(1.0, |entry| self.matrix.weights[entry]) * reward;
             found += 1;
             Ok(())
         })?;

@@ -1,21 +1,21 @@
 //! The values of PRISM's properties.
 
 use std::io::Read;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
-use statemill_runtime::message::field;
+use statemill_runtime::message::job;
 use statemill_runtime::number::serialize_real;
-use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Context, DeviceKind, Error, Job, Report, Result, lenient};
 
-use crate::chain::Chain;
-use crate::check::{Checker, define_given};
-use crate::formats::prism::{self, parse_properties};
-use crate::model::syntax::{Definitions, Property};
+use super::subject::Subject;
+use crate::check::{Checker, Question, Scope, Starts};
+use crate::formats::prism::{self, append_property, parse_properties, prepend_properties};
+use crate::property::Property;
 use crate::quantity::{Quantity, worst_error, worst_margin};
-use crate::solver::{Limits, Workshop};
+use crate::solver::{Driver, Limits};
 
 /// Finds the values of properties in the PRISM language.
 ///
@@ -76,9 +76,6 @@ pub struct CheckResult {
     pub states: usize,
     /// The number of its transitions.
     pub transitions: usize,
-    /// What was assumed in order to decide the property.
-    #[serde(skip)]
-    pub warnings: Vec<String>,
 }
 
 impl Check {
@@ -97,113 +94,100 @@ impl Check {
 
     /// Puts the properties of a file before its own. Messages call it `name`.
     pub fn read_properties(&mut self, name: &str, source: impl Read) -> Result<()> {
-        let own = std::mem::replace(
-            &mut self.properties,
-            Text::new(name, source).read_to_string(Self::MAX_LENGTH)?,
-        );
         self.name = name.into();
-        self.add_property(&own);
-        Ok(())
+        prepend_properties(&mut self.properties, name, source)
     }
 
     /// Adds one more property.
     pub fn add_property(&mut self, property: &str) {
-        if !self.properties.is_empty() && !property.is_empty() {
-            self.properties += "\n;";
-        }
-        self.properties += property;
+        append_property(&mut self.properties, property);
     }
 
-    /// Fails if the properties have a mistake in their syntax, which is better known before a model
-    /// is built.
-    pub fn validate(&self) -> Result<()> {
-        parse_properties(&self.properties, &self.name, &mut Definitions::default()).map(drop)
-    }
-
-    /// Calls `visit` with each property's result as soon as it is known.
+    /// Calls `visit` with each property's result as soon as it is known. The time of the first
+    /// includes the building of a model's states.
     pub fn for_each(
         &self,
         context: &Context,
-        chain: &Chain,
+        subject: &dyn Subject,
         mut visit: impl FnMut(Report<CheckResult>) -> Result<()>,
     ) -> Result<()> {
-        let mut definitions = chain.model.syntax.definitions.clone();
-        let properties = parse_properties(&self.properties, &self.name, &mut definitions)?;
-        let texts = [&*self.properties, self.start.as_deref().unwrap_or_default()];
-        if let Some(name) = define_given(&mut definitions, &chain.model.given, &texts) {
-            return Err(Error::input(format!(
-                "there is no constant {} for {} to set",
-                quote(name),
-                field("const")
-            )));
+        let context = &context.clone().keeping_notes();
+        let properties = parse_properties(&self.properties, &self.name)?;
+        let what = "a property without a bound on its steps or time";
+        let backend = Driver::backend(context, what, properties.has_bounds)?;
+        let scope =
+            Scope::new(subject.model()?, properties, self.start.iter().chain([&self.properties]))?;
+        let mut start = Instant::now();
+        let mut space = subject.space(context)?;
+        if let Some(states) = &self.start {
+            let question = Question::default().with_start(states);
+            let Starts { states, shares: None } =
+                Starts::new(&Checker::on_cpu(context, &scope, &space)?, &question)?
+            else {
+                return Err(Error::input(format!(
+                    "only {} takes a distribution of starts",
+                    job("markov solve")
+                )));
+            };
+            Arc::make_mut(&mut space).labels.insert("init".into(), states);
         }
-        let mut chain = chain.clone();
-        if let Some(start) = &self.start {
-            chain.set_initial(context, start)?;
-        }
-        let has_bounds = properties.iter().any(|property| property.has_bounds);
-        for property in properties {
-            let start = Instant::now();
-            let workshop = Workshop::new(
-                context,
-                &chain,
-                self.limits,
-                "a property without a bound on its steps or time",
-                has_bounds,
-            )?;
-            let result = result(&Checker::new(&workshop, &definitions)?, property)?;
-            visit(context.noting(|context| {
-                statemill_runtime::monitor::Monitor::of(context).note_all(&result.warnings);
-                Ok(Report::new(result, workshop.record(start.elapsed())?))
+        for property in &scope.properties.list {
+            let checker =
+                Checker::new(&scope, Driver::new(context, &space, backend.clone(), self.limits))?;
+            visit(context.noting(|_| {
+                let result = result(&checker, property)?;
+                Ok(Report::new(result, checker.driver.record(start.elapsed())?))
             })?)?;
+            start = Instant::now();
         }
         Ok(())
     }
 }
 
-fn result(checker: &Checker, Property { name, text, expr, .. }: Property) -> Result<CheckResult> {
-    let [least, greatest] = checker.initial_range(&expr)?;
+fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Result<CheckResult> {
+    let [least, greatest] = checker.initial_range(formula)?;
     let printed = checker.printed.take();
-    let all = || printed.iter().flatten().map(|(_, value)| value).chain([&least, &greatest]);
     let is_shared = least.to_bool().is_some()
         || least.value.is_nan()
         || greatest.value <= least.value + least.margin + greatest.margin;
-    let chain = checker.scope().chain;
+    // One value that stands for several must have a bound that holds for each.
+    let gap = if least.margin > 0.0 && greatest.value > least.value {
+        greatest.value - least.value
+    } else {
+        0.0
+    };
+    let value = is_shared.then(|| least.clone().widened(gap));
+    let all = || {
+        printed.iter().flatten().map(|(_, value)| value).chain(&value).chain([&least, &greatest])
+    };
     Ok(CheckResult {
-        property: text,
-        name,
+        property: text.clone(),
+        name: name.clone(),
         relative_error: worst_error(all()),
         absolute_error: worst_margin(all()),
-        value: is_shared.then(|| least.clone()),
+        value,
         range: (!is_shared).then_some([least, greatest]),
         printed,
-        states: chain.matrix.len(),
-        transitions: chain.transitions(),
-        warnings: checker.warnings.take(),
+        states: checker.space.matrix.len(),
+        transitions: checker.space.transitions(),
     })
 }
 
 impl Job for Check {
-    type Input<'a> = &'a Chain;
+    type Input<'a> = &'a dyn Subject;
     type Answer = Vec<CheckResult>;
 
-    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Self::Answer>> {
-        let reports = check(context, chain, self)?;
+    fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Self::Answer>> {
+        let mut reports = Vec::new();
+        self.for_each(context, subject, |report| {
+            reports.push(report);
+            Ok(())
+        })?;
         let on_gpu = reports.iter().find(|report| report.run.device == DeviceKind::Gpu);
         let mut run = on_gpu.unwrap_or(&reports[0]).run.clone();
         run.seconds = reports.iter().map(|report| report.run.seconds).sum();
-        run.rate = (reports.len() * chain.matrix.len()) as f64
+        run.rate = (reports.len() * reports[0].answer.states) as f64
             / run.seconds.max(Duration::from_nanos(1).as_secs_f64());
         Ok(Report::new(reports.into_iter().map(|report| report.answer).collect(), run))
     }
-}
-
-/// Runs `job`, with a report for each of its properties.
-pub fn check(context: &Context, chain: &Chain, job: &Check) -> Result<Vec<Report<CheckResult>>> {
-    let mut reports = Vec::new();
-    job.for_each(context, chain, |report| {
-        reports.push(report);
-        Ok(())
-    })?;
-    Ok(reports)
 }

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize, Serializer};
 use statemill_runtime::number::serialize_real;
 use statemill_runtime::{Context, Job, Report, Result};
 
-use crate::chain::{Chain, Matrix, State};
-use crate::number::Number;
+use super::subject::Subject;
+use crate::chain::{Matrix, State};
+use crate::check::Scope;
+use crate::property::Properties;
 use crate::quantity::{Quantity, worst_error, worst_margin};
-use crate::solver::{Components, Limits, Solver, Task, Workshop};
+use crate::solver::{Accuracy, Components, Driver, Limits, Query};
 
 /// Finds a chain's classes, their periods, and where it stays in the long run.
 ///
@@ -81,19 +83,24 @@ pub(super) fn as_optional_map<S: Serializer>(
 }
 
 impl Job for Describe {
-    type Input<'a> = &'a Chain;
+    type Input<'a> = &'a dyn Subject;
     type Answer = Description;
 
-    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Description>> {
-        let workshop = Workshop::new(context, chain, self.limits, "describing a chain", false)?;
+    fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Description>> {
+        let backend = Driver::backend(context, "describing a chain", false)?;
+        // It refuses a constant that nothing uses.
+        Scope::new(subject.model()?, Properties::default(), [].into_iter())?;
         let start = Instant::now();
-        let matrix = &*chain.matrix;
+        let space = &*subject.space(context)?;
+        let driver = Driver::new(context, space, backend, self.limits);
+        let matrix = &*space.matrix;
         let components = Components::find(matrix, |_| true, &Vec::from_iter(matrix.states()));
         let recurrent = sorted(components.closed(matrix));
-        let is_recurrent = chain.marks(&recurrent.concat());
+        let is_recurrent = space.marks(&recurrent.concat());
         let transient =
             sorted(components.iter().filter(|members| !is_recurrent[members[0] as usize]));
-        let shares = workshop.run(&Stationary(&recurrent), self.exact)?;
+        let shares =
+            driver.run(&Query::Stationary(&recurrent), &[], Accuracy::exact_if(self.exact))?;
         let mut places = vec![shares.len() - 1; matrix.len()];
         recurrent
             .iter()
@@ -102,13 +109,13 @@ impl Job for Describe {
             .for_each(|(place, &state)| places[state as usize] = place);
         let share = |state: State| shares[places[state as usize]].clone();
         let names = |states: &Vec<State>| {
-            Vec::from_iter(states.iter().map(|&state| chain.name(state).into_owned()))
+            Vec::from_iter(states.iter().map(|&state| space.name(state).into_owned()))
         };
         let description = Description {
             states: matrix.len(),
-            transitions: chain.transitions(),
+            transitions: space.transitions(),
             recurrent_classes: recurrent.iter().map(names).collect(),
-            periods: if chain.is_continuous() {
+            periods: if space.is_continuous() {
                 vec![1; recurrent.len()]
             } else {
                 periods(matrix, &recurrent)
@@ -120,7 +127,7 @@ impl Job for Describe {
                 .flat_map(names)
                 .collect(),
             stationary: (recurrent.len() == 1).then(|| {
-                matrix.states().map(|state| (chain.name(state).into(), share(state))).collect()
+                matrix.states().map(|state| (space.name(state).into(), share(state))).collect()
             }),
             class_distributions: recurrent
                 .iter()
@@ -129,13 +136,8 @@ impl Job for Describe {
             relative_error: worst_error(&shares),
             absolute_error: worst_margin(&shares),
         };
-        Ok(Report::new(description, workshop.record(start.elapsed())?))
+        Ok(Report::new(description, driver.record(start.elapsed())?))
     }
-}
-
-/// Runs `job`.
-pub fn describe(context: &Context, chain: &Chain, job: &Describe) -> Result<Report<Description>> {
-    job.run(context, chain)
 }
 
 fn sorted<'a>(classes: impl Iterator<Item = &'a [State]>) -> Vec<Vec<State>> {
@@ -169,13 +171,4 @@ fn periods(matrix: &Matrix, classes: &[Vec<State>]) -> Vec<u64> {
         period
     };
     classes.iter().map(period).collect()
-}
-
-/// The shares of the classes' members, and then the 0 of every other state.
-struct Stationary<'a>(&'a [Vec<State>]);
-
-impl Task for Stationary<'_> {
-    fn run<N: Number>(&self, solver: &Solver<N>) -> Result<Vec<Quantity>> {
-        Ok([solver.stationary(self.0)?, vec![crate::solver::certain::<N>(0.0)]].concat())
-    }
 }

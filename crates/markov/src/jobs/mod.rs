@@ -2,7 +2,6 @@
 
 pub mod check;
 pub mod describe;
-pub mod direct;
 pub mod fit;
 pub mod race;
 mod ranges;
@@ -10,4 +9,5 @@ pub mod simulate;
 pub mod solve;
 pub mod source;
 pub mod study;
+pub mod subject;
 pub mod walk;

@@ -7,10 +7,10 @@ use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use super::simulate::Simulation;
-use crate::chain::Chain;
-use crate::check::{Question, Route};
-use crate::simulation::course::{Course, Ending};
-use crate::simulation::trials::Trials;
+use super::subject::Subject;
+use crate::check::{Question, Reachability};
+use crate::simulation::table::{Setup, TableTrials};
+use crate::simulation::tally::Ending;
 
 /// Without a limit on runs, a race gives up after the round in which it passes this many steps.
 const DEFAULT_STEP_BUDGET: u128 = 2_000_000_000;
@@ -92,21 +92,23 @@ pub struct RaceResult {
 }
 
 impl Job for Race {
-    type Input<'a> = &'a Chain;
+    type Input<'a> = &'a dyn Subject;
     type Answer = RaceResult;
 
-    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<RaceResult>> {
-        if chain.is_continuous() {
+    fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<RaceResult>> {
+        let scope = self.question.scope(subject.model()?)?;
+        if scope.model.is_continuous() {
             return Err(Error::input("a race in continuous time is not supported"));
         }
-        let mut course =
-            Course::new(chain, Route::new(context, chain, &self.question, false)?, self.max_steps);
-        if course.route.deadline.is_some() {
+        let space = subject.space(context)?;
+        let asked = Reachability::new(context, &scope, &space, &self.question)?.with_goal()?;
+        let mut setup = Setup::new(&space, asked, self.max_steps)?;
+        if setup.last_step.is_some() {
             return Err(Error::input("a race's property cannot have a last step"));
         }
-        course.on_arrival[course.route.start as usize].get_or_insert(Ending::Miss);
-        let reachable = course.at_start != Some(Ending::Miss);
-        let work = Trials::new(course, self.seed)?;
+        setup.on_arrival[setup.start as usize].get_or_insert(Ending::Miss);
+        let reachable = setup.at_start != Some(Ending::Miss);
+        let work = TableTrials::new(setup, self.seed)?;
         let mut counter = Counter::new(context, &work, None)?;
 
         let mut result = RaceResult {
@@ -129,11 +131,12 @@ impl Job for Race {
                 .saturating_mul(2)
                 .max(FIRST_ROUND)
                 .min(self.max_runs.unwrap_or(u64::MAX));
-            let round = counter.count(result.failed_runs..end)?;
+            let round = counter.count(result.failed_runs..end)?.measures.remove(0);
             total_steps += round.total_steps;
             result.failed_runs = round.first_not_missed.unwrap_or(end);
             if result.failed_runs < end {
-                let decisive = counter.count(result.failed_runs..result.failed_runs + 1)?;
+                let decisive =
+                    counter.count(result.failed_runs..result.failed_runs + 1)?.measures.remove(0);
                 let hit = decisive.censored == 0;
                 result.end = if hit { RaceEnd::Reached } else { RaceEnd::MaxSteps };
                 result.runs = hit.then_some(result.failed_runs + 1);
@@ -142,9 +145,4 @@ impl Job for Race {
         }
         Ok(Report::new(result, counter.run(total_steps as f64)))
     }
-}
-
-/// Runs `job`.
-pub fn race(context: &Context, chain: &Chain, job: &Race) -> Result<Report<RaceResult>> {
-    job.run(context, chain)
 }

@@ -46,6 +46,14 @@ pub fn expand(text: &str) -> Result<Vec<String>> {
         let count = count.ok_or_else(|| {
             Error::limit(format!("{} has more than {MAX_POINTS} values", quote(text)))
         })?;
+        // NumPy and Python put the step last, and `0:100:5` would have just one value here.
+        if count == 0 && first != last && piece.matches(':').count() == 2 {
+            let parts = Vec::from_iter(piece.split(':'));
+            return Err(refuse("has a step that is longer than the range").with_help(format!(
+                "the step stands in the middle, as in {}:{}:{}",
+                parts[0], parts[2], parts[1]
+            )));
+        }
         let is_whole = first.is_int() && step.is_int();
         let shown = |value: RBig| {
             if is_whole { value.to_string() } else { format!("{:?}", value.to_f64().value()) }
@@ -64,7 +72,7 @@ mod tests {
         assert_eq!(expand("0.1:0.1:0.3").unwrap(), ["0.1", "0.2", "0.3"]);
         assert_eq!(expand("1:3, 10:-4:1,7").unwrap(), ["1", "2", "3", "10", "6", "2", "7"]);
         assert_eq!(expand("a?1:max(2,3)").unwrap(), ["a?1:max(2,3)"]);
-        for text in ["3:1", "1:0:2", "1:2:3:4", "0:1e-9:1", "1:"] {
+        for text in ["3:1", "1:0:2", "1:2:3:4", "0:1e-9:1", "1:", "0:100:5", "1:10:2"] {
             assert!(expand(text).is_err(), "{text}");
         }
     }

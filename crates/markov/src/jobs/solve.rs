@@ -10,11 +10,11 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use super::ranges;
-use crate::chain::{Chain, State, parse_fraction};
-use crate::check::{Question, Route, Signed, Starts};
-use crate::number::Number;
+use super::subject::Subject;
+use crate::chain::{Space, parse_fraction};
+use crate::check::{Question, Reachability, Starts};
 use crate::quantity::{Quantity, worst_error, worst_margin};
-use crate::solver::{Clock, Limits, Outlook, Solver, Span, Task, Until, Workshop};
+use crate::solver::{Accuracy, Clock, Driver, Gathered, Limits, Query, Span, Until};
 
 /// The most solutions in one table.
 const MAX_ROWS: usize = 10_000_000;
@@ -109,13 +109,13 @@ impl Solve {
         Ok(())
     }
 
-    fn spans(&self, chain: &Chain, route: &Route) -> Result<Vec<Span>> {
+    fn spans(&self, space: &Space, deadline: Option<Span>) -> Result<Vec<Span>> {
         let within = field("within");
         let of_horizon = |&horizon: &f64| match horizon {
             _ if !(0.0..f64::INFINITY).contains(&horizon) => {
                 Err(Error::input(format!("{within} cannot be {horizon}")))
             }
-            _ if chain.is_continuous() => Ok(Span::Time(horizon)),
+            _ if space.is_continuous() => Ok(Span::Time(horizon)),
             _ if horizon.fract() == 0.0 && horizon < u64::MAX as f64 => {
                 Ok(Span::Steps(horizon as u64))
             }
@@ -123,12 +123,12 @@ impl Solve {
                 "{within} counts steps in discrete time, so it cannot be {horizon}"
             ))),
         };
-        match (self.within, &self.horizons[..], route.deadline) {
+        match (self.within, &self.horizons[..], deadline) {
             (None, [], deadline) => Ok(Vec::from_iter(deadline)),
             (.., Some(_)) => Err(Error::input(format!(
                 "the property has a last step, so {within} cannot add one"
             ))),
-            (Some(time), [], _) if chain.is_continuous() => Ok(vec![Span::Time(time as f64)]),
+            (Some(time), [], _) if space.is_continuous() => Ok(vec![Span::Time(time as f64)]),
             (Some(steps), [], _) => Ok(vec![Span::Steps(steps)]),
             (None, horizons, _) => horizons.iter().map(of_horizon).collect(),
             _ => Err(Error::input("a job has `within` or `horizons`, not both")),
@@ -136,19 +136,32 @@ impl Solve {
     }
 
     /// A solution for each of the question's starts and each of the horizons.
-    pub fn run_each(&self, context: &Context, chain: &Chain) -> Result<Report<Vec<Solution>>> {
-        self.run_up_to(context, chain, MAX_ROWS)
+    pub fn run_each(
+        &self,
+        context: &Context,
+        subject: &dyn Subject,
+    ) -> Result<Report<Vec<Solution>>> {
+        context.noting(|context| self.run_up_to(context, subject, MAX_ROWS))
     }
 
     fn run_up_to(
         &self,
         context: &Context,
-        chain: &Chain,
+        subject: &dyn Subject,
         most: usize,
     ) -> Result<Report<Vec<Solution>>> {
+        let scope = self.question.scope(subject.model()?)?;
+        let has_bounds =
+            self.within.is_some() || !self.horizons.is_empty() || scope.properties.has_bounds;
+        let backend = Driver::backend(
+            context,
+            "solving a chain without a bound on its steps or time",
+            has_bounds,
+        )?;
         let start = Instant::now();
-        let (route, starts) = Route::with_starts(context, chain, &self.question, false)?;
-        let spans = self.spans(chain, &route)?;
+        let space = &*subject.space(context)?;
+        let asked = Reachability::new(context, &scope, space, &self.question)?.with_goal()?;
+        let (starts, spans) = (&asked.starts, self.spans(space, asked.path.last)?);
         let rows =
             spans.len().max(1) * if starts.shares.is_some() { 1 } else { starts.states.len() };
         if rows > most {
@@ -162,40 +175,28 @@ impl Solve {
             });
         }
         if self.exact
-            && chain.rewards.values().any(|rewards| rewards.of_transitions.is_some())
-            && route.rewards.is_some()
+            && asked.rewards.is_some()
+            && space.rewards.values().any(|own| own.of_transitions.is_some())
         {
             return Err(Error::input("the rewards of transitions are not kept as fractions"));
         }
-        let workshop = Workshop::new(
-            context,
-            chain,
-            self.limits,
-            "solving a chain without a bound on its steps or time",
-            !spans.is_empty(),
-        )?;
-        let mut columns = Columns::new(&workshop, &route, &starts.states, &spans, self.exact)?;
+        let driver = Driver::new(context, space, backend, self.limits);
+        let mut columns = Columns::new(&driver, &asked, &spans, Accuracy::exact_if(self.exact))?;
         if let Some(shares) = &starts.shares {
             columns.mix(shares, self.exact);
         }
-        let solutions = columns.into_rows(chain, &starts, &spans);
-        Ok(Report::new(solutions, workshop.record(start.elapsed())?))
+        let solutions = columns.into_rows(space, starts, &spans);
+        Ok(Report::new(solutions, driver.record(start.elapsed())?))
     }
 }
 
 impl Job for Solve {
-    type Input<'a> = &'a Chain;
+    type Input<'a> = &'a dyn Subject;
     type Answer = Solution;
 
-    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Solution>> {
-        let Report { mut answer, run, .. } = self.run_up_to(context, chain, 1)?;
-        Ok(Report::new(answer.remove(0), run))
+    fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Solution>> {
+        Ok(self.run_up_to(context, subject, 1)?.map(|mut solutions| solutions.remove(0)))
     }
-}
-
-/// Runs `job`.
-pub fn solve(context: &Context, chain: &Chain, job: &Solve) -> Result<Report<Solution>> {
-    job.run(context, chain)
 }
 
 /// Each kind of value for each start. One that is not wanted is empty.
@@ -211,33 +212,32 @@ struct Columns {
 
 impl Columns {
     fn new(
-        workshop: &Workshop,
-        route: &Route,
-        roots: &[State],
+        driver: &Driver,
+        asked: &Reachability,
         spans: &[Span],
-        exact: bool,
+        accuracy: Accuracy,
     ) -> Result<Self> {
-        let outlook = &Outlook::new(&workshop.chain.matrix, &route.open, &route.goal, roots);
-        let compute = |wanted: Wanted| workshop.run(&Part { route, outlook, roots, wanted }, exact);
-        let within = if spans.is_empty() { Vec::new() } else { compute(Wanted::Within(spans))? };
-        let clocks = [Clock::Steps, Clock::Time];
-        let all_moments =
-            compute(Wanted::Moments(&clocks[..1 + usize::from(workshop.chain.is_continuous())]))?;
+        let Reachability { path, starts: Starts { states: roots, .. }, .. } = asked;
+        let outlook = &path.outlook(&driver.space.matrix, roots);
+        let compute = |query: Query| driver.run(&query, roots, accuracy);
+        let within =
+            if spans.is_empty() { Vec::new() } else { compute(Query::Within(path, spans))? };
+        let clocks = &[Clock::Steps, Clock::Time][..1 + usize::from(driver.space.is_continuous())];
+        let all_moments = compute(Query::Moments(outlook, clocks))?;
         let moments = [0, 1].map(|clock| {
             let pairs = all_moments.chunks(2 * roots.len()).nth(clock).unwrap_or_default();
             [0, 1].map(|moment| pairs.chunks(2).map(|pair| pair[moment].clone()).collect())
         });
-        let rewards =
-            route.rewards.as_deref().map(|rewards| Signed::until_hit(rewards, outlook, roots));
+        let visits =
+            asked.counted.as_deref().map(|counted| compute(Query::Visits(outlook, counted)));
+        let earned =
+            |rewards| driver.rewards(rewards, Gathered::UntilHit(outlook), roots, accuracy);
         Ok(Self {
-            hits: compute(Wanted::Hit)?,
+            hits: compute(Query::Until(Until { last: None, ..path.clone() }))?,
             moments,
             within: within.chunks(roots.len()).map(Vec::from).collect(),
-            visits: route
-                .counted
-                .as_deref()
-                .map_or(Ok(Vec::new()), |counted| compute(Wanted::Visits(counted)))?,
-            rewards: rewards.map_or(Ok(Vec::new()), |rewards| rewards.values(workshop, exact))?,
+            visits: visits.transpose()?.unwrap_or_default(),
+            rewards: asked.rewards.as_deref().map(earned).transpose()?.unwrap_or_default(),
         })
     }
 
@@ -264,7 +264,7 @@ impl Columns {
         }
     }
 
-    fn into_rows(self, chain: &Chain, starts: &Starts, spans: &[Span]) -> Vec<Solution> {
+    fn into_rows(self, space: &Space, starts: &Starts, spans: &[Span]) -> Vec<Solution> {
         let [[mean_steps, variance_steps], [mean_time, variance_time]] = &self.moments;
         let row = |(place, number): (usize, usize)| {
             let within = self.within.get(number).map(|values| &values[place]);
@@ -276,7 +276,7 @@ impl Columns {
                 span => (None, span.map(|span| span.to_f64())),
             };
             Solution {
-                start: (self.hits.len() > 1).then(|| chain.name(starts.states[place]).into()),
+                start: (self.hits.len() > 1).then(|| space.name(starts.states[place]).into()),
                 hit_probability: self.hits[place].clone(),
                 mean_steps: mean_steps[place].clone(),
                 variance_steps: variance_steps[place].clone(),
@@ -289,51 +289,12 @@ impl Columns {
                 mean_reward: self.rewards.get(place).cloned(),
                 relative_error: worst_error(all.clone()),
                 absolute_error: worst_margin(all),
-                states: chain.matrix.len(),
-                transitions: chain.transitions(),
+                states: space.matrix.len(),
+                transitions: space.transitions(),
             }
         };
         let places = (0..self.hits.len())
             .flat_map(|place| (0..spans.len().max(1)).map(move |number| (place, number)));
         places.map(row).collect()
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Wanted<'a> {
-    Hit,
-    Within(&'a [Span]),
-    Moments(&'a [Clock]),
-    Visits(&'a [bool]),
-}
-
-struct Part<'a> {
-    route: &'a Route,
-    outlook: &'a Outlook,
-    roots: &'a [State],
-    wanted: Wanted<'a>,
-}
-
-impl Task for Part<'_> {
-    fn run<N: Number>(&self, solver: &Solver<N>) -> Result<Vec<Quantity>> {
-        let Self { route: Route { open, goal, .. }, outlook, roots, wanted } = *self;
-        match wanted {
-            Wanted::Hit => {
-                let path = Until {
-                    hold: open.clone(),
-                    goal: goal.clone(),
-                    first: Span::Steps(0),
-                    last: None,
-                    is_negated: false,
-                };
-                solver.until(&path, roots)
-            }
-            Wanted::Within(spans) => solver.within(open, goal, spans, roots),
-            Wanted::Visits(counted) => solver.visits(outlook, counted, roots),
-            Wanted::Moments(clocks) => {
-                let moments = clocks.iter().map(|&clock| solver.moments(outlook, clock, roots));
-                Ok(moments.collect::<Result<Vec<_>>>()?.concat())
-            }
-        }
     }
 }

@@ -3,28 +3,22 @@
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, Once};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use statemill_runtime::files::Files;
 use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::quote;
-use statemill_runtime::{Context, Error, Progress, Result};
+use statemill_runtime::text::{list, quote};
+use statemill_runtime::{Context, Error, Result};
 
 use super::ranges;
-use crate::chain::{Chain, Matrix, Names, Time};
+use super::subject::Subject;
+use crate::chain::{Chain, Space};
 use crate::explore::explore;
 use crate::formats::prism::parse_constants;
 use crate::formats::{self, Found, Reading, has_extension};
+use crate::model::Model;
 use crate::model::syntax::ModelSyntax;
-use crate::model::{Given, Model};
-
-pub(super) type Constants = Vec<(String, String)>;
-
-/// A build is slow once it has taken this long and has this many states.
-const SLOW_BUILD: Duration = Duration::from_secs(2);
-const MANY_STATES: u128 = 100_000;
 
 /// Where files come from.
 pub trait Opener {
@@ -59,32 +53,52 @@ impl Opener for Files {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Source {
-    model: Option<Arc<ModelSyntax>>,
-    /// The listed chain, or the latest that the model gave, with the constants that it had.
-    built: Option<(Chain, Constants)>,
+    origin: Origin,
     pub(super) reading: Reading,
     rewards: Option<String>,
 }
 
+#[derive(Clone, Debug)]
+enum Origin {
+    Chain(Box<Chain>),
+    Model(Arc<ModelSyntax>, Latest),
+}
+
+type Built = Option<(Arc<Space>, Vec<(String, String)>)>;
+
+/// The latest space that a model gave, with the constants that it had.
+#[derive(Debug, Default)]
+struct Latest(Mutex<Built>);
+
+impl Latest {
+    fn lock(&self) -> MutexGuard<'_, Built> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Clone for Latest {
+    fn clone(&self) -> Self {
+        Self(self.lock().clone().into())
+    }
+}
+
 impl From<Chain> for Source {
     fn from(chain: Chain) -> Self {
-        Self {
-            model: None,
-            built: Some((chain, Vec::new())),
-            reading: Reading::new(),
-            rewards: None,
-        }
+        Self { origin: Origin::Chain(chain.into()), reading: Reading::new(), rewards: None }
     }
 }
 
 impl Source {
-    /// Reads what [`Chain::read`] does, but leaves a model's states for later.
+    /// Reads an edge list or a matrix, as text or in a workbook, a Matrix Market or `.tra` file, or a
+    /// PRISM model, whose states are left for later.
+    ///
+    /// The contents tell which it is. Messages call it `name`.
     pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Self> {
-        let (model, built) = match formats::read(name, source, reading)? {
-            Found::Model(syntax) => (Some(syntax), None),
-            Found::Chain(chain) => (None, Some((*chain, Vec::new()))),
+        let origin = match formats::read(name, source, reading)? {
+            Found::Model(syntax) => Origin::Model(syntax, Latest::default()),
+            Found::Chain(chain) => Origin::Chain(chain),
         };
-        Ok(Self { model, built, reading: reading.clone(), rewards: None })
+        Ok(Self { origin, reading: reading.clone(), rewards: None })
     }
 
     /// Reads the file at `path`, and for a `.tra` file the labels and rewards beside it.
@@ -123,8 +137,8 @@ impl Source {
     }
 
     fn listed(&mut self, what: &str) -> Result<&mut Chain> {
-        match (&self.model, &mut self.built) {
-            (None, Some((chain, _))) => Ok(chain),
+        match &mut self.origin {
+            Origin::Chain(chain) if !chain.has_commands() => Ok(chain),
             _ => Err(Error::input(format!("a PRISM model defines its own {what}"))),
         }
     }
@@ -135,16 +149,28 @@ impl Source {
         self.listed("labels")?.read_labels(&name, contents)
     }
 
+    /// Gives a listed chain rewards called `name`, from lines of `STATE,REWARD`. States that are
+    /// left out earn 0.
+    ///
+    /// Under a header that names `state` and `reward`, the columns may have any order and company.
+    /// A name that ends in `.trew` holds lines of `FROM TO REWARD`.
+    pub fn read_rewards(&mut self, name: &str, source: impl Read) -> Result<()> {
+        let layout = self.reading.layout.clone();
+        let chain = self.listed("rewards")?;
+        chain.rewards.shift_remove(name);
+        chain.merge_rewards(name, name, source, &layout)
+    }
+
     /// Chooses rewards by their name, or adds up those of some files.
     #[doc(hidden)]
     pub fn open_rewards(&mut self, files: &dyn Opener, names: &[String]) -> Result<()> {
         let Some(first) = names.first() else { return Ok(()) };
         self.rewards = Some(first.clone());
-        if let Some(model) = &self.model {
+        if let Origin::Model(model, _) = &self.origin {
             if names.len() == 1 && model.rewards.iter().any(|(name, _)| name == first) {
                 return Ok(());
             }
-            let known = statemill_runtime::text::list(model.rewards.iter().map(|(name, _)| name));
+            let known = list(model.rewards.iter().map(|(name, _)| name));
             let error =
                 Error::input(format!("the model has no rewards {}", quote(&names.join(", "))));
             return Err(if known.is_empty() {
@@ -202,129 +228,88 @@ impl Source {
         varied.map(|(name, _)| name.as_str())
     }
 
-    /// Whether its transitions have rates, and not probabilities.
-    pub fn is_continuous(&self) -> bool {
-        match &self.model {
-            Some(syntax) => syntax.time == Time::Continuous,
-            None => self.built.as_ref().is_some_and(|(chain, _)| chain.is_continuous()),
+    /// What was assumed in reading a listed chain, or in building a model's states so far.
+    #[doc(hidden)]
+    pub fn warnings(&self) -> Vec<String> {
+        match &self.origin {
+            Origin::Chain(chain) => chain.warnings().into(),
+            Origin::Model(_, latest) => {
+                latest.lock().iter().flat_map(|(space, _)| space.warnings.clone()).collect()
+            }
         }
     }
 
-    /// What was assumed in reading a listed chain.
-    #[doc(hidden)]
-    pub fn warnings(&self) -> &[String] {
-        self.built
-            .as_ref()
-            .filter(|_| self.model.is_none())
-            .map_or(&[], |(chain, _)| chain.warnings())
-    }
-
     /// The chain. A model is only explored again once a constant that shapes it has changed.
-    pub fn chain(&mut self, context: &Context) -> Result<Chain> {
-        self.require_one_setting()?;
-        self.chain_with(context, self.reading.constants.clone())
+    pub fn chain(&self, context: &Context) -> Result<Chain> {
+        Ok(Chain { model: self.model()?, ..Arc::unwrap_or_clone(self.space(context)?) })
     }
 
-    /// The listed chain, or a model's chain without any of its states.
-    pub(crate) fn unexplored(&self) -> Result<Chain> {
-        self.require_one_setting()?;
-        let given = parse_constants(&self.reading.constants)?;
-        let Some(syntax) = self.model.clone() else { return Ok(self.built_with(given)) };
-        let mut chain = Chain::new(Matrix::default(), syntax.time, Names::Valuations);
-        chain.labels = ["init", "deadlock"].map(|name| (name.into(), Vec::new())).into();
-        Ok(chain.of_model(Model::new(syntax, given)?))
+    /// The constants that shape the chain.
+    pub(super) fn structural(&self) -> Result<HashSet<String>> {
+        self.model()?.structural_constants()
     }
+}
 
-    /// Lets `build` find a model's states for some trials. If that is slow or refused, the user
-    /// hears that trials need none.
-    #[doc(hidden)]
-    pub fn suggesting_direct<T>(
-        context: &Context,
-        build: impl FnOnce(&Context) -> Result<T>,
-    ) -> Result<T> {
-        let advice = format!("{} runs trials without building the states", field("direct").on());
-        let warning = format!("this model is large; {advice}");
-        let outer = context.clone();
-        let start = Instant::now();
-        let warned = Once::new();
-        let watched =
-            context.clone().with_progress(move |Progress { done, total, unit, .. }| {
-                Monitor::of(&outer).report(done, total, unit);
-                if start.elapsed() > SLOW_BUILD && done > MANY_STATES {
-                    warned.call_once(|| Monitor::of(&outer).warn(&warning));
-                }
-            });
-        build(&watched).map_err(|error| match error.is_limit() && error.help().is_some() {
-            true => {
-                error.with_help(format!("{advice}, and {} sets the limit", field("max_memory")))
-            }
-            false => error,
-        })
-    }
-
-    fn require_one_setting(&self) -> Result<()> {
+impl Subject for Source {
+    fn model(&self) -> Result<Model> {
         if let Some(name) = self.varied().next() {
+            let jobs = format!("{} and {}", job("markov check"), job("markov simulate"));
             return Err(Error::input(format!(
                 "{} gives {} several values",
                 field("const"),
                 quote(name)
             ))
             .with_help(format!(
-                "{} and {} take lists and ranges",
-                job("markov check"),
-                job("markov simulate")
+                "{jobs} take lists and ranges, but not with {} or {}",
+                field("shard"),
+                field("checkpoint")
             )));
         }
-        Ok(())
-    }
-
-    /// The constants that shape the chain, given some values for all.
-    pub(super) fn structural(&self, constants: &Constants) -> Result<HashSet<String>> {
-        let Some(syntax) = &self.model else { return Ok(HashSet::new()) };
-        Model::new(syntax.clone(), parse_constants(constants)?)?.structural_constants()
-    }
-
-    pub(super) fn chain_with(&mut self, context: &Context, constants: Constants) -> Result<Chain> {
-        let given = parse_constants(&constants)?;
-        if let Some(syntax) = self.model.clone() {
-            let is_current = match &self.built {
-                Some((_, earlier)) if *earlier == constants => true,
-                Some((_, earlier)) => {
-                    let structural = self.structural(&constants)?;
-                    constants
-                        .iter()
-                        .all(|pair| !structural.contains(&pair.0) || earlier.contains(pair))
-                }
-                None => false,
-            };
-            if !is_current {
-                self.built = None;
-                let chain =
-                    explore(context, Model::new(syntax, given.clone())?, self.reading.max_memory)?;
-                self.built = Some((chain, constants));
-            }
+        let given = parse_constants(&self.reading.constants)?;
+        let mut model = match &self.origin {
+            Origin::Model(syntax, _) => return Model::new(syntax.clone(), given),
+            Origin::Chain(chain) => chain.model.clone(),
+        };
+        if let Some(name) =
+            given.keys().find(|name| model.syntax.definitions.constants.contains_key(*name))
+        {
+            return Err(Error::input(format!(
+                "this chain is built already, so {} is fixed",
+                quote(name)
+            )));
         }
-        Ok(self.built_with(given))
+        model.given.extend(given);
+        Ok(model)
     }
 
-    fn built_with(&self, given: Given) -> Chain {
-        let mut chain = self.built.as_ref().expect("a source has a model or a chain").0.clone();
-        chain.model.given.extend(given);
-        chain
+    fn space(&self, context: &Context) -> Result<Arc<Space>> {
+        let mut latest = match &self.origin {
+            Origin::Chain(chain) => return chain.space(context),
+            Origin::Model(_, latest) => latest.lock(),
+        };
+        let constants = &self.reading.constants;
+        let is_current = match &*latest {
+            Some((_, earlier)) if earlier == constants => true,
+            Some((_, earlier)) => {
+                let structural = self.structural()?;
+                constants.iter().all(|pair| !structural.contains(&pair.0) || earlier.contains(pair))
+            }
+            None => false,
+        };
+        // The old space goes before the new one takes its memory.
+        let space = match latest.take().filter(|_| is_current) {
+            Some((space, _)) => space,
+            None => explore(context, self.model()?, self.reading.max_memory)?.into(),
+        };
+        *latest = Some((space.clone(), constants.clone()));
+        Monitor::of(context).note_all(&space.warnings);
+        Ok(space)
     }
-}
 
-impl Chain {
-    /// Reads an edge list or a matrix, as text or in a workbook, a Matrix Market or `.tra` file, or a
-    /// PRISM model.
-    ///
-    /// The contents tell which it is. Messages call it `name`.
-    pub fn read(
-        context: &Context,
-        name: &str,
-        source: impl Read,
-        reading: &Reading,
-    ) -> Result<Self> {
-        Source::read(name, source, reading)?.chain(context)
+    fn has_commands(&self) -> bool {
+        match &self.origin {
+            Origin::Chain(chain) => chain.has_commands(),
+            Origin::Model(..) => true,
+        }
     }
 }

@@ -5,16 +5,12 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::message::field;
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::parts::Share;
-use statemill_runtime::{Context, Error, Job, Report, Result};
+use statemill_runtime::{Context, Error, ErrorKind, Job, Report, Result};
 
-use super::direct::DirectSimulation;
+use super::check::{Check, CheckResult};
 use super::ranges::{self, MAX_POINTS};
-use super::source::{Constants, Source};
-use crate::chain::Chain;
-use crate::simulation::direct::DirectResult;
+use super::source::Source;
+use super::subject::Subject;
 
 /// Repeats a job over the lists and ranges that a [`Source`] has for its constants.
 ///
@@ -28,7 +24,7 @@ use crate::simulation::direct::DirectResult;
 /// let mut source = Source::read("part.sm", text.as_bytes(), &Reading::new())?;
 /// source.set_constant("rate", "0.1,0.2");
 /// source.set_constant("T", "0:5:10");
-/// let points = Study::new(Check::new("P=? [ G<=T up ]")).run(&Context::new(), &mut source)?.answer;
+/// let points = Study::new(Check::new("P=? [ G<=T up ]")).run(&Context::new(), &source)?.answer;
 /// let last = points[5].report.answer[0].value.as_ref().unwrap();
 /// assert!((last.to_f64() - (-2f64).exp()).abs() < 1e-12);
 /// # Ok::<(), statemill_runtime::Error>(())
@@ -93,93 +89,6 @@ impl<T> Point<T> {
     }
 }
 
-impl Source {
-    /// Fails if constants vary and the `share` is a part of a job, which has just one chain.
-    #[doc(hidden)]
-    pub fn require_one_chain_for(&self, share: &Share) -> Result<()> {
-        if self.varied().next().is_some() && (share.shard.is_some() || share.checkpoint.is_some()) {
-            return Err(Error::input(format!(
-                "a range of constants cannot go with {} or {}",
-                field("shard"),
-                field("checkpoint")
-            )));
-        }
-        Ok(())
-    }
-
-    /// Calls `visit` with each setting of the constants that vary, and its chain. What was assumed
-    /// in making a chain goes to the context's warnings.
-    pub fn for_each_chain(
-        &mut self,
-        context: &Context,
-        mut visit: impl FnMut(&[(String, Setting)], &Chain) -> Result<()>,
-    ) -> Result<()> {
-        let mut warned = Vec::new();
-        self.for_each_point(|source, settings, constants| {
-            let chain = source.chain_with(context, constants)?;
-            if chain.warnings != warned {
-                warned.clone_from(&chain.warnings);
-                warned.iter().for_each(|warning| Monitor::of(context).warn(warning));
-            }
-            visit(settings, &chain)
-        })
-    }
-
-    /// Calls `visit` with each setting of the constants that vary, and a source that has it.
-    pub fn for_each_setting(
-        &mut self,
-        mut visit: impl FnMut(&[(String, Setting)], &Self) -> Result<()>,
-    ) -> Result<()> {
-        self.for_each_point(|source, settings, constants| {
-            let lists = std::mem::replace(&mut source.reading.constants, constants);
-            let outcome = visit(settings, source);
-            source.reading.constants = lists;
-            outcome
-        })
-    }
-
-    fn for_each_point(
-        &mut self,
-        mut visit: impl FnMut(&mut Self, &[(String, Setting)], Constants) -> Result<()>,
-    ) -> Result<()> {
-        let given = self.reading.constants.clone();
-        let lists: Vec<Vec<String>> =
-            given.iter().map(|(_, text)| ranges::expand(text)).collect::<Result<_>>()?;
-        let count = lists.iter().try_fold(1, |count: usize, list| count.checked_mul(list.len()));
-        let count = count.filter(|count| (1..=MAX_POINTS).contains(count));
-        let count = count
-            .ok_or_else(|| Error::limit(format!("a study has from 1 to {MAX_POINTS} points")))?;
-        let mut constants = Vec::from_iter(
-            given.iter().zip(&lists).map(|((name, _), list)| (name.clone(), list[0].clone())),
-        );
-        let structural = if count > 1 { self.structural(&constants)? } else { Default::default() };
-        let mut order = Vec::from_iter(0..given.len());
-        order.sort_by_key(|&place| !structural.contains(&given[place].0));
-        for mut number in 0..count {
-            for &place in order.iter().rev() {
-                constants[place].1.clone_from(&lists[place][number % lists[place].len()]);
-                number /= lists[place].len();
-            }
-            let varied =
-                constants.iter().zip(&given).filter(|(_, (_, text))| ranges::is_several(text));
-            let settings = Vec::from_iter(
-                varied.map(|((name, text), _)| (name.clone(), Setting::parse(text))),
-            );
-            let at_point = |error: Error| match error.kind() {
-                statemill_runtime::ErrorKind::Input | statemill_runtime::ErrorKind::Limit
-                    if !settings.is_empty() =>
-                {
-                    let shown = settings.iter().map(|(name, value)| format!("{name}={value}"));
-                    error.at(format_args!("with {}", Vec::from_iter(shown).join(", ")))
-                }
-                _ => error,
-            };
-            visit(self, &settings, constants.clone()).map_err(at_point)?;
-        }
-        Ok(())
-    }
-}
-
 impl<J> Study<J> {
     /// The study of `job`.
     pub fn new(job: J) -> Self {
@@ -187,45 +96,99 @@ impl<J> Study<J> {
     }
 }
 
-impl<J: for<'a> Job<Input<'a> = &'a Chain>> Job for Study<J> {
-    type Input<'a> = &'a mut Source;
+impl<J: for<'a> Job<Input<'a> = &'a dyn Subject>> Study<J> {
+    /// Calls `visit` with each point as soon as it is known. If no constant varies, there is one.
+    pub fn for_each(
+        &self,
+        context: &Context,
+        source: &Source,
+        mut visit: impl FnMut(Point<J::Answer>) -> Result<()>,
+    ) -> Result<()> {
+        for_each_setting(source, |settings, source| {
+            visit(Point::new(settings, self.job.run(context, source)?))
+        })
+    }
+}
+
+impl Study<Check> {
+    /// The same as [`Self::for_each`], but with each property on its own.
+    pub fn for_each_property(
+        &self,
+        context: &Context,
+        source: &Source,
+        mut visit: impl FnMut(Point<CheckResult>) -> Result<()>,
+    ) -> Result<()> {
+        for_each_setting(source, |settings, source| {
+            self.job.for_each(context, source, |report| visit(Point::new(settings, report)))
+        })
+    }
+}
+
+impl<J: for<'a> Job<Input<'a> = &'a dyn Subject>> Job for Study<J> {
+    type Input<'a> = &'a Source;
     type Answer = Vec<Point<J::Answer>>;
 
-    fn compute(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
+    fn compute(&self, context: &Context, source: &Source) -> Result<Report<Self::Answer>> {
         let start = Instant::now();
         let mut points = Vec::new();
-        source.for_each_chain(context, |constants, chain| {
-            points.push(Point::new(constants, self.job.run(context, chain)?));
+        self.for_each(context, source, |point| {
+            points.push(point);
             Ok(())
         })?;
-        report(context, start, points)
+        let mut run = Backend::Cpu(Cpu::of(context)?).run(start.elapsed(), points.len() as f64);
+        if let Some(Point { report, .. }) = points.last() {
+            run.device = report.run.device;
+            run.hardware.clone_from(&report.run.hardware);
+        }
+        Ok(Report::new(points, run))
     }
 }
 
-impl Job for Study<DirectSimulation> {
-    type Input<'a> = &'a mut Source;
-    type Answer = Vec<Point<DirectResult>>;
-
-    fn compute(&self, context: &Context, source: &mut Source) -> Result<Report<Self::Answer>> {
-        let start = Instant::now();
-        let mut points = Vec::new();
-        source.for_each_setting(|constants, source| {
-            points.push(Point::new(constants, self.job.run(context, source)?));
-            Ok(())
-        })?;
-        report(context, start, points)
+/// Calls `visit` with each setting of the constants that vary, and a source that has it.
+fn for_each_setting(
+    whole: &Source,
+    mut visit: impl FnMut(&[(String, Setting)], &Source) -> Result<()>,
+) -> Result<()> {
+    if whole.varied().next().is_none() {
+        return visit(&[], whole);
     }
-}
-
-fn report<T>(
-    context: &Context,
-    start: Instant,
-    points: Vec<Point<T>>,
-) -> Result<Report<Vec<Point<T>>>> {
-    let mut run = Backend::Cpu(Cpu::of(context)?).run(start.elapsed(), points.len() as f64);
-    if let Some(Point { report, .. }) = points.last() {
-        run.device = report.run.device;
-        run.hardware.clone_from(&report.run.hardware);
+    let given = &whole.reading.constants;
+    let lists: Vec<Vec<String>> =
+        given.iter().map(|(_, text)| ranges::expand(text)).collect::<Result<_>>()?;
+    let count = lists.iter().try_fold(1, |count: usize, list| count.checked_mul(list.len()));
+    let count = count.filter(|count| (1..=MAX_POINTS).contains(count));
+    let count =
+        count.ok_or_else(|| Error::limit(format!("a study has from 1 to {MAX_POINTS} points")))?;
+    let mut source = whole.clone();
+    for ((_, value), list) in source.reading.constants.iter_mut().zip(&lists) {
+        value.clone_from(&list[0]);
     }
-    Ok(Report::new(points, run))
+    let structural = source.structural()?;
+    let mut order = Vec::from_iter(0..given.len());
+    order.sort_by_key(|&place| !structural.contains(&given[place].0));
+    for mut number in 0..count {
+        for &place in order.iter().rev() {
+            source.reading.constants[place]
+                .1
+                .clone_from(&lists[place][number % lists[place].len()]);
+            number /= lists[place].len();
+        }
+        let varied = source
+            .reading
+            .constants
+            .iter()
+            .zip(given)
+            .filter(|(_, (_, text))| ranges::is_several(text));
+        let settings =
+            Vec::from_iter(varied.map(|((name, text), _)| (name.clone(), Setting::parse(text))));
+        let at_point = |error: Error| match error.kind() {
+            ErrorKind::Input | ErrorKind::Limit => {
+                let shown = settings.iter().map(|(name, value)| format!("{name}={value}"));
+                error.at(format_args!("with {}", Vec::from_iter(shown).join(", ")))
+            }
+            _ => error,
+        };
+        visit(&settings, &source).map_err(at_point)?;
+    }
+    Ok(())
 }

@@ -10,13 +10,14 @@ use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient, memory};
 
-use super::source::Source;
-use crate::chain::{Chain, State};
-use crate::check::{Question, Route};
-use crate::simulation::course::{Course, Ending};
-use crate::simulation::direct::{self, Request, System, Tracing};
-use crate::simulation::paths::{Path, Paths};
-use crate::simulation::reference::Walker;
+use super::subject::Subject;
+use crate::chain::{Names, State};
+use crate::check::{Question, Reachability, Scope};
+use crate::simulation::direct::{self, Request, System};
+use crate::simulation::paths::Paths;
+use crate::simulation::table::{self, Setup};
+use crate::simulation::tally::Ending;
+use crate::simulation::trace::Tracing;
 use crate::solver::Components;
 
 /// Takes some paths. Each ends at a target, in an absorbing state, or after its steps.
@@ -50,6 +51,8 @@ pub struct Walk {
     /// In continuous time, when a path ends at the latest.
     #[serde(deserialize_with = "lenient::optional_real")]
     pub within: Option<f64>,
+    /// Take the trials of a direct simulation, and build no states.
+    pub direct: bool,
     /// What decides the draws.
     #[serde(deserialize_with = "lenient::count")]
     pub seed: u64,
@@ -67,94 +70,76 @@ impl Walk {
 
     /// One path of at most `steps` steps.
     pub fn new(question: Question, steps: u64, seed: u64) -> Self {
-        Self { question, paths: 1, trial: 0, steps, within: None, seed }
+        Self { question, paths: 1, trial: 0, steps, within: None, direct: false, seed }
     }
 
-    /// Whether only [`Self::run_directly`] can do this for `source`.
-    pub fn must_be_direct_for(&self, source: &Source) -> bool {
-        source.is_continuous() || !self.question.is_route()
-    }
-
-    /// Takes the trials of a [`crate::DirectSimulation`], without building a model's states.
-    ///
-    /// If the model is at fault in one, the paths end there and have a [`Paths::fault`].
-    pub fn run_directly(&self, context: &Context, source: &Source) -> Result<Report<Paths>> {
-        self.report(context, &source.unexplored()?, Self::direct_paths)
-    }
-
-    fn report(
+    fn table_paths(
         &self,
         context: &Context,
-        chain: &Chain,
-        take: fn(&Self, &Context, &Chain, Range<u64>) -> Result<Paths>,
-    ) -> Result<Report<Paths>> {
-        let backend = Backend::without_gpu(context, "a sample path")?;
-        match self.within {
-            Some(_) if !chain.is_continuous() => {
-                return Err(Error::input(format!(
-                    "in discrete time {} limits a path",
-                    field("steps")
-                )));
-            }
-            Some(time) if time.is_nan() || time < 0.0 => {
-                return Err(Error::input(format!("a path has no time {time}")));
-            }
-            _ => Paths::require_room(self.paths)?,
+        subject: &dyn Subject,
+        scope: &Scope,
+        trials: Range<u64>,
+    ) -> Result<Paths> {
+        let space = subject.space_for_trials(context)?;
+        let asked = Reachability::new(context, scope, &space, &self.question)?;
+        let (matrix, open, goal) = (&space.matrix, asked.path.undecided(), asked.path.goal.clone());
+        let setup = Setup::new(&space, asked, self.steps)?;
+        let goes_on = |state: State| open[state as usize] && matrix.successors(state) != [state];
+        let met = Components::find(matrix, goes_on, &[setup.start]);
+        let mut onward = met.states().iter().flat_map(|&state| matrix.successors(state));
+        if goes_on(setup.start) && onward.all(|&to| goes_on(to)) {
+            Paths::require_room(self.paths.saturating_mul(setup.max_steps + 1))?;
         }
-        let end = self.trial.checked_add(self.paths);
-        let end = end.ok_or_else(|| Error::input("trials have numbers below 2^64 - 1"))?;
-        let start = Instant::now();
-        let paths = take(self, context, chain, self.trial..end)?;
-        let run = backend.run(start.elapsed(), paths.size() as f64);
-        Ok(Report::new(paths, run))
-    }
-
-    fn table_paths(&self, context: &Context, chain: &Chain, trials: Range<u64>) -> Result<Paths> {
-        let course =
-            Course::new(chain, Route::new(context, chain, &self.question, true)?, self.steps);
-        let goes_on = |state: State| {
-            course.route.open[state as usize] && chain.matrix.successors(state) != [state]
-        };
-        let met = Components::find(&chain.matrix, goes_on, &[course.route.start]);
-        let mut onward = met.states().iter().flat_map(|&state| chain.matrix.successors(state));
-        if goes_on(course.route.start) && onward.all(|&to| goes_on(to)) {
-            Paths::require_room(self.paths.saturating_mul(course.max_steps + 1))?;
-        }
-        let mut walker = Walker::new(&course, self.seed);
-        let mut paths = Paths::new(chain, self.seed);
+        let mut walker = table::Walker::new(&setup, self.seed);
+        let mut paths = Paths::new(space.names.clone(), false, self.seed);
         for trial in trials {
-            let mut state = course.route.start;
+            let mut state = setup.start;
             for step in 0.. {
                 Monitor::of(context).check()?;
                 paths.push(state, 0.0)?;
-                if step == course.max_steps || !goes_on(state) {
+                if step == setup.max_steps || !goes_on(state) {
                     break;
                 }
                 state = walker.step(state, trial, step);
             }
-            paths.end_path(course.route.goal[state as usize]);
+            paths.end_path(goal[state as usize]);
         }
         Ok(paths)
     }
 
-    fn direct_paths(&self, context: &Context, chain: &Chain, trials: Range<u64>) -> Result<Paths> {
+    fn direct_paths(
+        &self,
+        context: &Context,
+        subject: &dyn Subject,
+        scope: &Scope,
+        trials: Range<u64>,
+    ) -> Result<Paths> {
         let tracing = &Tracing::default();
-        let request =
-            Request { question: &self.question, name: "property", tracing, max_steps: self.steps };
-        let system = System::new(context, chain, request)?;
-        let has_goal = !system.measures.is_empty();
+        let request = Request {
+            question: &self.question,
+            tracing,
+            max_steps: self.steps,
+            reward_range: None,
+        };
+        let system = System::new(context, scope, subject.rows(context)?, request)?;
+        let has_goal = !system.observers.is_empty();
         let memory = memory::Limit::default();
-        let mut paths = Paths::new(chain, self.seed);
+        let variables = &scope.model.variables;
+        let named = |valuations| match &system.rows {
+            Some(space) => space.names.clone(),
+            None => Names::Valuations(variables.clone(), valuations).into(),
+        };
+        let mut paths = Paths::new(named(Vec::new()), scope.model.is_continuous(), self.seed);
         let mut valuations = Vec::new();
         for trial in trials {
-            let mut walker = direct::reference::Walker::new(&system, self.seed, trial);
+            let mut walker = direct::Walker::new(&system, self.seed, trial);
             paths.fault = loop {
                 Monitor::of(context).check()?;
-                if chain.is_listed() {
+                if system.rows.is_some() {
                     paths.push(walker.state[0] as State, walker.time)?;
                 } else {
                     paths.push(paths.size() as State, walker.time)?;
-                    valuations.extend(system.packed(&walker.state));
+                    valuations.extend(variables.pack(&walker.state));
                 }
                 if !memory.allows(size_of_val(&valuations[..]) as u128) {
                     return Err(Error::limit("the states of these paths do not fit in memory"));
@@ -178,24 +163,43 @@ impl Walk {
                 break;
             }
         }
-        paths.chain.valuations = valuations.into();
+        paths.names = named(valuations);
         Ok(paths)
     }
 }
 
 impl Job for Walk {
-    type Input<'a> = &'a Chain;
+    type Input<'a> = &'a dyn Subject;
     type Answer = Paths;
 
-    fn compute(&self, context: &Context, chain: &Chain) -> Result<Report<Paths>> {
-        let is_direct = chain.is_continuous() || !self.question.is_route();
-        self.report(context, chain, if is_direct { Self::direct_paths } else { Self::table_paths })
+    /// If a direct walk finds the model at fault, the paths end there and have a [`Paths::fault`].
+    fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Paths>> {
+        let backend = Backend::without_gpu(context, "a sample path")?;
+        let scope = self.question.scope(subject.model()?)?;
+        match self.within {
+            Some(_) if !scope.model.is_continuous() => {
+                return Err(Error::input(format!(
+                    "in discrete time {} limits a path",
+                    field("steps")
+                )));
+            }
+            Some(time) if time.is_nan() || time < 0.0 => {
+                return Err(Error::input(format!("a path has no time {time}")));
+            }
+            _ => Paths::require_room(self.paths)?,
+        }
+        let end = self.trial.checked_add(self.paths);
+        let trials =
+            self.trial..end.ok_or_else(|| Error::input("trials have numbers below 2^64 - 1"))?;
+        let start = Instant::now();
+        let paths = if let Some(reason) = scope.reason_for_direct(self.direct) {
+            log::info!("the paths of direct trials, since {reason}");
+            self.direct_paths(context, subject, &scope, trials)?
+        } else {
+            log::info!("the paths of a walk through a table, since time is discrete");
+            self.table_paths(context, subject, &scope, trials)?
+        };
+        let run = backend.run(start.elapsed(), paths.size() as f64);
+        Ok(Report::new(paths, run))
     }
-}
-
-/// Runs `job`, and gives each path names of its own.
-pub fn walk(context: &Context, chain: &Chain, job: &Walk) -> Result<Report<Vec<Path>>> {
-    let Report { answer, run, .. } = job.run(context, chain)?;
-    answer.fault().cloned().map_or(Ok(()), Err)?;
-    Ok(Report::new(answer.to_vec()?, run))
 }

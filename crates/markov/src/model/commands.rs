@@ -3,18 +3,20 @@
 //! Each way to pick an enabled command from every module of a group is one choice. A chain mixes
 //! the choices evenly or lets them race, but nothing here does.
 
-use indexmap::IndexMap;
+use std::collections::{HashMap, HashSet};
+
 use statemill_expr::tree::{Arithmetic, Id};
 use statemill_runtime::Result;
 use statemill_runtime::text::quote;
 
 use super::Model;
 use super::lower::{Lowering, Term};
-use super::syntax::{self, Kind, Module, Place};
+use super::syntax::{self, Kind, Place, RewardItem, Synchronization};
 
 /// How far a command's probabilities may be from summing to 1. They are then scaled.
 pub const TOLERANCE: f64 = 1e-5;
 
+#[derive(Clone)]
 pub struct Update {
     /// A probability or a rate.
     pub weight: Term,
@@ -22,6 +24,7 @@ pub struct Update {
     pub assignments: Vec<(usize, Term)>,
 }
 
+#[derive(Clone)]
 pub struct Command {
     pub place: Place,
     pub guard: Term,
@@ -36,25 +39,52 @@ pub struct Group {
     pub modules: Vec<Vec<Command>>,
 }
 
+impl Model {
+    /// The constants that the states and transitions depend on.
+    pub fn structural_constants(&self) -> Result<HashSet<String>> {
+        let mut lowering = self.lowering(&self.syntax.definitions);
+        if let Some(condition) = &self.syntax.initial {
+            lowering.lower(condition, Kind::Bool)?;
+        }
+        Group::all(self, &mut lowering)?;
+        Ok(&lowering.used_constants | &self.shaping_constants)
+    }
+
+    /// Fails if `item` rewards an action that no step has.
+    pub fn check_action(&self, item: &RewardItem) -> Result<()> {
+        let is_taken = |action: &String| {
+            self.syntax.synchronizations.iter().any(|step| step.action == *action)
+        };
+        match &item.action {
+            Some(action) if !action.is_empty() && !is_taken(action) => {
+                Err(item.guard.place.error(format!("no command has the action {}", quote(action))))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Group {
-    /// A group for each action, and one for each module's commands that have none.
+    /// A group for each of the model's vectors of synchronisation.
     pub fn all<'a>(model: &'a Model, lowering: &mut Lowering<'a>) -> Result<Vec<Self>> {
-        let mut groups = IndexMap::<_, IndexMap<usize, Vec<Command>>>::new();
-        for (module, Module { body, renaming }) in model.syntax.modules.iter().enumerate() {
-            lowering.rename(renaming);
-            for written in &body.commands {
-                let action = renaming.get(&written.action).unwrap_or(&written.action);
-                let group =
-                    groups.entry((action, action.is_empty().then_some(module))).or_default();
-                let command = Command::new(written, model, module, lowering)?;
-                group.entry(module).or_default().push(command);
+        let mut commands = HashMap::<(usize, &str), Vec<Command>>::new();
+        for (number, module) in model.syntax.modules.iter().enumerate() {
+            lowering.rename(&module.renaming);
+            for written in &module.body.commands {
+                let command = Command::new(written, model, number, lowering)?;
+                commands
+                    .entry((number, module.renamed(&written.action)))
+                    .or_default()
+                    .push(command);
             }
         }
-        let group = |((action, _), modules): ((&String, _), IndexMap<_, _>)| {
-            let group = Self { action: action.clone(), modules: modules.into_values().collect() };
+        lowering.restart();
+        let group = |Synchronization { action, parts }: &'a Synchronization| {
+            let modules = parts.iter().map(|(module, own)| commands[&(*module, &**own)].clone());
+            let group = Self { action: action.clone(), modules: modules.collect() };
             group.check_globals(model).map(|()| group)
         };
-        groups.into_iter().map(group).collect()
+        model.syntax.synchronizations.iter().map(group).collect()
     }
 
     fn check_globals(&self, model: &Model) -> Result<()> {
@@ -142,7 +172,7 @@ impl Update {
     ) -> Result<Self> {
         let mut assignments = Vec::<(usize, Term)>::new();
         for (name, value) in &written.assignments {
-            let name = model.syntax.modules[module].renaming.get(name).unwrap_or(name);
+            let name = model.syntax.modules[module].renamed(name);
             let refuse = |why: &str| Err(value.place.error(format!("{} {why}", quote(name))));
             let Some((number, _, variable)) = model.variables.get_full(name) else {
                 return refuse("is not a variable");

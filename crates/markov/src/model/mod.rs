@@ -1,68 +1,35 @@
-//! A model in the PRISM language, before any of its states is known.
-//!
-//! A state packs the values of the variables into words.
+//! A model: variables, commands and vectors of synchronisation. None of its states is known here.
 
 pub mod commands;
 pub mod lower;
 pub mod syntax;
+pub mod variables;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use self::commands::Group;
 use self::lower::Lowering;
-use self::syntax::{Declaration, Expr, Kind, ModelSyntax, Renaming};
-
-/// The values that the user gave to constants.
-pub type Given = IndexMap<String, Expr>;
+use self::syntax::{Declaration, Definitions, Given, Kind, ModelSyntax, Renaming, Time};
+use self::variables::Variables;
 
 const MAX_VARIABLES: usize = 10_000;
-
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub kind: Kind,
-    pub low: i64,
-    pub high: i64,
-    pub initial: i64,
-    /// The module that may change it. Any may change a global one.
-    pub owner: Option<usize>,
-    /// Its value, less `low`, is the bits `mask << shift` of the word numbered `word`.
-    pub word: usize,
-    pub shift: u32,
-    pub mask: u64,
-}
-
-impl Variable {
-    pub fn value_in(&self, state: &[u64]) -> i64 {
-        (state[self.word] >> self.shift & self.mask) as i64 + self.low
-    }
-
-    /// `value` at its place in its word.
-    pub fn packed(&self, value: i64) -> u64 {
-        ((value - self.low) as u64) << self.shift
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub syntax: Arc<ModelSyntax>,
     pub given: Given,
-    pub variables: IndexMap<String, Variable>,
-    /// The words of a state.
-    pub words: usize,
-    bits_in_last_word: u32,
+    pub variables: Variables,
     /// The constants that the variables' declarations use.
     shaping_constants: HashSet<String>,
 }
 
 impl Model {
     pub fn new(syntax: Arc<ModelSyntax>, given: Given) -> Result<Self> {
-        let mut model = Self { syntax: syntax.clone(), given, words: 1, ..Self::default() };
+        let mut model = Self { syntax: syntax.clone(), given, ..Self::default() };
         model.check_constants()?;
         let ModelSyntax { globals, modules, .. } = &*syntax;
         for declaration in globals {
@@ -74,6 +41,24 @@ impl Model {
             })?;
         }
         Ok(model)
+    }
+
+    /// One without variables, which holds the constants of the properties of a listed chain.
+    pub fn of_constants(time: Time, given: Given) -> Self {
+        Self {
+            syntax: ModelSyntax { time, ..ModelSyntax::default() }.into(),
+            given,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_continuous(&self) -> bool {
+        self.syntax.time == Time::Continuous
+    }
+
+    /// A way from expressions over its variables, which may use `definitions`, to trees.
+    pub fn lowering<'a>(&'a self, definitions: &'a Definitions) -> Lowering<'a> {
+        Lowering::new(&self.variables, &self.given, definitions)
     }
 
     fn check_constants(&self) -> Result<()> {
@@ -121,7 +106,7 @@ impl Model {
         if initial.is_some() && self.syntax.initial.is_some() {
             return refuse("has an initial value, though there is an `init` block".into());
         }
-        let mut lowering = Lowering::new(self, definitions);
+        let mut lowering = self.lowering(definitions);
         lowering.rename(renaming);
         let (kind, low, high) = match range {
             Some([low, high]) => {
@@ -143,44 +128,7 @@ impl Model {
         }
         let used = lowering.used_constants;
         self.shaping_constants.extend(used);
-        let bits = (high - low).max(1).ilog2() + 1;
-        if self.bits_in_last_word + bits > u64::BITS {
-            self.words += 1;
-            self.bits_in_last_word = 0;
-        }
-        let word = self.words - 1;
-        let shift = self.bits_in_last_word;
-        let mask = (1 << bits) - 1;
-        self.bits_in_last_word += bits;
-        self.variables
-            .insert(name.clone(), Variable { kind, low, high, initial, owner, word, shift, mask });
+        self.variables.add(name, kind, [low, high, initial], owner);
         Ok(())
-    }
-
-    /// The constants that the states and transitions depend on.
-    pub fn structural_constants(&self) -> Result<HashSet<String>> {
-        let mut lowering = Lowering::new(self, &self.syntax.definitions);
-        if let Some(condition) = &self.syntax.initial {
-            lowering.lower(condition, Kind::Bool)?;
-        }
-        Group::all(self, &mut lowering)?;
-        Ok(&lowering.used_constants | &self.shaping_constants)
-    }
-
-    /// The values of the variables in `state`.
-    pub fn values(&self, state: &[u64]) -> impl Iterator<Item = i64> {
-        self.variables.values().map(|variable| variable.value_in(state))
-    }
-
-    /// A state as a formula that holds for it alone.
-    pub fn describe(&self, state: &[u64]) -> String {
-        let equation = |((name, variable), value): ((&String, &Variable), i64)| {
-            if variable.kind == Kind::Bool {
-                format!("{name}={}", value == 1)
-            } else {
-                format!("{name}={value}")
-            }
-        };
-        self.variables.iter().zip(self.values(state)).map(equation).collect::<Vec<_>>().join(" & ")
     }
 }

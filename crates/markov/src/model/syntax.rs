@@ -1,11 +1,11 @@
-//! Models and properties as they are written.
+//! Models as their files declare them, in any language.
 
 use std::fmt::Display;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use statemill_runtime::Error;
-use statemill_runtime::text::Position;
+use statemill_runtime::text::{Position, quote};
+use statemill_runtime::{Error, Result};
 
 /// The most levels of brackets, signs and conditions inside one another, and of formulas that use one another.
 pub const MAX_NESTING: usize = 200;
@@ -30,33 +30,23 @@ pub struct Expr {
 }
 
 impl Expr {
-    /// A function or a sign with one argument, which stands where that does.
-    pub fn inside(self, name: &'static str) -> Self {
-        Self { place: self.place.clone(), shape: Shape::Call(name, vec![self]) }
-    }
-
     /// The parts that `&` joins, however they are bracketed.
     pub fn conjuncts(&self) -> Vec<&Self> {
         let mut conjuncts = Vec::new();
         let mut pending = vec![self];
         while let Some(part) = pending.pop() {
             match &part.shape {
-                Shape::Chain(_, rest) if rest[0].0 == "&" => pending.extend(part.operands()),
+                Shape::Apply(operation, operands) if operation.is_row_of("&") => {
+                    pending.extend(operands)
+                }
                 _ => conjuncts.push(part),
             }
         }
         conjuncts
     }
 
-    /// The arguments of a function or of a row of signs.
-    pub fn operands(&self) -> Vec<&Self> {
-        match &self.shape {
-            Shape::Call(_, arguments) => arguments.iter().collect(),
-            Shape::Chain(first, rest) => {
-                [&**first].into_iter().chain(rest.iter().map(|(_, operand)| operand)).collect()
-            }
-            _ => Vec::new(),
-        }
+    pub fn operands(&self) -> &[Self] {
+        if let Shape::Apply(_, operands) = &self.shape { operands } else { &[] }
     }
 }
 
@@ -67,12 +57,41 @@ pub enum Shape {
     Bool(bool),
     Name(String),
     Label(String),
-    /// A function or a sign, with its arguments. `?` has three.
-    Call(&'static str, Vec<Expr>),
-    /// Operators of one precedence in a row. A tree of them could overflow the stack.
-    Chain(Box<Expr>, Vec<(&'static str, Expr)>),
-    Operator(Box<Operator>),
-    Filter(Box<Filter>),
+    Apply(Operation, Vec<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    /// A function, or a sign before its operand. `?` has conditions and values in turn.
+    Call(&'static str),
+    /// Signs of one precedence, between their operands. A tree of them could overflow the stack.
+    Row(Vec<&'static str>),
+}
+
+impl Operation {
+    pub fn is_row_of(&self, sign: &str) -> bool {
+        matches!(self, Self::Row(signs) if signs[0] == sign)
+    }
+
+    /// Its result, given a way to `call` one function or sign. `a => b => c` is `a => (b => c)`.
+    pub fn fold<T: Clone>(
+        &self,
+        operands: &[T],
+        mut call: impl FnMut(&str, &[T]) -> Result<T>,
+    ) -> Result<T> {
+        match (self, operands) {
+            (Self::Call(name), _) => call(name, operands),
+            (_, [premises @ .., last]) if self.is_row_of("=>") => premises
+                .iter()
+                .try_rfold(last.clone(), |later, premise| call("=>", &[premise.clone(), later])),
+            (Self::Row(signs), _) => signs
+                .iter()
+                .zip(&operands[1..])
+                .try_fold(operands[0].clone(), |left, (sign, right)| {
+                    call(sign, &[left, right.clone()])
+                }),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,9 +114,36 @@ pub struct Definitions {
     pub constants: IndexMap<String, Constant>,
     pub formulas: IndexMap<String, Expr>,
     pub labels: IndexMap<String, Expr>,
-    /// The properties that have a name.
-    pub properties: IndexMap<String, Expr>,
 }
+
+impl Definitions {
+    /// Adds those of `other`.
+    pub fn extend(&mut self, other: &Self) -> Result<()> {
+        for (name, constant) in &other.constants {
+            define(&mut self.constants, &constant.place, name, constant.clone())?;
+        }
+        for (own, more) in
+            [(&mut self.formulas, &other.formulas), (&mut self.labels, &other.labels)]
+        {
+            more.iter()
+                .try_for_each(|(name, body)| define(own, &body.place, name, body.clone()))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn define<T>(
+    defined: &mut IndexMap<String, T>,
+    place: &Place,
+    name: &str,
+    value: T,
+) -> Result<()> {
+    let earlier = defined.insert(name.into(), value);
+    earlier.map_or(Ok(()), |_| Err(place.error(format!("{} is defined twice", quote(name)))))
+}
+
+/// The values that the user gave to constants.
+pub type Given = IndexMap<String, Expr>;
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
@@ -138,6 +184,22 @@ pub struct Module {
     pub renaming: Renaming,
 }
 
+impl Module {
+    /// What `name` in its body stands for.
+    pub fn renamed<'a>(&'a self, name: &'a str) -> &'a str {
+        self.renaming.get(name).map_or(name, String::as_str)
+    }
+}
+
+/// A vector of synchronisation: a way for some modules to take a step together.
+#[derive(Clone, Debug)]
+pub struct Synchronization {
+    /// What the step is called in rewards. It may be empty.
+    pub action: String,
+    /// The modules that take part, by their numbers, each with the action of its commands.
+    pub parts: Vec<(usize, String)>,
+}
+
 #[derive(Clone, Debug)]
 pub struct RewardItem {
     /// None for a reward of the state itself.
@@ -165,112 +227,7 @@ pub struct ModelSyntax {
     pub definitions: Definitions,
     pub globals: Vec<Declaration>,
     pub modules: Vec<Module>,
+    pub synchronizations: Vec<Synchronization>,
     pub initial: Option<Expr>,
     pub rewards: Vec<(String, Vec<RewardItem>)>,
-}
-
-/// `P`, `R`, `T`, `S`, `E` or `A`.
-#[derive(Clone, Debug)]
-pub struct Operator {
-    pub measure: Measure,
-    /// A comparison and its right side, or none for `=?`.
-    pub bound: Option<(&'static str, Expr)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Measure {
-    Probability(Path),
-    /// The probability of the first, given the second.
-    Conditional(Path, Path),
-    /// Whether some path is like this, however unlikely; or that none is.
-    Exists {
-        path: Path,
-        is_negated: bool,
-    },
-    LongRun(Expr),
-    Reward(Rewards, Horizon),
-}
-
-#[derive(Clone, Debug)]
-pub enum Path {
-    Next(Expr),
-    Until(Box<Until>),
-}
-
-impl Path {
-    pub fn negated(self) -> Self {
-        match self {
-            Self::Next(goal) => Self::Next(goal.inside("!")),
-            Self::Until(until) => {
-                Self::Until(Box::new(Until { is_negated: !until.is_negated, ..*until }))
-            }
-        }
-    }
-}
-
-/// `hold U goal`, or that it fails.
-#[derive(Clone, Debug)]
-pub struct Until {
-    pub hold: Expr,
-    pub goal: Expr,
-    pub window: Window,
-    pub is_negated: bool,
-}
-
-impl Until {
-    /// Whether it is just `F goal`.
-    pub fn is_plain_eventually(&self) -> bool {
-        matches!(self.hold.shape, Shape::Bool(true))
-            && matches!(self.window, Window { first: None, last: None })
-            && !self.is_negated
-    }
-}
-
-/// The first and last moment that count, each with what a number of steps needs added to it.
-#[derive(Clone, Debug, Default)]
-pub struct Window {
-    pub first: Option<(Expr, i64)>,
-    pub last: Option<(Expr, i64)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Rewards {
-    /// One for each step, or for each unit of time.
-    Time,
-    Named(String),
-    /// From 1.
-    Numbered(Expr),
-    First,
-}
-
-#[derive(Clone, Debug)]
-pub enum Horizon {
-    Until(Expr),
-    Within(Expr),
-    At(Expr),
-    ForEver,
-    LongRun,
-}
-
-#[derive(Clone, Debug)]
-pub struct Filter {
-    pub operation: &'static str,
-    pub property: Expr,
-    pub states: Option<Expr>,
-}
-
-impl Filter {
-    /// Whether its value depends on the state.
-    pub fn varies(&self) -> bool {
-        matches!(self.operation, "argmin" | "argmax" | "print" | "printall")
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Property {
-    pub name: Option<String>,
-    pub text: String,
-    /// Whether it has a bound on steps or time.
-    pub has_bounds: bool,
-    pub expr: Expr,
 }

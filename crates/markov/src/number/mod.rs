@@ -219,6 +219,17 @@ impl Number for RBig {
     }
 }
 
+/// The fraction that `value` is the nearest double to, if that is too simple to be an accident.
+pub fn plain_fraction(value: f64) -> Option<RBig> {
+    /// About one double in a thousand is by chance as near to a fraction whose terms have this product.
+    const SIMPLE: f64 = 1e13;
+    let is_simple = |fraction: &RBig| {
+        let below = fraction.denominator().to_f64().value();
+        below * below * value.abs() <= SIMPLE || (below == 1.0 && value.abs() < 2f64.powi(53))
+    };
+    RBig::simplest_from_f64(value).filter(is_simple)
+}
+
 /// The sum of `term` over `places`, in halves, so that few roundings touch any term.
 #[inline]
 pub fn sum<N: Number>(places: Range<usize>, term: &impl Fn(usize) -> N) -> N {

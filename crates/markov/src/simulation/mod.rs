@@ -1,20 +1,15 @@
-//! Independent trials on any device: of a chain's table, or `direct`ly of a model's commands.
+//! Independent trials on any device, with one plan and one tally. There are two walkers: through a
+//! `table` of a chain, and `direct`ly by a model's commands.
 
-mod alias;
-pub mod course;
-mod cpu;
 pub mod direct;
-mod gpu;
-mod guide;
+mod gpu_tally;
+mod interval;
 pub mod paths;
-mod plan;
-pub mod reference;
-mod result;
-mod statistics;
-mod tally;
-pub mod trials;
-mod walk_table;
+pub mod plan;
+pub mod result;
+pub mod statistics;
+pub mod table;
+pub mod tally;
+pub mod trace;
 
-pub use self::plan::{Aim, Settings, SimulationPlan};
-pub use self::result::{Headline, SimulationResult, StepBin, Test, TimeBin};
-pub use self::statistics::{Mean, Proportion, RewardMean};
+pub use self::interval::Interval;

@@ -1,11 +1,13 @@
 //! Sample paths, kept compactly.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 use statemill_runtime::files::escape_cell;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Error, Result, memory};
 
-use crate::chain::{Chain, State};
+use crate::chain::{Names, State};
 
 /// The most states in all the paths of a job.
 const MAX_STATES: u64 = 50_000_000;
@@ -13,8 +15,9 @@ const MAX_STATES: u64 = 50_000_000;
 /// What [`crate::Walk`] found, in four bytes a state.
 #[derive(Clone, Debug)]
 pub struct Paths {
-    /// It names the states. That of a direct walk on a model has one for each visit.
-    pub(crate) chain: Chain,
+    /// A direct walk on a model has a state of its own for each visit.
+    pub(crate) names: Arc<Names>,
+    is_continuous: bool,
     pub(crate) fault: Option<Error>,
     hits: Vec<bool>,
     states: Vec<State>,
@@ -70,9 +73,10 @@ fn to_line(names: impl Iterator<Item: AsRef<str>>, times: Option<&[f64]>) -> Str
 }
 
 impl Paths {
-    pub(crate) fn new(chain: &Chain, seed: u64) -> Self {
+    pub(crate) fn new(names: Arc<Names>, is_continuous: bool, seed: u64) -> Self {
         Self {
-            chain: chain.clone(),
+            names,
+            is_continuous,
             fault: None,
             hits: Vec::new(),
             states: Vec::new(),
@@ -100,7 +104,7 @@ impl Paths {
     pub(crate) fn push(&mut self, state: State, time: f64) -> Result<()> {
         Self::require_room(self.size() as u64 + 1)?;
         self.states.push(state);
-        self.times.extend(self.chain.is_continuous().then_some(time));
+        self.times.extend(self.is_continuous.then_some(time));
         Ok(())
     }
 
@@ -139,7 +143,7 @@ impl Paths {
 impl<'a> PathView<'a> {
     /// The names of its states, from the start on.
     pub fn states(self) -> impl ExactSizeIterator<Item = std::borrow::Cow<'a, str>> {
-        self.states.iter().map(|&state| self.all.chain.name(state))
+        self.states.iter().map(|&state| self.all.names.of(state))
     }
 
     /// Whether it ends at a target.

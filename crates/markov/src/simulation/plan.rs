@@ -2,29 +2,23 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-use statemill_runtime::Result;
-use statemill_runtime::parts::{Plan, Share};
-use statemill_runtime::random::SEED_VERSION;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Value, json};
+use statemill_runtime::parts::Plan;
+use statemill_runtime::{Error, Result};
 
-use super::course::Course;
-use super::tally::{BIN_BITS, TIME_BIN_SHIFT, TrialTally, first_in_bin};
-use super::{Headline, Mean, Proportion, RewardMean, SimulationResult, StepBin, Test, TimeBin};
+use super::interval::Interval;
+use super::result::{Aim, Estimates, Headline, SimulationResult, StepBin, Test, TimeBin};
+use super::statistics::{Mean, Proportion, RewardMean, Sample};
+use super::tally::{BIN_BITS, SimulationTally, TIME_BIN_SHIFT, TrialTally, first_in_bin};
+use super::trace::TracePlan;
 
 /// A job that stops by what it has seen looks after this many trials, and after every doubling.
 const FIRST_LOOK: u64 = 1024;
 /// How sure it must be that censored trials stand in its way before it gives up.
 const SURE: f64 = 0.999;
-
-/// The estimate that a question asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Aim {
-    Probability,
-    Steps,
-    Time,
-    Reward,
-}
+/// Trials that all agree never show a precision, so the search for one is given up after so many.
+const MOST_TRIALS_WITHOUT_SPREAD: u64 = 1 << 23;
 
 /// What a test compares an estimate with.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -35,131 +29,119 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// Whether it holds, if that is the same throughout the interval.
-    fn decide(self, Headline { low, high, .. }: Headline) -> Option<bool> {
-        let holds = |estimate: f64| match estimate == self.value {
-            true => !self.is_strict,
-            false => (estimate > self.value) == self.is_lower,
+    /// Whether it holds, if that is the same throughout an interval that can be relied on.
+    fn decide(self, Headline { low, high, is_approximate, .. }: Headline) -> Option<bool> {
+        let holds = |estimate: f64| {
+            if estimate == self.value {
+                !self.is_strict
+            } else {
+                (estimate > self.value) == self.is_lower
+            }
         };
-        low.zip(high).filter(|&(low, high)| holds(low) == holds(high)).map(|(low, _)| holds(low))
+        let (low, high) = low.zip(high).filter(|_| !is_approximate)?;
+        (holds(low) == holds(high)).then(|| holds(low))
     }
 }
 
-/// What a direct simulation knows of one property.
+/// How a direct simulation reports on one property.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Particulars {
+pub struct Reporting {
     pub property: Option<String>,
     pub name: Option<String>,
     pub aim: Aim,
     pub bound: Option<Bound>,
     pub has_hitting_time: bool,
     pub is_continuous: bool,
+    /// What the user says that a trial's reward lies in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated_range: Option<Interval>,
+}
+
+/// One estimate as parts store it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct EstimatePlan {
+    /// Whether a trial that is cut off has passed the property's last step.
+    pub cut_is_miss: bool,
+    pub confidence: f64,
+    pub precision: Option<(Aim, f64)>,
+    pub visits: bool,
+    pub rewards: bool,
+    /// Whether an approximate interval of the rewards may reach below 0.
+    #[serde(default)]
+    pub losses: bool,
+    pub distribution: bool,
+    pub direct: Option<Reporting>,
 }
 
 /// A simulation as its parts store it.
 #[derive(Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct SimulationPlan {
-    pub(super) seed: u64,
-    pub(super) seed_version: u32,
-    pub(super) trials: u64,
-    pub(super) max_steps: u64,
-    /// Whether a trial that is cut off has passed the property's last step.
-    pub(super) cut_is_miss: bool,
-    pub(super) confidence: f64,
-    pub(super) precision: Option<(Aim, f64)>,
-    /// Whether it may stop at any look, even without a precision.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) is_sequential: bool,
-    pub(super) visits: bool,
-    pub(super) rewards: bool,
-    /// Whether some rewards may be negative.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) losses: bool,
-    pub(super) distribution: bool,
-    /// A digest of the chain and the route.
-    pub(super) chain: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) direct: Option<Particulars>,
+    pub(crate) seed: u64,
+    pub(crate) seed_version: u32,
+    pub(crate) trials: u64,
+    pub(crate) max_steps: u64,
+    /// Whether it may stop at any look.
+    pub(crate) is_sequential: bool,
+    pub(crate) estimates: Vec<EstimatePlan>,
+    pub(crate) trace: Option<TracePlan>,
+    /// A digest of the model and the questions.
+    pub(crate) model: Option<String>,
 }
 
-/// What a job says about its trials.
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub trials: u64,
-    pub seed: u64,
-    pub confidence: f64,
-    pub precision: Option<f64>,
-    pub distribution: bool,
-}
-
-/// Where to look next, or `reached` if this is a look and the answer `is_settled`.
-pub fn next_look(reached: u64, is_settled: impl FnOnce() -> bool) -> u64 {
-    if reached >= FIRST_LOOK && reached.is_power_of_two() && is_settled() {
-        return reached;
+impl Serialize for SimulationPlan {
+    fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, target)
     }
-    reached.saturating_add(1).max(FIRST_LOOK).checked_next_power_of_two().unwrap_or(u64::MAX)
+}
+
+/// Earlier releases stored a walk through a table as its one estimate, with the plan's fields in it.
+impl<'de> Deserialize<'de> for SimulationPlan {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let mut plan = Value::deserialize(source)?;
+        if let Some(digest) = plan.get("chain").cloned() {
+            plan["estimates"] = json!([plan]);
+            plan["is_sequential"] = json!(!plan["precision"].is_null());
+            plan["model"] = digest;
+        }
+        Self::deserialize(plan).map_err(de::Error::custom)
+    }
 }
 
 impl SimulationPlan {
-    fn plain(job: Settings, max_steps: u64, aim: Aim) -> Self {
-        Self {
-            seed: job.seed,
-            seed_version: SEED_VERSION,
-            trials: job.trials,
-            max_steps,
-            cut_is_miss: false,
-            confidence: job.confidence,
-            precision: job.precision.map(|width| (aim, width)),
-            is_sequential: false,
-            visits: false,
-            rewards: false,
-            losses: false,
-            distribution: job.distribution,
-            chain: None,
-            direct: None,
-        }
-    }
-
-    pub(crate) fn new(job: Settings, asks_for_mean: bool, course: &Course, share: &Share) -> Self {
-        let route = &course.route;
-        let aim = match (asks_for_mean, &route.rewards) {
-            (false, _) => Aim::Probability,
-            (true, None) => Aim::Steps,
-            (true, Some(_)) => Aim::Reward,
-        };
-        Self {
-            cut_is_miss: route.last_step() == Some(course.max_steps),
-            visits: route.counted.is_some(),
-            rewards: route.rewards.is_some(),
-            losses: route.rewards.iter().flatten().any(|&reward| reward < 0.0),
-            chain: (share.shard.is_some() || share.checkpoint.is_some())
-                .then(|| course.fingerprint()),
-            ..Self::plain(job, course.max_steps, aim)
-        }
-    }
-
-    pub(super) fn direct(job: Settings, max_steps: u64, particulars: Particulars) -> Self {
-        let plain = Self::plain(job, max_steps, particulars.aim);
-        Self { losses: true, direct: Some(particulars), ..plain }
-    }
-
-    /// The confidence that each interval needs after `trials`.
-    fn confidence_at(&self, trials: u64) -> f64 {
-        if self.precision.is_none() && !self.is_sequential {
-            return self.confidence;
+    /// The confidence that each interval needs after `trials`, to have `confidence` in the end.
+    fn confidence_at(&self, trials: u64, confidence: f64) -> f64 {
+        if !self.is_sequential {
+            return confidence;
         }
         // Look k may be wrong with a share 1 / (k (k + 1)) of the risk. The shares sum to 1, so the
         // interval holds at all looks at once, and stopping at any of them is honest.
         let look = f64::from(trials.div_ceil(FIRST_LOOK).next_power_of_two().ilog2() + 1);
-        1.0 - (1.0 - self.confidence) / (look * (look + 1.0))
+        1.0 - (1.0 - confidence) / (look * (look + 1.0))
     }
 
-    pub(super) fn result(&self, tally: &TrialTally) -> SimulationResult {
+    fn results(
+        &self,
+        tally: &SimulationTally,
+    ) -> impl Iterator<Item = (&EstimatePlan, SimulationResult)> {
+        self.estimates.iter().zip(&tally.measures).enumerate().map(|(number, (estimate, own))| {
+            let result = self.result(estimate, own, tally.range(number));
+            (estimate, SimulationResult { total_steps: tally.total_steps, ..result })
+        })
+    }
+
+    /// `range` is what the model says of a trial's reward.
+    fn result(
+        &self,
+        estimate: &EstimatePlan,
+        tally: &TrialTally,
+        range: Interval,
+    ) -> SimulationResult {
         let trials = tally.ended;
         let hits = tally.hit_steps.count;
-        let censored = if self.cut_is_miss { 0 } else { tally.censored };
-        let confidence = self.confidence_at(trials);
-        let direct = self.direct.as_ref();
+        let censored = if estimate.cut_is_miss { 0 } else { tally.censored };
+        let confidence = self.confidence_at(trials, estimate.confidence);
+        let direct = estimate.direct.as_ref();
         let has_hitting_time = direct.is_none_or(|direct| direct.has_hitting_time);
         let is_timed = has_hitting_time && direct.is_some_and(|direct| direct.is_continuous);
         let step_bins = (0..).zip(&tally.step_bins).map(|(bin, &hits)| StepBin {
@@ -172,6 +154,18 @@ impl SimulationPlan {
                 [bin, bin + 1].map(|bin| f64::from_bits((bin as u64) << TIME_BIN_SHIFT));
             TimeBin { start, end, hits }
         });
+        // Only trials that hit are held against a stated range, so it says nothing of the others.
+        let stated = direct.and_then(|direct| direct.stated_range).filter(|_| censored == 0);
+        let floor = if estimate.losses { Interval::ANY } else { Interval::NOT_NEGATIVE };
+        let mean = |sums, range: Interval, floor| {
+            RewardMean::new(
+                Sample::of_sums(sums, hits),
+                censored,
+                range.meet(floor),
+                floor,
+                confidence,
+            )
+        };
         let mut result = SimulationResult {
             property: direct.and_then(|direct| direct.property.clone()),
             name: direct.and_then(|direct| direct.name.clone()),
@@ -181,46 +175,49 @@ impl SimulationPlan {
             misses: trials - hits - censored,
             censored,
             hit_probability: Proportion::new(hits, censored, trials, confidence),
-            steps: Mean::new(tally.hit_steps, confidence).filter(|_| has_hitting_time),
+            steps: Mean::new(tally.hit_steps, censored, confidence).filter(|_| has_hitting_time),
             time: (is_timed && hits > 0)
-                .then(|| RewardMean::new(&tally.times.sums, hits, confidence, false)),
-            visits: Mean::new(tally.visits, confidence).filter(|_| self.visits),
-            reward: (self.rewards && hits > 0)
-                .then(|| RewardMean::new(&tally.rewards, hits, confidence, self.losses)),
-            distribution: (self.distribution && has_hitting_time && !is_timed)
+                .then(|| mean(&tally.times.sums, Interval::ANY, Interval::NOT_NEGATIVE)),
+            visits: Mean::new(tally.visits, censored, confidence).filter(|_| estimate.visits),
+            reward: (estimate.rewards && hits > 0)
+                .then(|| mean(&tally.rewards, range.meet(stated.unwrap_or(range)), floor)),
+            distribution: (estimate.distribution && has_hitting_time && !is_timed)
                 .then(|| step_bins.collect()),
-            time_distribution: (self.distribution && is_timed).then(|| time_bins.collect()),
+            time_distribution: (estimate.distribution && is_timed).then(|| time_bins.collect()),
             precision_reached: None,
             total_steps: tally.total_steps,
-            confidence: self.confidence,
+            confidence: estimate.confidence,
             max_steps: self.max_steps,
             seed: self.seed,
             seed_version: self.seed_version,
             aim: direct.map(|direct| direct.aim),
             has_hitting_time,
         };
-        result.precision_reached = self.precision.map(|(aim, width)| {
-            let Headline { low, high, .. } = result.estimate_of(aim);
-            low.zip(high).is_some_and(|(low, high)| high - low <= width)
+        result.precision_reached = estimate.precision.map(|(aim, width)| {
+            let Headline { low, high, is_blind, .. } = result.estimate_of(aim);
+            !is_blind && low.zip(high).is_some_and(|(low, high)| high - low <= width)
         });
         result.test = direct.and_then(|direct| direct.bound).map(|bound| Test {
             holds: bound.decide(result.headline()),
             // 1 - 0.95 is a little over 0.05.
-            error: format!("{:.11e}", 1.0 - self.confidence).parse().expect("it is a number"),
+            error: format!("{:.11e}", 1.0 - estimate.confidence).parse().expect("it is a number"),
         });
         result
     }
+}
 
-    /// Whether the precision is reached or the test decided, or else no number of trials would do.
-    pub(super) fn is_settled(&self, tally: &TrialTally) -> bool {
-        let result = self.result(tally);
-        let SimulationResult { trials, hits, censored, .. } = result;
+impl EstimatePlan {
+    /// Whether the precision is reached or the test decided, or else more trials would not help.
+    fn is_settled(&self, result: &SimulationResult) -> bool {
+        let SimulationResult { trials, hits, censored, .. } = *result;
         let is_decided = result.test.is_some_and(|test| test.holds.is_some());
         if is_decided || result.precision_reached == Some(true) {
             return true;
         }
-        if self.precision.map(|(aim, _)| aim).or(result.aim) != Some(Aim::Probability) {
-            return hits < trials;
+        let aim = self.precision.map(|(aim, _)| aim).or(result.aim).unwrap_or(Aim::Probability);
+        if aim != Aim::Probability {
+            return hits < trials
+                || (trials >= MOST_TRIALS_WITHOUT_SPREAD && result.estimate_of(aim).is_blind);
         }
         let share = |count: u64| Proportion::new(count, 0, trials, SURE);
         let bound = self.direct.as_ref().and_then(|direct| direct.bound);
@@ -233,22 +230,36 @@ impl SimulationPlan {
 
 impl Plan for SimulationPlan {
     const KIND: &'static str = "markov simulate";
-    type Tally = TrialTally;
-    type Answer = SimulationResult;
+    type Tally = SimulationTally;
+    type Answer = Estimates;
 
     fn indices(&self) -> Range<u64> {
         0..self.trials
     }
 
-    fn next_stop(&self, reached: u64, tally: &TrialTally) -> Option<u64> {
-        self.precision.map(|_| next_look(reached, || self.is_settled(tally)))
+    fn next_stop(&self, reached: u64, tally: &SimulationTally) -> Option<u64> {
+        let is_look = self.is_sequential && reached >= FIRST_LOOK && reached.is_power_of_two();
+        let mut results = self.results(tally);
+        if tally.faulty.is_some()
+            || (is_look && results.all(|(own, result)| own.is_settled(&result)))
+        {
+            return Some(reached);
+        }
+        let next_look = reached.saturating_add(1).max(FIRST_LOOK).checked_next_power_of_two();
+        self.is_sequential.then(|| next_look.unwrap_or(u64::MAX))
     }
 
-    fn work(&self, tally: &TrialTally) -> f64 {
+    fn work(&self, tally: &SimulationTally) -> f64 {
         tally.total_steps as f64
     }
 
-    fn conclude(self, tally: TrialTally) -> Result<SimulationResult> {
-        Ok(self.result(&tally))
+    fn conclude(self, tally: SimulationTally) -> Result<Estimates> {
+        if let Some(trial) = tally.faulty {
+            return Err(Error::input(format!("the model is at fault in trial {trial}")));
+        }
+        Ok(Estimates {
+            estimates: self.results(&tally).map(|(_, result)| result).collect(),
+            trace: self.trace.map(|plan| plan.result(&tally, self.seed, self.seed_version)),
+        })
     }
 }

@@ -1,8 +1,45 @@
 //! What a simulation finds.
 
-use serde::Serialize;
+use std::ops::Deref;
 
-use super::{Aim, Mean, Proportion, RewardMean};
+use serde::{Deserialize, Serialize};
+
+use super::statistics::{Mean, Proportion, RewardMean};
+use super::trace::Trace;
+
+/// A spread below this share of the mean may be nothing but rounding.
+const NO_SPREAD: f64 = 1e-7;
+
+/// What [`crate::Simulation`] found.
+///
+/// Most jobs ask one thing, so the fields of the first estimate can be read from it directly. That
+/// panics if the job only had a trace.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimates {
+    /// One for each property, or one for the targets.
+    pub estimates: Vec<SimulationResult>,
+    /// The variables over time, if any were traced.
+    pub trace: Option<Trace>,
+}
+
+impl Deref for Estimates {
+    type Target = SimulationResult;
+
+    fn deref(&self) -> &SimulationResult {
+        self.estimates.first().expect("a trace alone has no estimate")
+    }
+}
+
+/// The estimate that a question asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Aim {
+    Probability,
+    Steps,
+    Time,
+    Reward,
+}
 
 /// The trials that hit after a number of steps from `first` to `last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,9 +84,13 @@ pub struct Headline {
     pub value: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
+    /// Whether the interval is Student's.
+    pub is_approximate: bool,
+    /// Whether it is, and all the trials agree, so that it shows nothing of what they have missed.
+    pub is_blind: bool,
 }
 
-/// What [`crate::Simulation`] found, or [`crate::DirectSimulation`] for one property.
+/// What the trials show of the targets, or of one property.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SimulationResult {
@@ -118,20 +159,34 @@ impl SimulationResult {
     }
 
     pub(crate) fn estimate_of(&self, aim: Aim) -> Headline {
-        let of_reals = |mean: RewardMean| (mean.mean, mean.low, mean.high);
+        let of_reals = |own: RewardMean| {
+            (own.mean, [own.low, own.high], own.standard_deviation, own.approximate)
+        };
         let Proportion { estimate, low, high } = self.hit_probability;
         let (name, found) = match aim {
             Aim::Probability => {
                 let name = if self.has_hitting_time { "hit probability" } else { "probability" };
-                return Headline { name, value: Some(estimate), low: Some(low), high: Some(high) };
+                (name, Some((estimate, [Some(low), Some(high)], None, false)))
             }
-            Aim::Steps => ("mean steps", self.steps.map(|mean| (mean.mean, mean.low, mean.high))),
+            Aim::Steps => (
+                "mean steps",
+                self.steps.map(|own| (own.mean, [own.low, own.high], own.standard_deviation, true)),
+            ),
             Aim::Time => ("mean time", self.time.map(of_reals)),
             Aim::Reward => ("mean reward", self.reward.map(of_reals)),
         };
-        match found.filter(|_| self.hits == self.trials) {
-            Some((value, low, high)) => Headline { name, value: Some(value), low, high },
-            None => Headline { name, value: None, low: None, high: None },
+        let is_mean = aim != Aim::Probability;
+        let (value, [low, high], spread, is_approximate) = found
+            .filter(|_| !is_mean || self.misses == 0)
+            .unwrap_or((f64::NAN, [None; 2], None, true));
+        Headline {
+            name,
+            value: (!is_mean || self.hits == self.trials).then_some(value),
+            low,
+            high,
+            is_approximate,
+            is_blind: is_approximate
+                && spread.is_none_or(|spread| spread <= NO_SPREAD * value.abs()),
         }
     }
 }

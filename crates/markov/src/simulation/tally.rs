@@ -1,10 +1,19 @@
 //! What is kept of a range of trials: counts and sums, all exact.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::value::RawValue;
 use statemill_runtime::counting::{Tally, add_counts};
 use statemill_runtime::exact_sum::ExactSum;
 
-use crate::simulation::course::Ending;
+use super::interval::Interval;
+
+/// How a trial ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Hit,
+    Miss,
+    Censored,
+}
 
 /// The sums that give the mean and the variance of whole numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +54,9 @@ impl Tally for Moments {
 pub const BIN_BITS: u32 = 12;
 /// A bin of times holds the doubles that only differ in this many bits, 128 bins to a doubling.
 pub const TIME_BIN_SHIFT: u32 = 45;
+
+/// A bin of traced values holds those of one sign that share this many leading bits.
+pub const VALUE_BITS: u32 = 10;
 
 /// Each bin holds the numbers that share their leading `BITS`.
 #[inline]
@@ -136,6 +148,7 @@ pub struct Trial {
     pub reward: f64,
 }
 
+/// What the trials show of one estimate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TrialTally {
     pub ended: u64,
@@ -198,6 +211,140 @@ impl Tally for TrialTally {
         self.censored += later.censored;
         self.total_steps += later.total_steps;
         self.first_not_missed = self.first_not_missed.or(later.first_not_missed);
+    }
+}
+
+pub fn bin_of_value(value: i64) -> i64 {
+    value.signum() * bin_of::<VALUE_BITS>(value.unsigned_abs()) as i64
+}
+
+/// The value of `bin` that is nearest to 0.
+pub fn value_of_bin(bin: i64) -> i64 {
+    bin.signum() * first_in_bin::<VALUE_BITS>(bin.unsigned_abs()) as i64
+}
+
+/// The values that one variable has at one time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Samples {
+    pub counts: Counts,
+    pub sum: i128,
+    pub squares: i128,
+}
+
+impl Samples {
+    #[inline]
+    pub fn add(&mut self, value: i32) {
+        let value = i64::from(value);
+        self.counts.add(bin_of_value(value));
+        self.sum += i128::from(value);
+        self.squares += i128::from(value * value);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.counts.iter().map(|(_, count)| count).sum()
+    }
+
+    /// The value that has `rank` from 1 among them, or the middle of its bin.
+    pub fn ranked(&self, rank: u64) -> Option<i64> {
+        let mut seen = 0;
+        let (bin, _) = self.counts.iter().find(|(_, hits)| {
+            seen += hits;
+            seen >= rank
+        })?;
+        let width = value_of_bin(bin.abs() + 1) - value_of_bin(bin.abs());
+        Some(value_of_bin(bin) + bin.signum() * (width / 2))
+    }
+}
+
+impl Tally for Samples {
+    fn merge(&mut self, later: Self) {
+        self.counts.merge(later.counts);
+        self.sum += later.sum;
+        self.squares += later.squares;
+    }
+}
+
+/// All that either walker keeps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct SimulationTally {
+    pub ended: u64,
+    pub total_steps: u128,
+    /// One for each estimate.
+    pub measures: Vec<TrialTally>,
+    /// For each point in time, those of each traced value.
+    pub samples: Vec<Samples>,
+    /// The lowest trial in which the model is at fault. Then the rest means nothing.
+    pub faulty: Option<u64>,
+    /// What the model allows of each estimate's reward, and then of each traced value. They are
+    /// here and not in the plan, so that a part without them still belongs to its job.
+    #[serde(default)]
+    pub ranges: Vec<Interval>,
+}
+
+impl SimulationTally {
+    pub fn of_fault(trial: u64) -> Self {
+        Self { faulty: Some(trial), ..Self::default() }
+    }
+
+    pub fn range(&self, number: usize) -> Interval {
+        self.ranges.get(number).copied().unwrap_or(Interval::ANY)
+    }
+
+    /// Adds the traced `values` at one point in time.
+    #[inline]
+    pub fn sample(&mut self, point: usize, values: impl ExactSizeIterator<Item = i32>) {
+        let samples = &mut self.samples[point * values.len()..];
+        samples.iter_mut().zip(values).for_each(|(samples, value)| samples.add(value));
+    }
+}
+
+impl From<TrialTally> for SimulationTally {
+    fn from(only: TrialTally) -> Self {
+        Self {
+            ended: only.ended,
+            total_steps: only.total_steps,
+            measures: vec![only],
+            ..Self::default()
+        }
+    }
+}
+
+impl Tally for SimulationTally {
+    fn merge(&mut self, later: Self) {
+        self.ended += later.ended;
+        self.total_steps += later.total_steps;
+        merge_each(&mut self.measures, later.measures);
+        merge_each(&mut self.samples, later.samples);
+        self.faulty = self.faulty.or(later.faulty);
+        if self.ranges.is_empty() {
+            self.ranges = later.ranges;
+        }
+    }
+}
+
+/// Either list may be empty.
+fn merge_each<T: Tally>(tallies: &mut Vec<T>, later: Vec<T>) {
+    if tallies.is_empty() {
+        *tallies = later;
+    } else {
+        tallies.iter_mut().zip(later).for_each(|(tally, later)| tally.merge(later));
+    }
+}
+
+impl Serialize for SimulationTally {
+    fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, target)
+    }
+}
+
+/// Earlier releases stored a walk through a table as the tally of its one estimate.
+impl<'de> Deserialize<'de> for SimulationTally {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        // Serde's own way to try two forms cannot hold the sums of 128 bits.
+        let text = Box::<RawValue>::deserialize(source)?;
+        let earlier = |_| TrialTally::deserialize(&*text).map(Self::from);
+        Self::deserialize(&*text).or_else(earlier).map_err(de::Error::custom)
     }
 }
 

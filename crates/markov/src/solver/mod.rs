@@ -7,16 +7,18 @@
 //! values, over the sum of the weights. So rates go through the same code as probabilities.
 
 mod components;
+mod driver;
 mod elimination;
 mod iteration;
 mod long_run;
 mod paths;
+mod query;
+mod resources;
 mod rewards;
 mod spreading;
 mod strategy;
 mod system;
 mod transient;
-mod workshop;
 
 use std::borrow::Cow;
 use std::sync::Mutex;
@@ -30,14 +32,16 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result, memory};
 
 pub(crate) use self::components::{Components, MAY_HIT, MAY_MISS, Outlook};
+pub(crate) use self::driver::{Accuracy, Driver};
 pub(crate) use self::paths::Until;
+pub(crate) use self::query::{Gathered, Query};
+pub use self::resources::Limits;
+use self::resources::Resources;
 pub(crate) use self::rewards::Clock;
 use self::strategy::Equations;
 use self::system::System;
 pub(crate) use self::transient::Span;
-pub use self::workshop::Limits;
-pub(crate) use self::workshop::{Task, Workshop};
-use crate::chain::{Chain, Matrix, State, Time};
+use crate::chain::{Matrix, Space, State, Time};
 use crate::number::{Number, row_error, sum};
 use crate::quantity::Quantity;
 
@@ -87,48 +91,30 @@ pub(crate) fn certain<N: Number>(value: f64) -> Quantity {
 
 pub(crate) struct Solver<'a, N: Number> {
     pub matrix: &'a Matrix,
-    workshop: &'a Workshop<'a>,
+    resources: &'a Resources<'a>,
     time: Time,
     weights: Cow<'a, [N]>,
     cpu: Cpu,
     monitor: Monitor<'a>,
     memory: memory::Limit,
+    max_operations: u64,
     operations: AtomicU64,
     /// The largest component so far, for the next value that needs it.
     kept: Mutex<Option<Equations<N>>>,
 }
 
-/// The chain's weights, in the order of its matrix.
-fn weights<N: Number>(chain: &Chain) -> Cow<'_, [N]> {
-    let matrix = &chain.matrix;
-    if let Some(weights) = N::from_doubles(&matrix.weights) {
-        return weights.into();
-    }
-    if let Some(fractions) = chain.fractions() {
-        return fractions.iter().map(N::of_fraction).collect();
-    }
-    // A row of doubles only sums to 1 in a double's precision.
-    let row = |state| {
-        let entry = |place| N::of(matrix.weights[place]);
-        let total = match chain.time {
-            Time::Discrete => sum(matrix.span(state), &entry),
-            Time::Continuous => N::of(1.0),
-        };
-        matrix.span(state).map(move |place| entry(place).over(&total))
-    };
-    matrix.states().flat_map(row).collect()
-}
-
 impl<'a, N: Number> Solver<'a, N> {
-    fn new(workshop: &'a Workshop<'a>) -> Result<Self> {
+    /// `weights` are in the order of the space's matrix.
+    fn new(space: &'a Space, weights: Cow<'a, [N]>, resources: &'a Resources<'a>) -> Result<Self> {
         Ok(Self {
-            matrix: &workshop.chain.matrix,
-            workshop,
-            time: workshop.chain.time,
-            weights: weights(workshop.chain),
-            cpu: Cpu::of(workshop.context)?,
-            monitor: Monitor::of(workshop.context),
-            memory: memory::Limit::new(workshop.limits.max_memory),
+            matrix: &space.matrix,
+            resources,
+            time: space.time,
+            weights,
+            cpu: Cpu::of(resources.context)?,
+            monitor: Monitor::of(resources.context),
+            memory: memory::Limit::new(resources.limits.max_memory),
+            max_operations: resources.limits.max_operations,
             operations: AtomicU64::new(0),
             kept: Mutex::new(None),
         })
@@ -136,7 +122,7 @@ impl<'a, N: Number> Solver<'a, N> {
 
     /// Whether to do without vectors and threads.
     fn is_plain(&self) -> bool {
-        matches!(self.workshop.backend, Backend::Reference)
+        matches!(self.resources.backend, Backend::Reference)
     }
 
     /// Calls `work` with each chunk of `items` and its first place, on all threads if there are several.
@@ -166,12 +152,12 @@ impl<'a, N: Number> Solver<'a, N> {
 
     fn can_afford(&self, operations: u64) -> bool {
         let total = self.spent().saturating_add(operations.saturating_mul(N::COST));
-        total <= self.workshop.limits.max_operations
+        total <= self.max_operations
     }
 
     /// The error for when the operations are used up, which says how things stand.
     fn out_of_effort(&self, standing: String) -> Error {
-        let most = self.workshop.limits.max_operations;
+        let most = self.max_operations;
         Error::limit(format!("no value could be bounded within {most} operations: {standing}"))
             .with_help(format!(
                 "{} and {} raise the limits",

@@ -10,6 +10,7 @@ use crate::quantity::Quantity;
 const EITHER: u8 = MAY_HIT | MAY_MISS;
 
 /// Going through `hold` states to a `goal` state, from the `first` to the `last` moment; or not.
+#[derive(Clone)]
 pub struct Until {
     pub hold: Vec<bool>,
     pub goal: Vec<bool>,
@@ -19,11 +20,22 @@ pub struct Until {
 }
 
 impl Until {
+    pub fn eventually(goal: Vec<bool>) -> Self {
+        Self {
+            hold: vec![true; goal.len()],
+            goal,
+            first: Span::Steps(0),
+            last: None,
+            is_negated: false,
+        }
+    }
+
     pub fn is_unbounded(&self) -> bool {
         self.first.is_zero() && self.last.is_none()
     }
 
-    fn undecided(&self) -> Vec<bool> {
+    /// The states that a walk goes on from.
+    pub fn undecided(&self) -> Vec<bool> {
         self.hold.iter().zip(&self.goal).map(|(&hold, &goal)| hold && !goal).collect()
     }
 

@@ -87,6 +87,7 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
     if let Some(race) = &mut race
         && race.run(solver, Some(LOOKS_BEFORE_ORDERING))?
     {
+        log::info!("iteration on {} states, since its bounds closed at once", system.len());
         return Ok(race.best.take());
     }
     let ordering = Ordering::new(&system.rows);
@@ -106,6 +107,8 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         if let Some(best) =
             race.best.take().filter(|best| is_done || looks.is_none() && best.1 < PROMISE)
         {
+            let reason = obstacle.as_deref().unwrap_or("it ended before elimination would have");
+            log::info!("iteration on {} states, since {reason}", system.len());
             return Ok(Some(best));
         }
     }
@@ -118,6 +121,12 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         return Err(
             solver.out_of_effort(format!("on {} states {tried}, and {obstacle}", system.len()))
         );
+    }
+    // A large chain may have millions of small components.
+    if system.len() > STATES_ALWAYS_ELIMINATED || system.len() > solver.matrix.len() / 4 {
+        let reason =
+            if race.is_some() { "iteration would take longer" } else { "they are few or exact" };
+        log::info!("elimination on {} states, since {reason}", system.len());
     }
     drop(race);
     *factors = Some(Factors::new(solver, system, &ordering)?);

@@ -1,7 +1,7 @@
 //! Chains for tests.
 
 use proptest::prelude::*;
-use statemill_markov::{Chain, Check, Quantity, Reading};
+use statemill_markov::{Chain, Check, Quantity, Reading, Source};
 use statemill_runtime::{Context, Job, Result};
 
 /// A chain on the states "0", "1", ... whose rows are lists of destinations and weights.
@@ -22,8 +22,12 @@ pub fn chains() -> impl Strategy<Value = Chain> {
     prop::collection::vec(row, 1..12).prop_map(|rows| weighted(&rows))
 }
 
+pub fn read(name: &str, contents: &[u8], reading: &Reading) -> Result<Chain> {
+    Source::read(name, contents, reading)?.chain(&Context::new())
+}
+
 pub fn model(text: &str) -> Chain {
-    Chain::read(&Context::new(), "in.prism", text.as_bytes(), &Reading::new()).unwrap()
+    read("in.prism", text.as_bytes(), &Reading::new()).unwrap()
 }
 
 pub fn checked(context: &Context, chain: &Chain, property: &str) -> Result<Quantity> {

@@ -6,7 +6,7 @@ use statemill_runtime::{Context, Job, Result};
 use crate::common::{assert_properties, assert_within_bound, checked, model, refusal};
 
 fn rates(file: &str) -> Result<Chain> {
-    Chain::read(&Context::new(), "in", file.as_bytes(), &Reading::new().with_rates(true))
+    crate::common::read("in", file.as_bytes(), &Reading::new().with_rates(true))
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn paths_spend_their_time_as_the_long_run_does() {
     let description = Describe::default().run(&Context::new(), &chain).unwrap().answer;
     assert_eq!(description.periods, [1]);
     let job = Walk::new(Question::default().with_start("a"), 1_000_000, 1).with_within(50_000.0);
-    let path = statemill_markov::walk(&Context::new(), &chain, &job).unwrap().answer.remove(0);
+    let path = job.run(&Context::new(), &chain).unwrap().answer.to_vec().unwrap().remove(0);
     let times = path.times.unwrap();
     assert!((49_970.0..=50_000.0).contains(times.last().unwrap()));
     for ((state, share), truth) in description.stationary.unwrap().iter().zip([0.25, 0.5, 0.25]) {

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use statemill_markov::{
-    Chain, DirectResult, DirectSimulation, Question, Reading, Simulation, SimulationResult, Source,
-    Study, Tracing, Walk,
+    Chain, Estimates, Question, Reading, Simulation, SimulationResult, Solve, Source, Study,
+    Tracing, Walk,
 };
 use statemill_runtime::parts::{Shard, Share};
 use statemill_runtime::random::Stream;
@@ -16,25 +16,21 @@ fn source(text: &str) -> Source {
     Source::read("in.prism", text.as_bytes(), &Reading::new()).unwrap()
 }
 
-fn job(properties: &str, trials: u64, seed: u64) -> DirectSimulation {
-    DirectSimulation::new(Simulation::new(Question::of_property(properties), trials, seed))
+fn job(properties: &str, trials: u64, seed: u64) -> Simulation {
+    Simulation::new(Question::of_property(properties), trials, seed).with_direct(true)
 }
 
-fn run(source: &Source, job: &DirectSimulation) -> Result<DirectResult> {
+fn run(source: &Source, job: &Simulation) -> Result<Estimates> {
     job.run(&Context::new(), source).map(|report| report.answer)
 }
 
-fn estimate(text: &str, job: &DirectSimulation) -> SimulationResult {
+fn estimate(text: &str, job: &Simulation) -> SimulationResult {
     run(&source(text), job).unwrap().estimates.remove(0)
 }
 
 /// The answer or the message, which must be the reference's.
 #[track_caller]
-fn compared(
-    context: &Context,
-    source: &Source,
-    job: &DirectSimulation,
-) -> Result<DirectResult, String> {
+fn compared(context: &Context, source: &Source, job: &Simulation) -> Result<Estimates, String> {
     let [fast, plain] = [context, &reference()].map(|context| match job.run(context, source) {
         Ok(report) => Ok(report.answer),
         error => Err(refusal(error)),
@@ -104,11 +100,11 @@ const BOUNDED: [&str; 9] = [
 const UNBOUNDED: [&str; 3] = ["R=? [ F x+y=4 ]", "T=? [ F z=0 ]", "P=? [ x<3 U>=2 y=2 ]"];
 
 /// A job that gathers all there is.
-fn everything(trials: u64, seed: u64) -> DirectSimulation {
+fn everything(trials: u64, seed: u64) -> Simulation {
     let mut job = job(&[&BOUNDED[..], &UNBOUNDED].concat().join(";"), trials, seed);
-    job.simulation.max_steps = 12;
-    job.simulation.distribution = true;
-    job.simulation.question.count_visits = Some("x=y".into());
+    job.max_steps = 12;
+    job.distribution = true;
+    job.question.count_visits = Some("x=y".into());
     job.with_trace(Tracing::new(["x,y>z", "1234567*x-2000001*y"], 6.0).with_points(4))
 }
 
@@ -118,7 +114,7 @@ fn random_models_match_the_reference() {
     for_all(250, cases, |(text, pick, seed)| {
         let mut job = everything(40, seed);
         if let Some(alone) = BOUNDED.iter().chain(&UNBOUNDED).nth(pick) {
-            job.simulation.question.property = Some(alone.to_string());
+            job.question.property = Some(alone.to_string());
             job.trace = Tracing::default();
         }
         if let Err(message) = compared(&Context::new(), &source(&text), &job) {
@@ -131,13 +127,13 @@ fn random_models_match_the_reference() {
 fn random_models_match_the_solver() {
     for_all(40, (models(true), any::<u64>()), |(text, seed)| {
         let mut job = job(&BOUNDED.join(";"), 4000, seed);
-        job.simulation.confidence = 1.0 - 1e-6;
+        job.confidence = 1.0 - 1e-6;
         let chain = model(&text);
         for (found, property) in run(&source(&text), &job).unwrap().estimates.iter().zip(BOUNDED) {
             let truth = checked(&Context::new(), &chain, property).unwrap().to_f64();
             let headline = found.headline();
-            // Rewards that differ in few trials have no good interval.
-            let margin = if found.reward.is_some() { 0.01 } else { 1e-12 };
+            // Actions in continuous time have no bounded reward, and so only an approximate interval.
+            let margin = if headline.is_approximate { 0.01 } else { 1e-12 };
             let interval = headline.low.unwrap() - margin..headline.high.unwrap() + margin;
             assert!(
                 interval.contains(&truth),
@@ -181,7 +177,7 @@ fn long_trials_match_the_reference(context: &Context) {
         Vec::from_iter(updates).join(" + ")
     );
     let mut job = job("T=? [ F n>1500000 ]", 3, 2);
-    job.simulation.max_steps = u64::MAX;
+    job.max_steps = u64::MAX;
     let found = compared(context, &source(&text), &job).unwrap();
     assert!(found.estimates[0].steps.unwrap().min > 1 << 17);
 }
@@ -198,10 +194,10 @@ fn tables_of_rates_match_the_reference(context: &Context) {
     let question = Question::new("37", ["0", "39"]).with_rewards("cost");
     let simulation =
         Simulation::new(question, 5000, 3).with_confidence(0.9999).with_distribution(true);
-    let job = DirectSimulation::new(simulation.clone()).with_trace(Tracing::new(["1", "38"], 2.0));
+    let job = simulation.clone().with_trace(Tracing::new(["1", "38"], 2.0));
     let found = compared(context, &chain.clone().into(), &job).unwrap().estimates.remove(0);
-    chain.set_initial(&Context::new(), "37").unwrap();
-    let truth = checked(&Context::new(), &chain, r#"P=? [ F "0" | "39" ]"#).unwrap().to_f64();
+    let solved = Solve::new(simulation.question.clone()).run(&Context::new(), &chain).unwrap();
+    let truth = solved.answer.hit_probability.to_f64();
     assert!((found.hit_probability.low..found.hit_probability.high).contains(&truth));
     assert!(found.misses > 0 && found.censored == 0);
     assert_eq!(found.time, simulation.run(&Context::new(), &chain).unwrap().answer.time);
@@ -218,7 +214,7 @@ fn a_fault_names_the_lowest_trial(context: &Context) {
     let trial: u64 = trial.parse().unwrap();
     assert_eq!((faulty(trial), faulty(trial + 1)), (None, Some(message)));
     let walk = Walk::new(Question::default(), 6, 4).with_trial(trial);
-    let paths = walk.run_directly(&Context::new(), &source(text)).unwrap().answer;
+    let paths = walk.with_direct(true).run(&Context::new(), &source(text)).unwrap().answer;
     assert_eq!(paths.iter().next().unwrap().to_line(), "x=0,x=1,x=2,x=3,x=4,x=5\n");
     assert!(paths.fault().is_some());
 }
@@ -261,8 +257,8 @@ fn intervals_cover_the_truth_as_often_as_they_claim() {
             let trials = if precision.is_some() { u64::MAX } else { 1000 };
             let mut job = job("P=? [ G<=0.5 up ]; R=? [ C<=1 ]; T=? [ F !up ]", trials, seed);
             job.trace = Tracing::new(["up"], 0.3).with_points(2);
-            job.simulation.confidence = 0.9;
-            job.simulation.precision = precision;
+            job.confidence = 0.9;
+            job.precision = precision;
             let found = job.run(&context, &part).unwrap().answer;
             let series = &found.trace.unwrap().series[0];
             let headlines = found.estimates.iter().map(SimulationResult::headline);
@@ -272,8 +268,12 @@ fn intervals_cover_the_truth_as_often_as_they_claim() {
                 *count += u32::from((low.unwrap()..high.unwrap()).contains(&truth));
             }
         }
-        let expected = if precision.is_some() { 340..401 } else { 340..382 };
-        assert!(covered.iter().all(|count| expected.contains(count)), "{covered:?}");
+        // A bound that holds at any sample size, as that of the reward does, is wider than it need be.
+        let most = if precision.is_some() { [400; 4] } else { [381, 400, 381, 381] };
+        assert!(
+            covered.iter().zip(most).all(|(count, most)| (340..=most).contains(count)),
+            "{covered:?}"
+        );
     }
 }
 
@@ -283,14 +283,14 @@ fn a_test_stops_when_it_is_sure_and_is_rarely_wrong() {
     let coin = source("dtmc module m x : [0..2]; [] x=0 -> 0.3 : (x'=1) + 0.7 : (x'=2); endmodule");
     let test = |property: &str, seed| {
         let mut job = job(property, 1 << 14, seed);
-        job.simulation.confidence = 0.8;
+        job.confidence = 0.8;
         let found = job.run(&context, &coin).unwrap().answer.estimates.remove(0);
         assert_eq!(found.test.unwrap().error, 0.2);
         (found.test.unwrap().holds, found.trials)
     };
     assert_eq!(test("P>=0.2 [ F x=1 ]", 1), (Some(true), 1024));
     assert_eq!(test("P<0.2 [ F x=1 ]", 1), (Some(false), 1024));
-    assert_eq!(test("T<=1.5 [ F x>0 ]", 1), (Some(true), 1024));
+    assert_eq!(test("T<=1.5 [ C<=1 ]", 1), (Some(true), 1024));
     assert_eq!(test("P>0 [ F x=1 ]", 1), (Some(true), 1024));
     assert_eq!(test("P>=1 [ F x>0 ]", 1), (None, 1 << 14));
     let decided = (0..200).filter(|&seed| test("P>=0.3 [ F x=1 ]", seed).0.is_some()).count();
@@ -313,8 +313,8 @@ fn a_state_that_cannot_be_left_is_judged_at_once() {
 #[test]
 fn an_undecided_trial_is_censored_and_ends_a_search_for_precision() {
     let mut job = job("P=? [ F x<0 ]", u64::MAX, 1);
-    job.simulation.max_steps = 7;
-    job.simulation.precision = Some(0.01);
+    job.max_steps = 7;
+    job.precision = Some(0.01);
     let found = estimate("ctmc module m x : int; [] true -> 1 : (x'=x+1); endmodule", &job);
     assert_eq!((found.censored, found.total_steps), (1024, 7 * 1024));
     assert_eq!((found.hit_probability.low, found.hit_probability.high), (0.0, 1.0));
@@ -332,12 +332,12 @@ fn a_ring_of_101_takes_its_start_from_a_formula() {
         tokens.join("+")
     ));
     let mut job = job("T=? [ F tokens=1 ]", 1000, 1);
-    job.simulation.confidence = 0.9999;
+    job.confidence = 0.9999;
     assert!(refusal(run(&ring, &job)).contains("allows several states"));
     // Of three tokens in a row, two meet in half of the eight ways in which they can move.
     let start = Vec::from_iter((0..101).map(|n| format!("x{n}={}", if n < 3 { 0 } else { n % 2 })));
-    job.simulation.question.start = Some(start.join("&"));
-    job.simulation.question.property = Some("P=? [ F<=0 tokens=3 ]; P=? [ F<=1 tokens=1 ]".into());
+    job.question.start = Some(start.join("&"));
+    job.question.property = Some("P=? [ F<=0 tokens=3 ]; P=? [ F<=1 tokens=1 ]".into());
     let found = run(&ring, &job).unwrap().estimates;
     assert_eq!(found[0].hits, 1000);
     assert!((found[1].hit_probability.low..found[1].hit_probability.high).contains(&0.5));
@@ -349,7 +349,8 @@ fn what_a_start_leaves_out_is_as_the_model_says() {
         let mut question = Question::default();
         question.start = start.map(String::from);
         let paths = Walk::new(question, 0, 1)
-            .run_directly(&Context::new(), &source(&format!("dtmc {declarations}")))?;
+            .with_direct(true)
+            .run(&Context::new(), &source(&format!("dtmc {declarations}")))?;
         Ok(paths.answer.iter().next().unwrap().to_line())
     };
     let declared = "module m x : int; y : [2..9] init 4; b : bool; endmodule";
@@ -364,15 +365,18 @@ fn what_a_start_leaves_out_is_as_the_model_says() {
 #[test]
 fn a_trace_has_the_distribution_of_a_poisson_process() {
     let births = source("ctmc module m n : int init 5000; [] true -> 4 : (n'=n+1); endmodule");
-    let mut job = DirectSimulation::new(Simulation::new(Question::default(), 40_000, 1));
+    let mut job = Simulation::new(Question::default(), 40_000, 1);
     job.trace = Tracing::new(["n-5000", "-n"], 2.0).with_points(3);
     let trace = run(&births, &job).unwrap().trace.unwrap();
     assert_eq!((&trace.times[..], &trace.trials[..]), (&[0.0, 1.0, 2.0][..], &[40_000; 3][..]));
     let [few, many] = &trace.series[..] else { panic!("there are two series") };
-    assert_eq!(few.quantiles, [[0; 5], [1, 3, 4, 5, 8], [4, 6, 8, 10, 13]]);
+    assert_eq!(
+        few.quantiles,
+        [[0; 5], [1, 3, 4, 5, 8], [4, 6, 8, 10, 13]].map(|row| row.map(Some))
+    );
     assert!((few.mean[2] - 8.0).abs() < 0.06 && (few.mean[2] + many.mean[2] + 5000.0).abs() < 1e-9);
     assert!((many.standard_deviation[1].unwrap() - 2.0).abs() < 0.04);
-    assert!(many.quantiles[2][2].abs_diff(-5008) <= 5);
+    assert!(many.quantiles[2][2].unwrap().abs_diff(-5008) <= 5);
 }
 
 #[test]
@@ -385,9 +389,9 @@ fn shards_merge_into_the_whole_and_only_with_their_own_kind() {
             .unwrap()
     };
     let mut parts = [3, 1, 2].map(|number| part(&mixed, number));
-    assert_eq!(DirectSimulation::merge(&parts).unwrap().answer, run(&mixed, &job).unwrap());
+    assert_eq!(Simulation::merge(&parts).unwrap().answer, run(&mixed, &job).unwrap());
     parts[0] = part(&source(&format!("ctmc {}", MIXED.replace("0.4", "0.5"))), 3);
-    assert!(refusal(DirectSimulation::merge(&parts)).contains("another job"));
+    assert!(refusal(Simulation::merge(&parts)).contains("another job"));
 }
 
 #[test]
@@ -395,9 +399,9 @@ fn a_path_is_the_trial_with_its_number() {
     let mixed = source(&format!("ctmc {MIXED}"));
     let job = job("P=? [ z>0 U x=3 & y=2 ]", 50, 7);
     let found = run(&mixed, &job).unwrap().estimates.remove(0);
-    let walk = Walk::new(job.simulation.question, 1000, 7);
+    let walk = Walk::new(job.question, 1000, 7);
     let paths = (0..50).map(|trial| {
-        let paths = walk.clone().with_trial(trial).run_directly(&Context::new(), &mixed);
+        let paths = walk.clone().with_trial(trial).with_direct(true).run(&Context::new(), &mixed);
         paths.unwrap().answer.to_vec().unwrap().remove(0)
     });
     let times = Vec::from_iter(
@@ -413,8 +417,7 @@ fn a_path_is_the_trial_with_its_number() {
 fn a_point_of_a_study_is_the_simulation_on_its_own() {
     let mut part = source(PART);
     part.set_constant("T", "0.25:0.25:1");
-    let points =
-        Study::new(job("P=? [ G<=T up ]", 500, 8)).run(&Context::new(), &mut part).unwrap();
+    let points = Study::new(job("P=? [ G<=T up ]", 500, 8)).run(&Context::new(), &part).unwrap();
     let alone = estimate(PART, &job("P=? [ G<=0.75 up ]", 500, 8));
     assert_eq!(points.answer[2].report.answer.estimates[0].hits, alone.hits);
 }

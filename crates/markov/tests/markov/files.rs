@@ -1,10 +1,10 @@
 //! Chains as people save them, and as they get them wrong.
 
-use statemill_markov::{Chain, Fitting, Question, Reading, Solve, solve};
+use statemill_markov::{Chain, Fitting, Question, Reading, Solve, Source};
 use statemill_runtime::{Context, ErrorKind, Job, Result};
 
 fn read_as(name: &str, file: &[u8], reading: &Reading) -> Result<Chain> {
-    Chain::read(&Context::new(), name, file, reading)
+    crate::common::read(name, file, reading)
 }
 
 fn read(file: &str) -> Chain {
@@ -15,7 +15,7 @@ fn read(file: &str) -> Chain {
 fn exact_mean(chain: &Chain, question: Question) -> String {
     let mut job = Solve::new(question);
     job.exact = true;
-    solve(&Context::new(), chain, &job).unwrap().answer.mean_steps.to_string()
+    job.run(&Context::new(), chain).unwrap().answer.mean_steps.to_string()
 }
 
 #[test]
@@ -164,11 +164,12 @@ fn labels_and_rewards_name_states() {
     ] {
         let mut chain = read("dtmc\n0 0 0.75\n0 1 0.25\n");
         chain.read_labels("lab", labels.as_bytes()).unwrap();
+        let mut chain = Source::from(chain);
         chain.read_rewards("cost", &b"state;cost\n0;0,1\n"[..]).unwrap();
         let mut job = Solve::new(Question::of_property("R{\"cost\"}=? [ F \"done\" ]"));
         job.exact = true;
         assert_eq!(
-            solve(&Context::new(), &chain, &job).unwrap().answer.mean_reward.unwrap().to_string(),
+            job.run(&Context::new(), &chain).unwrap().answer.mean_reward.unwrap().to_string(),
             "2/5"
         );
     }
@@ -202,12 +203,12 @@ fn names_stay_text_in_a_drawing() {
 #[test]
 fn rewards_are_found_by_their_header_and_never_taken_for_a_title() {
     let mean_reward = |file: &str| {
-        let mut chain = read("from,to,p\na,b,1\nb,c,1\nc,c,1\n");
+        let mut chain = Source::from(read("from,to,p\na,b,1\nb,c,1\nc,c,1\n"));
         chain.read_rewards("cost", file.as_bytes()).map_err(|error| error.to_string())?;
         let mut job = Solve::new(Question::new("a", ["c"]));
         (job.question.rewards, job.exact) = (Some("cost".into()), true);
         Ok::<_, String>(
-            solve(&Context::new(), &chain, &job).unwrap().answer.mean_reward.unwrap().to_string(),
+            job.run(&Context::new(), &chain).unwrap().answer.mean_reward.unwrap().to_string(),
         )
     };
     for file in [
@@ -229,6 +230,6 @@ fn rewards_are_found_by_their_header_and_never_taken_for_a_title() {
 #[test]
 fn a_spoilt_cell_in_the_first_row_of_a_matrix_is_named() {
     let file = &b",a,b\na,n/a,0.5\nb,0,1\n"[..];
-    let error = Chain::read(&Context::new(), "in", file, &Reading::new()).unwrap_err();
+    let error = crate::common::read("in", file, &Reading::new()).unwrap_err();
     assert!(error.to_string().contains("in:2: `n/a` is not a probability"), "{error}");
 }

@@ -4,6 +4,7 @@ mod common;
 mod continuous;
 mod direct;
 mod files;
+mod honesty;
 mod methods;
 mod observations;
 mod prism;

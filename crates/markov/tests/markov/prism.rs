@@ -1,7 +1,7 @@
 //! The PRISM language, on models whose answers can be worked out by hand.
 
-use statemill_markov::{Chain, Check, Question, Reading, Simulation, check, simulate};
-use statemill_runtime::{Context, Result};
+use statemill_markov::{Chain, Check, Question, Reading, Simulation, Source};
+use statemill_runtime::{Context, Job, Result};
 
 /// Flips a coin until it shows heads, or `N` times.
 const COIN: &str = "dtmc const int N; const double p = 1/4;
@@ -20,14 +20,15 @@ fn build(context: &Context, text: &str) -> Result<Chain> {
     reading.constants =
         if text.contains("int N;") { vec![("N".into(), "3".into())] } else { vec![] };
     reading.max_memory = Some(50 << 20);
-    Chain::read(context, "in.prism", text.as_bytes(), &reading)
+    Source::read("in.prism", text.as_bytes(), &reading)?.chain(context)
 }
 
 fn value(text: &str, property: &str) -> Result<f64> {
     let context = Context::new();
-    Ok(check(&context, &build(&context, text)?, &Check::new(property))?
-        .remove(0)
+    Ok(Check::new(property)
+        .run(&context, &build(&context, text)?)?
         .answer
+        .remove(0)
         .value
         .unwrap()
         .to_f64())
@@ -95,6 +96,7 @@ fn expressions_follow_prism() {
             ("7/2", 3.5),
             ("mod(-7, 3)", 2.0),
             ("pow(2, 10) - 2^3", 1016.0),
+            ("2^(3^2) - (2^3)^2", 448.0),
             ("log(8, 2)", 3.0),
             ("pow(10, -3) + 2^-1", 0.501),
             (
@@ -175,8 +177,8 @@ fn commands_that_are_looked_up_give_the_chain_that_tested_ones_do() {
              module n y : [0..3]; [go] y < 3 -> (y'=y+1); [go] y = 1 -> true; [] y = 3 -> (y'=0); endmodule"
         );
         let chain = build(&Context::new(), &text).unwrap();
-        let share = check(&Context::new(), &chain, &Check::new("S=? [ x < 99 & y = 1 ]")).unwrap();
-        (Vec::from_iter(chain.states().map(String::from)), share[0].answer.clone())
+        let share = Check::new("S=? [ x < 99 & y = 1 ]").run(&Context::new(), &chain).unwrap();
+        (Vec::from_iter(chain.states().map(String::from)), share.answer)
     };
     assert_eq!(model(|n| format!("x = {n} & y < 4")), model(|n| format!("x + 1 = {n} + 1")));
 }
@@ -186,7 +188,7 @@ fn a_precision_is_for_what_the_property_asks_however_it_is_written() {
     let context = Context::new();
     let run = |property| {
         let job = Simulation::new(Question::of_property(property), 1 << 20, 1).with_precision(0.01);
-        simulate(&context, &build(&context, COIN).unwrap(), &job).unwrap().answer
+        job.run(&context, &build(&context, COIN).unwrap()).unwrap().answer
     };
     assert_eq!(run("(P=? [ F heads ])"), run("P=? [ F heads ]"));
     assert_eq!(run("// flips\n(R=? [ F over ])"), run("R=? [ F over ]"));
@@ -196,13 +198,10 @@ fn a_precision_is_for_what_the_property_asks_however_it_is_written() {
 fn a_simulation_takes_a_property() {
     let context = Context::new();
     let run = |property| {
-        simulate(
-            &context,
-            &build(&context, COIN).unwrap(),
-            &Simulation::new(Question::of_property(property), 100_000, 1),
-        )
-        .unwrap()
-        .answer
+        Simulation::new(Question::of_property(property), 100_000, 1)
+            .run(&context, &build(&context, COIN).unwrap())
+            .unwrap()
+            .answer
     };
     let bounded = run("P=? [ F<=2 \"won\" ]");
     assert!(bounded.censored == 0 && (bounded.hit_probability.estimate - 7.0 / 16.0).abs() < 0.006);
@@ -229,6 +228,18 @@ fn errors_name_the_place_and_the_cause() {
         (module("") + " module n [] true -> (x'=0); endmodule", "belongs to another module"),
         (module("") + " module n = m [y=z] endmodule", "must rename all"),
         (module("y : [0..2000000000]; [] true -> (y'=y+1);"), "outgrows the memory limit"),
+        (
+            module("[] f -> true;")
+                + " formula f = x=0; formula g = true; module n = m [x=y, f=g] endmodule",
+            "formula `f`",
+        ),
+        (
+            module("[] b -> true;")
+                + " const bool b = true; formula g = true; module n = m [x=y, b=g] endmodule",
+            "formula `g`",
+        ),
+        (module("") + " module n = m [x=y, x=z] endmodule", "`x` is defined twice"),
+        (module("[] x < 2^3^2 -> true;"), "row of `^`"),
         (module("").replace("dtmc", "pta"), "type is pta"),
         (module("[] mod(5, x) = 0 -> true;"), "3:4: `mod` by 0 has no value, in the state x=0"),
         (module("[] true -> (x'=mod(5, x));"), "`mod` by 0"),

@@ -82,10 +82,53 @@ fn every_filter() {
 
 #[test]
 fn where_terms_cancel_the_bound_is_absolute() {
-    let job = Check::new("P=? [ F x=4 ] + P=? [ F x=0 ] - 1; P=? [ F x=4 ] = 0.25");
+    let job = Check::new("P=? [ F x=4 ] + P=? [ F x=0 ] - 1");
     let results = job.run(&Context::new(), &ruin()).unwrap().answer;
     assert!(results[0].relative_error > 0.1 && results[0].absolute_error.unwrap() < 1e-12);
-    assert!(results[1].warnings[0].contains("cannot be told apart"));
+}
+
+#[test]
+fn a_tie_is_settled_with_fractions() {
+    assert_properties(
+        &ruin(),
+        &[
+            ("P=? [ F x=4 ] = 0.25 & P>=1/4 [ F x=4 ] & !P>0.25 [ F x=4 ]", 1.0),
+            ("P>=0.250000000000001 [ F x=4 ] | P<=0.249999999999999 [ F x=4 ]", 0.0),
+            ("P>=1/3 [ F x=3 ] & P>0.333333333333333 [ F x=3 ]", 1.0),
+            ("formula p = P=? [ F x=3 ]; P<=p [ F x=3 ] & !P<p [ F x=3 ]", 1.0),
+            ("R<=-2.5 [ C ] & R>=-2.5 [ C ] & S<=0.75 [ x=0 ]", 1.0),
+            ("filter(count, P>=0.5 [ F x=4 ])", 3.0),
+        ],
+    );
+    let coin = Chain::from_edges([("a", "a", 0.5), ("a", "b", 0.5)]).unwrap();
+    let holds = |property| {
+        Check::new(property).with_start("a").run(&Context::new(), &coin).unwrap().answer[0]
+            .value
+            .clone()
+    };
+    assert_eq!(holds(r#"P>=0.999999999999999 [ F<=49 "b" ]"#).unwrap().to_bool(), Some(false));
+    assert_eq!(holds(r#"P>=0.999999999999999 [ F<=50 "b" ]"#).unwrap().to_bool(), Some(true));
+    let rounded =
+        model("dtmc module m x : [0..2]; [] x=0 -> 0.9 : (x'=1) + 1-0.9 : (x'=2); endmodule");
+    assert_properties(&rounded, &[("P>=0.1 [ F x=2 ] & P<=1-0.9 [ F x=2 ]", 1.0)]);
+}
+
+#[test]
+fn a_tie_that_fractions_cannot_settle_is_refused() {
+    let module = |time, share| {
+        model(&format!(
+            "{time} module m x : [0..2]; [] x=0 -> {share} : (x'=1) + 1-{share} : (x'=2); endmodule"
+        ))
+    };
+    for (chain, property) in [
+        (module("dtmc", "pow(0.5, 0.5)"), "P>=pow(0.5, 0.5) [ F x=1 ]"),
+        (module("dtmc", "0.500000000000001"), "P>0.5 [ F x=1 ]"),
+        (module("ctmc", "0.5"), "P>=0.5 [ F<=50 x=1 ]"),
+        (module("dtmc", "0.5"), "floor(pow(P=? [ F x=1 ], -1))"),
+    ] {
+        let message = refusal(checked(&Context::new(), &chain, property));
+        assert!(message.contains("cannot be told from the bound"), "{property}: {message}");
+    }
 }
 
 #[test]

@@ -1,14 +1,12 @@
 //! Bounded values against fractions, closed forms and simulation.
 
 use crate::common::{chains, weighted};
-use statemill_markov::{
-    Chain, Describe, Quantity, Question, Simulation, Solution, Solve, describe, simulate, solve,
-};
-use statemill_runtime::Context;
+use statemill_markov::{Chain, Describe, Quantity, Question, Simulation, Solution, Solve};
 use statemill_runtime::testing::for_all;
+use statemill_runtime::{Context, Job};
 
 fn solved(chain: &Chain, job: &Solve) -> Solution {
-    solve(&Context::new(), chain, job).unwrap().answer
+    job.run(&Context::new(), chain).unwrap().answer
 }
 
 fn assert_near(quantity: &Quantity, truth: f64) {
@@ -71,7 +69,7 @@ fn simulation_agrees_with_the_solution() {
         let exact = solved(&chain, &Solve::new(question.clone()));
         let mut job = Simulation::new(question, 20_000, 1);
         job.confidence = 0.999_999;
-        let found = simulate(&Context::new(), &chain, &job).unwrap().answer;
+        let found = job.run(&Context::new(), &chain).unwrap().answer;
         let holds = |truth: &Quantity, low: f64, high: f64| {
             truth.to_f64().is_infinite() || (low - 1e-9..=high + 1e-9).contains(&truth.to_f64())
         };
@@ -161,17 +159,14 @@ fn iteration_takes_over_where_elimination_fills_up() {
     job.question.count_visits = Some("5,6".into());
     let visits = solved(&tangle(5000), &job).mean_visits.unwrap();
     let one_thread = Context::new().with_threads(1.try_into().unwrap());
-    assert_eq!(
-        solve(&one_thread, &tangle(5000), &job).unwrap().answer.mean_visits.unwrap(),
-        visits
-    );
+    assert_eq!(job.run(&one_thread, &tangle(5000)).unwrap().answer.mean_visits.unwrap(), visits);
 }
 
 #[test]
 fn the_solver_says_when_it_cannot_get_there() {
     let mut job = Solve::new(Question::new("7000", ["20000"]));
     (job.limits.max_memory, job.limits.max_operations) = (Some(1000), 1000);
-    let error = solve(&Context::new(), &ruin(20_000, 1, 1), &job).unwrap_err().to_string();
+    let error = job.run(&Context::new(), &ruin(20_000, 1, 1)).unwrap_err().to_string();
     assert!(
         error.contains("has not converged") && error.contains("past the memory limit"),
         "{error}"
@@ -182,22 +177,22 @@ fn the_solver_says_when_it_cannot_get_there() {
 fn a_stationary_distribution_stays_as_it_is() {
     for_all(200, chains(), |chain| {
         let mut job = Describe::default();
-        let rounded = describe(&Context::new(), &chain, &job).unwrap().answer;
+        let rounded = job.run(&Context::new(), &chain).unwrap().answer;
         job.exact = true;
-        let exact = describe(&Context::new(), &chain, &job).unwrap().answer;
+        let exact = job.run(&Context::new(), &chain).unwrap().answer;
         for (class, members) in rounded.recurrent_classes.iter().enumerate() {
             for (share, fraction) in
                 rounded.class_distributions[class].iter().zip(&exact.class_distributions[class])
             {
                 assert_near(share, fraction.to_f64());
             }
-            let mut from_first = chain.clone();
-            from_first.set_initial(&Context::new(), &members[0]).unwrap();
             let job = statemill_markov::Check::new(format!("S=? [ \"{}\" ]", members[0]));
-            let value = statemill_markov::check(&Context::new(), &from_first, &job)
+            let value = job
+                .with_start(&members[0])
+                .run(&Context::new(), &chain)
                 .unwrap()
-                .remove(0)
                 .answer
+                .remove(0)
                 .value;
             assert_near(&value.unwrap(), exact.class_distributions[class][0].to_f64());
         }
@@ -215,7 +210,7 @@ fn classes_have_their_periods() {
         vec![(5, 1)],
         vec![(5, 1), (0, 1)],
     ];
-    let answer = describe(&Context::new(), &weighted(&rows), &Describe::default()).unwrap().answer;
+    let answer = Describe::default().run(&Context::new(), &weighted(&rows)).unwrap().answer;
     assert_eq!(
         (answer.periods, answer.absorbing, answer.stationary),
         (vec![2, 1], vec!["5".into()], None)

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::sleep;
+use std::time::Duration;
 
-use statemill_markov::{Chain, Check, Question, Reading, Simulation, Solve, Source, Study, Walk};
+use statemill_markov::{
+    Chain, Check, Describe, Question, Race, Reading, Simulation, Solve, Source, Study, Walk,
+};
 use statemill_runtime::{Context, Job};
 
 use crate::common::{assert_within_bound, refusal};
@@ -24,9 +28,9 @@ fn a_model_is_only_built_again_for_a_constant_that_shapes_it() {
     });
     coin(&[("p", "0.5"), ("K", "1")]).chain(&context).unwrap();
     let per_build = builds.swap(0, Ordering::Relaxed);
-    let mut source = coin(&[("K", "1:3"), ("p", "0.1:0.1:0.3"), ("more", "0,1")]);
+    let source = coin(&[("K", "1:3"), ("p", "0.1:0.1:0.3"), ("more", "0,1")]);
     let points =
-        Study::new(Check::new("P=? [ F<=K+more x ]")).run(&context, &mut source).unwrap().answer;
+        Study::new(Check::new("P=? [ F<=K+more x ]")).run(&context, &source).unwrap().answer;
     assert_eq!((points.len(), builds.load(Ordering::Relaxed)), (18, 3 * per_build));
     for point in points {
         let [steps, p, more] =
@@ -42,7 +46,7 @@ fn a_model_is_only_built_again_for_a_constant_that_shapes_it() {
 fn a_point_of_a_simulated_study_is_the_simulation_on_its_own() {
     let job = Simulation::new(Question::of_property("P=? [ F<=K x ]"), 1000, 1);
     let points = Study::new(job.clone())
-        .run(&Context::new(), &mut coin(&[("p", "0.2,0.4"), ("K", "2")]))
+        .run(&Context::new(), &coin(&[("p", "0.2,0.4"), ("K", "2")]))
         .unwrap()
         .answer;
     let chain = coin(&[("p", "0.4"), ("K", "2")]).chain(&Context::new()).unwrap();
@@ -53,17 +57,73 @@ fn a_point_of_a_simulated_study_is_the_simulation_on_its_own() {
 fn a_failure_names_its_point() {
     let study = Study::new(Check::new("true"));
     assert!(
-        refusal(study.run(&Context::new(), &mut coin(&[("p", "0:2"), ("K", "1")])))
+        refusal(study.run(&Context::new(), &coin(&[("p", "0:2"), ("K", "1")])))
             .starts_with("with p=2: ")
     );
     assert!(
-        refusal(study.run(&Context::new(), &mut coin(&[("p", "0"), ("K", "1"), ("k", "1:2")])))
+        refusal(study.run(&Context::new(), &coin(&[("p", "0"), ("K", "1"), ("k", "1:2")])))
             .contains("no constant `k`")
     );
     assert!(
         refusal(coin(&[("p", "0:1"), ("K", "1")]).chain(&Context::new()))
             .contains("several values")
     );
+}
+
+#[test]
+fn every_job_refuses_a_constant_that_nothing_uses() {
+    let (context, source) = (Context::new(), coin(&[("p", "0.5"), ("K", "1"), ("Loss", "0.2")]));
+    let question = Question::default().with_targets(["x".into()]);
+    let simulation = Simulation::new(question.clone(), 9, 1);
+    for message in [
+        refusal(Solve::new(question.clone()).run(&context, &source)),
+        refusal(simulation.run(&context, &source)),
+        refusal(simulation.with_direct(true).run(&context, &source)),
+        refusal(Walk::new(question.clone(), 9, 1).run(&context, &source)),
+        refusal(Race::new(question, 1).run(&context, &source)),
+        refusal(Describe::default().run(&context, &source)),
+    ] {
+        assert!(
+            message.contains("no constant `Loss`") && message.contains("`p`, `K`"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_step_in_numpys_place_is_refused() {
+    assert!(refusal(Solve::default().set_within("0:100:5")).contains("0:5:100"));
+}
+
+#[test]
+fn the_time_of_a_check_includes_building() {
+    let pause = Duration::from_millis(20);
+    let context = Context::new().with_progress(move |progress| {
+        sleep(if progress.unit == "states" { pause } else { Duration::ZERO });
+    });
+    let report = Check::new("true").run(&context, &coin(&[("p", "0.5"), ("K", "1")])).unwrap();
+    assert!(report.run.seconds >= pause.as_secs_f64());
+}
+
+#[test]
+fn what_was_assumed_reaches_every_report() {
+    let source = Source::read(
+        "in.pm",
+        &b"dtmc module m x : bool; [] !x -> (x'=true); endmodule"[..],
+        &Reading::new(),
+    )
+    .unwrap();
+    let (context, question) = (Context::new(), Question::default().with_targets(["x".into()]));
+    for warnings in [
+        Check::new("x").run(&context, &source).unwrap().warnings,
+        Solve::new(question.clone()).run_each(&context, &source).unwrap().warnings,
+        Simulation::new(question, 9, 1)
+            .run(&context, &source.chain(&context).unwrap())
+            .unwrap()
+            .warnings,
+    ] {
+        assert!(matches!(&warnings[..], [note] if note.contains("absorbing")));
+    }
 }
 
 fn ratings() -> Chain {

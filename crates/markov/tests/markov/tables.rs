@@ -1,6 +1,6 @@
 //! Tables with titles, totals, notes and other people's numbers.
 
-use statemill_markov::{Chain, Layout, Question, Reading, Solve};
+use statemill_markov::{Chain, Layout, Question, Reading, Solve, Source};
 use statemill_runtime::{Context, Job, Result};
 
 use crate::common::refusal;
@@ -9,7 +9,7 @@ const WEAR: &str = ",good,worn,failed\ngood,0.9,0.08,0.02\nworn,0.1,0.7,0.2\nfai
 const COUNTS: &str = "good,9000,800,200\nworn,1000,7000,2000\n";
 
 fn read(file: impl AsRef<[u8]>, reading: &Reading) -> Result<Chain> {
-    Chain::read(&Context::new(), "in", file.as_ref(), reading)
+    crate::common::read("in", file.as_ref(), reading)
 }
 
 fn counts() -> Reading {
@@ -295,7 +295,8 @@ fn workbooks_are_tables() {
 #[test]
 fn rewards_share_the_reader() {
     let mean_reward = |name: &str, file: &str| {
-        let mut chain = read("from,to,p\n0,1,0.5\n0,2,0.5\n1,2,1\n2,2,1\n", &Reading::new())?;
+        let mut chain =
+            Source::from(read("from,to,p\n0,1,0.5\n0,2,0.5\n1,2,1\n2,2,1\n", &Reading::new())?);
         chain.read_rewards(name, file.as_bytes())?;
         let job = Solve::new(Question::new("0", ["2"]).with_rewards(name));
         job.run(&Context::new(), &chain).map(|report| report.answer.mean_reward.unwrap().to_f64())
@@ -314,4 +315,18 @@ fn rewards_share_the_reader() {
     assert!(refusal(mean_reward("r", "O,3\n1,4\n")).contains("no state `O`"));
     assert!(refusal(mean_reward("r.srew", "3 2\n0 1\n")).contains("header says 2"));
     assert!(refusal(mean_reward("r.trew", "1 0 1\n")).contains("no transition"));
+    assert!(
+        refusal(mean_reward("r.trew", "0 2 1\n0 2 5\n")).contains("0 to 2 has a reward already")
+    );
+    assert!(refusal(mean_reward("r.srew", "0 1\n0 5\n")).contains("0 has a reward already"));
+}
+
+#[test]
+fn a_reward_must_not_be_for_either_of_two_actions() {
+    let file = "# Transitions (CTMC)\n3 3\n0 1 2 a\n0 1 3 b\n1 2 1\n";
+    let mut source = Source::read("in.tra", file.as_bytes(), &Reading::new()).unwrap();
+    source.read_rewards("in.trew", &b"1 2 10\n"[..]).unwrap();
+    assert!(
+        refusal(source.read_rewards("in.trew", &b"0 1 10\n"[..])).contains("several transitions")
+    );
 }

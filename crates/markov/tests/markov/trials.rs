@@ -2,12 +2,10 @@
 
 use crate::common::{chains, weighted};
 use proptest::prelude::*;
-use statemill_markov::{
-    Chain, Question, Race, RaceEnd, Simulation, SimulationResult, Walk, race, simulate, walk,
-};
+use statemill_markov::{Chain, Question, Race, RaceEnd, Simulation, SimulationResult, Walk};
 use statemill_runtime::random::Stream;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, on_every_device};
+use statemill_runtime::{Context, Job, on_every_device};
 
 /// A chain, a question, and a limit on the steps.
 fn questions() -> impl Strategy<Value = (Chain, Question, u64)> {
@@ -28,9 +26,9 @@ fn questions() -> impl Strategy<Value = (Chain, Question, u64)> {
 }
 
 fn checked(context: &Context, chain: &Chain, job: &Simulation) -> SimulationResult {
-    let answer = simulate(context, chain, job).unwrap().answer;
-    assert_eq!(answer, simulate(&reference(), chain, job).unwrap().answer);
-    answer
+    let answer = job.run(context, chain).unwrap().answer;
+    assert_eq!(answer, job.run(&reference(), chain).unwrap().answer);
+    answer.estimates[0].clone()
 }
 
 fn simulations_match_the_reference(context: &Context) {
@@ -53,8 +51,8 @@ fn races_match_the_reference(context: &Context) {
             let mut job = Race::new(question, seed);
             (job.max_runs, job.max_steps) = (Some(max_runs), max_steps);
             assert_eq!(
-                race(context, &chain, &job).unwrap().answer,
-                race(&reference(), &chain, &job).unwrap().answer
+                job.run(context, &chain).unwrap().answer,
+                job.run(&reference(), &chain).unwrap().answer
             );
         },
     );
@@ -148,12 +146,11 @@ on_every_device!(
 fn nokotan_takes_1688_steps_and_512_runs() {
     let mut job = Simulation::new(Question::default(), 50_000, 7);
     (job.confidence, job.question.count_visits) = (0.9999, Some("Shi_1".into()));
-    let answer = simulate(&Context::new(), &Chain::nokotan(), &job).unwrap().answer;
+    let answer = job.run(&Context::new(), &Chain::nokotan()).unwrap().answer;
     for (mean, exact) in [(answer.steps.unwrap(), 1688.0), (answer.visits.unwrap(), 512.0)] {
         assert!((mean.low.unwrap()..mean.high.unwrap()).contains(&exact), "{mean:?}");
     }
-    let runs =
-        |seed| race(&Context::new(), &Chain::nokotan(), &Race::new(Question::default(), seed));
+    let runs = |seed| Race::new(Question::default(), seed).run(&Context::new(), &Chain::nokotan());
     let total: u64 = (0..1000).map(|seed| runs(seed).unwrap().answer.runs.unwrap()).sum();
     assert!((450_000..575_000).contains(&total), "{total}");
 }
@@ -176,7 +173,7 @@ fn a_race_says_why_it_has_no_winner() {
     let end = |start: &str, target: &str, max_steps| {
         let mut job = Race::new(Question::new(start, [target]), 0);
         (job.max_steps, job.max_runs) = (max_steps, Some(1000));
-        let answer = race(&Context::new(), &chain, &job).unwrap().answer;
+        let answer = job.run(&Context::new(), &chain).unwrap().answer;
         (answer.end, answer.runs, answer.failed_runs)
     };
     assert_eq!(end("1", "2", 9), (RaceEnd::Reached, Some(1), 0));
@@ -198,7 +195,7 @@ fn intervals_cover_the_truth_as_often_as_they_claim() {
             );
             (job.confidence, job.precision) = (0.9, precision);
             let SimulationResult { hit_probability, steps, .. } =
-                simulate(&context, &chain, &job).unwrap().answer;
+                *job.run(&context, &chain).unwrap().answer;
             covered[0] += u32::from((hit_probability.low..hit_probability.high).contains(&0.4));
             covered[1] += u32::from(
                 (steps.unwrap().low.unwrap()..steps.unwrap().high.unwrap()).contains(&1.2),
@@ -213,8 +210,9 @@ fn intervals_cover_the_truth_as_often_as_they_claim() {
 fn the_distribution_of_steps_is_the_exact_one() {
     let mut job = Simulation::new(Question::new("0", ["1"]), 1_000_000, 5);
     job.distribution = true;
-    let bins = simulate(&Context::new(), &coin(), &job).unwrap().answer.distribution.unwrap();
-    for (bin, share) in bins.iter().zip(job.exact_shares(&Context::new(), &coin(), &bins).unwrap())
+    let bins = job.run(&Context::new(), &coin()).unwrap().answer.distribution.clone().unwrap();
+    for (bin, share) in
+        bins.iter().zip(job.exact_shares(&Context::new(), &coin(), &bins).unwrap().unwrap())
     {
         let expected = if bin.first == 0 { 0.0 } else { 2.0 / 6f64.powi(bin.first as i32) };
         assert!(
@@ -227,9 +225,12 @@ fn the_distribution_of_steps_is_the_exact_one() {
 #[test]
 fn a_sample_path_is_a_trial() {
     let (context, chain) = (Context::new(), Chain::nokotan());
-    let path =
-        &walk(&context, &chain, &Walk::new(Question::default(), 1 << 20, 6)).unwrap().answer[0];
-    let trial =
-        simulate(&context, &chain, &Simulation::new(Question::default(), 1, 6)).unwrap().answer;
+    let path = &Walk::new(Question::default(), 1 << 20, 6)
+        .run(&context, &chain)
+        .unwrap()
+        .answer
+        .to_vec()
+        .unwrap()[0];
+    let trial = Simulation::new(Question::default(), 1, 6).run(&context, &chain).unwrap().answer;
     assert_eq!((path.hit, path.states.len() as u128), (true, trial.total_steps + 1));
 }

@@ -13,7 +13,7 @@ use super::session::Session;
 use super::values::parse_count;
 use super::words::{Facts, count, duration, rounded};
 use crate::life::parse_size;
-use crate::{Context, Device, Error, Report, Result, Run, life, markov, sweep, sync};
+use crate::{Context, Device, Error, Job, Report, Result, Run, life, markov, sweep, sync};
 
 const SEED: u64 = 1;
 const LIFE_SIZE: &str = "512x128";
@@ -101,11 +101,10 @@ impl Engine {
                 universe.pattern()?.write(life::Format::Rle, &mut digest)?;
                 Ok((digest.0.finish().to_string(), universe.summary()?.run))
             }
-            Self::Markov => split(markov::simulate(
-                context,
-                &markov::Chain::nokotan(),
-                &markov::Simulation::new(markov::Question::default(), TRIALS, SEED),
-            )?),
+            Self::Markov => split(
+                markov::Simulation::new(markov::Question::default(), TRIALS, SEED)
+                    .run(context, &markov::Chain::nokotan())?,
+            ),
             Self::Sync => split(sync::sample(context, &sync::Sample::new(12, AUTOMATA, SEED))?),
             Self::Sweep => {
                 let mut job =

@@ -16,7 +16,7 @@ use crate::exhibits::soups::CensusFiles;
 use crate::exhibits::sync::save_automata;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::life::SearchPlan;
-use crate::markov::{DirectPlan, SimulationPlan};
+use crate::markov::{Point, SimulationPlan};
 use crate::sweep::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan};
 use crate::sync::{CensusPlan, SamplePlan};
 use crate::{Error, Part, Report, Result};
@@ -67,8 +67,7 @@ impl Merge {
             _ if output.is_some() => {
                 return Err(Error::input("--output is for a census or a soup search"));
             }
-            SimulationPlan::KIND => Self::show::<SimulationPlan>,
-            DirectPlan::KIND => Self::show_direct,
+            SimulationPlan::KIND => Self::show_simulation,
             SamplePlan::KIND => Self::show::<SamplePlan>,
             HistogramPlan::KIND => Self::show::<HistogramPlan>,
             ComparisonPlan::KIND => Self::show::<ComparisonPlan>,
@@ -80,21 +79,22 @@ impl Merge {
     }
 
     /// The conditions are for each property.
-    fn show_direct(
+    fn show_simulation(
         &self,
         session: &Session,
         parts: &[Part],
         exhibits: &Exhibits,
     ) -> Result<Verdict> {
-        let report = merged::<DirectPlan>(session, parts)?;
+        let report = merged::<SimulationPlan>(session, parts)?;
         let mut all_hold = true;
         for estimate in &report.answer.estimates {
             let own = report.with_answer(estimate.clone());
             let verdict = self.expectations.present(session, &own, &Exhibits::default())?;
             all_hold &= matches!(verdict, Verdict::Passed);
         }
-        let shown = show_trace(session, &[], &report);
-        exhibits.save(&report.answer).and(shown).map(|()| Verdict::passed_if(all_hold))
+        let point = Point::new(&[], report);
+        let shown = show_trace(session, &point);
+        exhibits.save(&point.report.answer).and(shown).map(|()| Verdict::passed_if(all_hold))
     }
 
     fn show<P: Plan<Answer: Describe + Exhibit + Serialize>>(

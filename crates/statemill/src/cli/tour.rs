@@ -19,7 +19,7 @@ pub fn run(session: &Session) -> Result<()> {
     let context = &session.context;
 
     let race = markov::Race::new(markov::Question::default(), SEED);
-    let report = markov::race(context, &markov::Chain::nokotan(), &race)?;
+    let report = race.run(context, &markov::Chain::nokotan())?;
     show(
         session,
         "How many tries until a random singer gets through the song?",

@@ -16,7 +16,12 @@ fn every_version_gives_its_answers() {
             fs::copy(file.path(), folder.path(file.file_name().to_str().unwrap())).unwrap();
         }
         for line in folder.text("jobs.jsonl").lines() {
-            let job: Value = serde_json::from_str(line).unwrap();
+            let mut job: Value = serde_json::from_str(line).unwrap();
+            // The first releases gave these an upper end even where trials had been cut off.
+            if job["answer"]["censored"].as_u64() > Some(0) {
+                job["answer"]["steps"]["high"] = "inf".into();
+                job["answer"]["visits"]["high"] = "inf".into();
+            }
             let answer = folder.answer(job["command"].as_str().unwrap());
             for (key, value) in job["answer"].as_object().unwrap() {
                 assert_eq!(answer[key], *value, "{key} of {}", job["command"]);

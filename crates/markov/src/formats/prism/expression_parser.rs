@@ -3,8 +3,8 @@
 use statemill_runtime::Result;
 use statemill_runtime::text::quote;
 
-use super::token::Parser;
-use crate::model::syntax::{Expr, Shape};
+use super::parser::{Parser, is_name};
+use crate::model::syntax::{Expr, Operation, Place, Shape};
 
 /// The binary operators, from the loosest to the tightest.
 const PRECEDENCE: [&[&str]; 9] = [
@@ -33,93 +33,127 @@ const FUNCTIONS: [(&str, usize, usize); 8] = [
     ("log", 2, 2),
 ];
 
+/// What an expression is read as: a model's, or a property's formula about a state or a path.
+pub trait Tree: Sized {
+    fn leaf(expr: Expr) -> Self;
+
+    fn apply(place: Place, operation: Operation, operands: Vec<Self>) -> Self;
+
+    /// Reads an operand that only this kind of tree has, if one comes next.
+    fn operand(_: &mut Parser) -> Result<Option<Self>> {
+        Ok(None)
+    }
+
+    /// Reads all that may stand between brackets.
+    fn whole(parser: &mut Parser) -> Result<Self> {
+        parser.expression()
+    }
+}
+
+impl Tree for Expr {
+    fn leaf(expr: Expr) -> Self {
+        expr
+    }
+
+    fn apply(place: Place, operation: Operation, operands: Vec<Self>) -> Self {
+        Self { place, shape: Shape::Apply(operation, operands) }
+    }
+}
+
 impl Parser<'_> {
-    pub fn expression(&mut self) -> Result<Expr> {
+    pub fn expression<T: Tree>(&mut self) -> Result<T> {
         // A table of cases is a long row of `a ? b : c ? d : ...`, so the row stays flat.
         let place = self.place();
         let mut parts = vec![self.binary(0)?];
-        while self.take_if("?") {
+        while self.accept("?") {
             parts.push(self.nested(|parser| parser.until(":", Self::expression))?);
             parts.push(self.binary(0)?);
         }
         Ok(if parts.len() == 1 {
             parts.remove(0)
         } else {
-            Expr { place, shape: Shape::Call("?", parts) }
+            T::apply(place, Operation::Call("?"), parts)
         })
     }
 
     /// An expression without comparisons, such as a bound.
-    pub fn arithmetic(&mut self) -> Result<Expr> {
+    pub fn arithmetic<T: Tree>(&mut self) -> Result<T> {
         self.binary(SUMS)
     }
 
-    fn binary(&mut self, loosest: usize) -> Result<Expr> {
+    fn binary<T: Tree>(&mut self, loosest: usize) -> Result<T> {
+        let place = self.place();
         let mut left = self.unary()?;
         while let Some(level) =
-            (loosest..PRECEDENCE.len()).find(|&level| PRECEDENCE[level].contains(&self.peek(0)))
+            (loosest..PRECEDENCE.len()).find(|&level| PRECEDENCE[level].contains(&self.text(0)))
         {
-            let mut rest = Vec::new();
-            while let Some(symbol) = self.take_any(PRECEDENCE[level]) {
-                rest.push((symbol, self.nested(|parser| parser.binary(level + 1))?));
+            let (mut signs, mut operands) = (Vec::new(), vec![left]);
+            while let Some(sign) = self.accept_any(PRECEDENCE[level]) {
+                signs.push(sign);
+                operands.push(self.nested(|parser| parser.binary(level + 1))?);
             }
-            left = Expr { place: left.place.clone(), shape: Shape::Chain(Box::new(left), rest) };
+            // PRISM's parser groups these to the left, and its manual to the right.
+            if let ["^", _, ..] = signs[..] {
+                return Err(place
+                    .error("a row of `^` can be read in two ways")
+                    .with_help("write (a^b)^c or a^(b^c)"));
+            }
+            left = T::apply(place.clone(), Operation::Row(signs), operands);
         }
         Ok(left)
     }
 
-    fn unary(&mut self) -> Result<Expr> {
+    fn unary<T: Tree>(&mut self) -> Result<T> {
         let place = self.place();
-        let shape = match self.take_any(&["!", "-", "(", "true", "false"]) {
-            Some("!") => Shape::Call("!", vec![self.nested(|parser| parser.binary(COMPARISONS))?]),
-            Some("-") => Shape::Call("-", vec![self.nested(Self::unary)?]),
-            Some("(") => return self.nested(|parser| parser.until(")", Self::expression)),
-            Some(truth) => Shape::Bool(truth == "true"),
-            None => self.atom()?,
+        let (name, operands) = match self.accept_any(&["!", "-", "("]) {
+            Some("!") => ("!", vec![self.nested(|parser| parser.binary(COMPARISONS))?]),
+            Some("-") => ("-", vec![self.nested(Self::unary)?]),
+            Some(_) => return self.nested(|parser| parser.until(")", T::whole)),
+            None if let Some(operand) = self.nested(T::operand)? => return Ok(operand),
+            None if let Some(call) = self.call()? => call,
+            None => return self.value().map(|shape| T::leaf(Expr { place, shape })),
         };
-        Ok(Expr { place, shape })
+        Ok(T::apply(place, Operation::Call(name), operands))
     }
 
-    fn atom(&mut self) -> Result<Shape> {
-        if self.in_property
-            && let Some(shape) = self.nested(Self::operator)?
-        {
-            return Ok(shape);
-        }
+    /// Reads a function and its arguments, if one comes next.
+    fn call<T: Tree>(&mut self) -> Result<Option<(&'static str, Vec<T>)>> {
         // The old way to write `max(a, b)` is `func(max, a, b)`.
-        let is_old = self.peek(0) == "func" && self.peek(3) == ",";
-        let name = self.peek(if is_old { 2 } else { 0 });
-        if let Some((name, fewest, most)) =
-            FUNCTIONS.into_iter().find(|function| function.0 == name && self.peek(1) == "(")
-        {
-            let place = self.place();
-            self.next += if is_old { 4 } else { 2 };
-            let arguments = self.nested(|parser| {
-                parser.until(")", |parser| parser.separated(",", Self::expression))
-            })?;
-            if !(fewest..=most).contains(&arguments.len()) {
-                return Err(
-                    place.error(format!("`{name}` does not take {} arguments", arguments.len()))
-                );
-            }
-            return Ok(Shape::Call(name, arguments));
+        let is_old = self.text(0) == "func" && self.text(3) == ",";
+        let name = self.text(if is_old { 2 } else { 0 });
+        let found =
+            FUNCTIONS.into_iter().find(|function| function.0 == name && self.text(1) == "(");
+        let Some((name, fewest, most)) = found else { return Ok(None) };
+        let place = self.place();
+        self.skip(if is_old { 4 } else { 2 });
+        let arguments = self
+            .nested(|parser| parser.until(")", |parser| parser.separated(",", Self::expression)))?;
+        if !(fewest..=most).contains(&arguments.len()) {
+            return Err(
+                place.error(format!("`{name}` does not take {} arguments", arguments.len()))
+            );
         }
-        let token = self.token(self.next);
-        let shape = match (token.string(), token.text.parse(), token.text.parse::<f64>()) {
-            _ if token.is_name() => Shape::Name(token.text.into()),
-            (Some(label), ..) => Shape::Label(label.into()),
+        Ok(Some((name, arguments)))
+    }
+
+    fn value(&mut self) -> Result<Shape> {
+        if let Some(label) = self.take_string() {
+            return Ok(Shape::Label(label));
+        }
+        let text = self.text(0);
+        let shape = match (text.parse(), text.parse(), text.parse::<f64>()) {
+            (Ok(truth), ..) => Shape::Bool(truth),
+            _ if is_name(text) => Shape::Name(text.into()),
             (_, Ok(whole), _) => Shape::Int(whole),
-            (_, _, Ok(number)) if number.is_finite() && token.text.contains(['.', 'e', 'E']) => {
+            (.., Ok(number)) if number.is_finite() && text.contains(['.', 'e', 'E']) => {
                 Shape::Double(number)
             }
-            (_, _, Ok(_)) => {
-                return Err(self
-                    .place()
-                    .error(format!("{} is too large a number", quote(token.text))));
+            (.., Ok(_)) => {
+                return Err(self.place().error(format!("{} is too large a number", quote(text))));
             }
             _ => return Err(self.unexpected("a value")),
         };
-        self.next += 1;
+        self.skip(1);
         Ok(shape)
     }
 }

@@ -2,17 +2,19 @@
 
 mod expression_parser;
 mod model_parser;
+mod parser;
 mod path_parser;
 mod property_parser;
-mod token;
+
+use std::io::Read;
 
 use statemill_runtime::message::field;
+use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
 pub use self::model_parser::parse_model;
 pub use self::property_parser::{parse_formula, parse_properties};
-use crate::model::Given;
-use crate::model::syntax::Time;
+use crate::model::syntax::{Given, Time};
 
 /// The most bytes in a model or a property file.
 pub const MAX_LENGTH: usize = 32 << 20;
@@ -48,6 +50,21 @@ pub fn parse_constants(constants: &[(String, String)]) -> Result<Given> {
         Ok((name.clone(), parse_formula(text, &format!("{} {name}", field("const")))?))
     };
     constants.iter().map(parse).collect()
+}
+
+/// Adds `property` to the text of some `properties`.
+pub fn append_property(properties: &mut String, property: &str) {
+    if !properties.is_empty() && !property.is_empty() {
+        *properties += "\n;";
+    }
+    *properties += property;
+}
+
+/// Puts those of the file `name` before the text of some `properties`.
+pub fn prepend_properties(properties: &mut String, name: &str, source: impl Read) -> Result<()> {
+    let own = std::mem::replace(properties, Text::new(name, source).read_to_string(MAX_LENGTH)?);
+    append_property(properties, &own);
+    Ok(())
 }
 
 /// Whether the file `name`, which begins with `start`, is in the language.

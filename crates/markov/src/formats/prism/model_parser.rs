@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::token::Parser;
+use super::expression_parser::Tree;
+use super::parser::Parser;
 use crate::model::syntax::*;
 
 /// A module's own body, or the module that it renames.
@@ -17,20 +18,24 @@ enum Origin {
 }
 
 pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
-    let mut parser = Parser::new(text, name, false);
+    let mut parser = Parser::new(text, name);
     let digest = fingerprint(text.lines());
     let mut model = ModelSyntax { name: name.into(), digest, ..ModelSyntax::default() };
     let mut origins = IndexMap::new();
     let mut has_type = false;
-    while !parser.peek(0).is_empty() {
+    while !parser.is_at_end() {
         let place = parser.place();
-        if let Some(time) = super::model_type(parser.peek(0)) {
+        if let Some(time) = super::model_type(parser.text(0)) {
             model.time = time.map_err(|error| place.error(error))?;
             has_type = true;
-            parser.next += 1;
-        } else if !parser.definition(&mut model.definitions)? {
-            match parser.take_any(&["module", "global", "init", "rewards", "system"]) {
-                Some("module") => define(&mut origins, &place, parser.name()?, parser.module()?)?,
+            parser.skip(1);
+        } else if !parser.definition(
+            &mut model.definitions.constants,
+            &mut model.definitions.formulas,
+            &mut model.definitions.labels,
+        )? {
+            match parser.accept_any(&["module", "global", "init", "rewards", "system"]) {
+                Some("module") => define(&mut origins, &place, &parser.name()?, parser.module()?)?,
                 Some("global") => model.globals.push(parser.declaration()?),
                 Some("init") if model.initial.is_some() => {
                     return Err(place.error("this is a second `init` block"));
@@ -55,84 +60,100 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
         .at(name)
         .with_help("start the file with `dtmc` or `ctmc`"));
     }
-    model.modules =
-        origins.values().map(|origin| resolve(origin, &origins)).collect::<Result<_>>()?;
+    model.modules = origins
+        .values()
+        .map(|origin| resolve(origin, &origins, &model.definitions))
+        .collect::<Result<_>>()?;
+    model.synchronizations = synchronizations(&model.modules);
     Ok(model)
 }
 
-fn resolve(origin: &Origin, all: &IndexMap<String, Origin>) -> Result<Module> {
-    match origin {
-        Origin::Own(body) => Ok(Module { body: body.clone(), renaming: Renaming::new() }),
-        Origin::Renamed(place, base, renaming) => match all.get(base) {
-            Some(Origin::Own(body)) => {
-                Ok(Module { body: body.clone(), renaming: renaming.clone() })
-            }
-            _ => Err(place.error(format!("{} is no module with a body of its own", quote(base)))),
-        },
+fn resolve(
+    origin: &Origin,
+    all: &IndexMap<String, Origin>,
+    definitions: &Definitions,
+) -> Result<Module> {
+    let (place, base, renaming) = match origin {
+        Origin::Own(body) => return Ok(Module { body: body.clone(), renaming: Renaming::new() }),
+        Origin::Renamed(place, base, renaming) => (place, base, renaming),
+    };
+    let mut names = renaming.keys().chain(renaming.values());
+    if let Some(formula) = names.find(|name| definitions.formulas.contains_key(*name)) {
+        return Err(place
+            .error(format!("the formula {} cannot take part in a renaming", quote(formula)))
+            .with_help("a formula is written out first, so rename its variables and constants"));
+    }
+    match all.get(base) {
+        Some(Origin::Own(body)) => Ok(Module { body: body.clone(), renaming: renaming.clone() }),
+        _ => Err(place.error(format!("{} is no module with a body of its own", quote(base)))),
     }
 }
 
-pub fn define<T>(
-    defined: &mut IndexMap<String, T>,
-    place: &Place,
-    name: String,
-    value: T,
-) -> Result<()> {
-    let message = format!("{} is defined twice", quote(&name));
-    defined.insert(name, value).map_or(Ok(()), |_| Err(place.error(message)))
+/// All the modules that know an action take it together, and a command without one fires alone.
+fn synchronizations(modules: &[Module]) -> Vec<Synchronization> {
+    let mut takers = IndexMap::<_, IndexSet<usize>>::new();
+    for (number, module) in modules.iter().enumerate() {
+        for action in module.body.commands.iter().map(|command| module.renamed(&command.action)) {
+            takers.entry((action, action.is_empty().then_some(number))).or_default().insert(number);
+        }
+    }
+    let together = |((action, _), modules): ((&str, _), IndexSet<usize>)| Synchronization {
+        action: action.into(),
+        parts: modules.into_iter().map(|module| (module, action.into())).collect(),
+    };
+    takers.into_iter().map(together).collect()
 }
 
 impl Parser<'_> {
     /// Reads a constant, a formula or a label, if one comes next.
-    pub fn definition(&mut self, definitions: &mut Definitions) -> Result<bool> {
+    pub fn definition<T: Tree>(
+        &mut self,
+        constants: &mut IndexMap<String, Constant>,
+        formulas: &mut IndexMap<String, T>,
+        labels: &mut IndexMap<String, T>,
+    ) -> Result<bool> {
         let place = self.place();
-        match self.take_any(&["const", "formula", "label"]) {
+        match self.accept_any(&["const", "formula", "label"]) {
             None => return Ok(false),
             Some("const") => {
-                let kind = match self.take_any(&["int", "double", "bool", "rate", "prob"]) {
+                let kind = match self.accept_any(&["int", "double", "bool", "rate", "prob"]) {
                     None | Some("int") => Kind::Int,
                     Some("bool") => Kind::Bool,
                     Some(_) => Kind::Double,
                 };
                 let name = self.name()?;
-                let value = self.take_if("=").then(|| self.expression()).transpose()?;
-                define(
-                    &mut definitions.constants,
-                    &place,
-                    name,
-                    Constant { place: place.clone(), kind, value },
-                )?;
+                let value = self.accept("=").then(|| self.expression()).transpose()?;
+                define(constants, &place, &name, Constant { place: place.clone(), kind, value })?;
             }
-            Some("formula") => define(
-                &mut definitions.formulas,
-                &place,
-                self.until("=", Self::name)?,
-                self.expression()?,
-            )?,
+            Some("formula") => {
+                define(formulas, &place, &self.until("=", Self::name)?, self.expression()?)?
+            }
             Some(_) => {
                 let name = self.until("=", |parser| {
                     parser.take_string().ok_or_else(|| parser.unexpected("a name in quotes"))
                 })?;
-                define(&mut definitions.labels, &place, name, self.expression()?)?;
+                define(labels, &place, &name, self.expression()?)?;
             }
         }
         self.expect(";").map(|()| true)
     }
 
     fn module(&mut self) -> Result<Origin> {
-        if self.take_if("=") {
+        if self.accept("=") {
             let place = self.place();
             let base = self.until("[", Self::name)?;
             let pairs = self.until("]", |parser| {
                 parser.separated(",", |parser| Ok((parser.until("=", Self::name)?, parser.name()?)))
             })?;
-            return self
-                .expect("endmodule")
-                .map(|()| Origin::Renamed(place, base, pairs.into_iter().collect()));
+            let mut renaming = Renaming::new();
+            pairs
+                .into_iter()
+                .try_for_each(|(old, new)| define(&mut renaming, &place, &old, new))?;
+            return self.expect("endmodule").map(|()| Origin::Renamed(place, base, renaming));
         }
         let mut body = Body::default();
-        while !self.take_if("endmodule") {
-            match (self.peek(0), self.peek(1)) {
+        while !self.accept("endmodule") {
+            match (self.text(0), self.text(1)) {
                 ("[", _) => body.commands.push(self.command()?),
                 (_, ":") => body.variables.push(self.declaration()?),
                 _ => return Err(self.unexpected("a variable, a command or `endmodule`")),
@@ -144,7 +165,7 @@ impl Parser<'_> {
     fn declaration(&mut self) -> Result<Declaration> {
         let place = self.place();
         let name = self.until(":", Self::name)?;
-        let range = match self.take_any(&["bool", "int", "["]) {
+        let range = match self.accept_any(&["bool", "int", "["]) {
             Some("bool") => None,
             Some("int") => Some(
                 [i32::MIN, i32::MAX]
@@ -155,13 +176,13 @@ impl Parser<'_> {
             }
             None => return Err(self.unexpected("`bool`, `int` or a range such as `[0..9]`")),
         };
-        let initial = self.take_if("init").then(|| self.expression()).transpose()?;
+        let initial = self.accept("init").then(|| self.expression()).transpose()?;
         self.expect(";").map(|()| Declaration { place, name, range, initial })
     }
 
     fn action(&mut self) -> Result<String> {
         self.expect("[")?;
-        if self.take_if("]") { Ok(String::new()) } else { self.until("]", Self::name) }
+        if self.accept("]") { Ok(String::new()) } else { self.until("]", Self::name) }
     }
 
     fn command(&mut self) -> Result<Command> {
@@ -174,7 +195,7 @@ impl Parser<'_> {
 
     fn update(&mut self) -> Result<Update> {
         let is_certain = matches!(
-            [0, 1, 2].map(|ahead| self.peek(ahead)),
+            [0, 1, 2].map(|ahead| self.text(ahead)),
             ["(", _, "'" | "’"] | ["true", ";", _]
         );
         let weight = if is_certain {
@@ -183,22 +204,22 @@ impl Parser<'_> {
             self.until(":", Self::expression)?
         };
         let assignments =
-            if self.take_if("true") { Vec::new() } else { self.separated("&", Self::assignment)? };
+            if self.accept("true") { Vec::new() } else { self.separated("&", Self::assignment)? };
         Ok(Update { weight, assignments })
     }
 
     fn assignment(&mut self) -> Result<(String, Expr)> {
         self.expect("(")?;
         let name = self.name()?;
-        self.take_any(&["'", "’"]).ok_or_else(|| self.unexpected("`'`"))?;
+        self.accept_any(&["'", "’"]).ok_or_else(|| self.unexpected("`'`"))?;
         self.expect("=")?;
         Ok((name, self.until(")", Self::expression)?))
     }
 
     fn rewards(&mut self) -> Result<Vec<RewardItem>> {
         let mut items = Vec::new();
-        while !self.take_if("endrewards") {
-            let action = (self.peek(0) == "[").then(|| self.action()).transpose()?;
+        while !self.accept("endrewards") {
+            let action = (self.text(0) == "[").then(|| self.action()).transpose()?;
             items.push(RewardItem {
                 action,
                 guard: self.until(":", Self::expression)?,

@@ -12,8 +12,10 @@ use statemill_runtime::Result;
 use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 
-use super::syntax::{Definitions, Expr, Kind, MAX_NESTING, Place, Renaming, Shape};
-use super::{Model, Variable};
+use super::syntax::{
+    Definitions, Expr, Given, Kind, MAX_NESTING, Operation, Place, Renaming, Shape,
+};
+use super::variables::{Variable, Variables};
 
 /// What finds the states of a label that the variables do not decide.
 pub type Oracle<'a> = &'a dyn Fn(&str) -> Result<Vec<bool>>;
@@ -54,7 +56,8 @@ impl Faults {
 pub struct Lowering<'a> {
     pub builder: Builder,
     pub faults: Faults,
-    model: &'a Model,
+    declared: &'a Variables,
+    given: &'a Given,
     definitions: &'a Definitions,
     renaming: Option<&'a Renaming>,
     /// The formulas, constants and labels so far. One that is being lowered has no term yet.
@@ -64,7 +67,7 @@ pub struct Lowering<'a> {
     is_direct: bool,
     /// The number of the variable that each of some nodes is.
     variables: HashMap<Id, usize>,
-    /// The number of the last variable that was used since [`Self::rename`].
+    /// The number of the last variable that was used since [`Self::restart`].
     pub last_variable: Option<usize>,
     pub used_constants: HashSet<String>,
     pub oracle: Option<Oracle<'a>>,
@@ -83,11 +86,12 @@ impl Kind {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(model: &'a Model, definitions: &'a Definitions) -> Self {
+    pub fn new(declared: &'a Variables, given: &'a Given, definitions: &'a Definitions) -> Self {
         Self {
             builder: Builder::default(),
             faults: Faults::default(),
-            model,
+            declared,
+            given,
             definitions,
             renaming: None,
             known: HashMap::new(),
@@ -101,12 +105,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// One for a direct simulation.
-    pub fn direct(model: &'a Model, definitions: &'a Definitions) -> Self {
-        Self { is_direct: true, ..Self::new(model, definitions) }
+    /// The same for a direct simulation.
+    pub fn direct(self) -> Self {
+        Self { is_direct: true, ..self }
     }
 
-    /// Makes `id` the label `name` until the next [`Self::rename`], unless the model defines it.
+    /// Makes `id` the label `name` until the next [`Self::restart`], unless the model defines it.
     pub fn define_label(&mut self, name: &str, id: Id) {
         if !self.definitions.labels.contains_key(name) {
             self.known.insert(format!("\"{name}\""), Some(id.into()));
@@ -115,8 +119,14 @@ impl<'a> Lowering<'a> {
 
     /// Applies `renaming` to all that follows, and to the formulas that it uses.
     pub fn rename(&mut self, renaming: &'a Renaming) {
-        self.known.clear();
+        self.restart();
         self.renaming = Some(renaming);
+    }
+
+    /// Forgets the renaming, and the names that were used so far.
+    pub fn restart(&mut self) {
+        self.known.clear();
+        self.renaming = None;
         self.last_variable = None;
     }
 
@@ -150,8 +160,8 @@ impl<'a> Lowering<'a> {
 
     /// The variable and its value, if `expr` is like `x=3`.
     pub fn equality(&mut self, expr: &Expr) -> Option<(usize, i64)> {
-        let Shape::Chain(left, rest) = &expr.shape else { return None };
-        let [("=", right)] = &rest[..] else { return None };
+        let Shape::Apply(operation, operands) = &expr.shape else { return None };
+        let ([left, right], true) = (&operands[..], operation.is_row_of("=")) else { return None };
         let left = self.lower(left, Kind::Int).ok()?;
         let right = self.lower(right, Kind::Int).ok()?;
         [(left, right), (right, left)].into_iter().find_map(|(variable, value)| {
@@ -190,7 +200,7 @@ impl<'a> Lowering<'a> {
 
     /// The node for the variable numbered `number`.
     pub fn variable(&mut self, number: usize) -> Id {
-        let variable = &self.model.variables[number];
+        let variable = &self.declared[number];
         let value = if self.is_direct {
             self.builder.add(Operator::Column(number), &[], Type::I32)
         } else {
@@ -245,31 +255,26 @@ impl<'a> Lowering<'a> {
             &Shape::Bool(value) => Ok(self.flag(value.into()).into()),
             Shape::Name(name) => self.name(&expr.place, name),
             Shape::Label(name) => self.label(&expr.place, name),
-            Shape::Call(name, arguments) => {
-                let terms: Result<Vec<_>> = arguments.iter().map(|part| self.any(part)).collect();
-                terms.and_then(|terms| self.call(&expr.place, name, &terms))
-            }
-            Shape::Chain(_, rest) if rest[0].0 == "=>" => self.implications(expr),
-            Shape::Chain(first, rest) => self.any(first).and_then(|first| {
-                rest.iter().try_fold(first, |left, (symbol, right)| {
-                    self.any(right).and_then(|term| self.call(&right.place, symbol, &[left, term]))
-                })
-            }),
-            Shape::Operator(_) | Shape::Filter(_) => {
-                Err(expr.place.error("an operator cannot stand here"))
-            }
+            Shape::Apply(operation, operands) => self.operation(&expr.place, operation, operands),
         };
         self.depth -= 1;
         term
     }
 
-    /// `a => b => c` is `a => (b => c)`.
-    fn implications(&mut self, expr: &Expr) -> Result<Term> {
-        let mut premises = expr.operands();
-        let conclusion = self.any(premises.pop().expect("a row has operands"))?;
-        premises.into_iter().try_rfold(conclusion, |conclusion, premise| {
-            self.any(premise).and_then(|term| self.call(&premise.place, "=>", &[term, conclusion]))
-        })
+    fn operation(
+        &mut self,
+        place: &Place,
+        operation: &Operation,
+        operands: &[Expr],
+    ) -> Result<Term> {
+        let terms = operands.iter().map(|part| Ok((self.any(part)?, &part.place)));
+        let terms = terms.collect::<Result<Vec<_>>>()?;
+        let result = operation.fold(&terms, |name, terms| {
+            // In a long row, a message points at the operand after the sign.
+            let place = if let Operation::Row(_) = operation { terms[1].1 } else { place };
+            Ok((self.call(place, name, &Vec::from_iter(terms.iter().map(|pair| pair.0)))?, place))
+        });
+        Ok(result?.0)
     }
 
     fn label(&mut self, place: &Place, name: &str) -> Result<Term> {
@@ -279,7 +284,7 @@ impl<'a> Lowering<'a> {
                 return this.lower(body, Kind::Bool);
             }
             let oracle = this.oracle.ok_or_else(|| place.error("a label cannot stand here"))?;
-            let column = Operator::Column(this.model.words + this.truths.len());
+            let column = Operator::Column(this.declared.words + this.truths.len());
             this.truths.push(oracle(name)?);
             Ok(this.builder.add(column, &[], Type::I32).into())
         })
@@ -291,7 +296,7 @@ impl<'a> Lowering<'a> {
         if let Some(body) = self.definitions.formulas.get(name) {
             return self.once(place, name, |this| this.any(body));
         }
-        let Some(number) = self.model.variables.get_index_of(name) else {
+        let Some(number) = self.declared.get_index_of(name) else {
             return self.once(place, name, |this| this.named_constant(place, name));
         };
         self.last_variable = self.last_variable.max(Some(number));
@@ -302,7 +307,7 @@ impl<'a> Lowering<'a> {
         let constant = self.definitions.constants.get(name);
         let constant =
             constant.ok_or_else(|| place.error(format!("{} is not defined", quote(name))))?;
-        let Some(expr) = constant.value.as_ref().or(self.model.given.get(name)) else {
+        let Some(expr) = constant.value.as_ref().or(self.given.get(name)) else {
             return Err(place
                 .error(format!("the constant {} has no value", quote(name)))
                 .with_help(format!("set it, as in {}", field("const").is(format!("{name}=1")))));

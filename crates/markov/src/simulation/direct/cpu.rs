@@ -14,9 +14,8 @@ use statemill_runtime::simd::SimdTask;
 
 use super::draws::uniform;
 use super::step::{FIRST_DRAW, GOES_ON, IS_FAULTY};
-use super::tally::{DirectTally, Finding};
-use super::trials::DirectTrials;
-use crate::simulation::course::Ending;
+use super::trials::{DirectTrials, Finding};
+use crate::simulation::tally::{Ending, SimulationTally};
 use crate::tuning::{DIRECT_LANES, VECTORS_AT_ONCE};
 
 /// The trials in progress, which fill the first lanes.
@@ -62,7 +61,7 @@ pub fn count(
     cpu: &Cpu,
     mut waiting: Range<u64>,
     monitor: Monitor,
-) -> Result<DirectTally> {
+) -> Result<SimulationTally> {
     let DirectTrials { step, program, system, .. } = job;
     let types = Vec::from_iter(step.expression.types());
     let mut tally = job.empty_tally();
@@ -92,7 +91,7 @@ pub fn count(
             }
             let field =
                 |place: usize| read(output(step.field(place)), types[step.field(place)], lane);
-            let findings = step.measures.iter().map(|fields| Finding {
+            let findings = step.observers.iter().map(|fields| Finding {
                 ending: [Ending::Hit, Ending::Miss, Ending::Censored]
                     [field(fields.ending) as usize],
                 steps: field(fields.steps),
@@ -101,7 +100,7 @@ pub fn count(
                 reward: f64::from_bits(fields.reward.map_or(0, field)),
             });
             let steps = read(&lanes.registers[step.counter], types[step.counter], lane);
-            tally.add(system, trial, steps, findings);
+            job.add(&mut tally, trial, steps, findings);
         }
         lanes.advance(output);
         // From the back, so that a lane that is moved into a gap is a busy one.
@@ -176,7 +175,7 @@ impl<'a> Lanes<'a> {
     }
 
     /// Counts each lane's traced values at the times that it spends in this state.
-    fn sample<'b>(&mut self, output: impl Fn(usize) -> &'b Block, tally: &mut DirectTally) {
+    fn sample<'b>(&mut self, output: impl Fn(usize) -> &'b Block, tally: &mut SimulationTally) {
         let DirectTrials { step, system, .. } = self.job;
         let leaves = output(step.leaves()).lanes::<f64>();
         for (lane, (point, &leaves)) in self.points[..self.busy].iter_mut().zip(leaves).enumerate()

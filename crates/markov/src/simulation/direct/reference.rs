@@ -5,18 +5,19 @@ use std::ops::Range;
 
 use statemill_expr::Value;
 use statemill_expr::tree::Id;
+use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::draws::{self, CHOICE, STAY};
-use super::measure::Measure;
+use super::observer::Observer;
 use super::system::System;
-use super::tally::{DirectTally, Finding};
-use crate::chain::{MAX_WEIGHT, State, Time};
+use super::trials::{DirectTrials, Finding};
+use crate::chain::{MAX_WEIGHT, Matrix, State, Time};
 use crate::model::commands::{Command, Group, TOLERANCE, Update};
 use crate::model::syntax::Place;
-use crate::simulation::course::Ending;
+use crate::simulation::tally::{Ending, SimulationTally};
 
 /// A trial on its way.
 pub struct Walker<'a> {
@@ -30,7 +31,7 @@ pub struct Walker<'a> {
     pub leaves: f64,
     /// The values of the variables.
     pub state: Vec<i64>,
-    /// One for each measure. It counts as censored until it is decided.
+    /// One for each observer. It counts as censored until it is decided.
     pub findings: Vec<Finding>,
     /// The values of the system's nodes.
     values: Vec<Value>,
@@ -77,7 +78,7 @@ impl<'a> Walker<'a> {
             time: 0.0,
             leaves: 0.0,
             state: system.variables.iter().map(|variable| variable.start).collect(),
-            findings: vec![Finding::OPEN; system.measures.len()],
+            findings: vec![Finding::OPEN; system.observers.len()],
             values: Vec::new(),
             prospect: Prospect::default(),
         }
@@ -110,12 +111,15 @@ impl<'a> Walker<'a> {
         place.map_or_else(|| Error::input(&message), |place| place.error(&message))
     }
 
-    /// Finds out when and how the state will be left, and judges the measures by that.
+    /// Finds out when and how the state will be left, and judges the observers by that.
     pub fn look(&mut self) -> Result<()> {
         let system = self.system;
         self.values = system.builder.evaluate(bytemuck::cast_slice(&self.state));
         self.check(system.fault)?;
-        self.prospect = if system.chain.is_listed() { self.by_row() } else { self.by_commands()? };
+        self.prospect = match &system.rows {
+            Some(space) => self.by_row(&space.matrix),
+            None => self.by_commands()?,
+        };
         self.prospect.stay = match system.time() {
             Time::Discrete => 1.0,
             Time::Continuous => {
@@ -123,9 +127,9 @@ impl<'a> Walker<'a> {
             }
         };
         self.leaves = if self.is_stuck() { f64::INFINITY } else { self.time + self.prospect.stay };
-        for (number, measure) in system.measures.iter().enumerate() {
+        for (number, observer) in system.observers.iter().enumerate() {
             if self.findings[number].ending == Ending::Censored {
-                self.findings[number] = self.judge(measure, self.findings[number])?;
+                self.findings[number] = self.judge(observer, self.findings[number])?;
             }
         }
         Ok(())
@@ -146,7 +150,7 @@ impl<'a> Walker<'a> {
             for &(number, value) in &update.assignments {
                 self.check(value.fault)?;
                 next[number] = self.values[value.id].to_bits() as i64;
-                let variables = &self.system.chain.model.variables;
+                let variables = &self.system.model.variables;
                 let (name, variable) = variables.get_index(number).expect("it is declared");
                 if !(variable.low..=variable.high).contains(&next[number]) {
                     let range = format!("[{}..{}]", variable.low, variable.high);
@@ -165,8 +169,7 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    fn by_row(&self) -> Prospect<'a> {
-        let matrix = &self.system.chain.matrix;
+    fn by_row(&self, matrix: &Matrix) -> Prospect<'a> {
         let state = self.state[0] as State;
         let weights = &matrix.weights[matrix.span(state)];
         Prospect {
@@ -212,7 +215,7 @@ impl<'a> Walker<'a> {
         prospect.total = weights.iter().sum();
         if !prospect.total.is_finite() {
             let message = "the commands that synchronize have too many ways or too high a rate";
-            return Err(self.error(None, message).at(&self.system.chain.model.syntax.name));
+            return Err(self.error(None, message).at(&self.system.model.syntax.name));
         }
         if !prospect.can_leave {
             return Ok(prospect);
@@ -292,30 +295,35 @@ impl<'a> Walker<'a> {
         (command, &command.updates[pick(&self.update_weights(command), fraction).0])
     }
 
-    fn judge(&self, measure: &Measure, earlier: Finding) -> Result<Finding> {
-        let (now, leaves) = match measure.is_in_steps {
+    fn judge(&self, observer: &Observer, earlier: Finding) -> Result<Finding> {
+        let (now, leaves) = match observer.is_in_steps {
             true => (self.steps as f64, self.steps as f64 + 1.0),
             false => (self.time, self.leaves),
         };
         let outlasts = |moment: f64| self.is_stuck() || leaves > moment;
-        let holds = self.holds(measure.hold);
-        let is_met = self.holds(measure.goal)
-            && (now >= measure.first || (holds && outlasts(measure.first)));
-        let is_decided = is_met || !holds || outlasts(measure.last);
-        let end = now.max(measure.first);
-        let reward = earlier.reward + self.earned(measure, is_decided.then_some(end - now));
+        let holds = self.holds(observer.hold);
+        let is_met = self.holds(observer.goal)
+            && (now >= observer.first || (holds && outlasts(observer.first)));
+        let is_decided = is_met || !holds || outlasts(observer.last);
+        let end = now.max(observer.first);
+        let reward = earlier.reward + self.earned(observer, is_decided.then_some(end - now));
         if reward.is_nan() || reward.abs() > MAX_WEIGHT {
             let message =
                 format!("the reward {reward:?} is not a number up to {MAX_WEIGHT:e} in size");
             return Err(self.error(None, &message));
         }
+        if is_met && observer.allowed().is_some_and(|allowed| allowed.nearest(reward) != reward) {
+            let message =
+                format!("a hit has the reward {reward:?}, outside {}", field("reward_range"));
+            return Err(self.error(None, &message));
+        }
         Ok(Finding {
-            ending: match is_met != measure.is_negated {
+            ending: match is_met != observer.is_negated {
                 _ if !is_decided => Ending::Censored,
                 true => Ending::Hit,
                 false => Ending::Miss,
             },
-            steps: self.steps.max(measure.fewest_steps()),
+            steps: self.steps.max(observer.fewest_steps()),
             visits: earlier.visits
                 + u64::from(self.system.counted.is_some_and(|id| self.holds(id))),
             time: end,
@@ -323,20 +331,20 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// What the state and its step earn, or else the `rest` of the time until the measure ends.
-    fn earned(&self, measure: &Measure, rest: Option<f64>) -> f64 {
-        let Some(earnings) = &measure.earnings else { return 0.0 };
+    /// What the state and its step earn, or else the `rest` of the time until the observer ends.
+    fn earned(&self, observer: &Observer, rest: Option<f64>) -> f64 {
+        let Some(earnings) = &observer.earnings else { return 0.0 };
         let Prospect { total, ways, stay, fired, .. } = &self.prospect;
         let rate = self.number(earnings.rate);
         let Some(rest) = rest else {
             let action = earnings.actions.iter().find(|(group, _)| Some(*group) == *fired);
             let whole = rate * stay + action.map_or(0.0, |&(_, earned)| self.number(earned));
-            return if measure.is_instant { 0.0 } else { whole };
+            return if observer.is_instant { 0.0 } else { whole };
         };
-        if measure.is_instant {
+        if observer.is_instant {
             return rate;
         }
-        if measure.first == 0.0 {
+        if observer.first == 0.0 {
             return 0.0;
         }
         // The loops of a state that cannot be left are not drawn, and earn their mean.
@@ -353,14 +361,13 @@ impl<'a> Walker<'a> {
 /// Adds `trial` to `tally`, unless the model is at fault in it. That error is the inner one, and
 /// comes with the steps before it.
 pub fn run(
-    system: &System,
-    seed: u64,
+    job: &DirectTrials,
     trial: u64,
-    tally: &mut DirectTally,
+    tally: &mut SimulationTally,
     monitor: Monitor,
 ) -> Result<Result<(), (Error, u64)>> {
-    let traced = &system.traced;
-    let mut walker = Walker::new(system, seed, trial);
+    let (system, traced) = (job.system, &job.system.traced);
+    let mut walker = Walker::new(system, job.seed, trial);
     let mut point = 0;
     loop {
         monitor.check()?;
@@ -373,7 +380,7 @@ pub fn run(
         }
         if walker.steps == system.max_steps || (walker.is_decided() && point == traced.times.len())
         {
-            tally.add(system, trial, walker.steps, walker.findings);
+            job.add(tally, trial, walker.steps, walker.findings);
             return Ok(Ok(()));
         }
         if let Err(fault) = walker.go() {
@@ -382,16 +389,11 @@ pub fn run(
     }
 }
 
-pub fn count(
-    system: &System,
-    seed: u64,
-    trials: Range<u64>,
-    mut tally: DirectTally,
-    monitor: Monitor,
-) -> Result<DirectTally> {
+pub fn count(job: &DirectTrials, trials: Range<u64>, monitor: Monitor) -> Result<SimulationTally> {
+    let mut tally = job.empty_tally();
     for trial in trials {
-        if run(system, seed, trial, &mut tally, monitor)?.is_err() {
-            return Ok(DirectTally::of_fault(trial));
+        if run(job, trial, &mut tally, monitor)?.is_err() {
+            return Ok(SimulationTally::of_fault(trial));
         }
     }
     Ok(tally)

@@ -7,7 +7,6 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use crate::model::Model;
-use crate::model::lower::Lowering;
 use crate::model::syntax::{Definitions, Expr, Kind};
 
 /// The search gives up after looking at about this many nodes, which takes a second or two.
@@ -20,7 +19,7 @@ pub fn start(
     given: Option<&Expr>,
     monitor: Monitor,
 ) -> Result<Vec<i64>> {
-    let mut lowering = Lowering::direct(model, definitions);
+    let mut lowering = model.lowering(definitions).direct();
     let mut condition = lowering.flag(1);
     let mut is_given = vec![false; model.variables.len()];
     if let Some(given) = given {

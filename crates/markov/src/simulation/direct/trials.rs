@@ -1,20 +1,26 @@
-//! The trials of a system as a counting job.
-
-use std::ops::Range;
+//! A system with its step compiled, and how its trials enter a tally.
 
 use statemill_expr::blocks::Program;
-use statemill_runtime::counting::CountingJob;
-use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::Gpu;
-use statemill_runtime::message::{field, job};
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Error, Result};
 
 use super::step::Step;
 use super::system::System;
-use super::tally::DirectTally;
-use super::{cpu, gpu, reference};
-use crate::tuning::FEWEST_DIRECT_LANES;
+use crate::simulation::interval::Interval;
+use crate::simulation::tally::{Ending, Samples, SimulationTally, Trial, TrialTally};
+
+/// What one trial shows of one observer.
+#[derive(Clone, Copy)]
+pub struct Finding {
+    pub ending: Ending,
+    pub steps: u64,
+    pub visits: u64,
+    pub time: f64,
+    pub reward: f64,
+}
+
+impl Finding {
+    pub const OPEN: Self =
+        Self { ending: Ending::Censored, steps: 0, visits: 0, time: 0.0, reward: 0.0 };
+}
 
 pub struct DirectTrials<'a> {
     pub(super) system: &'a System,
@@ -33,57 +39,40 @@ impl<'a> DirectTrials<'a> {
         Self { system, step, program, seed, count, fills_bins }
     }
 
-    pub(super) fn empty_tally(&self) -> DirectTally {
-        DirectTally::new(self.system, self.fills_bins)
+    /// One with room for what the trials show.
+    pub(super) fn empty_tally(&self) -> SimulationTally {
+        let System { observers, traced, .. } = self.system;
+        let of_traced = self.step.traced.iter().copied().map(Interval::of_integers);
+        SimulationTally {
+            measures: vec![TrialTally::default(); observers.len()],
+            samples: vec![Samples::default(); traced.times.len() * traced.values.len()],
+            ranges: observers.iter().map(|own| own.range()).chain(of_traced).collect(),
+            ..SimulationTally::default()
+        }
     }
 
-    /// Fails if `tally` has a faulty trial, which is taken again to say what happened.
-    pub fn require_sound(&self, tally: &DirectTally, monitor: Monitor) -> Result<()> {
-        let Some(trial) = tally.faulty else { return Ok(()) };
-        let outcome =
-            reference::run(self.system, self.seed, trial, &mut self.empty_tally(), monitor)?;
-        let Err((fault, steps)) = outcome else {
-            return Err(Error::system(format!(
-                "trial {trial} has a fault that did not come again"
-            )));
-        };
-        Err(fault.with_help(format!(
-            "{} shows the way there, with {} {} {} {}",
-            job("markov walk"),
-            field("direct").on(),
-            field("seed").is(self.seed),
-            field("trial").is(trial),
-            field("steps").is(steps + 1)
-        )))
-    }
-}
-
-impl CountingJob for DirectTrials<'_> {
-    type Tally = DirectTally;
-    type OnGpu = gpu::Lanes;
-    const UNIT: &'static str = "trials";
-    const SMALLEST_PIECE: u64 = FEWEST_DIRECT_LANES;
-
-    fn count_plainly(&self, trials: Range<u64>, monitor: Monitor) -> Result<DirectTally> {
-        reference::count(self.system, self.seed, trials, self.empty_tally(), monitor)
-    }
-
-    fn count_on_cpu(&self, cpu: &Cpu, trials: Range<u64>, monitor: Monitor) -> Result<DirectTally> {
-        cpu::count(self, cpu, trials, monitor)
-    }
-
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(gpu::Lanes, u64)> {
-        let lanes = gpu::Lanes::new(gpu, self)?;
-        let count = lanes.count();
-        Ok((lanes, count))
-    }
-
-    fn count_on_gpu(
+    /// Adds the trial `number`, which has ended after `steps`.
+    #[inline]
+    pub(super) fn add(
         &self,
-        lanes: &mut gpu::Lanes,
-        trials: Range<u64>,
-        monitor: Monitor,
-    ) -> Result<DirectTally> {
-        lanes.run(self, trials, monitor)
+        tally: &mut SimulationTally,
+        number: u64,
+        steps: u64,
+        findings: impl IntoIterator<Item = Finding>,
+    ) {
+        tally.ended += 1;
+        tally.total_steps += u128::from(steps);
+        for ((tally, observer), finding) in
+            tally.measures.iter_mut().zip(&self.system.observers).zip(findings)
+        {
+            let Finding { ending, steps, visits, time, reward } = finding;
+            tally.add(
+                Trial { number, ending, steps, visits, reward },
+                self.fills_bins && observer.is_counted(),
+            );
+            if ending == Ending::Hit && observer.is_timed() {
+                tally.times.add(time, self.fills_bins);
+            }
+        }
     }
 }

@@ -2,10 +2,12 @@
 
 mod binomial;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use statemill_runtime::exact_sum::ExactSum;
+use statemill_runtime::number::serialize_real;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
+use crate::simulation::interval::Interval;
 use crate::simulation::tally::Moments;
 
 /// An estimated probability with its Clopper-Pearson interval.
@@ -36,11 +38,12 @@ impl Proportion {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Mean {
-    /// The mean.
+    /// The mean of what was counted. If trials were cut off, the truth may be far higher.
     pub mean: f64,
     /// The lower end of the mean's interval.
     pub low: Option<f64>,
-    /// The upper end of the mean's interval.
+    /// The upper end of the mean's interval. It is infinite if any trial was cut off.
+    #[serde(serialize_with = "serialize_end")]
     pub high: Option<f64>,
     /// The sample standard deviation.
     pub standard_deviation: Option<f64>,
@@ -51,14 +54,18 @@ pub struct Mean {
 }
 
 impl Mean {
-    pub(crate) fn new(moments: Moments, confidence: f64) -> Option<Self> {
+    /// The `cut` trials would only have added to the counts.
+    pub(crate) fn new(moments: Moments, cut: u64, confidence: f64) -> Option<Self> {
         let Moments { count, sum, squares, min, max } = moments;
-        let n = (count > 0).then_some(count as f64)?;
-        let mean = sum as f64 / n;
-        let standard_deviation = spread_of_sums(count, sum as i128, squares);
-        let (low, high) =
-            standard_deviation.map(|spread| interval(mean, spread, n, confidence)).unzip();
-        Some(Self { mean, low: low.map(|low| low.max(0.0)), high, standard_deviation, min, max })
+        let mean = (count > 0).then(|| sum as f64 / count as f64)?;
+        let spread = spread_of_sums(count, sum as i128, squares);
+        let margin = Sample { count, mean, spread }.student(confidence);
+        let low = margin.map(|margin| (mean - margin).max(0.0));
+        let [low, high] = match cut {
+            0 => [low, margin.map(|margin| mean + margin)],
+            _ => [low.or(Some(0.0)), Some(f64::INFINITY)],
+        };
+        Some(Self { mean, low, high, standard_deviation: spread, min, max })
     }
 }
 
@@ -74,50 +81,119 @@ pub fn spread_of_sums(count: u64, sum: i128, squares: u128) -> Option<f64> {
     (count > 1).then(|| variance.max(0.0).sqrt())
 }
 
-/// The mean of some rewards or times, with Student's interval. One alone has no spread or interval.
+/// The mean of some rewards or times, with its interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RewardMean {
-    /// The mean.
+    /// The mean of the trials that hit.
     pub mean: f64,
-    /// The lower end of the mean's interval.
+    /// The lower end of the mean's interval. It allows for any value of a trial that was cut off.
+    #[serde(serialize_with = "serialize_end")]
     pub low: Option<f64>,
-    /// The upper end of the mean's interval.
+    /// The upper end, likewise.
+    #[serde(serialize_with = "serialize_end")]
     pub high: Option<f64>,
     /// The sample standard deviation.
     pub standard_deviation: Option<f64>,
+    /// Whether the interval is Student's, which a rare, large value can make far too narrow. Where
+    /// a trial's value has a known range it is Bernstein's instead, which holds at any sample size.
+    pub approximate: bool,
 }
 
 impl RewardMean {
+    /// Each value lies in `range`. Student's interval is only cut back to `floor`.
     pub(crate) fn new(
-        [sum, squares]: &[ExactSum; 2],
-        count: u64,
-        confidence: f64,
-        may_be_negative: bool,
-    ) -> Self {
-        let mean = sum.divided_by(count);
-        let n = count as f64;
-        let variance = (squares.divided_by(count) - mean * mean).max(0.0) * n / (n - 1.0);
-        let all = Self::with_spread(mean, (count > 1).then(|| variance.sqrt()), count, confidence);
-        Self { low: all.low.map(|low| if may_be_negative { low } else { low.max(0.0) }), ..all }
-    }
-
-    pub(crate) fn with_spread(
-        mean: f64,
-        standard_deviation: Option<f64>,
-        count: u64,
+        sample: Sample,
+        cut: u64,
+        range: Interval,
+        floor: Interval,
         confidence: f64,
     ) -> Self {
-        let ends =
-            standard_deviation.map(|spread| interval(mean, spread, count as f64, confidence));
-        let (low, high) = ends.unzip();
-        Self { mean, low, high, standard_deviation }
+        let approximate = !range.is_bounded();
+        let margin = |sample: Sample| {
+            if approximate {
+                sample.student(confidence)
+            } else {
+                Some(sample.bernstein(range, confidence))
+            }
+        };
+        let limits = if approximate { floor } else { range };
+        let [low, high] =
+            sample.ends(cut, range, margin).map(|end| end.map(|end| limits.nearest(end)));
+        Self { mean: sample.mean, low, high, standard_deviation: sample.spread, approximate }
     }
 }
 
-fn interval(mean: f64, spread: f64, count: f64, confidence: f64) -> (f64, f64) {
-    let margin = student_quantile(count - 1.0, confidence) * spread / count.sqrt();
-    (mean - margin, mean + margin)
+/// Some values. With two or more they have a sample standard deviation.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub count: u64,
+    pub mean: f64,
+    pub spread: Option<f64>,
+}
+
+impl Sample {
+    pub fn of_sums([sum, squares]: &[ExactSum; 2], count: u64) -> Self {
+        let (mean, n) = (sum.divided_by(count), count as f64);
+        let variance = (squares.divided_by(count) - mean * mean).max(0.0) * n / (n - 1.0);
+        Self { count, mean, spread: (count > 1).then(|| variance.sqrt()) }
+    }
+
+    /// How far from the mean Student's interval reaches.
+    pub fn student(self, confidence: f64) -> Option<f64> {
+        let n = self.count as f64;
+        self.spread.map(|spread| student_quantile(n - 1.0, confidence) * spread / n.sqrt())
+    }
+
+    /// The same for the empirical Bernstein bound of Maurer and Pontil (2009), on either side.
+    fn bernstein(self, range: Interval, confidence: f64) -> f64 {
+        let Some(spread) = self.spread else { return f64::INFINITY };
+        let (n, surprise) = (self.count as f64, libm::log(4.0 / (1.0 - confidence)));
+        // The variance is a difference, which may have lost this much.
+        let variance = spread * spread + 4.0 * f64::EPSILON * self.mean * self.mean;
+        (2.0 * variance * surprise / n).sqrt()
+            + 7.0 * (range.high - range.low) * surprise / (3.0 * (n - 1.0))
+    }
+
+    /// The ends of the mean's interval, which reaches a `margin` from it. For each end, the `cut`
+    /// values that are missing are put at that end of `range`.
+    pub fn ends(
+        self,
+        cut: u64,
+        range: Interval,
+        margin: impl Fn(Self) -> Option<f64>,
+    ) -> [Option<f64>; 2] {
+        [(range.low, -1.0), (range.high, 1.0)].map(|(extreme, side)| {
+            if cut == 0 {
+                return margin(self).map(|margin| self.mean + side * margin);
+            }
+            if self.count == 0 || extreme.is_infinite() {
+                return Some(extreme);
+            }
+            let (known, count, gap) = (self.count as f64, self.count + cut, extreme - self.mean);
+            let share = cut as f64 / count as f64;
+            let squares = self.spread.map_or(0.0, |spread| spread * spread) * (known - 1.0)
+                + gap * gap * known * share;
+            let whole = Self {
+                count,
+                mean: self.mean + gap * share,
+                spread: Some((squares / (count - 1) as f64).sqrt()),
+            };
+            margin(whole).map(|margin| range.nearest(whole.mean + side * margin))
+        })
+    }
+}
+
+/// The end of an interval, which may be infinite.
+#[derive(Serialize)]
+struct End(#[serde(serialize_with = "serialize_real")] f64);
+
+fn serialize_end<S: Serializer>(end: &Option<f64>, target: S) -> Result<S::Ok, S::Error> {
+    end.map(End).serialize(target)
+}
+
+pub fn serialize_ends<S: Serializer>(ends: &[Option<f64>], target: S) -> Result<S::Ok, S::Error> {
+    target.collect_seq(ends.iter().map(|end| end.map(End)))
 }
 
 /// How many standard errors either side of the mean hold `confidence`.
@@ -144,7 +220,7 @@ mod tests {
     fn mean_of(values: &[u64]) -> Option<Mean> {
         let mut moments = Moments::default();
         values.iter().for_each(|&value| moments.add(value));
-        Mean::new(moments, 0.95)
+        Mean::new(moments, 0, 0.95)
     }
 
     #[test]

@@ -8,11 +8,13 @@ use fearless_simd::Simd;
 use statemill_runtime::Result;
 use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::Gpu;
+use statemill_runtime::offload::Offload;
 use statemill_runtime::simd::SimdTask;
 
 use super::gpu::OnGpu;
 use crate::number::Number;
 use crate::solver::Solver;
+use crate::solver::resources::Resources;
 use crate::solver::system::Rows;
 use crate::tuning::{ENTRIES_FOR_GPU, ENTRIES_PER_BATCH, ENTRIES_PER_THREAD};
 
@@ -89,9 +91,7 @@ pub struct Products<'a, N: Number> {
     probes: &'a [u32],
     spans: usize,
     sliced: Option<Sliced>,
-    on_gpu: Option<OnGpu>,
-    /// Whether a GPU may still be tried.
-    may_move: bool,
+    offload: Offload<OnGpu>,
     start: Instant,
     taken: u64,
 }
@@ -111,8 +111,7 @@ impl<'a, N: Number> Products<'a, N> {
             probes,
             spans,
             sliced,
-            on_gpu: None,
-            may_move: is_fast,
+            offload: Offload::new(solver.resources.context, None),
             start: Instant::now(),
             taken: 0,
         }
@@ -124,7 +123,7 @@ impl<'a, N: Number> Products<'a, N> {
 
     /// The most products to [`Self::take`] at once.
     pub fn batch(&self) -> u64 {
-        let speed_up = if self.on_gpu.is_some() { 64 } else { 1 };
+        let speed_up = if self.offload.get().is_some() { 64 } else { 1 };
         (speed_up * ENTRIES_PER_BATCH / N::COST.pow(2) / self.per_product())
             .min(MOST_WEIGHTS / self.spans as u64)
             .max(1)
@@ -149,19 +148,6 @@ impl<'a, N: Number> Products<'a, N> {
         Ok(())
     }
 
-    /// The GPU that was asked for, or one that would repay its start.
-    fn gpu_to_move_to(&self, left: f64) -> Option<Gpu> {
-        let workshop = self.solver.workshop;
-        if let Backend::Gpu(gpu) = &workshop.backend {
-            return Some(gpu.clone());
-        }
-        // The series may end at any look, so only as much again as has been done is counted on.
-        let seconds =
-            self.start.elapsed().as_secs_f64() * (left / self.taken.max(1) as f64).min(2.0);
-        let is_large = self.rows.targets.len() >= ENTRIES_FOR_GPU;
-        is_large.then(|| Backend::faster_gpu(workshop.context, seconds)).flatten()
-    }
-
     /// Returns whether a GPU has done it.
     fn take_on_gpu(
         &mut self,
@@ -175,26 +161,25 @@ impl<'a, N: Number> Products<'a, N> {
         else {
             return Ok(false);
         };
-        let workshop = self.solver.workshop;
-        let on_gpu = match self.on_gpu.take() {
-            Some(on_gpu) => Ok(on_gpu),
-            None if self.may_move
-                && let Some(gpu) = self.gpu_to_move_to(left) =>
-            {
-                OnGpu::new(&gpu, sliced, vector.len(), self.probes, self.spans)
-            }
-            None => return Ok(false),
-        };
-        self.may_move = false;
-        match on_gpu.and_then(|mut on_gpu| on_gpu.take(weights, vector, totals).map(|()| on_gpu)) {
-            Ok(on_gpu) => {
-                workshop.used_gpu.get_or_init(|| on_gpu.gpu.clone());
-                self.on_gpu = Some(on_gpu);
-                Ok(true)
-            }
-            Err(error) if Backend::gives_way(workshop.context, &error) => Ok(false),
-            Err(error) => Err(error),
+        let Resources { context, backend, used_gpu, .. } = self.solver.resources;
+        let prepare = |gpu: Gpu| OnGpu::new(&gpu, sliced, vector.len(), self.probes, self.spans);
+        if let (Backend::Gpu(gpu), None) = (backend, self.offload.get()) {
+            self.offload = Offload::new(context, Some(prepare(gpu.clone())?));
+        } else if self.rows.targets.len() >= ENTRIES_FOR_GPU {
+            // The series may end at any look, so only as much again as has been done is counted on.
+            let share_left = (left / self.taken.max(1) as f64).min(2.0);
+            self.offload.move_if_faster(
+                context,
+                self.start.elapsed().as_secs_f64() * share_left,
+                prepare,
+            );
         }
+        let done = self.offload.attempt(context, |on_gpu| {
+            on_gpu
+                .take(weights, vector, totals)
+                .map(|()| used_gpu.get_or_init(|| on_gpu.gpu.clone()))
+        })?;
+        Ok(done.is_some())
     }
 
     fn take_on_cpu(&self, weights: &[f64], vector: &mut Vec<N>, totals: &mut [N]) {

@@ -60,6 +60,10 @@ impl<N: Number> Solver<'_, N> {
             let left = (longest - series.done as f64) * per_product as f64;
             // Squaring takes over once the products have cost as much, and would cost as much again.
             if squaring.is_some_and(|cost| spent >= cost && left > cost as f64) {
+                log::info!(
+                    "squaring the matrix, since {} products have not let the walk mix",
+                    series.done
+                );
                 return Ok(Sums {
                     slack,
                     ..self.by_squaring(step, &start, gathering, ticks, probes)?
@@ -74,6 +78,10 @@ impl<N: Number> Solver<'_, N> {
             let earlier = series.vector.clone();
             series.advance(&mut products, 1, longest)?;
             if let Some((values, error)) = series.conclude(&earlier) {
+                log::info!(
+                    "{} products with the matrix, since they bound the rest of the sum",
+                    series.done
+                );
                 return Ok(Sums { values, error, slack });
             }
         }

@@ -10,7 +10,7 @@ use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
 use crate::exhibits::Exhibits;
 use crate::exhibits::markov::StudyTable;
-use crate::markov::{Check, CheckResult, Point};
+use crate::markov::{Check, CheckResult, Study};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("asked").required(true).multiple(true)))]
@@ -49,20 +49,17 @@ impl CheckProperties {
             let (name, contents) = session.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        job.validate()?;
-        let mut source = self.source.open(session)?;
+        let source = self.source.open(session)?;
         let mut table = StudyTable::over_constants(&source, &exhibits)?;
-        let outcome = source.for_each_chain(&session.context, |constants, chain| {
-            job.for_each(&session.context, chain, |report| {
-                table.add_check(constants, &report.answer);
-                report_point(session, &Point::new(constants, report), |result| {
-                    let accuracy = accuracy(result.relative_error, result.absolute_error);
-                    format!(
-                        "{}  {}  ({accuracy})",
-                        result.name.as_ref().unwrap_or(&result.property),
-                        value_of(result)
-                    )
-                })
+        let outcome = Study::new(job).for_each_property(&session.context, &source, |point| {
+            table.add_check(&point);
+            report_point(session, &point, |result| {
+                let accuracy = accuracy(result.relative_error, result.absolute_error);
+                format!(
+                    "{}  {}  ({accuracy})",
+                    result.name.as_ref().unwrap_or(&result.property),
+                    value_of(result)
+                )
             })
         });
         table.save(&exhibits, outcome)

@@ -6,10 +6,10 @@ use clap::Args;
 use statemill_runtime::text::list;
 
 use super::{Effort, Source, accuracy, digits_of, size};
-use crate::Result;
 use crate::cli::session::{self, Session};
 use crate::cli::words::{Facts, count, counted};
-use crate::markov::{Describe, Description, describe};
+use crate::markov::{Describe, Description};
+use crate::{Job, Result};
 
 /// A report shows this many classes, and this many members of each.
 const SHOWN: usize = 20;
@@ -31,12 +31,13 @@ pub struct DescribeChain {
 impl DescribeChain {
     pub fn run(self, session: &Session) -> Result<()> {
         let dot = session.files.optional_output(self.dot.as_deref(), &["dot", "gv"])?;
-        let chain = super::build(session, &mut self.source.open(session)?)?;
-        dot.iter().try_for_each(|dot| dot.write(|target| chain.write_dot(target)))?;
+        let (context, source) = (&session.context, self.source.open(session)?);
         let job = Describe::default()
             .with_exact(self.exact)
             .with_limits(self.effort.limits(&self.source));
-        session.report(&describe(&session.context, &chain, &job)?)
+        dot.iter()
+            .try_for_each(|dot| dot.write(|target| source.chain(context)?.write_dot(target)))?;
+        session.report(&job.run(context, &source)?)
     }
 }
 

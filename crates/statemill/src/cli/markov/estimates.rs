@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::report_point;
+use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, counted, rounded};
 use crate::markov::{
-    DirectResult, Headline, Mean, Point, RewardMean, Setting, SimulationResult, Test, Trace,
+    Estimates, Headline, Mean, Point, RewardMean, Simulation, SimulationResult, Test, Trace,
 };
-use crate::{Report, Result};
 
 /// A report shows about this many of a trace's times.
 const TIMES_SHOWN: usize = 10;
@@ -18,49 +18,65 @@ struct Traced<'a> {
     trace: &'a Trace,
 }
 
-/// Prints each estimate of `report`, and then its trace.
-pub fn show_direct(
-    session: &Session,
-    constants: &[(String, Setting)],
-    report: &Report<DirectResult>,
-) -> Result<()> {
-    let estimates = &report.answer.estimates;
+/// Prints each estimate of `point`, and then its trace.
+pub fn show_estimates(session: &Session, job: &Simulation, point: &Point<Estimates>) -> Result<()> {
+    let estimates = &point.report.answer.estimates;
     for estimate in estimates {
-        let point = Point::new(constants, Report::new(estimate.clone(), report.run.clone()));
-        report_point(session, &point, |result| {
+        let own = Point::new(&point.constants, point.report.with_answer(estimate.clone()));
+        report_point(session, &own, |result| {
             let title = result.name.as_ref().or(result.property.as_ref());
             let title = title.filter(|_| estimates.len() > 1).map(|title| format!("{title}  "));
-            title.unwrap_or_default() + &in_brief(result.headline(), result)
+            title.unwrap_or_default() + &in_brief(job.headline(result), result)
         })?;
     }
-    show_trace(session, constants, report)
+    show_trace(session, point)
 }
 
 pub fn show_trace(
     session: &Session,
-    constants: &[(String, Setting)],
-    report: &Report<DirectResult>,
+    Point { constants, report, .. }: &Point<Estimates>,
 ) -> Result<()> {
     let Some(trace) = &report.answer.trace else { return Ok(()) };
-    let point = Point::new(constants, Report::new(Traced { trace }, report.run.clone()));
+    let point = Point::new(constants, report.with_answer(Traced { trace }));
     report_point(session, &point, |traced| format!("\n{}", traced.describe()))
 }
 
-fn with_interval(confidence: f64, value: f64, low: Option<f64>, high: Option<f64>) -> String {
-    let Some((low, high)) = low.zip(high) else { return rounded(value, 6) };
-    // Enough digits to tell the ends apart.
-    let digits =
-        ((high.abs() / (high - low)).log10().ceil() as usize).saturating_add(2).clamp(3, 15);
-    let [value, low, high] = [value, low, high].map(|number| rounded(number, digits));
-    format!("{value}, {}% interval {low} to {high}", rounded(100.0 * confidence, 12))
+fn end(number: f64, digits: usize) -> String {
+    if number.is_finite() { rounded(number, digits) } else { number.to_string() }
 }
 
-fn estimate(Headline { value, low, high, .. }: Headline, result: &SimulationResult) -> String {
-    match value {
-        Some(value) => with_interval(result.confidence, value, low, high),
-        None if result.misses == 0 => "unknown, since some trials were cut off".into(),
-        None => "unknown, since some trials did not hit".into(),
+/// A `value` is not given where trials that were cut off would bias it.
+fn with_interval(
+    confidence: f64,
+    value: Option<f64>,
+    ends: [Option<f64>; 2],
+    is_approximate: bool,
+) -> String {
+    let ends = ends[0].zip(ends[1]);
+    // Enough digits to tell the ends apart.
+    let digits = ends.map_or(6, |(low, high)| {
+        ((high.abs() / (high - low)).log10().ceil() as usize).saturating_add(2).clamp(3, 15)
+    });
+    let value = value
+        .map_or("unknown, since some trials were cut off".into(), |value| rounded(value, digits));
+    let Some((low, high)) = ends else { return value };
+    let kind = if is_approximate { "approximate " } else { "" };
+    format!(
+        "{value}, {kind}{}% interval {} to {}",
+        rounded(100.0 * confidence, 12),
+        end(low, digits),
+        end(high, digits)
+    )
+}
+
+fn estimate(
+    Headline { value, low, high, is_approximate, .. }: Headline,
+    result: &SimulationResult,
+) -> String {
+    if value.is_none() && result.misses > 0 {
+        return "unknown, since some trials did not hit".into();
     }
+    with_interval(result.confidence, value, [low, high], is_approximate)
 }
 
 fn verdict(test: Test) -> String {
@@ -70,7 +86,7 @@ fn verdict(test: Test) -> String {
     }
 }
 
-pub fn in_brief(headline: Headline, result: &SimulationResult) -> String {
+fn in_brief(headline: Headline, result: &SimulationResult) -> String {
     format!(
         "{}{} {}  ({}, seed {})",
         result.test.map(|test| verdict(test) + "; ").unwrap_or_default(),
@@ -85,11 +101,21 @@ impl Describe for SimulationResult {
     const WORK: &'static str = "steps";
 
     fn describe(&self) -> Facts {
-        let interval = |value, low, high| with_interval(self.confidence, value, low, high);
-        let of_reals =
-            |mean: RewardMean| format!("mean {}", interval(mean.mean, mean.low, mean.high));
+        let interval = |value, ends, is_approximate| {
+            with_interval(self.confidence, value, ends, is_approximate)
+        };
+        let of_mean = |mean: f64, ends, is_approximate| {
+            format!("mean {}", interval((self.censored == 0).then_some(mean), ends, is_approximate))
+        };
+        let of_time = |own: RewardMean| of_mean(own.mean, [own.low, own.high], false);
+        let of_reward = |own: RewardMean| of_mean(own.mean, [own.low, own.high], own.approximate);
         let of_counts = |Mean { mean, low, high, min, max, .. }: Mean| {
-            format!("mean {}; least {}, most {}", interval(mean, low, high), count(min), count(max))
+            format!(
+                "{}; least {}, most {}",
+                of_mean(mean, [low, high], false),
+                count(min),
+                count(max)
+            )
         };
         let censored = format!(
             "{}, cut off after {}; --max-steps allows more",
@@ -118,25 +144,32 @@ impl Describe for SimulationResult {
             facts = facts
                 .with(
                     "hit probability",
-                    interval(probability.estimate, Some(probability.low), Some(probability.high)),
+                    interval(
+                        Some(probability.estimate),
+                        [probability.low, probability.high].map(Some),
+                        false,
+                    ),
                 )
-                .maybe("time to hit", self.time.map(of_reals))
+                .maybe("time to hit", self.time.map(of_time))
                 .maybe("steps to hit", self.steps.map(of_counts))
                 .maybe("visits", self.visits.map(of_counts))
-                .maybe("reward to hit", self.reward.map(of_reals))
+                .maybe("reward to hit", self.reward.map(of_reward))
                 .maybe("no hit", (self.hits == 0).then_some(no_hit));
         } else {
             facts = facts
                 .with(self.headline().name, estimate(self.headline(), self))
                 .maybe("visits", self.visits.map(of_counts));
         }
+        let advice = if self.hits == self.trials {
+            "not reached; raise --trials, or if all the trials agree, state --reward-range"
+        } else {
+            "not reached; see the misses and censored trials, or raise --trials"
+        };
         let is_decided = self.test.is_some_and(|test| test.holds.is_some());
         facts
             .maybe(
                 "precision",
-                (self.precision_reached == Some(false) && !is_decided).then_some(
-                    "not reached; see the misses and censored trials, or raise --trials",
-                ),
+                (self.precision_reached == Some(false) && !is_decided).then_some(advice),
             )
             .with("total steps", count(self.total_steps))
             .with("seed", self.seed)
@@ -154,6 +187,11 @@ impl Describe for Traced<'_> {
         let mut rows = vec![String::new(); shown.len() + 1];
         for series in series {
             let cell = |&point: &usize| {
+                if trials[point] < trials[0] {
+                    let [low, high] = [&series.low, &series.high]
+                        .map(|ends| end(ends[point].unwrap_or(f64::NAN), 4));
+                    return format!("{low} to {high}");
+                }
                 let spread = series.standard_deviation[point].unwrap_or_default();
                 format!("{} ({})", rounded(series.mean[point], 4), rounded(spread, 3))
             };
@@ -168,6 +206,14 @@ impl Describe for Traced<'_> {
         let facts = Facts::under("means (and standard deviations)");
         let facts =
             labels.zip(&rows).fold(facts, |facts, (label, row)| facts.with(label, row.trim_end()));
-        facts.with("trials", count(trials[0])).with("seed", seed)
+        let cut = trials[0] - trials[last];
+        let censored = format!(
+            "{}, so that later means have only an interval; --max-steps allows more",
+            count(cut)
+        );
+        facts
+            .with("trials", count(trials[0]))
+            .maybe("censored", (cut > 0).then_some(censored))
+            .with("seed", seed)
     }
 }

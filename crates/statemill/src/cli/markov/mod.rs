@@ -17,8 +17,8 @@ use self::source::Source;
 use super::session::{Describe, Session};
 use super::values::parse_count;
 use super::words::{counted, describe_run, rounded};
-use crate::markov::{self, Chain, Limits, Point, Quantity, Question};
-use crate::{Error, Result};
+use crate::Result;
+use crate::markov::{self, Limits, Point, Quantity, Question};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -74,32 +74,14 @@ impl Route {
         session: &Session,
         count_visits: Option<String>,
     ) -> Result<(markov::Source, Question)> {
-        if self.property.len() > 1 {
-            return Err(Error::input("this command takes one --property")
-                .with_help("`markov check` and `markov simulate` take several"));
-        }
         let source = self.source.open(session)?;
         let mut question = Question::default().with_targets(self.target.clone());
         question.start = self.start.clone();
-        question.property = self.property.first().cloned();
+        question.property = (!self.property.is_empty()).then(|| self.property.join("\n;"));
         question.rewards = source.rewards().map(String::from);
         question.count_visits = count_visits;
         Ok((source, question))
     }
-
-    fn load(&self, session: &Session, count_visits: Option<String>) -> Result<(Chain, Question)> {
-        let (mut source, question) = self.open(session, count_visits)?;
-        Ok((build(session, &mut source)?, question))
-    }
-}
-
-fn build(session: &Session, source: &mut markov::Source) -> Result<Chain> {
-    source.chain(&session.context).inspect(|chain| session.warn(chain.warnings()))
-}
-
-fn build_for_trials(session: &Session, source: &mut markov::Source) -> Result<Chain> {
-    markov::Source::suggesting_direct(&session.context, |context| source.chain(context))
-        .inspect(|chain| session.warn(chain.warnings()))
 }
 
 /// Prints one result of a study as a `line`, or the only result of a job in full.

@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::Route;
-use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
 use crate::cli::words::{Facts, count, counted};
-use crate::markov::{Race, RaceEnd, RaceResult, Simulation, race};
+use crate::markov::{Race, RaceEnd, RaceResult, Simulation};
+use crate::{Job, Result};
 
 #[derive(Args)]
 pub struct RaceRuns {
@@ -25,11 +25,11 @@ pub struct RaceRuns {
 
 impl RaceRuns {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (chain, question) = self.route.load(session, None)?;
+        let (source, question) = self.route.open(session, None)?;
         let mut job = Race::new(question, self.seed.or_random()?);
         job.max_runs = self.max_runs;
         job.max_steps = self.max_steps;
-        session.report(&race(&session.context, &chain, &job)?)
+        session.report(&job.run(&session.context, &source)?)
     }
 }
 

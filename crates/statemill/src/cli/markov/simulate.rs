@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::estimates::{in_brief, show_direct};
-use super::{Route, report_point};
+use super::Route;
+use super::estimates::show_estimates;
 use crate::cli::parts::Sharing;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count, parse_probability};
 use crate::exhibits::Exhibits;
-use crate::exhibits::markov::{Distribution, StudyTable, prepare_direct};
-use crate::markov::{DirectSimulation, Point, Simulation, Source, Tracing};
-use crate::{Job, Result, Share, SplitJob};
+use crate::exhibits::markov::SimulationExhibits;
+use crate::markov::{Point, Simulation, Study, Tracing};
+use crate::{Error, Result, SplitJob};
 
 #[derive(Args)]
 pub struct Simulate {
@@ -30,6 +30,9 @@ pub struct Simulate {
     /// Stop once the interval is no wider than this: the hit probability's, or an R or T property's
     #[arg(long, value_name = "WIDTH")]
     precision: Option<f64>,
+    /// The least and the most that a trial can earn or take, which a test of R or T may need
+    #[arg(long, value_name = "LOW:HIGH", value_parser = parse_range, allow_hyphen_values = true)]
+    reward_range: Option<[f64; 2]>,
     /// Cut a trial off after this many steps
     #[arg(long, value_name = "N", default_value_t = Simulation::DEFAULT_MAX_STEPS, value_parser = parse_count::<u64>)]
     max_steps: u64,
@@ -81,89 +84,45 @@ impl TraceFlags {
     }
 }
 
-/// Where a simulation's results go.
-struct Outlets<'a> {
-    session: &'a Session,
-    exhibits: Exhibits,
-    sharing: Sharing,
-    share: Share,
+fn parse_range(text: &str) -> Result<[f64; 2]> {
+    let ends = text
+        .split_once(':')
+        .and_then(|(low, high)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]));
+    ends.ok_or_else(|| Error::input("a range is like 0:1000"))
 }
 
 impl Simulate {
-    pub fn run(mut self, session: &Session) -> Result<()> {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let context = &session.context;
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
-        let properties = std::mem::take(&mut self.route.property);
         let (source, question) = self.route.open(session, self.count_visits)?;
-        let mut simulation = Simulation::new(question, 0, self.seed.of(&share)?)
+        let mut job = Simulation::default()
+            .with_question(question)
+            .with_seed(self.seed.of(&share)?)
+            .with_direct(self.direct)
             .with_confidence(self.confidence)
             .with_max_steps(self.max_steps)
-            .with_distribution(self.distribution);
-        simulation.precision = self.precision;
-        let mut job = DirectSimulation::new(simulation).with_trace(self.tracing.tracing());
-        properties.iter().for_each(|property| job.add_property(property));
+            .with_distribution(self.distribution)
+            .with_trace(self.tracing.tracing());
+        job.trials = self.trials;
+        job.precision = self.precision;
+        job.reward_range = self.reward_range;
         if let Some(path) = self.properties {
             let (name, contents) = session.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        job.simulation.trials = self.trials.unwrap_or_else(|| job.default_trials());
-        source.require_one_chain_for(&share)?;
-        let outlets = Outlets { session, exhibits, sharing: self.sharing, share };
-        if self.direct || job.is_needed_for(&source) {
-            outlets.run_directly(job, source)
+        let mut saved = SimulationExhibits::new(&mut job, &source, &exhibits)?;
+        let mut show = |point| {
+            saved.add(&job, &point);
+            show_estimates(session, &job, &point)
+        };
+        let outcome = if share.shard.is_some() || share.checkpoint.is_some() {
+            let whole = self.sharing.finish(session, job.count(context, &source, &share)?)?;
+            whole.map_or(Ok(()), |report| show(Point::new(&[], report)))
         } else {
-            outlets.walk_table(job.simulation, source)
-        }
-    }
-}
-
-impl Outlets<'_> {
-    fn walk_table(self, mut job: Simulation, mut source: Source) -> Result<()> {
-        let Self { session, exhibits, sharing, share } = self;
-        let context = &session.context;
-        if source.varied().next().is_some() {
-            let mut table = StudyTable::over_constants(&source, &exhibits)?;
-            let outcome = Source::suggesting_direct(context, |building| {
-                source.for_each_chain(building, |constants, chain| {
-                    let report = job.run(context, chain)?;
-                    table.add_simulation(constants, &job, &report.answer);
-                    report_point(session, &Point::new(constants, report), |result| {
-                        in_brief(job.headline(result), result)
-                    })
-                })
-            });
-            return table.save(&exhibits, outcome);
-        }
-        let chain = super::build_for_trials(session, &mut source)?;
-        job.distribution |= exhibits.any();
-        let counted = job.count(context, &chain, &share)?;
-        let Some(report) = sharing.finish(session, counted)? else { return Ok(()) };
-        session.report(&report)?;
-        if exhibits.any() {
-            exhibits.save(&Distribution::new(context, &chain, &job, &report.answer)?)?;
-        }
-        Ok(())
-    }
-
-    fn run_directly(self, mut job: DirectSimulation, mut source: Source) -> Result<()> {
-        let Self { session, exhibits, sharing, share } = self;
-        let context = &session.context;
-        prepare_direct(&mut job, &source, &exhibits)?;
-        session.warn(source.warnings());
-        if source.varied().next().is_some() {
-            let mut table = StudyTable::over_constants(&source, &exhibits)?;
-            let outcome = source.for_each_setting(|constants, source| {
-                let report = job.run(context, source)?;
-                for estimate in &report.answer.estimates {
-                    table.add_simulation(constants, &job.simulation, estimate);
-                }
-                show_direct(session, constants, &report)
-            });
-            return table.save(&exhibits, outcome);
-        }
-        let counted = job.count(context, &source, &share)?;
-        let Some(report) = sharing.finish(session, counted)? else { return Ok(()) };
-        let shown = show_direct(session, &[], &report);
-        exhibits.save(&report.answer).and(shown)
+            Study::new(job.clone()).for_each(context, &source, show)
+        };
+        saved.save(context, &job, &source, outcome)
     }
 }

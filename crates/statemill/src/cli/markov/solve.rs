@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Effort, Route, accuracy, digits_of, size};
+use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, counted, describe_run};
 use crate::exhibits::Exhibits;
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Quantity, Solution, Solve};
-use crate::{Report, Result};
 
 #[derive(Args)]
 pub struct SolveChain {
@@ -20,7 +20,7 @@ pub struct SolveChain {
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
     within: Option<String>,
     /// Find the mean number of visits to these states; starting in one is a visit
-    #[arg(long, alias = "visits", value_name = "STATES", allow_negative_numbers = true)]
+    #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     count_visits: Option<String>,
     /// Give fractions
     #[arg(long)]
@@ -43,17 +43,17 @@ impl SolveChain {
             .with_limits(self.effort.limits(&self.route.source));
         self.within.iter().try_for_each(|within| job.set_within(within))?;
         let mut table = StudyTable::over_horizons(&job, &exhibits)?;
-        let (chain, question) = self.route.load(session, self.count_visits)?;
-        let Report { answer, run, .. } =
-            job.with_question(question).run_each(&session.context, &chain)?;
-        answer.iter().for_each(|solution| table.add_solution(solution));
-        if answer.len() == 1 || session.settings.json {
-            answer
-                .into_iter()
-                .try_for_each(|solution| session.report(&Report::new(solution, run.clone())))?;
+        let (source, question) = self.route.open(session, self.count_visits)?;
+        let report = job.with_question(question).run_each(&session.context, &source)?;
+        let solutions = &report.answer;
+        solutions.iter().for_each(|solution| table.add_solution(solution));
+        if solutions.len() == 1 || session.settings.json {
+            solutions
+                .iter()
+                .try_for_each(|solution| session.report(&report.with_answer(solution.clone())))?;
         } else {
-            let footer = summary(&answer).with("time", describe_run(&run, Solution::WORK));
-            session.print(&format!("{}\n{footer}", in_columns(&answer)))?;
+            let footer = summary(solutions).with("time", describe_run(&report.run, Solution::WORK));
+            session.print(&format!("{}\n{footer}", in_columns(solutions)))?;
         }
         table.save(&exhibits, Ok(()))
     }

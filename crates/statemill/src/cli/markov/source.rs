@@ -22,7 +22,7 @@ pub struct Source {
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// What each step or unit of time earns: files of STATE,REWARD lines, .srew or .trew, or the name of a model's rewards
-    #[arg(long, alias = "reward", value_name = "FILE|NAME")]
+    #[arg(long, value_name = "FILE|NAME")]
     rewards: Vec<String>,
     /// The numbers are rates in continuous time; a matrix may be a generator
     #[arg(long)]

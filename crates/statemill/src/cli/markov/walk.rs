@@ -6,7 +6,7 @@ use super::Route;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count};
 use crate::markov::Walk;
-use crate::{Error, Job, Report, Result};
+use crate::{Error, Job, Result};
 
 /// Lines are printed in batches of about this many bytes.
 const BATCH_BYTES: usize = 1 << 16;
@@ -16,7 +16,7 @@ pub struct WalkPaths {
     #[command(flatten)]
     route: Route,
     /// The number of paths
-    #[arg(long, alias = "count", value_name = "N", default_value_t = 1, value_parser = parse_count::<u64>)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = parse_count::<u64>)]
     paths: u64,
     /// The number of the first path, which is that trial of `simulate` with the same seed
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse_count::<u64>)]
@@ -25,7 +25,7 @@ pub struct WalkPaths {
     #[arg(long)]
     direct: bool,
     /// The most steps in a path
-    #[arg(long, alias = "max-steps", value_name = "N", default_value_t = Walk::DEFAULT_STEPS, value_parser = parse_count::<u64>)]
+    #[arg(long, value_name = "N", default_value_t = Walk::DEFAULT_STEPS, value_parser = parse_count::<u64>)]
     steps: u64,
     /// In continuous time, end a path at this time
     #[arg(long, value_name = "T")]
@@ -36,23 +36,18 @@ pub struct WalkPaths {
 
 impl WalkPaths {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (mut source, question) = self.route.open(session, None)?;
+        let (source, question) = self.route.open(session, None)?;
         let mut job = Walk::new(question, self.steps, self.seed.or_random()?);
         job.paths = self.paths;
         job.within = self.within;
         job.trial = self.trial;
-        let Report { answer, run, .. } = if self.direct || job.must_be_direct_for(&source) {
-            session.warn(source.warnings());
-            job.run_directly(&session.context, &source)?
-        } else {
-            job.run(&session.context, &super::build_for_trials(session, &mut source)?)?
-        };
+        job.direct = self.direct;
+        let report = job.run(&session.context, &source)?;
         let mut text =
             if session.settings.json { String::new() } else { format!("# seed {}\n", job.seed) };
-        for path in answer.iter() {
+        for path in report.answer.iter() {
             if session.settings.json {
-                text += &serde_json::to_string(&Report::new(path, run.clone()))
-                    .map_err(Error::system)?;
+                text += &serde_json::to_string(&report.with_answer(path)).map_err(Error::system)?;
                 text += "\n";
             } else {
                 text += &path.to_line();
@@ -63,6 +58,6 @@ impl WalkPaths {
             }
         }
         session.print(&text)?;
-        answer.fault().cloned().map_or(Ok(()), Err)
+        report.answer.fault().cloned().map_or(Ok(()), Err)
     }
 }

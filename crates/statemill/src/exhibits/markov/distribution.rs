@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
+use statemill_runtime::files::Table;
 use statemill_runtime::monitor::Monitor;
 
 use crate::exhibits::Exhibit;
 use crate::exhibits::chart::{Chart, Marks};
-use crate::markov::{Chain, Simulation, SimulationResult, StepBin, TimeBin};
+use crate::markov::{Simulation, SimulationResult, Source, StepBin, TimeBin};
 use crate::{Context, Error, ErrorKind, Result};
 
 const MOST_BARS: u64 = 120;
@@ -22,11 +23,17 @@ impl Exhibit for SimulationResult {
         let Some(bins) = &self.time_distribution else {
             return Distribution::alone(self)?.write_csv(target);
         };
-        writeln!(target, "start_time,end_time,hits,share")?;
+        let mut table = Table::new(target, ["start_time", "end_time", "hits", "share"])?;
         for TimeBin { start, end, hits, .. } in bins {
-            writeln!(target, "{start:?},{end:?},{hits},{:?}", *hits as f64 / self.trials as f64)?;
+            let share = *hits as f64 / self.trials as f64;
+            table.row(&[
+                &format!("{start:?}"),
+                &format!("{end:?}"),
+                hits,
+                &format!("{share:?}"),
+            ])?;
         }
-        Ok(())
+        table.finish()
     }
 
     fn chart(&self) -> Result<Chart> {
@@ -66,18 +73,18 @@ impl<'a> Distribution<'a> {
     /// The distribution in the `result` of `job`, beside the exact one if that can be found.
     pub fn new(
         context: &Context,
-        chain: &Chain,
+        source: &Source,
         job: &Simulation,
         result: &'a SimulationResult,
     ) -> Result<Self> {
         let alone = Self::alone(result)?;
-        match job.exact_shares(context, chain, alone.bins()) {
+        match job.exact_shares(context, source, alone.bins()) {
             Err(error) if matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit) => {
                 Monitor::of(context)
                     .warn(format!("the exact distribution is left out: {}", error.unspelled()));
                 Ok(alone)
             }
-            exact => Ok(Self { exact: Some(exact?), ..alone }),
+            exact => Ok(Self { exact: exact?, ..alone }),
         }
     }
 
@@ -98,20 +105,14 @@ impl<'a> Distribution<'a> {
 
 impl Exhibit for Distribution<'_> {
     fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        writeln!(target, "first_step,last_step,hits,share,exact_share")?;
+        let mut table =
+            Table::new(target, ["first_step", "last_step", "hits", "share", "exact_share"])?;
         for (place, StepBin { first, last, hits, .. }) in self.bins().iter().enumerate() {
-            let exact = self
-                .exact
-                .as_ref()
-                .map(|shares| format!("{:?}", shares[place]))
-                .unwrap_or_default();
-            writeln!(
-                target,
-                "{first},{last},{hits},{:?},{exact}",
-                *hits as f64 / self.result.trials as f64
-            )?;
+            let share = format!("{:?}", *hits as f64 / self.result.trials as f64);
+            let exact = self.exact.as_ref().map(|shares| format!("{:?}", shares[place]));
+            table.row(&[first, last, hits, &share, &exact.unwrap_or_default()])?;
         }
-        Ok(())
+        table.finish()
     }
 
     fn chart(&self) -> Result<Chart> {

@@ -1,9 +1,9 @@
 //! The tables and plots of Markov jobs.
 
-mod direct;
 mod distribution;
+mod simulation;
 mod study;
+mod trace;
 
-pub use self::direct::prepare_direct;
-pub use self::distribution::Distribution;
-pub use self::study::{StudyTable, csv_line};
+pub use self::simulation::SimulationExhibits;
+pub use self::study::StudyTable;

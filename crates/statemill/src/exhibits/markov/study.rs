@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::io::Write;
 
+use statemill_runtime::files::Table;
 use statemill_runtime::message::field;
 
 use crate::exhibits::chart::{Chart, MAX_CURVES, Marks};
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::{
-    CheckResult, Headline, Quantity, Setting, Simulation, SimulationResult, Solution, Solve,
-    Source, escape_cell,
+    CheckResult, Estimates, Headline, Point, Quantity, Setting, Simulation, SimulationResult,
+    Solution, Solve, Source,
 };
 use crate::{Error, Result};
 
@@ -81,7 +82,8 @@ impl StudyTable {
         self.points.push(([what.into(), others.join(", ")], across, height.unwrap_or(f64::NAN)));
     }
 
-    pub fn add_check(&mut self, constants: &[(String, Setting)], result: &CheckResult) {
+    pub fn add_check(&mut self, Point { constants, report, .. }: &Point<CheckResult>) {
+        let result = &report.answer;
         let end = |end: usize| result.range.as_ref().map(|range| &range[end]);
         let cells = vec![
             cell("name", result.name.as_ref()),
@@ -97,19 +99,26 @@ impl StudyTable {
         self.add(constants, what, result.value.as_ref().map(Quantity::to_f64), cells);
     }
 
-    pub fn add_simulation(
+    pub(super) fn add_estimates(
         &mut self,
-        constants: &[(String, Setting)],
         job: &Simulation,
-        result: &SimulationResult,
+        constants: &[(String, Setting)],
+        found: &Estimates,
     ) {
-        let property = job.question.property.as_deref();
-        self.add_estimate(constants, property, job.headline(result), result);
+        for result in &found.estimates {
+            self.add_estimate(
+                constants,
+                job.question.property.as_deref(),
+                job.headline(result),
+                result,
+            );
+        }
     }
 
-    pub fn of_estimates(estimates: &[SimulationResult]) -> Self {
+    pub(super) fn of_estimates(found: &Estimates) -> Self {
         let mut table = Self { is_wanted: true, ..Self::default() };
-        estimates
+        found
+            .estimates
             .iter()
             .for_each(|result| table.add_estimate(&[], None, result.headline(), result));
         table
@@ -119,7 +128,7 @@ impl StudyTable {
         &mut self,
         constants: &[(String, Setting)],
         property: Option<&str>,
-        Headline { name: what, value: estimate, low, high }: Headline,
+        Headline { name: what, value: estimate, low, high, is_approximate, .. }: Headline,
         result: &SimulationResult,
     ) {
         let holds = result
@@ -136,6 +145,7 @@ impl StudyTable {
             cell("hits", Some(result.hits)),
             cell("censored", Some(result.censored)),
             cell("seed", Some(result.seed)),
+            cell("approximate", is_approximate.then_some(true)),
         ];
         self.axes.1 = if self.rows.is_empty() || self.axes.1 == what { what } else { "value" };
         let title = result.name.as_deref().or(result.property.as_deref()).or(property);
@@ -173,20 +183,10 @@ impl StudyTable {
         }
     }
 
-    /// Saves the results so far, even if the study's `outcome` is an error.
+    /// Saves the results, or if the study's `outcome` is an error those so far, as a part.
     pub fn save(&self, exhibits: &Exhibits, outcome: Result<()>) -> Result<()> {
         if self.rows.is_empty() { outcome } else { exhibits.save_after(outcome, self) }
     }
-}
-
-pub fn csv_line<'a>(cells: impl Iterator<Item = &'a String>) -> String {
-    let quoted = |text: &String| match escape_cell(text) {
-        text if text.contains([',', '"', '\n', '\r']) => {
-            format!("\"{}\"", text.replace('"', "\"\""))
-        }
-        text => text.into(),
-    };
-    Vec::from_iter(cells.map(quoted)).join(",")
 }
 
 impl Exhibit for StudyTable {
@@ -194,11 +194,11 @@ impl Exhibit for StudyTable {
         let Some(first) = self.rows.first() else { return Ok(()) };
         let is_used = |&column: &usize| self.rows.iter().any(|row| !row[column].1.is_empty());
         let columns = Vec::from_iter((0..first.len()).filter(is_used));
-        writeln!(target, "{}", csv_line(columns.iter().map(|&column| &first[column].0)))?;
+        let mut table = Table::new(target, columns.iter().map(|&column| &first[column].0))?;
         for row in &self.rows {
-            writeln!(target, "{}", csv_line(columns.iter().map(|&column| &row[column].1)))?;
+            table.row_of(columns.iter().map(|&column| &row[column].1))?;
         }
-        Ok(())
+        table.finish()
     }
 
     fn chart(&self) -> Result<Chart> {

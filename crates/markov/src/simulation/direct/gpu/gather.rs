@@ -4,10 +4,10 @@ use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 
-use crate::simulation::direct::measure::Measure;
+use crate::simulation::direct::observer::Observer;
 use crate::simulation::direct::step::Fields;
 use crate::simulation::direct::trials::DirectTrials;
-use crate::simulation::gpu::{RawTally, with_tally};
+use crate::simulation::gpu_tally::{RawTally, with_tally};
 use crate::simulation::tally::{BIN_BITS, Counts, TIME_BIN_SHIFT, Times, TrialTally, bin_of};
 use crate::tuning::RECORDS_PER_THREAD;
 
@@ -35,7 +35,7 @@ struct RealRecords<'a> {
     trial_count: u64,
 }
 
-/// The fields of one measure in some trials.
+/// The fields of one observer in some trials.
 #[derive(Clone, Copy)]
 pub struct Records<'a> {
     pub fields: Fields<Pointer<'a, u64>>,
@@ -61,8 +61,8 @@ pub fn source() -> Source {
 impl Gatherer {
     pub fn new(gpu: &Gpu, job: &DirectTrials) -> Result<Self> {
         let module = gpu.load(&source())?;
-        let fewest_steps = job.system.measures.iter().map(Measure::fewest_steps);
-        let bin_count = match job.system.chain.is_continuous() {
+        let fewest_steps = job.system.observers.iter().map(Observer::fewest_steps);
+        let bin_count = match job.system.model.is_continuous() {
             _ if !job.fills_bins => 0,
             true => 1 << (63 - TIME_BIN_SHIFT),
             false => bin_of::<BIN_BITS>(fewest_steps.fold(job.system.max_steps, u64::max)) + 1,
@@ -81,7 +81,7 @@ impl Gatherer {
         if are_wanted && self.bin_count > 0 { self.bins.pointer() } else { Pointer::NULL }
     }
 
-    pub fn gather(&mut self, measure: &Measure, records: Records) -> Result<TrialTally> {
+    pub fn gather(&mut self, observer: &Observer, records: Records) -> Result<TrialTally> {
         let Records { fields, first_trial, trial_count } = records;
         self.total.write_at(0, &[RawTally::empty()])?;
         self.bins.clear()?;
@@ -90,7 +90,7 @@ impl Gatherer {
             steps: fields.steps,
             visits: fields.visits.unwrap_or(Pointer::NULL),
             total: self.total.pointer(),
-            step_bins: self.bins_if(measure.is_counted()),
+            step_bins: self.bins_if(observer.is_counted()),
             first_trial,
             trial_count,
         };
@@ -101,7 +101,7 @@ impl Gatherer {
         let sums = self.add_up(records, fields.time, true)?;
         let bins = self.bins.read(self.bin_count)?;
         let (step_bins, time_bins) =
-            if measure.is_counted() { (bins, Vec::new()) } else { (Vec::new(), bins) };
+            if observer.is_counted() { (bins, Vec::new()) } else { (Vec::new(), bins) };
         let times = Times { sums, bins: Counts::trimmed(0, &time_bins) };
         Ok(TrialTally { rewards, times, ..self.total.read(1)?[0].with_bins(step_bins) })
     }

@@ -18,8 +18,8 @@ use statemill_runtime::{Error, Result};
 use self::gather::{Gatherer, Records};
 use self::samples::SampleTable;
 use self::source::{lane_words, source};
-use super::tally::DirectTally;
 use super::trials::DirectTrials;
+use crate::simulation::tally::SimulationTally;
 use crate::tuning::{COST_PER_LAUNCH, MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
 
 /// A step of more instructions would take minutes to compile.
@@ -107,8 +107,8 @@ impl Lanes {
         job: &DirectTrials,
         trials: Range<u64>,
         monitor: Monitor,
-    ) -> Result<DirectTally> {
-        let mut tally = DirectTally::default();
+    ) -> Result<SimulationTally> {
+        let mut tally = job.empty_tally();
         for traced_together in pieces(trials, MAX_BATCH) {
             self.samples.words.clear()?;
             for batch in pieces(traced_together, self.capacity) {
@@ -117,7 +117,10 @@ impl Lanes {
                     return Ok(tally);
                 }
             }
-            tally.merge(DirectTally { samples: self.samples.read()?, ..DirectTally::default() });
+            tally.merge(SimulationTally {
+                samples: self.samples.read()?,
+                ..SimulationTally::default()
+            });
         }
         Ok(tally)
     }
@@ -127,7 +130,7 @@ impl Lanes {
         job: &DirectTrials,
         trials: Range<u64>,
         monitor: Monitor,
-    ) -> Result<DirectTally> {
+    ) -> Result<SimulationTally> {
         let count = trials.end - trials.start;
         let mut totals = Totals { first_faulty: u64::MAX, ..Zeroable::zeroed() };
         self.totals.write_at(0, &[totals])?;
@@ -157,20 +160,20 @@ impl Lanes {
             totals = self.totals.read(1)?[0];
         }
         if totals.first_faulty < u64::MAX {
-            return Ok(DirectTally::of_fault(totals.first_faulty));
+            return Ok(SimulationTally::of_fault(totals.first_faulty));
         }
         let measures =
-            job.system.measures.iter().zip(&job.step.measures).map(|(measure, fields)| {
+            job.system.observers.iter().zip(&job.step.observers).map(|(observer, fields)| {
                 let fields =
                     fields.map(|place| self.records.pointer().offset(place * count as usize));
                 let records = Records { fields, first_trial: trials.start, trial_count: count };
-                self.gatherer.gather(measure, records)
+                self.gatherer.gather(observer, records)
             });
-        Ok(DirectTally {
+        Ok(SimulationTally {
             ended: count,
             total_steps: totals.steps.into(),
             measures: measures.collect::<Result<_>>()?,
-            ..DirectTally::default()
+            ..SimulationTally::default()
         })
     }
 }
@@ -192,14 +195,15 @@ mod tests {
 
     use super::*;
     use crate::simulation::direct::step::Step;
-    use crate::simulation::direct::{Request, System, Tracing};
-    use crate::{Question, Reading, Source};
+    use crate::simulation::direct::{Request, System};
+    use crate::{Question, Reading, Source, Subject, Tracing};
 
     fn compile(text: &str, constants: &[(&str, &str)], question: &Question, tracing: &Tracing) {
         let mut model = Source::read("in.prism", text.as_bytes(), &Reading::new()).unwrap();
         constants.iter().for_each(|(name, value)| model.set_constant(name, value));
-        let request = Request { question, name: "property", tracing, max_steps: 1_000_000 };
-        let system = System::new(&Context::new(), &model.unexplored().unwrap(), request).unwrap();
+        let request = Request { question, tracing, max_steps: 1_000_000, reward_range: None };
+        let scope = question.scope(model.model().unwrap()).unwrap();
+        let system = System::new(&Context::new(), &scope, None, request).unwrap();
         assert_compiles(&source(&Step::new(&system), system.draws_per_step));
     }
 

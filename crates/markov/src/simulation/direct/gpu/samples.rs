@@ -3,9 +3,8 @@
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu};
 
-use crate::simulation::direct::trace::{Samples, bin_of_value, value_of_bin};
 use crate::simulation::direct::trials::DirectTrials;
-use crate::simulation::tally::Counts;
+use crate::simulation::tally::{Counts, Samples, bin_of_value, value_of_bin};
 
 /// Each value has this many sums at the start of a point, before the bins of all.
 const SUMS: usize = 3;

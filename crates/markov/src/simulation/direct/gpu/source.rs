@@ -4,8 +4,8 @@ use statemill_expr::cuda::{self, type_name};
 use statemill_runtime::gpu::Source;
 
 use crate::simulation::direct::step::{FIRST_DRAW, GOES_ON, IS_FAULTY, Step};
-use crate::simulation::direct::trace::VALUE_BITS;
-use crate::simulation::gpu::with_tally;
+use crate::simulation::gpu_tally::with_tally;
+use crate::simulation::tally::VALUE_BITS;
 use crate::tuning::COST_FOR_UNROLLING;
 
 /// Room for `Lane` in `direct.cu`.

@@ -4,8 +4,10 @@ use statemill_expr::ranges::{Facts, Range, Ranges};
 use statemill_expr::tree::{Arithmetic, Builder, Comparison, Id, Operator, Unary};
 use statemill_expr::{Type, Value};
 
-use super::FIRST_DRAW;
 use crate::simulation::direct::system::System;
+
+/// The columns from here on are the step's draws, and those before are the registers.
+pub const FIRST_DRAW: usize = 1 << 30;
 
 /// A value that a lane carries from step to step. The column with its number holds it.
 pub struct Register {

@@ -1,17 +1,38 @@
-//! Judging the measures in one state, as `reference.rs` does.
+//! Judging the observers in one state, as `reference.rs` does.
 
 use statemill_expr::Type;
 use statemill_expr::ranges::Range;
 use statemill_expr::tree::{Id, Unary};
 
-use super::Fields;
 use super::code::Code;
 use super::motion::{Firing, Motion};
 use crate::chain::{MAX_WEIGHT, Time};
-use crate::simulation::course::Ending;
-use crate::simulation::direct::measure::Measure;
+use crate::simulation::direct::observer::Observer;
 use crate::simulation::direct::system::System;
 use crate::simulation::direct::vocabulary::Earnings;
+use crate::simulation::tally::Ending;
+
+/// The parts of an observer's finding that are wanted.
+#[derive(Clone, Copy)]
+pub struct Fields<T> {
+    pub ending: T,
+    pub steps: T,
+    pub visits: Option<T>,
+    pub time: Option<T>,
+    pub reward: Option<T>,
+}
+
+impl<T> Fields<T> {
+    pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Fields<U> {
+        Fields {
+            ending: change(self.ending),
+            steps: change(self.steps),
+            visits: self.visits.map(&mut change),
+            time: self.time.map(&mut change),
+            reward: self.reward.map(&mut change),
+        }
+    }
+}
 
 /// A trial's stay in one state.
 pub struct Judge<'a> {
@@ -46,29 +67,29 @@ impl Judge<'_> {
         code.or(self.motion.is_stuck, is_later)
     }
 
-    /// A measure that `is_alone` ends its trial, and so need not remember what it has found.
-    pub fn judge(&self, code: &mut Code, measure: &Measure, is_alone: bool) -> Verdict {
-        let has_begun = if measure.first == 0.0 {
+    /// An observer that `is_alone` ends its trial, and so need not remember what it has found.
+    pub fn judge(&self, code: &mut Code, observer: &Observer, is_alone: bool) -> Verdict {
+        let has_begun = if observer.first == 0.0 {
             code.truth(true)
-        } else if measure.is_in_steps {
-            let first = code.integer(measure.first as i64);
+        } else if observer.is_in_steps {
+            let first = code.integer(observer.first as i64);
             code.at_most(first, self.steps)
         } else {
-            let first = code.number(measure.first);
+            let first = code.number(observer.first);
             code.at_most(first, self.entered)
         };
-        let [reaches_first, passes_last] =
-            [measure.first, measure.last].map(|end| self.outlasts(code, end, measure.is_in_steps));
-        let waits = code.and(measure.hold, reaches_first);
+        let [reaches_first, passes_last] = [observer.first, observer.last]
+            .map(|end| self.outlasts(code, end, observer.is_in_steps));
+        let waits = code.and(observer.hold, reaches_first);
         let counts = code.or(has_begun, waits);
-        let is_met = code.and(measure.goal, counts);
-        let breaks = code.not(measure.hold);
+        let is_met = code.and(observer.goal, counts);
+        let breaks = code.not(observer.hold);
         let is_decided = code.any([is_met, breaks, passes_last]);
 
         let [hit, miss, open] = [Ending::Hit, Ending::Miss, Ending::Censored]
             .map(|ending| Type::I32.value(ending as u64));
         let [if_met, otherwise, undecided] =
-            if measure.is_negated { [miss, hit, open] } else { [hit, miss, open] }
+            if observer.is_negated { [miss, hit, open] } else { [hit, miss, open] }
                 .map(|ending| code.builder.constant(ending));
         let decision = code.select(is_met, if_met, otherwise);
         let mut ending = code.select(is_decided, decision, undecided);
@@ -88,9 +109,9 @@ impl Judge<'_> {
             keep(code, was_open, register, value)
         };
 
-        let fewest = code.integer(measure.fewest_steps() as i64);
+        let fewest = code.integer(observer.fewest_steps() as i64);
         let steps = code.builder.greatest(self.steps, fewest);
-        let first = code.number(measure.first);
+        let first = code.number(observer.first);
         let end = code.select(has_begun, self.entered, first);
         let visits = self.system.counted.map(|is_counted| {
             let (register, earlier) = code.counter(self.system.max_steps + 1);
@@ -98,9 +119,9 @@ impl Judge<'_> {
             let visits = code.add(earlier, is_visit);
             code.set(register, visits)
         });
-        let reward = measure.earnings.as_ref().map(|earnings| {
+        let reward = observer.earnings.as_ref().map(|earnings| {
             let register = code.register(Type::F64.value(0), None);
-            let [at_end, on_the_way] = self.earned(code, measure, earnings, end);
+            let [at_end, on_the_way] = self.earned(code, observer, earnings, end);
             let earned = code.select(is_decided, at_end, on_the_way);
             let reward = code.add(register.1, earned);
             keep(code, was_open, register, reward)
@@ -110,14 +131,21 @@ impl Judge<'_> {
             let most = code.number(MAX_WEIGHT);
             code.at_most(size, most)
         });
-        let is_sound = code.all(is_sound);
+        let is_allowed = reward.zip(observer.allowed()).map(|(reward, allowed)| {
+            let [low, high] = [allowed.low, allowed.high].map(|end| code.number(end));
+            let sides = [code.less(reward, low), code.less(high, reward)];
+            let is_outside = code.any(sides);
+            let is_wrong = code.all([was_open, is_met, is_outside]);
+            code.not(is_wrong)
+        });
+        let is_sound = code.all(is_sound.into_iter().chain(is_allowed));
         let is_undecided = code.not(is_decided);
         Verdict {
             fields: Fields {
                 ending,
                 steps: remember(code, steps),
                 visits,
-                time: measure.is_timed().then(|| remember(code, end)),
+                time: observer.is_timed().then(|| remember(code, end)),
                 reward,
             },
             is_open: code.and(was_open, is_undecided),
@@ -125,10 +153,16 @@ impl Judge<'_> {
         }
     }
 
-    /// What is earned if the measure ends here at the time `end`, and if it goes on.
-    fn earned(&self, code: &mut Code, measure: &Measure, earnings: &Earnings, end: Id) -> [Id; 2] {
+    /// What is earned if the observer ends here at the time `end`, and if it goes on.
+    fn earned(
+        &self,
+        code: &mut Code,
+        observer: &Observer,
+        earnings: &Earnings,
+        end: Id,
+    ) -> [Id; 2] {
         let zero = code.number(0.0);
-        if measure.is_instant {
+        if observer.is_instant {
             return [earnings.rate, zero];
         }
         let groups = &self.motion.groups;
@@ -141,7 +175,7 @@ impl Judge<'_> {
             Some(0.0) => by_action,
             _ => code.add(by_state, by_action),
         };
-        if measure.first == 0.0 {
+        if observer.first == 0.0 {
             return [zero, on_the_way];
         }
         let mut with_loops = earnings.rate;
@@ -161,7 +195,7 @@ impl Judge<'_> {
     }
 }
 
-/// Gives a register a `new` value while its measure `is_open`.
+/// Gives a register a `new` value while its observer `is_open`.
 fn keep(code: &mut Code, is_open: Id, (register, old): (usize, Id), new: Id) -> Id {
     let next = code.select(is_open, new, old);
     code.set(register, next)

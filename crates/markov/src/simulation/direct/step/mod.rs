@@ -11,52 +11,29 @@ use statemill_expr::tree::Id;
 use statemill_expr::{Expression, Type, Value};
 
 use self::code::Code;
+pub use self::code::FIRST_DRAW;
+pub use self::judge::Fields;
 use self::judge::Judge;
 use self::motion::Motion;
 use super::draws::{self, STAY};
 use super::system::System;
 use crate::chain::Time;
 
-/// The columns from here on are the step's draws, and those before are the registers.
-pub const FIRST_DRAW: usize = 1 << 30;
-
 /// What becomes of a trial.
 pub const GOES_ON: i32 = 0;
 pub const IS_OVER: i32 = 1;
 pub const IS_FAULTY: i32 = 2;
 
-/// The parts of a measure's [`super::tally::Finding`] that are wanted.
-#[derive(Clone, Copy)]
-pub struct Fields<T> {
-    pub ending: T,
-    pub steps: T,
-    pub visits: Option<T>,
-    pub time: Option<T>,
-    pub reward: Option<T>,
-}
-
-impl<T> Fields<T> {
-    pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Fields<U> {
-        Fields {
-            ending: change(self.ending),
-            steps: change(self.steps),
-            visits: self.visits.map(&mut change),
-            time: self.time.map(&mut change),
-            reward: self.reward.map(&mut change),
-        }
-    }
-}
-
 pub struct Step {
     /// Its outputs are the next value of each register, what becomes of the trial, the time at
-    /// which the state is left, the fields of the measures, and the traced values.
+    /// which the state is left, the fields of the observers, and the traced values.
     pub expression: Expression,
     /// What the registers start with.
     pub starts: Vec<Value>,
     /// The register that counts the steps.
     pub counter: usize,
-    /// For each measure, the places of its fields among those of all.
-    pub measures: Vec<Fields<usize>>,
+    /// For each observer, the places of its fields among those of all.
+    pub observers: Vec<Fields<usize>>,
     pub field_count: usize,
     /// The range of each traced value.
     pub traced: Vec<Range>,
@@ -65,9 +42,9 @@ pub struct Step {
 impl Step {
     pub fn new(system: &System) -> Self {
         let code = &mut Code::new(system);
-        let motion = match system.chain.is_listed() {
-            true => rows::motion(code, &system.chain, system.variables[0].node),
-            false => Motion::of_commands(code, system),
+        let motion = match &system.rows {
+            Some(space) => Motion::of_rows(code, &space.matrix, system.variables[0].node),
+            None => Motion::of_commands(code, system),
         };
         for (register, &next) in motion.next.iter().enumerate() {
             code.set(register, next);
@@ -82,13 +59,13 @@ impl Step {
         let mut are_open = Vec::new();
         let mut troubles = vec![code.fails(system.fault), motion.is_unsound];
         let mut fields = Vec::new();
-        let mut measures = Vec::new();
-        let is_alone = system.measures.len() == 1 && system.traced.times.is_empty();
-        for measure in &system.measures {
-            let verdict = judge.judge(code, measure, is_alone);
+        let mut observers = Vec::new();
+        let is_alone = system.observers.len() == 1 && system.traced.times.is_empty();
+        for observer in &system.observers {
+            let verdict = judge.judge(code, observer, is_alone);
             are_open.push(verdict.is_open);
             troubles.push(verdict.is_unsound);
-            measures.push(verdict.fields.map(|id| {
+            observers.push(verdict.fields.map(|id| {
                 fields.push(id);
                 fields.len() - 1
             }));
@@ -116,7 +93,7 @@ impl Step {
             expression: code.builder.finish_within(&outputs, &mut code.ranges),
             starts: code.registers.iter().map(|register| register.start).collect(),
             counter,
-            measures,
+            observers,
             field_count: fields.len(),
         }
     }

@@ -8,7 +8,8 @@ use statemill_expr::tree::Id;
 
 use super::code::Code;
 use super::pool::{Effects, Member, Picked, are_exclusive, pick};
-use crate::chain::Time;
+use super::rows::{Found, search};
+use crate::chain::{Matrix, Time};
 use crate::model::commands::Group;
 use crate::simulation::direct::draws::{self, CHOICE};
 use crate::simulation::direct::system::System;
@@ -144,6 +145,25 @@ fn pick_entry(code: &mut Code, surveys: &[Survey]) -> (Id, Vec<Picked>) {
 }
 
 impl Motion {
+    /// The step of a listed chain from the state numbered `state`.
+    pub fn of_rows(code: &mut Code, matrix: &Matrix, state: Id) -> Self {
+        let draw = code.draw(CHOICE);
+        let rows = matrix.states().map(|state| &matrix.weights[matrix.span(state)]);
+        let Found { place, total } = search(code, rows, state, draw);
+        let targets = code.builder.table(matrix.targets.iter().map(|&to| to.into()));
+        let stuck = matrix.states().map(|state| u64::from(matrix.successors(state) == [state]));
+        let stuck = code.builder.table(stuck);
+        let never = code.truth(false);
+        Self {
+            total,
+            is_stuck: code.builder.look_up(stuck, state, Type::I32),
+            next: vec![code.builder.look_up(targets, place, Type::I32)],
+            is_unsound: never,
+            goes_wrong: never,
+            groups: Vec::new(),
+        }
+    }
+
     pub fn of_commands(code: &mut Code, system: &System) -> Self {
         let surveys =
             Vec::from_iter(system.groups.iter().map(|group| Survey::new(code, system, group)));

@@ -4,9 +4,6 @@ use statemill_expr::Type;
 use statemill_expr::tree::Id;
 
 use super::code::Code;
-use super::motion::Motion;
-use crate::chain::Chain;
-use crate::simulation::direct::draws::CHOICE;
 
 /// What [`search`] finds.
 pub struct Found {
@@ -57,24 +54,4 @@ pub fn search<'a>(
         place = code.select(moves, further, place);
     }
     Found { place, total }
-}
-
-/// The step of a listed chain from the state numbered `state`.
-pub fn motion(code: &mut Code, chain: &Chain, state: Id) -> Motion {
-    let matrix = &chain.matrix;
-    let draw = code.draw(CHOICE);
-    let rows = matrix.states().map(|state| &matrix.weights[matrix.span(state)]);
-    let Found { place, total } = search(code, rows, state, draw);
-    let targets = code.builder.table(matrix.targets.iter().map(|&to| to.into()));
-    let stuck = matrix.states().map(|state| u64::from(matrix.successors(state) == [state]));
-    let stuck = code.builder.table(stuck);
-    let never = code.truth(false);
-    Motion {
-        total,
-        is_stuck: code.builder.look_up(stuck, state, Type::I32),
-        next: vec![code.builder.look_up(targets, place, Type::I32)],
-        is_unsound: never,
-        goes_wrong: never,
-        groups: Vec::new(),
-    }
 }

@@ -1,6 +1,6 @@
 //! A guide table for small chains: the first byte of a draw nearly always settles the step.
 
-use crate::simulation::walk_table::{self, OFFSET_SHIFT, WalkTable};
+use crate::simulation::table::walk_table::{self, OFFSET_SHIFT, WalkTable};
 use crate::tuning::MOST_GUIDED_COLUMNS;
 
 /// Where a step leads if its byte does not settle it. No step leads out again.

@@ -1,4 +1,4 @@
-//! A course flattened for the fast paths, which take a block of steps without a branch.
+//! A chain flattened for the fast paths, which take a block of steps without a branch.
 //!
 //! A walker is one word, a *cursor*, that points at its state's alias columns. A trial that ends
 //! in mid-block goes on down a *ladder* of dummy states, one rung a step, so the rung that it
@@ -7,10 +7,10 @@
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::{Error, Result};
 
+use super::setup::Setup;
 use crate::chain::State;
-use crate::simulation::alias::{self, Draws, MAX_STEPS_PER_BLOCK, TAIL_BITS};
-use crate::simulation::course::{Course, Ending};
-use crate::simulation::guide::Guide;
+use crate::simulation::table::alias::{self, Draws, MAX_STEPS_PER_BLOCK, TAIL_BITS};
+use crate::simulation::tally::Ending;
 
 /// A cursor's low five bits shift a draw's leading word down to a column number. The next bit
 /// says that the step just taken was a counted visit.
@@ -45,7 +45,6 @@ pub struct WalkTable {
     pub max_steps: u64,
     pub counts_visits: bool,
     pub bins_steps: bool,
-    pub guide: Option<Guide>,
 }
 
 impl WalkTable {
@@ -60,11 +59,11 @@ impl WalkTable {
         self.max_steps.saturating_sub(1) / self.draws.steps_per_block() as u64
     }
 
-    pub fn new(course: &Course) -> Result<Self> {
-        let matrix = &course.chain.matrix;
-        let draws = course.draws;
+    pub fn new(setup: &Setup) -> Result<Self> {
+        let matrix = &setup.space.matrix;
+        let draws = setup.draws;
         let states = matrix.states();
-        let live = || states.clone().filter(|&state| course.leaves(state));
+        let live = || states.clone().filter(|&state| setup.leaves(state));
         let mut cursors = vec![0; states.len()];
         let mut slot_count = LADDER_SLOTS;
         for state in live() {
@@ -81,7 +80,7 @@ impl WalkTable {
                 Some(Ending::Hit) => rung_cursor(0),
                 Some(_) => rung_cursor(RUNGS),
             };
-            cursor | (course.visits(state) as u32 * VISIT_FLAG)
+            cursor | (setup.visits(state) as u32 * VISIT_FLAG)
         };
 
         let mut slots = Vec::with_capacity(slot_count as usize);
@@ -94,34 +93,32 @@ impl WalkTable {
         let mut threshold_tails = vec![0; slots.len()];
         let mut rewards = Vec::new();
         for state in live() {
-            if course.route.rewards.is_some() {
+            if setup.rewards.is_some() {
                 rewards.resize(slots.len(), 0.0);
                 rewards.resize(
                     slots.len() + alias::column_count(matrix.span(state).len()),
-                    course.reward(state),
+                    setup.reward(state),
                 );
             }
             for column in alias::columns(matrix, state, draws) {
                 let successors =
-                    column.successors.map(|to| enter(to, course.on_arrival[to as usize]));
+                    column.successors.map(|to| enter(to, setup.on_arrival[to as usize]));
                 let threshold =
                     ((column.threshold >> TAIL_BITS) as u32) << (u32::BITS - draws.leading_bits);
                 slots.push(Slot { threshold, successors });
                 threshold_tails.push(column.threshold as u64);
             }
         }
-        let table = Self {
-            guide: None,
+        Ok(Self {
             slots,
             threshold_tails,
             rewards,
             draws,
-            start: enter(course.route.start, course.at_start),
-            max_steps: course.max_steps,
-            counts_visits: course.route.counted.is_some(),
-            bins_steps: course.bins_steps,
-        };
-        Ok(Self { guide: Guide::new(&table), ..table })
+            start: enter(setup.start, setup.at_start),
+            max_steps: setup.max_steps,
+            counts_visits: setup.counted.is_some(),
+            bins_steps: setup.bins_steps,
+        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! Launching `walk.cu`.
 
-mod tally;
-
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
@@ -11,11 +9,11 @@ use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::RoundKeys;
 
-pub use self::tally::{RawTally, with_tally};
-use crate::simulation::tally::{BIN_BITS, TrialTally, bin_of};
-use crate::simulation::walk_table::{
+use crate::simulation::gpu_tally::{RawTally, with_tally};
+use crate::simulation::table::walk_table::{
     FIRST_LIVE_CURSOR, OFFSET_SHIFT, RUNGS, Slot, VISIT_FLAG, WalkTable,
 };
+use crate::simulation::tally::{BIN_BITS, TrialTally, bin_of};
 use crate::tuning::{ROUNDS_PER_LAUNCH, SHARED_SLOT_COUNTS};
 
 /// `Batch` in `walk.cu`.

@@ -11,14 +11,15 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::Stream;
 use statemill_runtime::simd::SimdTask;
 
-use crate::simulation::alias;
-use crate::simulation::guide::{Guide, UNSETTLED};
+use crate::simulation::table::alias;
+use crate::simulation::table::guide::{Guide, UNSETTLED};
+use crate::simulation::table::walk_table::{self, FIRST_LIVE_CURSOR, WalkTable};
 use crate::simulation::tally::{Trial, TrialTally};
-use crate::simulation::walk_table::{self, FIRST_LIVE_CURSOR, WalkTable};
 use crate::tuning::{LANES_AT_ONCE, VECTORS_AT_ONCE, WALK_LANES as LANES};
 
 pub struct Walk<'a> {
     pub table: &'a WalkTable,
+    pub guide: Option<&'a Guide>,
     pub seed: u64,
     pub trials: Range<u64>,
     pub monitor: Monitor<'a>,
@@ -105,7 +106,7 @@ impl Walk<'_> {
         for first in (0..lanes.busy.min(LANES)).step_by(LANES_AT_ONCE) {
             let mut places: [Place; LANES_AT_ONCE] =
                 std::array::from_fn(|offset| lanes.places[first + offset]);
-            let tied = match &self.table.guide {
+            let tied = match self.guide {
                 Some(guide) if !GATHERS => lanes.follow::<STEPS>(guide, first, &mut places),
                 _ => self.look_up::<STEPS, GATHERS>(lanes, first, &mut places),
             };

@@ -1,0 +1,73 @@
+//! What a job is about.
+
+use std::sync::{Arc, Once};
+use std::time::{Duration, Instant};
+
+use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Progress, Result};
+
+use crate::chain::{Chain, Names, Space};
+use crate::model::Model;
+
+/// A build is slow once it has taken this long and has this many states.
+const SLOW_BUILD: Duration = Duration::from_secs(2);
+const MANY_STATES: u128 = 100_000;
+
+/// A [`Chain`], or a [`crate::Source`], whose states a job only builds if it needs them.
+pub trait Subject: Sync {
+    /// Its variables and commands. A listed chain only has the constants of its properties.
+    #[doc(hidden)]
+    fn model(&self) -> Result<Model>;
+
+    /// Its states and transitions. What was assumed in making them is noted in `context`.
+    #[doc(hidden)]
+    fn space(&self, context: &Context) -> Result<Arc<Space>>;
+
+    /// Whether its transitions come from commands, and are not listed.
+    #[doc(hidden)]
+    fn has_commands(&self) -> bool;
+}
+
+impl Subject for Chain {
+    fn model(&self) -> Result<Model> {
+        Ok(self.model.clone())
+    }
+
+    fn space(&self, context: &Context) -> Result<Arc<Space>> {
+        Monitor::of(context).note_all(self.warnings());
+        Ok(self.clone().into())
+    }
+
+    fn has_commands(&self) -> bool {
+        matches!(*self.names, Names::Valuations(..))
+    }
+}
+
+impl dyn Subject + '_ {
+    /// What direct trials step by, unless there are commands.
+    pub(super) fn rows(&self, context: &Context) -> Result<Option<Arc<Space>>> {
+        (!self.has_commands()).then(|| self.space(context)).transpose()
+    }
+
+    /// The space for a walk through a table. If building it is slow or refused, the user hears
+    /// that trials need none.
+    pub(super) fn space_for_trials(&self, context: &Context) -> Result<Arc<Space>> {
+        let advice = format!("{} runs trials without building the states", field("direct").on());
+        let warning = format!("this model is large; {advice}");
+        let (outer, start, warned) = (context.clone(), Instant::now(), Once::new());
+        let watched =
+            context.clone().with_progress(move |Progress { done, total, unit, .. }| {
+                Monitor::of(&outer).report(done, total, unit);
+                if start.elapsed() > SLOW_BUILD && done > MANY_STATES {
+                    warned.call_once(|| Monitor::of(&outer).warn(&warning));
+                }
+            });
+        self.space(&watched).map_err(|error| {
+            if !error.is_limit() || error.help().is_none() {
+                return error;
+            }
+            error.with_help(format!("{advice}, and {} sets the limit", field("max_memory")))
+        })
+    }
+}

@@ -1,0 +1,211 @@
+//! Properties as trees: formulas about states and about paths, which may hold each other.
+//!
+//! Whatever the variables and the labels decide by themselves is one atom, which is then evaluated
+//! as a model's expressions are.
+
+use indexmap::IndexMap;
+use statemill_runtime::{Error, Result};
+
+use crate::model::syntax::{Definitions, Expr, Operation, Place, Shape};
+
+/// All that a file of properties holds.
+#[derive(Clone, Debug, Default)]
+pub struct Properties {
+    pub list: Vec<Property>,
+    /// The places in `list` of those that have a name.
+    pub named: IndexMap<String, usize>,
+    pub formulas: IndexMap<String, Formula>,
+    pub labels: IndexMap<String, Formula>,
+    /// The constants, and those of the formulas and labels that are atoms.
+    pub definitions: Definitions,
+    /// Whether any has a bound on steps or time.
+    pub has_bounds: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub name: Option<String>,
+    pub text: String,
+    pub formula: Formula,
+}
+
+/// A truth value or a number for each state.
+#[derive(Clone, Debug)]
+pub enum Formula {
+    Atom(Expr),
+    /// A function or some signs, with an operator among their operands.
+    Apply(Place, Operation, Vec<Formula>),
+    Operator(Box<Operator>),
+    Filter(Box<Filter>),
+}
+
+impl Formula {
+    pub fn place(&self) -> &Place {
+        match self {
+            Self::Atom(Expr { place, .. }) | Self::Apply(place, ..) => place,
+            Self::Operator(operator) => &operator.place,
+            Self::Filter(filter) => &filter.place,
+        }
+    }
+
+    /// The result of `operation`, which is an atom if all the `operands` are.
+    pub fn apply(place: Place, operation: Operation, operands: Vec<Self>) -> Self {
+        if !operands.iter().all(|operand| matches!(operand, Self::Atom(_))) {
+            return Self::Apply(place, operation, operands);
+        }
+        let atoms = operands.into_iter().filter_map(|operand| match operand {
+            Self::Atom(expr) => Some(expr),
+            _ => None,
+        });
+        Self::Atom(Expr { place, shape: Shape::Apply(operation, atoms.collect()) })
+    }
+
+    pub fn atom(&self) -> Result<&Expr> {
+        match self {
+            Self::Atom(expr) => Ok(expr),
+            _ => Err(self.place().error("an operator cannot stand here")),
+        }
+    }
+
+    /// What it measures, if it is an operator with `=?`.
+    pub fn measure(&self) -> Option<&Measure> {
+        match self {
+            Self::Operator(operator) if operator.bound.is_none() => Some(&operator.measure),
+            _ => None,
+        }
+    }
+}
+
+/// `P`, `R`, `T`, `S`, `E` or `A`.
+#[derive(Clone, Debug)]
+pub struct Operator {
+    pub place: Place,
+    pub measure: Measure,
+    /// A comparison and its right side, or none for `=?`.
+    pub bound: Option<(&'static str, Formula)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Measure {
+    Probability(Path),
+    /// The probability of the first, given the second.
+    Conditional(Path, Path),
+    /// Whether some path is like this, however unlikely; or that none is.
+    Exists {
+        path: Path,
+        is_negated: bool,
+    },
+    LongRun(Formula),
+    Reward(Rewards, Horizon),
+}
+
+impl Measure {
+    /// Whether it is about the first visit to some states, from the start on.
+    pub fn is_reachability(&self) -> bool {
+        match self {
+            Self::Probability(Path::Until(until)) => {
+                !until.is_negated && until.window.first.is_none()
+            }
+            _ => matches!(self, Self::Reward(_, Horizon::Until(_))),
+        }
+    }
+}
+
+/// A truth value for each path.
+#[derive(Clone, Debug)]
+pub enum Path {
+    /// It holds in the path's first state.
+    State(Formula),
+    /// Signs such as `&`, with a temporal operator among their operands.
+    #[expect(
+        dead_code,
+        reason = "the tree holds all of LTL, though the checker takes one operator"
+    )]
+    Apply(Operation, Vec<Path>),
+    Next(Box<Path>),
+    Until(Box<Until>),
+}
+
+impl Path {
+    /// The result of `operation`, which is about a state if all the `operands` are.
+    pub fn apply(place: Place, operation: Operation, mut operands: Vec<Self>) -> Self {
+        if matches!(operation, Operation::Call("!")) {
+            return operands.remove(0).negated();
+        }
+        if operands.iter().any(|operand| operand.state().is_err()) {
+            return Self::Apply(operation, operands);
+        }
+        let formulas = operands.into_iter().filter_map(|operand| match operand {
+            Self::State(formula) => Some(formula),
+            _ => None,
+        });
+        Self::State(Formula::apply(place, operation, formulas.collect()))
+    }
+
+    pub fn negated(self) -> Self {
+        let not = Operation::Call("!");
+        match self {
+            Self::State(formula) => {
+                Self::State(Formula::apply(formula.place().clone(), not, vec![formula]))
+            }
+            Self::Apply(..) => Self::Apply(not, vec![self]),
+            Self::Next(path) => Self::Next(Box::new(path.negated())),
+            Self::Until(until) => {
+                Self::Until(Box::new(Until { is_negated: !until.is_negated, ..*until }))
+            }
+        }
+    }
+
+    /// The formula about a state that the operand of a temporal operator must be.
+    pub fn state(&self) -> Result<&Formula> {
+        match self {
+            Self::State(formula) => Ok(formula),
+            _ => Err(Error::input(
+                "LTL is not supported: a path is one of F, G, X, U, W and R, or its negation",
+            )),
+        }
+    }
+}
+
+/// `hold U goal`, or that it fails. `F`, `G`, `W` and `R` are written with it.
+#[derive(Clone, Debug)]
+pub struct Until {
+    pub hold: Path,
+    pub goal: Path,
+    pub window: Window,
+    pub is_negated: bool,
+}
+
+/// The first and last moment that count, each with what a number of steps needs added to it.
+#[derive(Clone, Debug, Default)]
+pub struct Window {
+    pub first: Option<(Expr, i64)>,
+    pub last: Option<(Expr, i64)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Rewards {
+    /// One for each step, or for each unit of time.
+    Time,
+    Named(String),
+    /// From 1.
+    Numbered(Expr),
+    First,
+}
+
+#[derive(Clone, Debug)]
+pub enum Horizon {
+    Until(Formula),
+    Within(Expr),
+    At(Expr),
+    ForEver,
+    LongRun,
+}
+
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub place: Place,
+    pub operation: &'static str,
+    pub property: Formula,
+    pub states: Option<Formula>,
+}
