@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
@@ -37,12 +38,13 @@ impl<'py> FromPyObject<'_, 'py> for Call<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let settings: Settings = from_keywords(&object.getattr("settings")?)?;
+        let settings: Settings = from_keywords(&object.getattr(intern!(object.py(), "settings"))?)?;
         if settings.has_no_threads() {
             return Err(PyValueError::new_err("threads must be at least 1"));
         }
         let mut share = Share::default();
-        share.checkpoint = object.getattr("checkpoint")?.extract::<Option<PathBuf>>()?;
+        share.checkpoint =
+            object.getattr(intern!(object.py(), "checkpoint"))?.extract::<Option<PathBuf>>()?;
         Ok(Self { object: object.to_owned(), settings, share })
     }
 }
@@ -69,7 +71,6 @@ impl<'py> Call<'py> {
         &self,
         job: impl FnOnce(&Work) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        logging::follow_level(self.py())?;
         let cancel = Arc::new(AtomicBool::new(false));
         let mailbox = Mailbox::default();
         let work = self.work(&cancel, &mailbox)?;
@@ -110,9 +111,26 @@ impl<'py> Call<'py> {
             return Err(raised);
         }
         let outcome = self.py().detach(|| thread.join());
-        let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        mailbox.open().progress = None;
-        self.deliver(&mailbox)?;
+        self.finish(&mailbox, outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+
+    /// As [`Self::run`]. A job that `is_brief` runs on this thread and hears no signal, since
+    /// starting another would take longer than the job.
+    pub fn run_here_if<T: Send + 'static>(
+        &self,
+        is_brief: bool,
+        job: impl FnOnce(&Work) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        if !is_brief || self.share.checkpoint.is_some() {
+            return self.run(job);
+        }
+        let mailbox = Mailbox::default();
+        let work = self.work(&Arc::default(), &mailbox)?;
+        self.finish(&mailbox, self.py().detach(|| job(&work)))
+    }
+
+    fn finish<T>(&self, mailbox: &Mailbox, outcome: Result<T>) -> PyResult<T> {
+        self.warn(mailbox)?;
         outcome.map_err(|error| {
             if error.kind() == ErrorKind::System {
                 self.settings.close_context();
@@ -122,13 +140,14 @@ impl<'py> Call<'py> {
     }
 
     fn work(&self, cancel: &Arc<AtomicBool>, mailbox: &Mailbox) -> PyResult<Work> {
+        logging::follow_level(self.py())?;
         let [for_progress, for_warnings] = [mailbox; 2].map(Mailbox::clone);
         let context = (self.settings.context())
             .keeping_notes()
             .with_cancel_flag(cancel.clone())
             .with_progress(move |progress| for_progress.open().progress = Some(progress))
             .with_warnings(move |warning| for_warnings.open().warnings.push(warning));
-        let cluster = self.object.getattr("cluster")?;
+        let cluster = self.object.getattr(intern!(self.py(), "cluster"))?;
         Ok(Work {
             context,
             files: Files::default(),
@@ -138,11 +157,16 @@ impl<'py> Call<'py> {
         })
     }
 
-    fn deliver(&self, mailbox: &Mailbox) -> PyResult<()> {
+    fn warn(&self, mailbox: &Mailbox) -> PyResult<()> {
         let warnings = std::mem::take(&mut mailbox.open().warnings);
         for warning in warnings {
             self.object.call_method1("warn", (printable(&warning.spelled(Spelling::Keywords)),))?;
         }
+        Ok(())
+    }
+
+    fn deliver(&self, mailbox: &Mailbox) -> PyResult<()> {
+        self.warn(mailbox)?;
         let progress = mailbox.open().progress.take();
         let progress = progress.map(|progress| (progress.done, progress.total, progress.unit));
         self.object.call_method1("watch", (progress,)).map(drop)

@@ -8,15 +8,18 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use statemill::exhibits::life::PopulationFiles;
 use statemill::exhibits::soups::CensusFiles;
-use statemill::life::{self, Census, Ending, Evolution, Identify, Recording, Search, Universe};
+use statemill::life::{
+    self, Census, Ending, Evolution, Film, Identify, Recording, Search, Universe,
+};
 use statemill::{Context, Device, Error, ErrorKind, Job, Result};
+use statemill_runtime::files::Files;
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
 use crate::errors::exception;
 use crate::pattern::{Given, Pattern, Source, states};
 use crate::values::Json;
-use crate::work::{Order, Work};
+use crate::work::Order;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Cells>()?;
@@ -45,16 +48,23 @@ impl Cells {
 
 #[pymethods]
 impl Cells {
+    /// The cells that `__reduce__` packed.
     #[new]
-    fn new(py: Python, pattern: &Pattern) -> PyResult<Self> {
+    fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
+        Self::of(py, &Pattern::unpack(py, packed)?)
+    }
+
+    #[staticmethod]
+    fn of(py: Python, pattern: &Pattern) -> PyResult<Self> {
         // They are only looked at, which needs no threads and no second grid.
         let context = Context::new().with_device(Device::Reference);
         let universe = || Universe::new(&context, &Evolution::new(pattern.0.clone(), 0));
         py.detach(universe).map(|universe| Self(universe.into())).map_err(exception)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Pattern,))> {
-        Ok((py.get_type::<Self>(), (self.pattern(py)?,)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        let packed = self.with_universe(py, |universe| universe.pattern()?.to_packed())?;
+        Ok((py.get_type::<Self>(), (packed,)))
     }
 
     fn pattern(&self, py: Python) -> PyResult<Pattern> {
@@ -70,7 +80,7 @@ impl Cells {
     }
 
     fn png(&self, py: Python, size: [u16; 2]) -> PyResult<Vec<u8>> {
-        let film = life::Film::default().with_picture_size(size);
+        let film = Film::default().with_picture_size(size);
         let mut png = Vec::new();
         self.with_universe(py, |universe| film.still(universe)?.write_png(&mut png)).map(|()| png)
     }
@@ -92,12 +102,19 @@ impl Start {
         if rule.is_some() {
             keywords.del_item("rule")?;
         }
-        Ok(Self { job: call.job(keywords)?, source: Some(pattern.into_source()?), rule })
+        let source = pattern.into_source()?;
+        let is_brief = source.is_brief(rule.as_deref());
+        let start = Self { job: call.job(keywords)?, source: Some(source), rule };
+        if !is_brief {
+            return Ok(start);
+        }
+        let job = start.into_job(&Files::default()).map_err(exception)?;
+        Ok(Self { job, source: None, rule: None })
     }
 
-    fn into_job(self, work: &Work) -> Result<Evolution> {
+    fn into_job(self, files: &Files) -> Result<Evolution> {
         let Self { mut job, source: Some(source), rule } = self else { return Ok(self.job) };
-        let (pattern, rule) = source.read(&work.files, rule.as_deref())?;
+        let (pattern, rule) = source.read(files, rule.as_deref())?;
         job.rule = rule.or(job.rule);
         Ok(job.with_pattern(pattern))
     }
@@ -106,7 +123,7 @@ impl Start {
 #[pyfunction]
 fn pattern(call: Call, given: Given, rule: Option<String>) -> PyResult<Pattern> {
     let source = given.into_source()?;
-    call.run(move |work| {
+    call.run_here_if(source.is_brief(rule.as_deref()), move |work| {
         let (pattern, rule) = source.read(&work.files, rule.as_deref())?;
         Monitor::of(&work.context).note_all(pattern.warnings());
         let pattern = rule.into_iter().fold(pattern, life::Pattern::with_rule);
@@ -136,14 +153,15 @@ fn run(
     let start = Start::new(&call, keywords, pattern)?;
     let is_counted = !saving.history.is_empty() || !saving.population.is_empty();
     let history = is_counted.then(|| call.job(&saving.history)).transpose()?;
-    let film = call.job(&saving.film)?;
+    let film = if saving.film.is_empty() { Film::default() } else { call.job(&saving.film)? };
     let Saving { output, population, .. } = saving;
-    call.run(move |work| {
+    let is_brief = output.is_empty() && population.is_empty() && start.job.is_brief();
+    call.run_here_if(is_brief && start.source.is_none(), move |work| {
         let checkpoint = work.share.checkpoint.as_deref();
         let recording = Recording::new(&work.files, &output, checkpoint, history, film)?;
         let populations = PopulationFiles::new(&work.files, &population)?;
         let mut end = None;
-        recording.run(&work.context, &start.into_job(work)?, drop, |ending| {
+        recording.run(&work.context, &start.into_job(&work.files)?, drop, |ending| {
             let Ending { report, universe, outcome } = ending;
             populations.save_after(outcome, &report.answer)?;
             let counts = is_counted.then(|| Json::of(&report.answer.counts)).transpose()?;
@@ -163,7 +181,7 @@ fn identify(
 ) -> PyResult<Json> {
     let start = Start::new(&call, keywords, pattern)?;
     let search: Identify = call.job(search)?;
-    call.run(move |work| Json::of(&search.run(&work.context, &start.into_job(work)?)?))
+    call.run(move |work| Json::of(&search.run(&work.context, &start.into_job(&work.files)?)?))
 }
 
 #[pyfunction]
@@ -178,7 +196,7 @@ fn census(
     let job: Census = call.job(own)?;
     call.run(move |work| {
         let files = CensusFiles::new(&work.files, &output)?;
-        let report = job.run(&work.context, &start.into_job(work)?)?;
+        let report = job.run(&work.context, &start.into_job(&work.files)?)?;
         files.save(&report.answer)?;
         Json::of(&report)
     })

@@ -1,6 +1,7 @@
 //! The engines' log, in Python's logger `statemill`.
 
 use log::{LevelFilter, Log, Metadata, Record};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use statemill::Message;
@@ -19,7 +20,7 @@ fn logger(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
 
 /// Takes the logger's level, so that jobs only wait for Python while someone listens.
 pub fn follow_level(py: Python) -> PyResult<()> {
-    let is_heard = logger(py)?.call_method1("isEnabledFor", (INFO,))?.is_truthy()?;
+    let is_heard = logger(py)?.call_method1(intern!(py, "isEnabledFor"), (INFO,))?.is_truthy()?;
     if is_heard {
         // It fails from the second time on.
         log::set_logger(&Forwarder).ok();

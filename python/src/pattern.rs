@@ -12,6 +12,8 @@ use statemill_runtime::files::Files;
 use crate::errors::exception;
 use crate::values::Json;
 
+const BRIEF_BYTES: usize = 4096;
+
 /// What `_life_patterns.given` makes of a pattern.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -50,6 +52,18 @@ impl Given<'_> {
 }
 
 impl Source {
+    /// Whether reading it for `rule` is sure to be quick: it is short, and has no rule file.
+    pub fn is_brief(&self, rule: Option<&str>) -> bool {
+        let is_short = |text: &str| text.len() < BRIEF_BYTES && !text.contains('@');
+        let is_notation = |rule: &str| is_short(rule) && !rule.contains('.');
+        rule.is_none_or(is_notation)
+            && match self {
+                Self::Cells(_) => true,
+                Self::File(_) => false,
+                Self::Text(text) | Self::Apgcode(text) => is_short(text),
+            }
+    }
+
     /// The pattern, and the `rule` for it, whose file may be in it or beside it.
     pub fn read(
         self,
@@ -81,7 +95,7 @@ fn detached<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyR
 impl Pattern {
     /// The pattern that `__reduce__` packed.
     #[new]
-    fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
+    pub fn unpack(py: Python, packed: &[u8]) -> PyResult<Self> {
         detached(py, || life::Pattern::from_packed(packed)).map(Self)
     }
 

@@ -25,6 +25,7 @@ Progress: TypeAlias = tuple[int, int | None, str]
 _QUIET_SECONDS = 1.0
 """A job that ends sooner shows no progress."""
 _REDRAW_SECONDS = 0.25
+_PLAIN = {bool, int, float, str}
 _NAMING_STATES = ("from_", "target")
 """An empty list of these is a slip, and must not mean the default."""
 
@@ -48,9 +49,10 @@ class Call:
         checkpoint: File | None = None,
         cluster: "Cluster | None" = None,
     ) -> None:
-        self.settings = fields(**settings or {})
-        for name in (settings or {}).keys() - Settings.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {name!r}")
+        self.settings = fields(**settings) if settings else {}
+        for name in settings or ():
+            if name not in Settings.__annotations__:
+                raise TypeError(f"unexpected keyword argument {name!r}")
         self._is_quiet = self.settings.pop("quiet", False)
         self.checkpoint = checkpoint
         self.cluster = cluster
@@ -100,11 +102,13 @@ def warn(message: str) -> None:
 
 def fields(**keywords: Any) -> dict[str, Any]:
     """The fields of a job, as plain values. `None` leaves one at its default."""
-    given = {name: _plain(value) for name, value in keywords.items() if value is not None}
-    for name in _NAMING_STATES:
-        if given.get(name) == []:
-            raise ValueError(f"{name} must name a state")
-    return {name.rstrip("_"): value for name, value in given.items()}
+    given = {}
+    for name, value in keywords.items():
+        if value is not None:
+            given[name.rstrip("_")] = plain = value if type(value) in _PLAIN else _plain(value)
+            if name in _NAMING_STATES and plain == []:
+                raise ValueError(f"{name} must name a state")
+    return given
 
 
 def _plain(value: Any) -> Any:

@@ -147,7 +147,7 @@ class Pattern:
         return f"<Pattern {''.join(cells.split())}! at {corner} in {self.rule}>"
 
     def _repr_png_(self) -> bytes:
-        return native.Cells(self._native).png(NOTEBOOK_PIXELS)
+        return native.Cells.of(self._native).png(NOTEBOOK_PIXELS)
 
 
 PatternLike: TypeAlias = Pattern | _HasPattern | File | ArrayLike

@@ -22,6 +22,7 @@ mod cells;
 mod circuit;
 mod evolution;
 mod pattern;
+mod recent;
 mod rule;
 mod topology;
 mod tuning;

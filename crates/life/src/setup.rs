@@ -1,13 +1,17 @@
 //! All of a job that stays fixed while it runs, with its flags and its file reconciled.
 
+use std::sync::Arc;
+
 use statemill_runtime::memory::Limit;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Result};
 
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Gateless};
 use crate::evolution::{Edges, Evolution};
+use crate::recent::Recent;
 use crate::rule::Rule;
+use crate::rule::dynamics::Dynamics;
 use crate::topology::{Surface, Topology};
 
 pub struct Setup {
@@ -15,7 +19,7 @@ pub struct Setup {
     /// It names the topology.
     pub rule: Rule,
     pub topology: Topology,
-    pub circuit: Circuit,
+    pub circuit: Arc<Circuit>,
     /// What the cells may take.
     pub memory: Limit,
 }
@@ -37,7 +41,7 @@ impl Setup {
         let (rule, topology) = rule_and_grid(job)?;
         Ok(Self {
             context: context.clone(),
-            circuit: Circuit::new(&rule.dynamics),
+            circuit: circuit(&rule.dynamics)?,
             rule,
             topology,
             memory: Limit::new(job.max_memory.or(topology.is_finite().then_some(u64::MAX))),
@@ -47,6 +51,21 @@ impl Setup {
     pub fn monitor(&self) -> Monitor<'_> {
         Monitor::of(&self.context)
     }
+}
+
+fn circuit(dynamics: &Arc<Dynamics>) -> Result<Arc<Circuit>> {
+    static RECENT: Recent<Arc<Dynamics>, Arc<Circuit>> = Recent::new();
+    let compile = || {
+        let circuit = Circuit::new(dynamics);
+        match circuit.gateless {
+            None => log::info!("the rule is a circuit of {} gates", circuit.gates()),
+            Some(Gateless::Lookup(_)) => log::info!("the rule is looked up: gates would be slower"),
+            Some(Gateless::Sums(_)) => log::info!("the rule is summed: gates would be slower"),
+        }
+        Ok(Arc::new(circuit))
+    };
+    // A table may take much memory, which should go with its rule.
+    if dynamics.diagram.is_some() { compile() } else { RECENT.get(dynamics.clone(), compile) }
 }
 
 /// What `job` runs under and on. The rule names the grid too.

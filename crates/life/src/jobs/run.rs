@@ -23,6 +23,24 @@ impl Job for Evolution {
     }
 }
 
+impl Evolution {
+    /// Whether it is sure to end within moments, even if every cell in reach were stepped plainly.
+    #[doc(hidden)]
+    pub fn is_brief(&self) -> bool {
+        const MOST_READS: f64 = 3e7;
+        let (Some(pattern), Ok((rule, grid))) = (self.pattern(), rule_and_grid(self)) else {
+            return false;
+        };
+        let [reach, generations] =
+            [2.0 * rule.dynamics.range() as f64, self.generations as f64 + 1.0];
+        let own = pattern.bounding_box().unwrap_or_default().size();
+        let side =
+            |axis: usize| (own[axis] as f64 + reach * generations).max(grid.size[axis] as f64);
+        let reads = side(0) * side(1) * generations * (reach + 1.0).powi(2);
+        reads < MOST_READS && rule.dynamics.diagram.is_none()
+    }
+}
+
 /// A job as serde sees it. Its pattern is the text of a file.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

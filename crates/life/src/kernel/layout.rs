@@ -29,7 +29,7 @@ impl Rows {
 }
 
 /// Where the cells of one generation lie in a workspace.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Layout {
     pub rows: Rows,
     /// The rows that generated code steps at once.

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
@@ -20,11 +21,12 @@ pub use self::layout::Rows;
 use self::lookup::LookupStep;
 use self::machine::Code;
 use crate::circuit::program::{ALIGNMENT, Program};
-use crate::circuit::{Circuit, Gateless};
+use crate::circuit::{Circuit, Gateless, Node, Wire};
+use crate::recent::Recent;
 use crate::tuning::{BLOCK_GATES, BLOCK_ROWS, MAX_GENERATED_GATES, MAX_GENERATED_RANGE};
 
 enum Method {
-    Generated(Code),
+    Generated(Arc<Code>),
     Interpreted(Interpreter),
     LookedUp(LookupStep),
 }
@@ -35,6 +37,13 @@ pub fn is_generated(cpu: &Cpu, circuit: &Circuit) -> bool {
         && circuit.gates() <= MAX_GENERATED_GATES
         && circuit.range <= MAX_GENERATED_RANGE
         && machine::can_run(cpu.instruction_set())
+}
+
+fn code(set: InstructionSet, circuit: &Circuit, layout: Layout) -> Result<Arc<Code>> {
+    type Key = (InstructionSet, Layout, Vec<Node>, Vec<Wire>);
+    static RECENT: Recent<Key, Arc<Code>> = Recent::new();
+    let key = (set, layout, circuit.nodes.clone(), circuit.outputs.clone());
+    RECENT.get(key, || Code::new(set, circuit, layout).map(Arc::new))
 }
 
 /// The rows that [`Workspace::step`] takes at once from wide planes, if it is generated.
@@ -63,7 +72,7 @@ impl Kernel {
         let method = if is_generated(cpu, circuit) {
             let reach = (circuit.range as usize * rows.bits()).div_ceil(64);
             layout.padding = reach.next_multiple_of(ALIGNMENT) + 2 * ALIGNMENT;
-            Method::Generated(Code::new(cpu.instruction_set(), circuit, layout)?)
+            Method::Generated(code(cpu.instruction_set(), circuit, layout)?)
         } else if let Some(Gateless::Lookup(lookup)) = &circuit.gateless {
             layout.padding = LookupStep::padding(rows);
             Method::LookedUp(LookupStep::new(cpu.clone(), lookup.clone(), layout))

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use self::dynamics::{Dynamics, Orientation, Parsed};
 use self::file::RuleFile;
+use crate::recent::Recent;
 use crate::topology::Topology;
 
 /// Far longer than any rule in use, and short enough that no list of totals makes a huge circuit.
@@ -53,8 +54,14 @@ impl Rule {
     /// The rule that `text` spells out without the help of any file, and without a grid.
     pub(crate) fn of_notation(text: &str) -> Option<Self> {
         let (body, _) = text.split_once(':').unwrap_or((text, ""));
-        let (name, dynamics) = parse_notation(body).ok()?;
-        Some(Self { name, dynamics: Arc::new(dynamics), topology: None, file: None })
+        static RECENT: Recent<String, Rule> = Recent::new();
+        let rule = |(name, dynamics)| Self {
+            name,
+            dynamics: Arc::new(dynamics),
+            topology: None,
+            file: None,
+        };
+        RECENT.get(body.into(), || parse_notation(body).map(rule)).ok()
     }
 
     /// The same, or the rule with this common name.
@@ -109,8 +116,7 @@ impl Rule {
 /// Conway's Life.
 impl Default for Rule {
     fn default() -> Self {
-        let dynamics = Arc::new(Dynamics::conway());
-        Self { name: "B3/S23".into(), dynamics, topology: None, file: None }
+        Self::of_notation("B3/S23").expect("it is a notation")
     }
 }
 
