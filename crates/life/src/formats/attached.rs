@@ -73,7 +73,10 @@ pub fn settle(header: &mut Header) {
         && let own = own.clone().unwrap_or_default()
         && Rule::of_name(&rival).is_some_and(|rival| rival.dynamics != own.dynamics)
     {
-        let why = format!("this line names the rule {}, but the file's is `{own}`", quote(&rival));
+        let why = format!(
+            "this line names the rule {}, but the pattern would run under `{own}`",
+            quote(&rival)
+        );
         header.rule = Err(Error::input(why)
             .at(format_args!("{}:{line}", header.name))
             .with_help(format!("say which with {}", field("rule"))));

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 use statemill_runtime::gpu::Gpu;
+use statemill_runtime::monitor::Monitor;
 
 use super::Verdict;
 use super::session::Session;
@@ -57,22 +58,23 @@ impl Bench {
             Engine::Sync,
             Engine::Sweep,
         ];
+        let monitor = Monitor::of(&session.context);
         let on = |device| session.context.clone().with_device(device);
         let mut contexts = vec![on(Device::Reference), on(Device::Cpu)];
         let device = session.settings.device;
         let gpu = on(if device.is_gpu() { device } else { Device::Gpu(0) });
         match device {
             _ if device.is_gpu() => contexts.push(Gpu::of(&gpu).map(|_| gpu)?),
-            Device::Auto => Gpu::of(&gpu)
-                .map_or_else(|error| session.warn(&[error.to_string()]), |_| contexts.push(gpu)),
+            Device::Auto => {
+                Gpu::of(&gpu).map_or_else(|error| monitor.warn(error), |_| contexts.push(gpu))
+            }
             _ => {}
         }
         let mut verdict = Verdict::Passed;
         for engine in self.engine.map_or(all.into(), |engine| vec![engine]) {
             let skips_reference = matches!(engine, Engine::Life { size, generations } if size[0] as f64 * size[1] as f64 * (generations as f64 + 1.0) > MAX_REFERENCE_UPDATES);
             if skips_reference {
-                session
-                    .warn(&["this is too much work for the reference, which is left out".into()]);
+                monitor.warn("this is too much work for the reference, which is left out");
             }
             let results: Vec<_> = contexts[skips_reference.into()..]
                 .iter()

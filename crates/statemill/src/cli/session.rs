@@ -12,7 +12,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use statemill_runtime::files::Files;
 use statemill_runtime::message::Spelling;
-use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::printable;
 
 use super::words::{Facts, count, describe_run};
@@ -109,10 +108,6 @@ impl Session {
     /// What messages call the input at `path`, and its contents. `-` is standard input.
     pub fn open(&self, path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
         self.files.open(path)
-    }
-
-    pub fn warn(&self, warnings: &[String]) {
-        warnings.iter().for_each(|warning| Monitor::of(&self.context).warn(warning));
     }
 
     /// Prints an answer and its run.

@@ -22,7 +22,8 @@ pub fn run(session: &Session) -> Result<()> {
     let report = race.run(context, &markov::Chain::nokotan())?;
     show(
         session,
-        "How many tries until a random singer gets through the song?",
+        "`nokotan` is a built-in Markov chain: the twelve syllables of a theme song, in which a\n\
+         singer may slip back to the first. How many tries does it take to get through?",
         "markov race nokotan --seed 1",
         &report,
     )?;

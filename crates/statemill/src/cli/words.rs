@@ -5,6 +5,9 @@ use std::fmt::{self, Display};
 use crate::Run;
 pub use crate::exhibits::numbers::{count, counted, rounded};
 
+/// The rate of a shorter job would mostly measure its start.
+const SHORTEST_RATED_SECONDS: f64 = 0.01;
+
 /// A short report: a label and a value on each line.
 #[derive(Default)]
 pub struct Facts {
@@ -47,7 +50,8 @@ pub fn duration(seconds: f64) -> String {
 pub fn describe_run(run: &Run, work: &str) -> String {
     let Run { hardware, seconds, rate, method, .. } = run;
     let method = method.map(|method| format!(", {method}")).unwrap_or_default();
-    let has_rate = *rate > 0.0 && run.method != Some("hashlife");
+    let has_rate =
+        *rate > 0.0 && *seconds >= SHORTEST_RATED_SECONDS && run.method != Some("hashlife");
     let rate = if has_rate { format!(", {} {work}/s", rounded(*rate, 3)) } else { String::new() };
     format!("{} on {hardware}{method}{rate}", duration(*seconds))
 }
