@@ -1,14 +1,18 @@
 //! `statemill._native.sync`.
 
+use std::collections::BTreeMap;
+use std::io::Cursor;
 use std::path::PathBuf;
 
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
-use statemill::exhibits::sync::save_automata;
+use statemill::exhibits::chart;
+use statemill::exhibits::sync::{chart, drawn, population, save_automata};
 use statemill::sync::{
-    Automaton, Batch, Builder, Census, Generation, HomingSearch, Reader, Sample, Solved, WordCheck,
+    Automaton, Batch, Builder, Census, Drawing, Format, Generation, HomingSearch, Reader, Sample,
+    Solved, WordCheck,
 };
 use statemill::{Error, Job, Result};
 
@@ -25,6 +29,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(solve, module)?)?;
     module.add_function(wrap_pyfunction!(homing, module)?)?;
     module.add_function(wrap_pyfunction!(verify, module)?)?;
+    module.add_function(wrap_pyfunction!(plot, module)?)?;
     module.add_function(wrap_pyfunction!(generate, module)?)?;
     module.add_function(wrap_pyfunction!(sample, module)?)?;
     module.add_function(wrap_pyfunction!(sample_part, module)?)?;
@@ -38,37 +43,54 @@ type Tables<'py> = Bound<'py, PyArray3<u32>>;
 type State = (String, Option<String>);
 type Transition = (String, String, String, Option<String>);
 
-/// What `sync._source` makes of automata.
+/// What `_sync_inputs.source` makes of automata.
 #[derive(FromPyObject)]
 enum Given<'py> {
     /// By automaton, state and letter.
     Tables(PyReadonlyArray3<'py, u32>),
+    Text(Bound<'py, PyBytes>),
     Machine(Vec<State>, Vec<Transition>),
     File(PathBuf),
+    Several(Vec<Given<'py>>),
 }
 
 enum Source {
     Automata(Vec<Automaton>),
-    File(PathBuf),
+    Text(Vec<u8>, Drawing),
+    File(PathBuf, Drawing),
 }
 
 impl Given<'_> {
-    fn into_source(self) -> PyResult<Source> {
-        let automata = match self {
-            Self::File(path) => return Ok(Source::File(path)),
-            Self::Machine(states, transitions) => {
-                machine(&states, &transitions).map(|one| vec![one])
+    fn into_source(self, call: &Call, drawing: &Bound<PyDict>) -> PyResult<Source> {
+        let drawing = call.job(drawing)?;
+        Ok(match self {
+            Self::File(path) => Source::File(path, drawing),
+            Self::Text(text) => Source::Text(text.as_bytes().into(), drawing),
+            given => {
+                let mut automata = Vec::new();
+                given.add_to(&mut automata).map_err(exception)?;
+                Source::Automata(automata)
             }
-            Self::Tables(tables) => (tables.as_array().outer_iter().enumerate())
-                .map(|(index, table)| {
-                    let targets =
-                        table.iter().map(|&target| (target != UNDEFINED).then_some(target));
-                    Automaton::partial(table.ncols(), targets)
-                        .map_err(|error| error.at(format_args!("tables[{index}]")))
-                })
-                .collect(),
-        };
-        automata.map(Source::Automata).map_err(exception)
+        })
+    }
+
+    fn add_to(self, automata: &mut Vec<Automaton>) -> Result<()> {
+        match self {
+            Self::Machine(states, transitions) => automata.push(machine(&states, &transitions)?),
+            Self::Tables(tables) => {
+                for table in tables.as_array().outer_iter() {
+                    let targets = table.iter().map(|&to| (to != UNDEFINED).then_some(to));
+                    let automaton = Automaton::partial(table.ncols(), targets)
+                        .map_err(|error| error.at(format_args!("tables[{}]", automata.len())))?;
+                    automata.push(automaton);
+                }
+            }
+            Self::Several(list) => list.into_iter().try_for_each(|one| one.add_to(automata))?,
+            Self::Text(_) | Self::File(_) => {
+                return Err(Error::input("a list may hold tables and machines, but no files"));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -85,13 +107,14 @@ fn machine(states: &[State], transitions: &[Transition]) -> Result<Automaton> {
 
 impl Source {
     fn batches(self, work: &Work) -> Result<Box<dyn Iterator<Item = Result<Vec<Automaton>>>>> {
-        match self {
-            Self::Automata(automata) => Ok(Box::new(std::iter::once(Ok(automata)))),
-            Self::File(path) => {
-                let (name, source) = work.files.open(&path)?;
-                Ok(Box::new(Reader::new(&work.context, &name, source)?))
+        let ((name, source), drawing) = match self {
+            Self::Automata(automata) => return Ok(Box::new(std::iter::once(Ok(automata)))),
+            Self::File(path, drawing) => (work.files.open(&path)?, drawing),
+            Self::Text(text, drawing) => {
+                (("the text".into(), Box::new(Cursor::new(text)) as _), drawing)
             }
-        }
+        };
+        Ok(Box::new(Reader::new(&work.context, &name, source)?.with_drawing(drawing)))
     }
 
     fn only(self, work: &Work) -> Result<Automaton> {
@@ -140,13 +163,14 @@ fn solve<'py>(
     call: Call<'py>,
     keywords: Bound<PyDict>,
     automata: Given,
+    drawing: Bound<PyDict>,
     keeps_solutions: bool,
     output: Option<PathBuf>,
 ) -> PyResult<(Json, Bound<'py, PyDict>)> {
     let job: Batch = call.job(&keywords)?;
-    let source = automata.into_source()?;
+    let source = automata.into_source(&call, &drawing)?;
     let (summary, kept) = call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref(), &["txt", "dot", "gv"])?;
+        let output = work.files.optional_output(output.as_deref(), Format::EXTENSIONS)?;
         let mut batches = source.batches(work)?;
         let mut kept = Kept::default();
         let mut keep = |solved: Solved| if keeps_solutions { kept.add(solved) } else { Ok(()) };
@@ -160,16 +184,26 @@ fn solve<'py>(
 }
 
 #[pyfunction]
-fn homing(call: Call, keywords: Bound<PyDict>, machine: Given) -> PyResult<Json> {
+fn homing(
+    call: Call,
+    keywords: Bound<PyDict>,
+    machine: Given,
+    drawing: Bound<PyDict>,
+) -> PyResult<Json> {
     let job: HomingSearch = call.job(&keywords)?;
-    let source = machine.into_source()?;
+    let source = machine.into_source(&call, &drawing)?;
     call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
 }
 
 #[pyfunction]
-fn verify(call: Call, keywords: Bound<PyDict>, automaton: Given) -> PyResult<Json> {
+fn verify(
+    call: Call,
+    keywords: Bound<PyDict>,
+    automaton: Given,
+    drawing: Bound<PyDict>,
+) -> PyResult<Json> {
     let job: WordCheck = call.job(&keywords)?;
-    let source = automaton.into_source()?;
+    let source = automaton.into_source(&call, &drawing)?;
     call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
 }
 
@@ -201,13 +235,13 @@ fn sample(
     keywords: Bound<PyDict>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<Json> {
+) -> PyResult<(Json, String)> {
     let job: Sample = call.seeded_job(&keywords)?;
     call.run(move |work| {
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let report = work.split(&job, ())?;
         exhibits.save(&report.answer)?;
-        Json::of(&report)
+        Ok((Json::of(&report)?, drawn(&report.answer)))
     })
 }
 
@@ -223,10 +257,10 @@ fn census<'py>(
     output: Option<PathBuf>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<(Json, Tables<'py>, Option<Tables<'py>>)> {
+) -> PyResult<(Json, String, Tables<'py>, Option<Tables<'py>>)> {
     let job: Census = call.job(&keywords)?;
     let (json, census) = call.run(move |work| {
-        let output = work.files.optional_output(output.as_deref(), &["txt", "dot", "gv"])?;
+        let output = work.files.optional_output(output.as_deref(), Format::EXTENSIONS)?;
         output.iter().try_for_each(|_| job.require_listed())?;
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let report = work.split(&job, ())?;
@@ -234,10 +268,31 @@ fn census<'py>(
         Ok((Json::of(&report)?, report.answer))
     })?;
     let batch = |automata: &Vec<_>| tables(call.py(), automata, [job.states, job.letters]);
-    Ok((json, batch(&census.slowest)?, census.tail.as_ref().map(batch).transpose()?))
+    let tail = census.tail.as_ref().map(batch).transpose()?;
+    Ok((json, population(&census), batch(&census.slowest)?, tail))
 }
 
 #[pyfunction]
 fn census_part(call: Call, order: Order) -> PyResult<String> {
     call.run(move |work| work.part::<Census>(&order, ()))
+}
+
+/// The plot of a histogram as SVG. It is also saved, if there is a `path`.
+#[pyfunction]
+fn plot(
+    call: Call,
+    histogram: BTreeMap<usize, u128>,
+    title: String,
+    path: Option<PathBuf>,
+) -> PyResult<String> {
+    call.run(move |work| {
+        let chart = chart(&histogram, title);
+        if let Some(path) = path {
+            let (output, format) = work.files.output_by_name(&path, &chart::FORMATS, |_| false)?;
+            output.write(|target| chart.write(format, target))?;
+        }
+        let mut svg = Vec::new();
+        chart.write(chart::Format::Svg, &mut svg)?;
+        String::from_utf8(svg).map_err(Error::system)
+    })
 }

@@ -1,25 +1,38 @@
 """Synchronizing automata: which word sends every state to the same one?
 
-Automata are a file of tables, DOT or KISS, one table of shape (states, letters), a batch of shape
-(count, states, letters), or a deterministic machine of AALpy. In a table, `None` or a masked entry
-is a transition that is not defined.
+Automata are given in one of these forms:
+
+- a file of tables, DOT or KISS, or the text of one;
+- a table of targets of shape (states, letters), or a batch of shape (count, states, letters);
+- a DataFrame whose index names the states, and whose columns name the letters;
+- a deterministic machine of AALpy;
+- a list of tables, frames or machines, which may differ in size.
+
+In a table, `None` or a masked entry is a transition that is not defined.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Protocol, TypeAlias, Unpack, runtime_checkable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _cluster
-from ._call import Call, Count, File, Settings, fields, is_file, whole_numbers
+from . import _sync_inputs as _inputs
+from ._call import Call, Count, File, Settings, fields
 from ._cluster import Client
+from ._display import Plot, html_table
 from ._native import sync as _native
 from ._results import Record, Run
+from ._sync_inputs import Machine, Symbols
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = [
     "Census",
+    "Drawing",
     "Homing",
     "Sample",
     "Solution",
@@ -34,29 +47,39 @@ __all__ = [
 ]
 
 
-@runtime_checkable
-class Machine(Protocol):
-    """A DFA, a Mealy machine or a Moore machine of AALpy."""
-
-    states: Sequence[Any]
-    initial_state: Any
+Automata: TypeAlias = File | ArrayLike | Machine | Sequence[ArrayLike | Machine]
+Names: TypeAlias = Hashable | Iterable[Hashable]
+_MOST_SHOWN = 101
 
 
-Automata: TypeAlias = File | ArrayLike | Machine
-Names: TypeAlias = str | int | Iterable[str | int]
+class Drawing(Settings, total=False):
+    """The keywords of every job that reads automata. They settle what a DOT file leaves in doubt.
+
+    `labels` says whether "a | b" and "a-c" are sets of letters or single ones, and `lone_nodes`
+    what a node is that has no edge and is drawn unlike the states.
+    """
+
+    labels: Literal["sets", "literal"]
+    lone_nodes: Literal["states", "notes"]
 
 
 class Solution(Record):
-    """What was found for one automaton. Letters are numbers, or the names in a DOT file."""
+    """What was found for one automaton. It is true if it has a word.
+
+    The letters of a word are numbers for a table, and otherwise the machine's own inputs.
+    """
 
     states: int
     synchronizing: bool | None
     length: int | None
-    word: list[int | str] | None
+    word: list[Hashable] | None
     shortest: bool
     lower_bound: int | None
     unmergeable: tuple[str, str] | None
     stopped: str | None
+
+    def __bool__(self) -> bool:
+        return self.word is not None
 
 
 class Solutions(Record):
@@ -68,12 +91,14 @@ class Solutions(Record):
     unproven: int
     histogram: dict[int, int]
     mean_length: float | None
+    warnings: list[str]
     run: Run
     _lengths: NDArray[np.int64]
     _indices: NDArray[np.int64]
     _json: bytes
     """The solutions, one after another."""
     _ends: NDArray[np.int64]
+    _symbols: dict[int, Symbols]
 
     @property
     def lengths(self) -> NDArray[np.int64]:
@@ -88,10 +113,17 @@ class Solutions(Record):
     def __len__(self) -> int:
         return len(self._ends)
 
-    def __getitem__(self, place: int) -> Solution:
+    @overload
+    def __getitem__(self, place: int) -> Solution: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Solution]: ...
+    def __getitem__(self, place: int | slice) -> Solution | list[Solution]:
+        if isinstance(place, slice):
+            return [self[each] for each in range(len(self))[place]]
         place = range(len(self))[place]
-        start = self._ends[place - 1] if place else 0
-        return Solution._from_json(json.loads(self._json[start : self._ends[place]]))
+        answer = json.loads(self._json[self._ends[place - 1] if place else 0 : self._ends[place]])
+        symbols = self._symbols.get(int(self._indices[place]), {})
+        return Solution._from_json(answer, word=_in_symbols(answer["word"], symbols))
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[place] for place in range(len(self)))
@@ -99,8 +131,49 @@ class Solutions(Record):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Solutions) and super().__eq__(other) and self._json == other._json
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each solution that was kept, under the place of its automaton."""
+        import pandas as pd
 
-class Sample(Record):
+        rows = [solution._answer() for solution in self]
+        frame = pd.DataFrame(rows, index=self.indices, columns=[*Solution.__annotations__])
+        return frame.astype({"length": "Int64", "lower_bound": "Int64"})
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.total:,} automata, {self.non_synchronizing:,} without a reset word"
+        if not len(self):
+            return html_table(caption, _columns(self.histogram))
+        shown = self[:_MOST_SHOWN]
+        titles = ("states", "synchronizing", "length", "shortest", "word")
+        columns = {title: [getattr(one, title) for one in shown] for title in titles}
+        return html_table(caption, {"automaton": self.indices[: len(shown)], **columns})
+
+
+def _columns(histogram: dict[int, int]) -> dict[str, list[int]]:
+    return {"length": [*histogram], "automata": [*histogram.values()]}
+
+
+class _Lengths:
+    """What a sample and a census have in common."""
+
+    histogram: dict[int, int]
+    _title: str
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The number of automata for each length of the shortest reset word."""
+        import pandas as pd
+
+        return pd.DataFrame(_columns(self.histogram))
+
+    def plot(self, path: File | None = None) -> Plot:
+        """The histogram, as a notebook shows it. A `path` that ends in .svg or .png saves it."""
+        return Plot(_native.plot(Call(), self.histogram, self._title, path))
+
+    def _repr_html_(self) -> str:
+        return html_table(self._title, _columns(self.histogram))
+
+
+class Sample(_Lengths, Record):
     """The shortest reset lengths of random automata."""
 
     states: int
@@ -111,10 +184,12 @@ class Sample(Record):
     mean_length: float | None
     seed: int
     seed_version: int
+    warnings: list[str]
     run: Run
+    _title: str
 
 
-class Census(Record):
+class Census(_Lengths, Record):
     """The shortest reset lengths of all automata of one size, and a batch of the slowest."""
 
     states: int
@@ -131,30 +206,40 @@ class Census(Record):
     slowest: NDArray[np.uint32]
     tail: NDArray[np.uint32] | None
     """With `min_length`, a batch of all that counted, unless there are over a million."""
+    warnings: list[str]
     run: Run
+    _title: str
 
 
 class Homing(Record):
-    """A shortest input whose outputs tell which state a machine ends in."""
+    """An input whose outputs tell which state a machine ends in. It is true if it has a word."""
 
     states: int
     exists: bool | None
     length: int | None
-    word: list[int | str] | None
+    word: list[Hashable] | None
     shortest: bool
     lower_bound: int
     stopped: str | None
+    warnings: list[str]
     run: Run
+
+    def __bool__(self) -> bool:
+        return self.word is not None
 
 
 class Verification(Record):
-    """What a word does."""
+    """What a word does. It is true if the word resets the automaton."""
 
     synchronizes: bool
     length: int
     states: list[str]
     undefined_at: int | None
+    warnings: list[str]
     run: Run
+
+    def __bool__(self) -> bool:
+        return self.synchronizes
 
 
 def solve(
@@ -168,9 +253,20 @@ def solve(
     output: File | None = None,
     time_limit: float | None = None,
     max_memory: Count | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Drawing],
 ) -> Solutions:
-    """Finds a reset word for each automaton. With `summary`, none is kept but by `min_length`."""
+    """Finds a shortest reset word for each automaton.
+
+    `from_` lists the states to bring together, if not all. `method="greedy"` or `"beam"` gives a
+    short word in thousands of states. At `time_limit` seconds or `max_memory` bytes, a search
+    returns its best word with `shortest` false. `min_length` keeps only the automata whose word is
+    at least that long, and `output` saves those that are kept. Without `min_length`,
+    `summary=True` keeps only the histogram.
+
+    >>> from statemill import sync
+    >>> sync.solve([[1, 0], [2, 1], [0, 0]])[0].word
+    [1, 0, 0, 1]
+    """
     search = fields(
         from_=from_,
         method=method,
@@ -180,8 +276,10 @@ def solve(
     )
     job = fields(search=search, min_length=min_length)
     keeps_solutions = not summary or min_length is not None
-    answer, kept = _native.solve(Call(settings), job, _source(automata), keeps_solutions, output)
-    return Solutions._from_json(answer, **kept)
+    call, drawing = _call(settings)
+    source, symbols = _inputs.source(automata)
+    answer, kept = _native.solve(call, job, source, drawing, keeps_solutions, output)
+    return Solutions._from_json(answer, _symbols=symbols, **kept)
 
 
 def sample(
@@ -197,11 +295,21 @@ def sample(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Sample:
-    """Draws automata, here or on the Dask cluster of `client`."""
+    """Draws `count` automata of up to 64 states, and counts their shortest reset lengths.
+
+    Every target is drawn uniformly, and a `seed` gives the same automata on every device. `csv`
+    and `plot` save the histogram, and `checkpoint` saves the progress. With `client`, the work is
+    split into `shards` on a Dask cluster.
+
+    >>> from statemill import sync
+    >>> sync.sample(3, 1000, seed=1).histogram
+    {1: 210, 2: 452, 3: 69, 4: 32}
+    """
     cluster = _cluster.of(client, shards, _native.sample_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(states=states, letters=letters, count=count, seed=seed)
-    return Sample._from_json(_native.sample(call, job, csv, plot))
+    answer, title = _native.sample(call, job, csv, plot)
+    return Sample._from_json(answer, _title=title)
 
 
 def census(
@@ -221,7 +329,17 @@ def census(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Census:
-    """Solves all automata of one size, or the slow ones, here or on the cluster of `client`."""
+    """Counts the shortest reset lengths of all automata of one size.
+
+    `up_to` says which renamings make two automata one: "nothing", "states" or, by default,
+    "states-and-letters". `strongly_connected`, `basic` and `irreducible` narrow the census, and
+    `min_length` counts only the slow automata, which is much faster. `output` saves those, or else
+    the slowest. The other keywords are as in `sample`.
+
+    >>> from statemill import sync
+    >>> sync.census(6, min_length=23).histogram
+    {23: 2, 25: 2}
+    """
     cluster = _cluster.of(client, shards, _native.census_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(
@@ -233,8 +351,8 @@ def census(
         irreducible=irreducible,
         min_length=min_length,
     )
-    answer, slowest, tail = _native.census(call, job, output, csv, plot)
-    return Census._from_json(answer, slowest=slowest, tail=tail)
+    answer, title, slowest, tail = _native.census(call, job, output, csv, plot)
+    return Census._from_json(answer, slowest=slowest, tail=tail, _title=title)
 
 
 def homing(
@@ -243,11 +361,23 @@ def homing(
     from_: Names | None = None,
     time_limit: float | None = None,
     max_memory: Count | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Drawing],
 ) -> Homing:
-    """Finds a shortest homing sequence of one Mealy or Moore machine."""
+    """Finds a shortest input whose outputs tell which state a Mealy or Moore machine ends in.
+
+    `from_` lists the states that it may start in, if not all. At `time_limit` seconds or
+    `max_memory` bytes, the search returns a greedy word with `shortest` false.
+
+    >>> from statemill import sync
+    >>> lamp = 'digraph { off -> on [label="press/click"]; on -> off [label="press/clack"] }'
+    >>> sync.homing(lamp).word
+    ['press']
+    """
     job = fields(from_=from_, time_limit=time_limit, max_memory=max_memory)
-    return Homing._from_json(_native.homing(Call(settings), job, _source(automata)))
+    call, drawing = _call(settings)
+    source, symbols = _inputs.source(automata)
+    answer = _native.homing(call, job, source, drawing)
+    return Homing._from_json(answer, word=_in_symbols(answer["word"], symbols.get(0, {})))
 
 
 def verify(
@@ -255,11 +385,24 @@ def verify(
     word: Names,
     *,
     from_: Names | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Drawing],
 ) -> Verification:
-    """Applies a word to one automaton."""
+    """Applies a word to one automaton, from all its states or from those in `from_`.
+
+    The word is a list of letters, or a text such as "1001" or "coin push". The result is true if
+    the word is defined in all those states, and sends them to one.
+
+    >>> from statemill import sync
+    >>> check = sync.verify(sync.generate("cerny", 3), "100")
+    >>> bool(check), check.states
+    (False, ['0', '2'])
+    """
+    call, drawing = _call(settings)
+    source, symbols = _inputs.source(automata)
+    if symbols.get(0) and isinstance(word, Iterable) and not isinstance(word, str):
+        word = [str(letter) for letter in word]
     job = fields(word=word, from_=from_)
-    return Verification._from_json(_native.verify(Call(settings), job, _source(automata)))
+    return Verification._from_json(_native.verify(call, job, source, drawing))
 
 
 def generate(
@@ -270,45 +413,24 @@ def generate(
     count: Count | None = None,
     seed: int | None = None,
 ) -> NDArray[np.uint32]:
-    """A batch of "random" automata, or of the one of "cerny", "wielandt", "kari" or "roman"."""
+    """Makes a batch of automata, indexed by automaton, state and letter.
+
+    The `series` is "cerny", "wielandt", "kari" or "roman", each of which gives one automaton, or
+    "random", which gives `count` of them.
+
+    >>> from statemill import sync
+    >>> sync.generate("cerny", 3).tolist()
+    [[[1, 0], [2, 1], [0, 0]]]
+    """
     job = fields(series=series, states=states, letters=letters, count=count, seed=seed)
     return _native.generate(Call(), job)
 
 
-def _source(automata: Automata) -> object:
-    if is_file(automata):
-        return automata
-    return _machine(automata) if isinstance(automata, Machine) else _tables(automata)
+def _call(settings: Drawing) -> tuple[Call, dict[str, Any]]:
+    others: Any = dict(settings)
+    drawing = fields(labels=others.pop("labels", None), lone_nodes=others.pop("lone_nodes", None))
+    return Call(others), drawing
 
 
-def _tables(given: Any) -> NDArray[np.uint32]:
-    values = np.asarray(given)
-    is_gap = np.equal(values, np.array(None)) if values.dtype == object else np.ma.getmask(given)
-    has_gaps = np.any(is_gap)
-    tables = whole_numbers(
-        np.where(is_gap, 0, values) if has_gaps else values, np.uint32, "targets"
-    )
-    if tables.ndim not in (2, 3) or not tables.size:
-        raise ValueError(f"a table must have the shape (states, letters), not {tables.shape}")
-    if tables.max() == _native.UNDEFINED:
-        raise ValueError(f"target {tables.max()} is out of range")
-    if has_gaps:
-        tables[is_gap] = _native.UNDEFINED
-    return tables if tables.ndim == 3 else tables[None]
-
-
-def _machine(machine: Machine) -> tuple[list[Any], list[Any]]:
-    """Its states, each with its output, and its transitions."""
-    if len({str(state.state_id) for state in machine.states}) < len(machine.states):
-        raise ValueError("two states of the machine have one state_id")
-    states, transitions = [], []
-    for state in machine.states:
-        name = str(state.state_id)
-        states.append((name, repr(state.output) if hasattr(state, "output") else None))
-        outputs = getattr(state, "output_fun", None)
-        for letter, target in state.transitions.items():
-            if not hasattr(target, "state_id"):
-                raise ValueError(f"the machine is not deterministic: see {name!r} on {letter!r}")
-            output = None if outputs is None else repr(outputs.get(letter))
-            transitions.append((name, str(target.state_id), str(letter), output))
-    return states, transitions
+def _in_symbols(word: list[Any] | None, symbols: Symbols) -> list[Hashable] | None:
+    return word and [symbols.get(letter, letter) for letter in word]

@@ -16,7 +16,8 @@ pub enum Stop {
     TimeLimit,
     /// Its memory ran out.
     MaxMemory,
-    /// It was cancelled. Only a [`crate::Batch`] hands over such a solution.
+    /// It was cancelled. A [`crate::Batch`] and [`crate::HomingSearch::run_until_cancelled`] hand
+    /// over such an answer.
     Interrupted,
 }
 

@@ -15,7 +15,7 @@ use crate::automaton::Automaton;
 use crate::budget::{Budget, Stop};
 use crate::large::{self, Approach};
 use crate::lengths::LengthCounts;
-use crate::medium::cpu::{Search, Workspace};
+use crate::medium::cpu::{MediumSearch, Workspace};
 use crate::medium::{self, Outcome};
 use crate::small::cpu::LengthsOf;
 use crate::small::packed::Packed;
@@ -54,7 +54,8 @@ impl Drawn {
         for index in indices {
             monitor.check()?;
             let automaton = &self.automaton(index)?;
-            let length = match cpu.vectorized(Search { automaton, workspace: &mut workspace }) {
+            let length = match cpu.vectorized(MediumSearch { automaton, workspace: &mut workspace })
+            {
                 Outcome::Word(word) => Some(word.len()),
                 Outcome::Impossible => None,
                 Outcome::GaveUp => self.by_large_search(automaton)?,

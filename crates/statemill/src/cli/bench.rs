@@ -107,7 +107,7 @@ impl Engine {
                 markov::Simulation::new(markov::Question::default(), TRIALS, SEED)
                     .run(context, &markov::Chain::nokotan())?,
             ),
-            Self::Sync => split(sync::sample(context, &sync::Sample::new(12, AUTOMATA, SEED))?),
+            Self::Sync => split(sync::Sample::new(12, AUTOMATA, SEED).run(context, ())?),
             Self::Sweep => {
                 let mut job =
                     sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());

@@ -56,7 +56,7 @@ pub fn run(session: &Session) -> Result<()> {
     }
 
     let automata = [sync::Automaton::cerny(16)?];
-    let Report { mut answer, run, .. } = sync::solve(context, &automata, &sync::Search::default())?;
+    let Report { mut answer, run, .. } = sync::Search::default().run(context, &automata)?;
     let question = "What is the shortest word that resets Černý's automaton with 16 states?";
     show(
         session,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use statemill_runtime::files::Output;
+use statemill_runtime::files::{Output, Table};
 
 use super::Exhibit;
 use super::chart::{Chart, Marks};
@@ -27,12 +27,7 @@ impl Exhibit for SampleResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        let title = format!(
-            "{} random automata with {}",
-            count(self.total),
-            size(self.states, self.letters)
-        );
-        Ok(chart(&self.histogram, title))
+        Ok(chart(&self.histogram, drawn(self)))
     }
 }
 
@@ -48,6 +43,10 @@ pub fn size(states: usize, letters: usize) -> String {
     let letters =
         if letters == 2 { String::new() } else { format!(" and {}", counted(letters, "letter")) };
     counted(states, "state") + &letters
+}
+
+pub fn drawn(sample: &SampleResult) -> String {
+    format!("{} random automata with {}", count(sample.total), size(sample.states, sample.letters))
 }
 
 pub fn population(census: &CensusResult) -> String {
@@ -66,13 +65,14 @@ pub fn population(census: &CensusResult) -> String {
 }
 
 fn write_csv(histogram: &BTreeMap<usize, u128>, target: &mut dyn Write) -> Result<()> {
-    writeln!(target, "length,automata")?;
-    Ok(histogram
-        .iter()
-        .try_for_each(|(length, automata)| writeln!(target, "{length},{automata}"))?)
+    let mut table = Table::new(target, ["length", "automata"])?;
+    for (length, automata) in histogram {
+        table.row(&[length, automata])?;
+    }
+    table.finish()
 }
 
-fn chart(histogram: &BTreeMap<usize, u128>, title: String) -> Chart {
+pub fn chart(histogram: &BTreeMap<usize, u128>, title: String) -> Chart {
     let bars = histogram
         .iter()
         .map(|(&length, &automata)| [length as f64 - 0.4, length as f64 + 0.4, automata as f64]);

@@ -68,6 +68,18 @@ fn ctrl_c_shows_the_census_of_the_soups_so_far() {
 }
 
 #[test]
+fn ctrl_c_keeps_the_greedy_homing_sequence() {
+    let folder = Folder::new();
+    let quick = "digraph { p -> p [label=\"a/0\"] }\n";
+    let random = folder.output("sync generate random --states 300 --seed 1 --format dot");
+    folder.write("in.dot", quick.to_owned() + &random.replace("\"];", "/0\"];"));
+    let script = "\"$0\" sync homing in.dot > out & until [ -s out ]; do sleep 0.01; done; \
+                  sleep 1; kill -INT $!; wait $!";
+    folder.shell(script).fails(130, "interrupted");
+    assert!(folder.text("out").contains("not proven shortest"), "{}", folder.text("out"));
+}
+
+#[test]
 fn ctrl_c_keeps_the_solved_automata_and_the_best_word() {
     let folder = Folder::new();
     let quick = folder.output("sync generate cerny --states 4");
@@ -75,8 +87,8 @@ fn ctrl_c_keeps_the_solved_automata_and_the_best_word() {
     folder.write("in.txt", format!("{quick}{endless}{quick}"));
     let script = "\"$0\" sync solve in.txt -o kept.txt > out & until [ -s out ]; do sleep 0.01; done; \
                   sleep 0.5; kill -INT $!; wait $!";
-    folder.shell(script).fails(130, "kept.txt has what was kept of the first 2");
-    assert_eq!(folder.text("kept.txt"), format!("{quick}{endless}"));
+    folder.shell(script).fails(130, "kept.partial.txt");
+    assert_eq!(folder.text("kept.partial.txt"), format!("{quick}{endless}"));
     assert!(folder.text("out").contains("not proven shortest"), "{}", folder.text("out"));
 }
 

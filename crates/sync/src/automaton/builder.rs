@@ -16,39 +16,49 @@ pub struct Builder {
     letters: IndexSet<String>,
     outputs: IndexSet<String>,
     /// By state and letter, the target and the output.
-    transitions: HashMap<[u32; 2], [u32; 2]>,
+    transitions: Vec<Vec<[u32; 2]>>,
     state_outputs: HashMap<u32, u32>,
     has_transition_outputs: bool,
     pub(crate) has_open_bits: bool,
 }
 
 impl Builder {
-    /// Adds a state, with its `output` if this is a Moore machine.
-    pub fn state(&mut self, name: &str, output: Option<&str>) -> Result<()> {
+    /// Adds a state, with its `output` if this is a Moore machine. Returns its number.
+    pub fn state(&mut self, name: &str, output: Option<&str>) -> Result<u32> {
         let state = number_in(&mut self.states, name)?;
+        check_size(self.letters.len().max(1) as u128, self.states.len() as u128)?;
+        self.transitions.resize_with(self.states.len(), Vec::new);
         if let Some(output) = output {
             self.state_outputs.insert(state, number_in(&mut self.outputs, output)?);
         }
-        Ok(())
+        Ok(state)
     }
 
     /// Adds a transition, with its `output` if this is a Mealy machine.
-    pub fn transition(
-        &mut self,
-        [from, to]: [&str; 2],
-        input: &str,
-        output: Option<&str>,
-    ) -> Result<()> {
-        let key = [number_in(&mut self.states, from)?, number_in(&mut self.letters, input)?];
-        let target = number_in(&mut self.states, to)?;
-        let value = [target, number_in(&mut self.outputs, output.unwrap_or_default())?];
+    pub fn transition(&mut self, ends: [&str; 2], input: &str, output: Option<&str>) -> Result<()> {
+        let ends = [self.state(ends[0], None)?, self.state(ends[1], None)?];
+        let action = self.action(input, output)?;
+        self.link(ends, action)
+    }
+
+    /// The numbers of an input and its output, for [`Self::link`].
+    pub(crate) fn action(&mut self, input: &str, output: Option<&str>) -> Result<[u32; 2]> {
+        let letter = number_in(&mut self.letters, input)?;
         check_size(self.letters.len() as u128, self.states.len() as u128)?;
         self.has_transition_outputs |= output.is_some();
-        if *self.transitions.entry(key).or_insert(value) != value {
+        Ok([letter, number_in(&mut self.outputs, output.unwrap_or_default())?])
+    }
+
+    /// [`Self::transition`] by numbers.
+    pub(crate) fn link(&mut self, [from, to]: [u32; 2], [letter, output]: [u32; 2]) -> Result<()> {
+        let row = &mut self.transitions[from as usize];
+        row.resize(row.len().max(letter as usize + 1), [NOWHERE, 0]);
+        let earlier = std::mem::replace(&mut row[letter as usize], [to, output]);
+        if earlier[0] != NOWHERE && earlier != [to, output] {
             return Err(Error::input(format!(
                 "the machine is nondeterministic: {} has a second transition on {}",
-                quote(from),
-                quote(input)
+                quote(&self.states[from as usize]),
+                quote(&self.letters[letter as usize])
             )));
         }
         Ok(())
@@ -67,10 +77,20 @@ impl Builder {
             .collect();
         let mut targets = vec![NOWHERE; states.len() * letters.len()];
         let mut of_transitions = vec![0; targets.len()];
-        for ([state, letter], [target, output]) in self.transitions {
-            let place = state as usize * letters.len() + renumbered[letter as usize];
-            targets[place] = target;
-            of_transitions[place] = of_states.as_ref().map_or(output, |of| of[target as usize]);
+        for (state, row) in self.transitions.into_iter().enumerate() {
+            for ([target, output], letter) in row.into_iter().zip(&renumbered) {
+                let place = state * letters.len() + letter;
+                let shown = of_states.as_ref().and_then(|of| of.get(target as usize).copied());
+                (targets[place], of_transitions[place]) = (target, shown.unwrap_or(output));
+            }
+        }
+        let are_bits = |name: &String| {
+            name.len() == self.outputs[0].len() && name.bytes().all(|bit| b"01-".contains(&bit))
+        };
+        if self.has_open_bits && !self.outputs.iter().all(are_bits) {
+            return Err(Error::input(
+                "outputs with open bits must be equally long rows of 0, 1 and -",
+            ));
         }
         let outputs = (has_transition_outputs || of_states.is_some()).then_some(Outputs {
             names: self.outputs,

@@ -19,7 +19,7 @@ pub use self::word::Word;
 
 const MAX_STATES: usize = 1 << 16;
 pub const MAX_LETTERS: usize = 1 << 12;
-const MAX_TRANSITIONS: usize = 1 << 24;
+pub const MAX_TRANSITIONS: usize = 1 << 24;
 /// Stands in for the target of a transition that is not defined.
 pub const NOWHERE: u32 = u32::MAX;
 
@@ -100,6 +100,10 @@ impl Automaton {
 
     pub(crate) fn is_complete(&self) -> bool {
         self.is_complete
+    }
+
+    pub(crate) fn has_names(&self) -> bool {
+        self.labels.is_some()
     }
 
     pub(crate) fn outputs(&self) -> Option<&Outputs> {

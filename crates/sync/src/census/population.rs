@@ -1,18 +1,31 @@
 //! Which automata a census counts. `population.cuh` is the same on the GPU.
 
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
+use statemill_runtime::Error;
 use statemill_runtime::gpu::Source;
-use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result};
+use statemill_runtime::text::not_one_of;
+use strum::{Display, EnumString, VariantNames};
 
 use super::maps::{Map, automaton_of};
 use crate::reference;
 
 /// Which automata count as one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantNames,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<UpTo>)]
 #[non_exhaustive]
 pub enum UpTo {
     /// Every table counts.
@@ -21,23 +34,8 @@ pub enum UpTo {
     States,
     /// Those that differ by that, and by a renaming of the letters.
     #[default]
+    #[strum(to_string = "states-and-letters", serialize = "states_and_letters")]
     StatesAndLetters,
-}
-
-impl FromStr for UpTo {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().replace('_', "-").as_str() {
-            "nothing" => Ok(Self::Nothing),
-            "states" => Ok(Self::States),
-            "states-and-letters" => Ok(Self::StatesAndLetters),
-            _ => Err(Error::input(format!(
-                "{} is not nothing, states or states-and-letters",
-                quote(text)
-            ))),
-        }
-    }
 }
 
 /// Parts store it, and may lack what has a default.

@@ -2,10 +2,9 @@
 //! lines are `state -- input / output -> state`.
 
 use indexmap::IndexMap;
-use statemill_runtime::text::{Text, quote};
+use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::MAX_MACHINE_BYTES;
 use crate::automaton::{Automaton, Builder, MAX_LETTERS, bits_agree};
 
 const MAX_BITS: usize = 1024;
@@ -19,12 +18,14 @@ pub fn begins(start: &str) -> bool {
         .any(|(_, line)| line.split_whitespace().next() == Some(".i") || arrow_line(line).is_some())
 }
 
-pub fn read(mut text: Text) -> Result<Automaton> {
-    let whole = text.read_to_string(MAX_MACHINE_BYTES)?;
-    match lines(&whole).position(|(_, line)| arrow_line(line).is_some()) {
-        Some(titles) => read_arrows(text.name(), lines(&whole).skip(titles)),
-        None => tabulate(text.name(), &read_rows(text.name(), lines(&whole))?),
+pub fn read(name: &str, text: &str) -> Result<Automaton> {
+    if lines(text).all(|(_, line)| arrow_line(line).is_none()) {
+        return tabulate(name, &read_rows(name, lines(text))?);
     }
+    // Titles may stand above, but a spoilt transition is none.
+    let is_title =
+        |line: &str| !line.contains("->") && (!line.contains("--") || !line.contains('/'));
+    read_arrows(name, lines(text).skip_while(|(_, line)| is_title(line)))
 }
 
 /// The lines that say something, with their numbers.
@@ -81,6 +82,7 @@ fn read_rows<'a>(
 ) -> Result<Vec<Row<'a>>> {
     let mut header = Header::default();
     let mut rows = Vec::new();
+    let mut has_ended = false;
     for (number, line) in lines.skip_while(|(_, line)| !line.starts_with('.')) {
         let at_line = |error: Error| error.at(format_args!("{name}:{number}"));
         let words = Vec::from_iter(line.split('#').next().unwrap_or(line).split_whitespace());
@@ -90,10 +92,16 @@ fn read_rows<'a>(
             count.filter(|&count| count <= most).map(Some).ok_or_else(expected).map_err(at_line)
         };
         match words[0].to_lowercase().as_str() {
-            ".i" if rows.is_empty() => header.inputs = count(MAX_BITS)?,
+            ".i" if !rows.is_empty() => {
+                let error =
+                    Error::input("a second machine starts here, and a KISS2 file may hold one");
+                return Err(at_line(error));
+            }
+            _ if has_ended => {}
+            ".i" => header.inputs = count(MAX_BITS)?,
             ".o" if rows.is_empty() => header.outputs = count(MAX_BITS)?,
-            ".p" => header.rows = count(MAX_MACHINE_BYTES)?,
-            ".e" | ".end" | ".end_kiss" => break,
+            ".p" => header.rows = count(u32::MAX as usize)?,
+            ".e" | ".end" | ".end_kiss" => has_ended = true,
             // The reset state, codes and names of signals do not change the machine.
             word if word.starts_with('.') => {}
             _ => rows.push(header.row(number, &words).map_err(at_line)?),

@@ -1,18 +1,20 @@
 //! The files that automata are read from and written to.
 
 mod dot;
+mod drawing;
 mod kiss;
 mod table;
 
 use std::io::{Read, Write};
-use std::str::FromStr;
 
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::files::Output;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::{Text, quote};
+use statemill_runtime::text::{Text, not_one_of};
 use statemill_runtime::{Context, Error, Result};
+use strum::{Display, EnumString, VariantNames};
 
+pub use self::drawing::{Drawing, EdgeLabels, LoneNodes};
 use self::table::Tables;
 use crate::automaton::Automaton;
 
@@ -20,7 +22,9 @@ use crate::automaton::Automaton;
 const MAX_MACHINE_BYTES: usize = 1 << 28;
 
 /// A format that automata can be written in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Format>)]
 #[non_exhaustive]
 pub enum Format {
     /// `LETTERS STATES`, and then the targets.
@@ -31,6 +35,10 @@ pub enum Format {
 }
 
 impl Format {
+    /// The extensions of the files that automata are written to.
+    #[doc(hidden)]
+    pub const EXTENSIONS: &[&str] = &["txt", "dot", "gv"];
+
     /// DOT for a name that ends in `.dot` or `.gv`, and tables for any other.
     #[doc(hidden)]
     pub fn of(output: &Output) -> Self {
@@ -48,24 +56,13 @@ impl Format {
     }
 }
 
-impl FromStr for Format {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "table" => Ok(Self::Table),
-            "dot" => Ok(Self::Dot),
-            _ => Err(Error::input(format!("{} is not table or dot", quote(text)))),
-        }
-    }
-}
-
 /// The automata of a file of tables, DOT or KISS, some at a time, so that any number fit in memory.
 ///
 /// A table is `LETTERS STATES` and then the targets from 0, state by state. The reader ends after
 /// the first error.
 pub struct Reader<'a> {
     context: Context,
+    drawing: Drawing,
     source: Option<Source<'a>>,
 }
 
@@ -91,7 +88,13 @@ impl<'a> Reader<'a> {
         } else {
             Source::Tables(Tables::new(text)?, Cpu::of(context)?)
         };
-        Ok(Self { context: context.clone(), source: Some(source) })
+        Ok(Self { context: context.clone(), drawing: Drawing::default(), source: Some(source) })
+    }
+
+    /// Settles what a DOT file leaves in doubt.
+    #[must_use]
+    pub fn with_drawing(self, drawing: Drawing) -> Self {
+        Self { drawing, ..self }
     }
 
     /// All the automata that are left.
@@ -105,8 +108,15 @@ impl Iterator for Reader<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.source.take()? {
-            Source::Dot(text) => Some(dot::read(text, Monitor::of(&self.context))),
-            Source::Kiss(text) => Some(kiss::read(text).map(|machine| vec![machine])),
+            Source::Dot(mut text) => {
+                Some(text.read_to_string(MAX_MACHINE_BYTES).and_then(|whole| {
+                    dot::read(text.name(), &whole, self.drawing, Monitor::of(&self.context))
+                }))
+            }
+            Source::Kiss(mut text) => Some(
+                text.read_to_string(MAX_MACHINE_BYTES)
+                    .and_then(|whole| Ok(vec![kiss::read(text.name(), &whole)?])),
+            ),
             Source::Tables(mut tables, cpu) => {
                 let batch = tables.next_batch(&cpu).transpose()?;
                 self.source = batch.is_ok().then_some(Source::Tables(tables, cpu));

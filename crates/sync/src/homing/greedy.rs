@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
-use super::doubt::{Doubt, Machine, is_settled};
+use super::uncertainty::{Machine, Uncertainty, is_settled};
 use crate::automaton::NOWHERE;
 use crate::tuning::large::GREEDY_CANDIDATES;
 
@@ -27,10 +27,10 @@ pub enum Outcome {
 /// For each pair of states, the place of the pair that it came from and the letter.
 type Pairs = IndexMap<[u32; 2], Option<(usize, u32)>>;
 
-pub fn settle(machine: Machine, mut doubt: Doubt, monitor: Monitor) -> Result<Outcome> {
+pub fn settle(machine: Machine, mut uncertainty: Uncertainty, monitor: Monitor) -> Result<Outcome> {
     let mut word = Vec::new();
-    while !is_settled(&doubt) {
-        match round(machine, &mut doubt, monitor)? {
+    while !is_settled(&uncertainty) {
+        match round(machine, &mut uncertainty, monitor)? {
             Outcome::Word(piece) => word.extend(piece),
             failure => return Ok(failure),
         }
@@ -38,9 +38,9 @@ pub fn settle(machine: Machine, mut doubt: Doubt, monitor: Monitor) -> Result<Ou
     Ok(Outcome::Word(word))
 }
 
-/// Applies to `doubt` the best of the shortest words that settle two of its neighbouring states.
-fn round(machine: Machine, doubt: &mut Doubt, monitor: Monitor) -> Result<Outcome> {
-    let neighbours = doubt.iter().flat_map(|set| set.array_windows());
+/// Applies to `uncertainty` the best of the shortest words that settle two of its neighbouring states.
+fn round(machine: Machine, uncertainty: &mut Uncertainty, monitor: Monitor) -> Result<Outcome> {
+    let neighbours = uncertainty.iter().flat_map(|set| set.array_windows());
     let mut pairs: Pairs = neighbours.map(|&pair| (pair, None)).collect();
     let mut tried = Vec::new();
     let mut candidates = Vec::new();
@@ -60,8 +60,9 @@ fn round(machine: Machine, doubt: &mut Doubt, monitor: Monitor) -> Result<Outcom
                 }
                 let word = word_to(&pairs, place, letter);
                 if !tried.contains(&word) {
-                    let step = |doubt: Doubt, &letter| machine.after(&doubt, letter);
-                    let after = word.iter().try_fold(doubt.clone(), step);
+                    let step =
+                        |uncertainty: Uncertainty, &letter| machine.after(&uncertainty, letter);
+                    let after = word.iter().try_fold(uncertainty.clone(), step);
                     candidates.extend(after.map(|after| (after, word.clone())));
                     tried.push(word);
                 }
@@ -69,13 +70,14 @@ fn round(machine: Machine, doubt: &mut Doubt, monitor: Monitor) -> Result<Outcom
         }
         level = level.end..pairs.len();
     }
-    let unsettled =
-        |doubt: &Doubt| doubt.iter().map(|set| set.len() * (set.len() - 1)).sum::<usize>();
+    let unsettled = |uncertainty: &Uncertainty| {
+        uncertainty.iter().map(|set| set.len() * (set.len() - 1)).sum::<usize>()
+    };
     let Some((after, word)) = candidates.into_iter().min_by_key(|(after, _)| unsettled(after))
     else {
         return Ok(if tried.is_empty() { Outcome::Inseparable } else { Outcome::Stuck });
     };
-    *doubt = after;
+    *uncertainty = after;
     Ok(Outcome::Word(word))
 }
 

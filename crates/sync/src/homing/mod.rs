@@ -1,21 +1,21 @@
 //! Inputs whose outputs tell which state a machine ends in.
 
-mod doubt;
 mod greedy;
 mod shortest;
+mod uncertainty;
 
-use statemill_runtime::{Error, Result};
+use statemill_runtime::Result;
 
-pub use self::doubt::Machine;
 use self::greedy::Outcome;
-use crate::budget::{Budget, Halt, Stop};
+pub use self::uncertainty::Machine;
+use crate::budget::{Budget, Halt};
 use crate::findings::Findings;
 
 /// The first shortest homing sequence or, at a limit, a greedy one.
 pub fn search(machine: Machine, from: &[u32], budget: &Budget) -> Result<Findings> {
-    let doubt = machine.at_start(from);
+    let uncertainty = machine.at_start(from);
     let mut findings = Findings::default();
-    match greedy::settle(machine, doubt.clone(), budget.monitor)? {
+    match greedy::settle(machine, uncertainty.clone(), budget.monitor)? {
         Outcome::Word(word) => findings.word = Some(word),
         // From a subset, the greedy search may only have taken a wrong turn.
         Outcome::Inseparable if from.len() == machine.automaton.states() => {
@@ -23,12 +23,11 @@ pub fn search(machine: Machine, from: &[u32], budget: &Budget) -> Result<Finding
         }
         Outcome::Inseparable | Outcome::Stuck => {}
     }
-    match shortest::settle(machine, doubt, budget, &mut findings.lower_bound) {
+    match shortest::settle(machine, uncertainty, budget, &mut findings.lower_bound) {
         Ok(word) => {
             findings.is_impossible = word.is_none();
             findings.word = word;
         }
-        Err(Halt::Stopped(Stop::Interrupted)) => return Err(Error::interrupted()),
         Err(Halt::Stopped(stop)) => findings.stopped = Some(stop),
         Err(Halt::Failed(error)) => return Err(error),
     }

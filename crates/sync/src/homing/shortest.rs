@@ -1,11 +1,11 @@
-//! Breadth-first search through the doubts.
+//! Breadth-first search through the uncertainties.
 
 use indexmap::IndexSet;
 
-use super::doubt::{Doubt, Machine, is_settled};
+use super::uncertainty::{Machine, Uncertainty, is_settled};
 use crate::budget::{Budget, Halt};
 
-/// How a doubt came about.
+/// How an uncertainty came about.
 #[derive(Clone, Copy, Default)]
 struct Origin {
     parent: usize,
@@ -13,17 +13,17 @@ struct Origin {
     length: usize,
 }
 
-/// The first in dictionary order of the shortest words that settle `doubt`, if there is any.
+/// The first in dictionary order of the shortest words that settle `uncertainty`, if there is any.
 pub fn settle(
     machine: Machine,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     budget: &Budget,
     lower_bound: &mut usize,
 ) -> Result<Option<Vec<u32>>, Halt> {
-    if is_settled(&doubt) {
+    if is_settled(&uncertainty) {
         return Ok(Some(Vec::new()));
     }
-    let mut seen = IndexSet::from([doubt]);
+    let mut seen = IndexSet::from([uncertainty]);
     let mut origins = vec![Origin::default()];
     let mut bytes = 0;
     let mut parent = 0;
@@ -32,13 +32,13 @@ pub fn settle(
         budget.check()?;
         budget.require(bytes)?;
         for letter in machine.automaton.alphabet() {
-            let Some(doubt) = machine.after(&seen[parent], letter) else { continue };
+            let Some(uncertainty) = machine.after(&seen[parent], letter) else { continue };
             let origin = Origin { parent, letter, length };
-            if is_settled(&doubt) {
+            if is_settled(&uncertainty) {
                 return Ok(Some(word_to(origin, &origins)));
             }
-            let size = 128 + doubt.iter().map(|set| 48 + 4 * set.len()).sum::<usize>();
-            if seen.insert(doubt) {
+            let size = 128 + uncertainty.iter().map(|set| 48 + 4 * set.len()).sum::<usize>();
+            if seen.insert(uncertainty) {
                 origins.push(origin);
                 bytes += size;
             }

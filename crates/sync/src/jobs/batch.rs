@@ -115,11 +115,12 @@ impl Job for Batch {
                     if self.search.takes_in_bulk(&automata[0]) { &of_bulk } else { context };
                 let Report { answer: solutions, run, .. } =
                     self.search.run_until_cancelled(context, automata)?;
-                has_explained_gaps =
-                    has_explained_gaps || explain_gap(&automata[0], &solutions[0], monitor);
                 let first_number = whole.as_ref().map_or(0, |whole| whole.answer.total) + 1;
+                has_explained_gaps = has_explained_gaps
+                    || explain_gap(first_number, &automata[0], &solutions[0], monitor);
                 let earlier = whole.take();
-                let so_far = &*whole.insert(added(earlier, &solutions, &run));
+                let so_far =
+                    &*whole.insert(context.noting(|_| Ok(added(earlier, &solutions, &run)))?);
                 let min_length = self.min_length;
                 listener(Solved {
                     first_number,
@@ -140,7 +141,7 @@ impl Job for Batch {
 }
 
 impl Batch {
-    /// Also writes the automata that are kept to `output`, which is saved even if it is cancelled.
+    /// Also writes the automata that are kept to `output`, or beside it if the job stops early.
     #[doc(hidden)]
     pub fn run_saving(
         &self,
@@ -149,33 +150,33 @@ impl Batch {
         output: &Output,
     ) -> Result<Report<Summary>> {
         let format = Format::of(output);
-        output.write(|target| {
-            let mut solved_so_far = 0;
+        output.write_so_far(|target| {
+            let mut has_written = false;
             let mut save = |solved: Solved| {
-                solved_so_far = solved.so_far.answer.total;
-                solved
-                    .kept()
-                    .try_for_each(|(_, automaton, _)| format.write(automaton, &mut *target))?;
+                for (_, automaton, _) in solved.kept() {
+                    if format == Format::Table && automaton.has_names() {
+                        Monitor::of(context)
+                            .note("a table keeps no names or outputs; a .dot file does");
+                    }
+                    format.write(automaton, &mut *target)?;
+                    has_written = true;
+                }
                 listener(solved)
             };
             match self.run(context, (batches, &mut save)) {
-                Err(error) if error.kind() == ErrorKind::Interrupted && solved_so_far > 0 => {
-                    let help =
-                        format!("{} has what was kept of the first {solved_so_far}", output.name());
-                    Ok(Err(error.with_help(help)))
-                }
-                outcome => outcome.map(Ok),
+                Err(error) if !has_written || error.kind() == ErrorKind::System => Err(error),
+                outcome => Ok(outcome),
             }
-        })?
+        })
     }
 }
 
-/// A forgotten edge should not pass for an answer. Returns whether it warned.
-fn explain_gap(automaton: &Automaton, solution: &Solution, monitor: Monitor) -> bool {
+/// A forgotten edge should not pass for an answer. Returns whether there was one.
+fn explain_gap(number: u128, automaton: &Automaton, solution: &Solution, monitor: Monitor) -> bool {
     let gap = automaton.targets.iter().position(|&target| target == NOWHERE);
     let Some(place) = gap.filter(|_| solution.synchronizing == Some(false)) else { return false };
-    monitor.warn(format_args!(
-        "a word may use only defined transitions, and {} has none on {}",
+    monitor.note(format_args!(
+        "a word may use only defined transitions, and in automaton {number}, {} has none on {}",
         quote(&automaton.state_name((place / automaton.letters()) as u32)),
         quote(&automaton.letter_name((place % automaton.letters()) as u32)),
     ));

@@ -164,14 +164,25 @@ impl SplitJob for Census {
         let plan = |indices| CensusPlan { population, indices };
         match population.method() {
             Method::Pairs => {
+                log::info!(
+                    "all pairs of maps, since there are two letters and no tail short enough to prune for"
+                );
                 let pairs = Pairs::new(population, cpu);
                 Counted::count(context, plan(pairs.indices()), &pairs, share)
             }
             Method::Tail => {
+                log::info!(
+                    "filling in the second letter with pruning, since only slow automata count"
+                );
                 let tail = Tail::new(population, cpu, Monitor::of(context))?;
                 Counted::count(context, plan(tail.indices()), &tail, share)
             }
             Method::Tuples => {
+                log::info!(
+                    "sorted tuples of maps, since there are {} letters and {} states",
+                    self.letters,
+                    self.states
+                );
                 let tuples = Tuples::new(population);
                 Counted::count(context, plan(tuples.indices()), &tuples, share)
             }
@@ -235,11 +246,6 @@ fn as_tables<S: Serializer>(automata: &[Automaton], serializer: S) -> Result<S::
             .iter()
             .map(|automaton| Vec::from_iter(automaton.targets.chunks(automaton.letters()))),
     )
-}
-
-/// Runs `job`.
-pub fn census(context: &Context, job: &Census) -> Result<Report<CensusResult>> {
-    job.run(context, ())
 }
 
 /// A census as its parts store it.

@@ -1,6 +1,5 @@
 //! Well-known or random automata.
 
-use std::str::FromStr;
 use std::time::Instant;
 
 use derive_setters::Setters;
@@ -9,17 +8,23 @@ use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::quote;
+use statemill_runtime::text::not_one_of;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient, memory};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::automaton::{Automaton, check_size};
 
 /// A family of automata.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display, EnumString, VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Series>)]
 #[non_exhaustive]
 pub enum Series {
     /// [`Automaton::cerny`]
+    #[strum(to_string = "cerny", serialize = "černý", serialize = "Černý")]
     Cerny,
     /// [`Automaton::wielandt`]
     Wielandt,
@@ -30,24 +35,6 @@ pub enum Series {
     /// [`Automaton::random`]
     #[default]
     Random,
-}
-
-impl FromStr for Series {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_lowercase().as_str() {
-            "cerny" | "černý" => Ok(Self::Cerny),
-            "wielandt" => Ok(Self::Wielandt),
-            "kari" => Ok(Self::Kari),
-            "roman" => Ok(Self::Roman),
-            "random" => Ok(Self::Random),
-            _ => Err(Error::input(format!(
-                "{} is not cerny, wielandt, kari, roman or random",
-                quote(text)
-            ))),
-        }
-    }
 }
 
 /// Makes automata of one series.

@@ -43,18 +43,8 @@ pub struct HomingSearch {
 
 impl Default for HomingSearch {
     fn default() -> Self {
-        Self::from(&Search::default())
-    }
-}
-
-/// With the same states and limits.
-impl From<&Search> for HomingSearch {
-    fn from(search: &Search) -> Self {
-        Self {
-            from: search.from.clone(),
-            time_limit: search.time_limit,
-            max_memory: search.max_memory,
-        }
+        let time_limit = Duration::from_secs(Search::DEFAULT_SECONDS);
+        Self { from: Vec::new(), time_limit, max_memory: None }
     }
 }
 
@@ -83,6 +73,23 @@ impl Job for HomingSearch {
     type Answer = Homing;
 
     fn compute(&self, context: &Context, automaton: &Automaton) -> Result<Report<Homing>> {
+        let report = self.search(context, automaton)?;
+        let was_cancelled = report.answer.stopped == Some(Stop::Interrupted);
+        if was_cancelled { Err(Error::interrupted()) } else { Ok(report) }
+    }
+}
+
+impl HomingSearch {
+    /// As [`Job::run`], but if it is cancelled it returns the best word so far.
+    pub fn run_until_cancelled(
+        &self,
+        context: &Context,
+        machine: &Automaton,
+    ) -> Result<Report<Homing>> {
+        context.noting(|context| self.search(context, machine))
+    }
+
+    fn search(&self, context: &Context, automaton: &Automaton) -> Result<Report<Homing>> {
         let backend = Backend::without_gpu(context, "a homing sequence")?;
         let start = Instant::now();
         let outputs = automaton.outputs().ok_or_else(|| {
@@ -110,9 +117,4 @@ impl Job for HomingSearch {
         };
         Ok(Report::new(answer, backend.run(start.elapsed(), 1.0)))
     }
-}
-
-/// Runs a [`HomingSearch`] with the states and limits of `search`.
-pub fn homing(context: &Context, machine: &Automaton, search: &Search) -> Result<Report<Homing>> {
-    HomingSearch::from(search).run(context, machine)
 }

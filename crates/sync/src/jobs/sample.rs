@@ -111,11 +111,6 @@ pub struct SampleResult {
     pub seed_version: u32,
 }
 
-/// Runs `job`.
-pub fn sample(context: &Context, job: &Sample) -> Result<Report<SampleResult>> {
-    job.run(context, ())
-}
-
 /// A sample as its parts store it.
 #[derive(Serialize, Deserialize)]
 pub struct SamplePlan {

@@ -98,6 +98,10 @@ impl Search {
         let is_small = |one: &&Automaton| self.takes_in_bulk(one) && small::suits(one);
         let small = Listed(automata.iter().filter(is_small).collect());
         if small.0.len() == automata.len() {
+            log::info!(
+                "breadth-first search of all sets, since no automaton has over {} states",
+                small::MAX_STATES
+            );
             return solve_small(context, &small);
         }
         let what = "a heuristic, or a search of a subset, a partial machine or over 16 states,";
@@ -125,7 +129,14 @@ impl Search {
             let known = if is_small(&automaton) { of_small.next() } else { of_medium };
             solutions.push(match known {
                 Some(solution) => solution,
-                None => self.solve_alone(context, automaton, self.method)?,
+                None => {
+                    log::info!(
+                        "the {} search of one automaton on all cores, since {}",
+                        self.method,
+                        self.why_alone(automaton)
+                    );
+                    self.solve_alone(context, automaton, self.method)?
+                }
             });
             if was_cancelled(&solutions) {
                 break;
@@ -133,6 +144,18 @@ impl Search {
         }
         let run = backend.run(start.elapsed(), solutions.len() as f64);
         Ok(Report::new(solutions, run))
+    }
+
+    fn why_alone(&self, automaton: &Automaton) -> &'static str {
+        if self.method != Method::Exact {
+            "that was asked for"
+        } else if !self.from.is_empty() {
+            "it starts from a subset"
+        } else if automaton.is_complete() {
+            "its sets of states are too large or too many to search it in bulk"
+        } else {
+            "it lacks transitions"
+        }
     }
 
     /// The solution, unless the automaton needs the large search.
@@ -144,7 +167,7 @@ impl Search {
         workspace: &mut Workspace,
     ) -> Result<Option<Solution>> {
         Monitor::of(context).check()?;
-        Ok(match cpu.vectorized(medium::cpu::Search { automaton, workspace }) {
+        Ok(match cpu.vectorized(medium::cpu::MediumSearch { automaton, workspace }) {
             Outcome::Word(word) => {
                 let findings =
                     Findings { lower_bound: word.len(), word: Some(word), ..Findings::default() };
@@ -226,13 +249,4 @@ impl Solution {
             stopped,
         }
     }
-}
-
-/// Runs `search` on `automata`.
-pub fn solve(
-    context: &Context,
-    automata: &[Automaton],
-    search: &Search,
-) -> Result<Report<Vec<Solution>>> {
-    search.run(context, automata)
 }

@@ -74,13 +74,3 @@ impl Job for WordCheck {
         Ok(Report::new(verification, backend.run(start.elapsed(), word.len() as f64)))
     }
 }
-
-/// Applies `word` to the states `from`, or to all if there are none. Both are lists of names.
-pub fn verify(
-    context: &Context,
-    automaton: &Automaton,
-    word: &[String],
-    from: &[String],
-) -> Result<Report<Verification>> {
-    WordCheck { word: word.into(), from: from.into() }.run(context, automaton)
-}

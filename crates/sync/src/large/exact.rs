@@ -30,7 +30,7 @@ pub fn close_the_gap(
         && findings.word.as_ref().is_none_or(|word| word.len() > findings.lower_bound)
     {
         let levels = [Level::forward(automaton, from), Level::backward(automaton)];
-        let mut search = Search { automaton, budget, levels, history: None };
+        let mut search = BidirectionalSearch { automaton, budget, levels, history: None };
         match findings
             .word
             .as_ref()
@@ -44,7 +44,7 @@ pub fn close_the_gap(
     Ok(())
 }
 
-struct Search<'a> {
+struct BidirectionalSearch<'a> {
     automaton: &'a Automaton,
     budget: &'a Budget<'a>,
     levels: [Level; 2],
@@ -52,7 +52,7 @@ struct Search<'a> {
     history: Option<[Sets; 2]>,
 }
 
-impl Search<'_> {
+impl BidirectionalSearch<'_> {
     fn length(&self) -> usize {
         self.levels[0].depth() + self.levels[1].depth()
     }

@@ -9,19 +9,22 @@ mod narrow;
 mod sets;
 mod slices;
 
-use std::str::FromStr;
-
 use serde::Serialize;
-use statemill_runtime::text::quote;
+use statemill_runtime::text::not_one_of;
 use statemill_runtime::{Error, Result};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::automaton::Automaton;
 use crate::budget::{Budget, Halt};
 use crate::findings::Findings;
 
 /// How to look for a word in an automaton that is too large to try every set of states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display, EnumString, VariantNames,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Method>)]
 #[non_exhaustive]
 pub enum Method {
     /// Find a shortest word, and prove it so.
@@ -31,19 +34,6 @@ pub enum Method {
     Greedy,
     /// Grow preimages of single states, keeping the largest. Its words are nearly shortest.
     Beam,
-}
-
-impl FromStr for Method {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "exact" | "auto" => Ok(Self::Exact),
-            "greedy" => Ok(Self::Greedy),
-            "beam" => Ok(Self::Beam),
-            _ => Err(Error::input(format!("{} is not exact, greedy or beam", quote(text)))),
-        }
-    }
 }
 
 /// How to search.
@@ -84,6 +74,7 @@ fn improve(
     }
     let is_all = from.len() == automaton.states();
     if findings.word.is_some() {
+        log::info!("breadth-first search found the word, since each length has few sets");
         return Ok(());
     } else if automaton.is_complete() {
         match greedy::merge_all(automaton, from, budget)? {
@@ -104,16 +95,18 @@ fn improve(
         return Ok(());
     }
     if approach.method != Method::Exact && findings.word.is_none() {
-        budget.monitor.warn("the greedy search came to a dead end, so the exact search takes over");
+        log::info!("the exact search takes over, since the greedy one came to a dead end");
     }
     if let Some(length) =
         findings.word.as_ref().map(Vec::len).filter(|_| approach.method != Method::Greedy)
     {
         let width = approach.beam_width.unwrap_or(beam::width_for(automaton, approach.method));
+        log::info!("a beam of width {width} looks for a word shorter than the greedy {length}");
         findings.word =
             beam::shorter_than(length, automaton, from, width, budget)?.or(findings.word.take());
     }
     if approach.method == Method::Exact || findings.word.is_none() {
+        log::info!("images and preimages meet in the middle, to prove a word shortest");
         exact::close_the_gap(automaton, from, budget, findings)?;
     }
     Ok(())

@@ -19,12 +19,12 @@ pub struct Workspace {
     large: Vec<u64>,
 }
 
-pub struct Search<'a> {
+pub struct MediumSearch<'a> {
     pub automaton: &'a Automaton,
     pub workspace: &'a mut Workspace,
 }
 
-impl SimdTask for Search<'_> {
+impl SimdTask for MediumSearch<'_> {
     type Output = Outcome;
 
     #[inline(always)]

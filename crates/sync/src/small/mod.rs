@@ -14,11 +14,10 @@ use statemill_runtime::monitor::Monitor;
 
 use self::cpu::WordsOf;
 use self::gpu::Solver;
+pub use self::packed::MAX_STATES;
 use crate::automaton::Automaton;
 use crate::findings::Findings;
 use crate::reference;
-
-pub const MAX_STATES: usize = 16;
 
 pub fn suits(automaton: &Automaton) -> bool {
     automaton.states() <= MAX_STATES && automaton.is_complete()

@@ -4,6 +4,8 @@ use statemill_runtime::random::Stream;
 
 use crate::automaton::Automaton;
 
+/// A target takes four bits.
+pub const MAX_STATES: usize = 16;
 const LETTERS: usize = 2;
 
 /// The targets that each half of a block of random bits gives.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use statemill_runtime::parts::{Shard, Share};
 use statemill_runtime::testing::reference;
 use statemill_runtime::{Context, Job, SplitJob, on_every_device};
-use statemill_sync::{Automaton, Census, CensusResult, Search, UpTo, solve};
+use statemill_sync::{Automaton, Census, CensusResult, Search, UpTo};
 
 const EQUIVALENCES: [UpTo; 3] = [UpTo::Nothing, UpTo::States, UpTo::StatesAndLetters];
 
@@ -48,7 +48,7 @@ fn least_of_its_class(table: &Table, renamings: &[Vec<u32>], up_to: UpTo) -> Tab
 }
 
 fn lengths(context: &Context, automata: &[Automaton]) -> Vec<Option<usize>> {
-    let solutions = solve(context, automata, &Search::default()).unwrap().answer;
+    let solutions = Search::default().run(context, automata).unwrap().answer;
     solutions.into_iter().map(|solution| solution.length).collect()
 }
 

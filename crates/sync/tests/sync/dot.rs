@@ -1,7 +1,7 @@
 //! DOT as Graphviz reads it, and drawings that are more than their machine.
 
-use statemill_runtime::Context;
-use statemill_sync::{Automaton, Reader, Search, homing, solve};
+use statemill_runtime::{Context, Job};
+use statemill_sync::{Automaton, Drawing, EdgeLabels, HomingSearch, LoneNodes, Reader, Search};
 
 use crate::files::read;
 
@@ -53,7 +53,7 @@ fn a_state_stays_one_if_nothing_leads_to_it() {
 }
 
 #[test]
-fn commas_part_letters_outside_brackets_and_outputs() {
+fn commas_separate_letters_outside_brackets_and_outputs() {
     for (label, lines) in [
         ("f(1,2), g[3,4]", r"f(1,2)\ng[3,4]"),
         ("a,b/0", r"a/0\nb/0"),
@@ -74,7 +74,10 @@ fn commas_part_letters_outside_brackets_and_outputs() {
 fn what_can_be_read_in_two_ways_is_refused() {
     let deep = format!("digraph {{ {} }}", "{".repeat(100_000));
     let nodes = Vec::from_iter((0..5000).map(|node| node.to_string())).join(" ");
-    let dense = format!("digraph {{ {{{nodes}}} -> {{{nodes}}} }}");
+    let dense = format!(
+        "digraph {{ {{{nodes}}} -> {{{nodes}}} [label=\"{}\"] }}",
+        nodes[..9000].replace(' ', ",")
+    );
     for (file, expected) in [
         (r#"digraph { p -> q [label="go:0.9"]; p -> p [label="go:0.1"] }"#, "`go:0.9` has a prob"),
         (r#"digraph { p -> q [label="go/x:0.5"]; q -> p [label="go/y:1"] }"#, "`go` has a prob"),
@@ -84,7 +87,13 @@ fn what_can_be_read_in_two_ways_is_refused() {
         ("strict digraph { p -> q [label=a]; p -> q [label=b] }", "strict"),
         ("graph { p -- q }", "undirected"),
         (&deep, "nested at most"),
-        (&dense, "at most 16777216 edges"),
+        (r#"digraph { p -> q [label="a|b"] }"#, "`a|b` may be one letter, or several"),
+        (r#"digraph { p -> q [label="a-b"] q -> q [label=a] }"#, "or several"),
+        (r#"digraph { p -> q [label="&epsilon;"] q -> q [label=a] }"#, "silent move"),
+        (r#"digraph { p -> q [label="*"] q -> q [label=a] }"#, "stand for others"),
+        ("digraph { p -> p [label=a] r [shape=box] }", "a state or a note"),
+        ("digraph { openbits=true p -> p [label=\"a/0\\nb/10\"] }", "equally long"),
+        (&dense, "nondeterministic"),
     ] {
         let error = read(file).unwrap_err().to_string();
         assert!(error.starts_with("in.txt:1:") && error.contains(expected), "{error}");
@@ -95,10 +104,51 @@ fn what_can_be_read_in_two_ways_is_refused() {
 }
 
 #[test]
+fn the_users_word_settles_labels_and_lone_nodes() {
+    let read = |statements: &str, drawing: Drawing| {
+        let file = format!("digraph {{ {statements} }}");
+        let reader = Reader::new(&Context::new(), "in", file.as_bytes()).unwrap();
+        reader.with_drawing(drawing).read_all().unwrap().remove(0)
+    };
+    let labels = |labels| Drawing::default().with_labels(labels);
+    for label in ["a | b", "a|b", "a-b", "[a..b]", "a+b", "a b", "{a, b}", "(a|b)", "[ab]"] {
+        let file = format!(r#"p -> q [label="{label}"] q -> p [label=a] q -> q [label=b]"#);
+        assert_eq!(read(&file, labels(EdgeLabels::Sets)), machine(CLEAN), "{label}");
+        assert_eq!(read(&file, labels(EdgeLabels::Literal)).letters(), 3);
+    }
+    let boxed = format!("{CLEAN} r [shape=box]");
+    for (choice, states) in [(LoneNodes::States, 3), (LoneNodes::Notes, 2)] {
+        assert_eq!(read(&boxed, Drawing::default().with_lone_nodes(choice)).states(), states);
+    }
+}
+
+#[test]
+fn ordinary_names_need_no_word() {
+    let partial = r#"p -> q [label="power-on / a|b"] q -> p [label="SYN+ACK"] q -> q [label=ACK]"#;
+    assert_eq!(machine(partial).letters(), 3);
+    assert_eq!(machine(r#"p -> p [label="SYN, ACK, SYN+ACK, 1-2, *"]"#).letters(), 5);
+}
+
+#[test]
+fn a_machine_reads_back_from_dot_with_its_outputs() {
+    for file in [
+        "s -- GET /a / 200, ok -> t\nt -- a,b / x / y -> s\n",
+        ".i 1\n.o 2\n0 a a 0-\n1 a b 10\n- b a 10\n",
+        ".i 1\n.o 0\n0 a b\n- b a\n",
+        r#"digraph { p [label="p|0"] "q|" [label="q / {1}"] p -> "q|" -> p [label="a&#47;b"] }"#,
+    ] {
+        let (machines, mut dot) = (read(file).unwrap(), Vec::new());
+        machines[0].write_dot(&mut dot).unwrap();
+        let dot = String::from_utf8(dot).unwrap();
+        assert_eq!(read(&dot).unwrap(), machines, "{dot}");
+    }
+}
+
+#[test]
 fn a_moore_machine_shows_its_output_before_any_input() {
     let length = |nodes: &str| {
         let moore = machine(&format!("{nodes} p -> q -> r -> p [label=a]"));
-        homing(&Context::new(), &moore, &Search::default()).map(|report| report.answer.length)
+        HomingSearch::default().run(&Context::new(), &moore).map(|report| report.answer.length)
     };
     assert_eq!(length(r#"p [label="p|0"] q [label="{q | 0}"] r [label="r|1"]"#).unwrap(), Some(1));
     assert_eq!(length(r#"p [label="p / 0"] q [label="q / 1"] r [label="r/2"]"#).unwrap(), Some(0));
@@ -116,8 +166,8 @@ fn every_spelling_of_a_mealy_machine_has_the_same_words() {
     ] {
         let (machines, context) =
             (read(&format!("digraph g {{\n{edges}\n}}")).unwrap(), Context::new());
-        let reset = solve(&context, &machines, &Search::default()).unwrap().answer.remove(0);
-        let home = homing(&context, &machines[0], &Search::default()).unwrap().answer;
+        let reset = Search::default().run(&context, &machines).unwrap().answer.remove(0);
+        let home = HomingSearch::default().run(&context, &machines[0]).unwrap().answer;
         assert_eq!([reset.word, home.word].map(|word| word.unwrap().to_string()), ["stop", "go"]);
         assert_eq!(reset.states, 2);
     }

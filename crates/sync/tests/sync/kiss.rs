@@ -1,7 +1,7 @@
 //! KISS2 with its don't-cares, and the KISS of automata learning.
 
-use statemill_runtime::Context;
-use statemill_sync::{Search, homing, solve};
+use statemill_runtime::{Context, Job};
+use statemill_sync::{HomingSearch, Search};
 
 use crate::files::read;
 
@@ -19,7 +19,7 @@ fn wide_inputs_that_act_alike_are_one_letter() {
     let open = "-".repeat(29);
     let machines = read(&format!(".i 30\n.o 0\n0{open} a b\n0{open} b a\n1{open} * a\n")).unwrap();
     assert_eq!(machines[0].letters(), 2);
-    let solution = solve(&Context::new(), &machines, &Search::default()).unwrap().answer.remove(0);
+    let solution = Search::default().run(&Context::new(), &machines).unwrap().answer.remove(0);
     assert_eq!(solution.word.unwrap().to_string(), format!("1{}", "0".repeat(29)));
 }
 
@@ -29,7 +29,7 @@ fn a_dash_in_an_output_tells_nothing() {
         let [a, b, c] = outputs;
         let machine =
             read(&format!(".i 1\n.o 2\n- a a {a}\n- b b {b}\n- c c {c}")).unwrap().remove(0);
-        homing(&Context::new(), &machine, &Search::default()).unwrap().answer.length
+        HomingSearch::default().run(&Context::new(), &machine).unwrap().answer.length
     };
     assert_eq!(length(["0-", "10", "11"]), Some(1));
     assert_eq!(length(["0-", "10", "-1"]), None);
@@ -52,6 +52,8 @@ fn a_bad_line_is_named() {
         (".i many", "in.txt:1: .i needs a number"),
         (".i 1\n.o 1\n- a a 1\n1 a b 1", "in.txt:4: the machine is nondeterministic: line 3"),
         (".i 1\n.o 1\n.p 2\n0 a a 1", "after 1 of the 2 lines"),
+        (".i 1\n.o 1\n0 a a 1\n.e\n.i 1", "in.txt:5: a second machine"),
+        ("b -- x -> a\na -- x / y -> b", "in.txt:1: expected `state -- input"),
         ("a -- x / y -> b\nb -- x -> a", "in.txt:2: expected `state -- input"),
     ] {
         let error = read(file).unwrap_err().to_string();

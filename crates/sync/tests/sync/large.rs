@@ -6,8 +6,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, Device, DeviceKind};
-use statemill_sync::{Automaton, Method, Reader, Search, Solution, Stop, homing, solve, verify};
+use statemill_runtime::{Context, Device, DeviceKind, Job};
+use statemill_sync::{Automaton, HomingSearch, Method, Reader, Search, Solution, Stop, WordCheck};
 
 fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize> {
     let (mut level, mut seen) = (vec![from], HashSet::new());
@@ -27,11 +27,13 @@ fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize
 
 /// Also checks that the word works.
 fn solution(context: &Context, automaton: &Automaton, search: &Search) -> Solution {
-    let solution =
-        solve(context, std::slice::from_ref(automaton), search).unwrap().answer.remove(0);
+    let solution = search.run(context, std::slice::from_ref(automaton)).unwrap().answer.remove(0);
     if let Some(word) = &solution.word {
         assert!(
-            verify(context, automaton, &[word.to_string()], &search.from)
+            WordCheck::default()
+                .with_word(vec![word.to_string()])
+                .with_from(search.from.clone())
+                .run(context, automaton)
                 .unwrap()
                 .answer
                 .synchronizes
@@ -186,7 +188,8 @@ fn a_homing_sequence_is_the_first_word_whose_outputs_tell_the_state() {
                 (0..length).rev().map(|place| code / 3u32.pow(place) % 3).collect()
             })
         };
-        let found = homing(&Context::new(), &machine(&transitions).unwrap(), &Search::default())
+        let found = HomingSearch::default()
+            .run(&Context::new(), &machine(&transitions).unwrap())
             .unwrap()
             .answer;
         let word = found
@@ -202,9 +205,9 @@ fn at_a_limit_a_homing_sequence_is_greedy_and_still_homes() {
     let context = Context::new();
     for_all(200, transitions(3..12), |transitions| {
         let machine = machine(&transitions).unwrap();
-        let best = homing(&context, &machine, &Search::default()).unwrap().answer;
-        let hasty = Search::default().with_time_limit(Duration::ZERO);
-        let hasty = homing(&context, &machine, &hasty).unwrap().answer;
+        let best = HomingSearch::default().run(&context, &machine).unwrap().answer;
+        let hasty = HomingSearch::default().with_time_limit(Duration::ZERO);
+        let hasty = hasty.run(&context, &machine).unwrap().answer;
         if transitions.as_flattened().iter().all(Option::is_some) {
             assert_eq!(hasty.exists, best.exists);
         }
@@ -228,7 +231,7 @@ fn at_a_limit_a_homing_sequence_is_greedy_and_still_homes() {
 fn the_reference_is_not_named_for_a_search_that_has_none() {
     let device = |states| {
         let automata = [Automaton::cerny(4).unwrap(), Automaton::cerny(states).unwrap()];
-        solve(&reference(), &automata, &Search::default()).unwrap().run.device
+        Search::default().run(&reference(), &automata).unwrap().run.device
     };
     assert_eq!([16, 70].map(device), [DeviceKind::Reference, DeviceKind::Cpu]);
 }

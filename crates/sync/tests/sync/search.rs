@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, on_every_device};
-use statemill_sync::{Automaton, Sample, Search, Solution, sample, solve};
+use statemill_runtime::{Context, Job, on_every_device};
+use statemill_sync::{Automaton, Sample, Search, Solution};
 
 fn solutions(context: &Context, automata: &[Automaton]) -> Vec<Solution> {
-    solve(context, automata, &Search::default()).unwrap().answer
+    Search::default().run(context, automata).unwrap().answer
 }
 
 fn random_automata() -> impl Strategy<Value = Automaton> {
@@ -55,8 +55,8 @@ fn samples_match_the_reference(context: &Context) {
     for states in 1..=16 {
         for count in [0, 1, 33, 5003] {
             let job = Sample::new(states, count, u64::MAX - states as u64);
-            let answer = sample(context, &job).unwrap().answer;
-            assert_eq!(answer, sample(&reference(), &job).unwrap().answer);
+            let answer = job.run(context, ()).unwrap().answer;
+            assert_eq!(answer, job.run(&reference(), ()).unwrap().answer);
             assert_eq!(answer.total, count.into());
         }
     }
@@ -67,10 +67,7 @@ fn samples_of_other_sizes_match_the_reference(context: &Context) {
         [(1, 3, 9), (4, 3, 500), (9, 1, 300), (17, 2, 300), (33, 3, 12), (41, 2, 8)]
     {
         let job = Sample::new(states, count, 7).with_letters(letters);
-        assert_eq!(
-            sample(context, &job).unwrap().answer,
-            sample(&reference(), &job).unwrap().answer
-        );
+        assert_eq!(job.run(context, ()).unwrap().answer, job.run(&reference(), ()).unwrap().answer);
     }
 }
 
@@ -78,10 +75,10 @@ fn a_sample_of_64_states_matches_the_large_search(context: &Context) {
     let automata = Vec::from_iter((0..40).map(|index| Automaton::random(2, 64, 5, index).unwrap()));
     let all_states = Search::default().with_from((0..64).map(|state| state.to_string()).collect());
     let mut histogram = BTreeMap::new();
-    for solution in solve(&Context::new(), &automata, &all_states).unwrap().answer {
+    for solution in all_states.run(&Context::new(), &automata).unwrap().answer {
         solution.length.into_iter().for_each(|length| *histogram.entry(length).or_default() += 1);
     }
-    assert_eq!(sample(context, &Sample::new(64, 40, 5)).unwrap().answer.histogram, histogram);
+    assert_eq!(Sample::new(64, 40, 5).run(context, ()).unwrap().answer.histogram, histogram);
 }
 
 on_every_device!(
@@ -99,7 +96,7 @@ fn a_sample_follows_the_census_of_three_states() {
         Automaton::new(2, (0..6).map(|place| code / 3u32.pow(place) % 3).collect())
     });
     let solutions = solutions(&Context::new(), &all.collect::<Result<Vec<_>, _>>().unwrap());
-    let drawn = sample(&Context::new(), &Sample::new(3, 729_000, 1)).unwrap().answer;
+    let drawn = Sample::new(3, 729_000, 1).run(&Context::new(), ()).unwrap().answer;
     for (length, exact) in
         [(None, 180), (Some(1), 153), (Some(2), 324), (Some(3), 48), (Some(4), 24)]
     {

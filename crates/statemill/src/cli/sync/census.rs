@@ -10,7 +10,7 @@ use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
 use crate::exhibits::Exhibits;
 use crate::exhibits::sync::{population, save_automata};
-use crate::sync::{Census, CensusResult, UpTo};
+use crate::sync::{Census, CensusResult, Format, UpTo};
 use crate::{Result, SplitJob};
 
 #[derive(Args)]
@@ -51,8 +51,7 @@ pub struct Enumerate {
 
 impl Enumerate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output =
-            session.files.optional_output(self.output.as_deref(), &["txt", "dot", "gv"])?;
+        let output = session.files.optional_output(self.output.as_deref(), Format::EXTENSIONS)?;
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
         let mut job = Census::new(self.states, self.up_to)

@@ -35,8 +35,9 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output = session.files.output(&self.output, &["txt", "dot", "gv"])?;
+        let output = session.files.output(&self.output, Format::EXTENSIONS)?;
         let format = self.format.unwrap_or(Format::of(&output));
+        output.require(if format == Format::Dot { &["dot", "gv"] } else { &["txt"] })?;
         let mut job = Generation::default()
             .with_series(self.series)
             .with_letters(self.letters)

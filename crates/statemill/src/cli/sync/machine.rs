@@ -4,11 +4,12 @@ use clap::Args;
 use statemill_runtime::text::list;
 
 use super::{Budget, Source, advice};
-use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
+use crate::cli::signals::shutdown;
 use crate::cli::words::{Facts, count, counted};
-use crate::sync::{Homing, Verification, homing, verify};
+use crate::sync::{Homing, HomingSearch, Stop, Verification, WordCheck};
+use crate::{Error, Job, Result};
 
 #[derive(Args)]
 pub struct FindHoming {
@@ -20,9 +21,14 @@ pub struct FindHoming {
 
 impl FindHoming {
     pub fn run(self, session: &Session) -> Result<()> {
-        let search = self.budget.search(&self.source);
+        let mut job = HomingSearch::default().with_from(self.source.from.clone());
+        (job.time_limit, job.max_memory) = (self.budget.time_limit, self.budget.max_memory);
+        shutdown().is_saving = true;
         self.source.for_each(session, |machine| {
-            session.report(&homing(&session.context, machine, &search)?)
+            let report = job.run_until_cancelled(&session.context, machine)?;
+            session.report(&report)?;
+            let was_cancelled = report.answer.stopped == Some(Stop::Interrupted);
+            if was_cancelled { Err(Error::interrupted()) } else { Ok(()) }
         })
     }
 }
@@ -72,9 +78,10 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let word = [self.letters, self.word].concat();
+        let job = WordCheck::default().with_word(word).with_from(self.source.from.clone());
         let mut all_reset = true;
         self.source.for_each(session, |automaton| {
-            let report = verify(&session.context, automaton, &word, &self.source.from)?;
+            let report = job.run(&session.context, automaton)?;
             all_reset &= report.answer.synchronizes;
             session.report(&report)
         })?;

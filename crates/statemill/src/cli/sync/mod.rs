@@ -19,7 +19,7 @@ use statemill_runtime::monitor::Monitor;
 use super::Verdict;
 use super::session::Session;
 use crate::Result;
-use crate::sync::{Automaton, Reader, Search, Stop, parse_seconds};
+use crate::sync::{Automaton, Drawing, EdgeLabels, LoneNodes, Reader, Search, Stop, parse_seconds};
 
 /// How soon Ctrl-C is heard while a pipe is silent.
 const INPUT_POLL: Duration = Duration::from_millis(50);
@@ -62,6 +62,12 @@ struct Source {
     /// Start from only these states, as in s0,s3; may be repeated
     #[arg(long, value_name = "STATES")]
     from: Vec<String>,
+    /// Whether a DOT label such as a|b or a-c is a set of letters, or one letter
+    #[arg(long, value_name = "sets|literal")]
+    labels: Option<EdgeLabels>,
+    /// What a DOT node is that has no edge, and is drawn unlike the states
+    #[arg(long, value_name = "states|notes")]
+    lone_nodes: Option<LoneNodes>,
 }
 
 impl Source {
@@ -70,8 +76,10 @@ impl Source {
         let (name, source) = session.open(&self.file)?;
         let (sender, receiver) = mpsc::sync_channel(0);
         let context = session.context.clone();
+        let mut drawing = Drawing::default();
+        (drawing.labels, drawing.lone_nodes) = (self.labels, self.lone_nodes);
         thread::Builder::new().spawn(move || match Reader::new(&context, &name, source) {
-            Ok(mut reader) => reader.try_for_each(|batch| sender.send(batch)),
+            Ok(reader) => reader.with_drawing(drawing).try_for_each(|batch| sender.send(batch)),
             Err(error) => sender.send(Err(error)),
         })?;
         let monitor = Monitor::of(&session.context);
@@ -104,15 +112,6 @@ struct Budget {
     /// The memory for a search, such as 512MiB or 8G [default: half of what is free]
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     max_memory: Option<u64>,
-}
-
-impl Budget {
-    fn search(&self, source: &Source) -> Search {
-        let mut search =
-            Search::default().with_from(source.from.clone()).with_time_limit(self.time_limit);
-        search.max_memory = self.max_memory;
-        search
-    }
 }
 
 fn advice(stopped: Option<Stop>) -> &'static str {

@@ -16,7 +16,7 @@ use crate::cli::session::{Describe, Session};
 use crate::cli::signals::shutdown;
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, count};
-use crate::sync::{Batch, Method, Solution, Solved, Summary};
+use crate::sync::{Batch, Format, Method, Search, Solution, Solved, Summary};
 use crate::{Error, ErrorKind, Job, Result};
 
 const LINES_PER_PIECE: usize = 2048;
@@ -54,10 +54,10 @@ struct Line<'a> {
 
 impl Solve {
     pub fn run(self, session: &Session) -> Result<()> {
-        let output =
-            session.files.optional_output(self.output.as_deref(), &["txt", "dot", "gv"])?;
-        let mut job =
-            Batch::default().with_search(self.budget.search(&self.source).with_method(self.method));
+        let output = session.files.optional_output(self.output.as_deref(), Format::EXTENSIONS)?;
+        let search = Search::default().with_from(self.source.from.clone()).with_method(self.method);
+        let mut job = Batch::default().with_search(search.with_time_limit(self.budget.time_limit));
+        job.search.max_memory = self.budget.max_memory;
         job.search.beam_width = self.beam_width;
         job.min_length = self.min_length;
         let mut batches = self.source.batches(session)?;
@@ -83,6 +83,7 @@ impl Solve {
 fn print(session: &Session, solved: Solved) -> Result<()> {
     // Every line ends in the same run, which takes longer to write than all the rest.
     let run = serde_json::to_string(solved.run()).map_err(Error::system)?;
+    let warnings = serde_json::to_string(&solved.so_far().warnings).map_err(Error::system)?;
     let is_json = session.settings.json;
     let text_of = |lines: &[Line]| {
         let mut text = Vec::new();
@@ -90,7 +91,7 @@ fn print(session: &Session, solved: Solved) -> Result<()> {
             if is_json {
                 serde_json::to_writer(&mut text, line).map_err(Error::system)?;
                 text.pop();
-                writeln!(text, ",\"run\":{run}}}")?;
+                writeln!(text, ",\"warnings\":{warnings},\"run\":{run}}}")?;
             } else {
                 writeln!(text, "{}: {}", line.number, Sentence(line.solution))?;
             }

@@ -57,7 +57,7 @@ struct PassingAutomata<'a> {
     known_length: u32,
 }
 
-pub struct CensusTaker {
+pub struct PairCounter {
     gpu: Gpu,
     sieve: Kernel,
     schedule: Schedule,
@@ -73,7 +73,7 @@ pub struct CensusTaker {
     known_length: u32,
 }
 
-impl CensusTaker {
+impl PairCounter {
     pub fn new(gpu: &Gpu, population: &Population) -> Result<Self> {
         let states = population.states;
         let module = gpu.load(&source(population))?;

@@ -13,7 +13,7 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
-use self::gpu::CensusTaker;
+use self::gpu::PairCounter;
 use self::sieve::{Sieve, Weight};
 use super::maps::{Map, Renaming};
 use super::population::{Population, UpTo};
@@ -167,7 +167,7 @@ impl Pairs {
 
 impl CountingJob for Pairs {
     type Tally = CensusTally;
-    type OnGpu = CensusTaker;
+    type OnGpu = PairCounter;
     const UNIT: &'static str = "tables";
     const SMALLEST_PIECE: u64 = 1 << 13;
 
@@ -179,13 +179,13 @@ impl CountingJob for Pairs {
         self.count(range, &(cpu, monitor))
     }
 
-    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(CensusTaker, u64)> {
-        Ok((CensusTaker::new(gpu, &self.job)?, MAPS_PER_LAUNCH.min(self.maps)))
+    fn prepare_gpu(&self, gpu: &Gpu) -> Result<(PairCounter, u64)> {
+        Ok((PairCounter::new(gpu, &self.job)?, MAPS_PER_LAUNCH.min(self.maps)))
     }
 
     fn count_on_gpu(
         &self,
-        taker: &mut CensusTaker,
+        taker: &mut PairCounter,
         range: Range<u64>,
         monitor: Monitor,
     ) -> Result<CensusTally> {

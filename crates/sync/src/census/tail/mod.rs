@@ -1,4 +1,4 @@
-//! Only the slow automata with two letters. docs/sync.md has the argument for each rule of pruning.
+//! Only the slow automata with two letters. docs/census.md proves each rule of pruning.
 //!
 //! An index is a shape for the first letter, and the second letter's targets but for the last five.
 //! Neighbours differ in their shapes, so that any range of indices takes about its share of the time.

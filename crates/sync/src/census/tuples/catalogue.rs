@@ -5,9 +5,13 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::MAX_LETTERS;
 use crate::census::maps::{Map, Renaming};
 use crate::census::shapes::for_each_renaming;
+
+/// Each set of states has a bit among 128.
+pub const MAX_STATES: usize = 7;
+/// With more, the tables that one launch stands for would not be counted in 64 bits.
+pub const MAX_LETTERS: usize = 12;
 
 /// `Entry` in `tuples.cu`. Entries are in the order of their shapes, and then of their maps.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]

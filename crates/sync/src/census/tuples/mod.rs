@@ -5,6 +5,7 @@
 mod catalogue;
 mod cpu;
 mod gpu;
+mod successors;
 
 use std::ops::Range;
 
@@ -15,17 +16,13 @@ use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
 use self::catalogue::{Catalogue, Entry, Symmetries};
-use self::cpu::Successors;
+pub use self::catalogue::{MAX_LETTERS, MAX_STATES};
+use self::successors::Successors;
 use super::bounds::Deadlines;
 use super::maps::{Map, automaton_of};
 use super::population::{Population, UpTo};
 use super::tally::CensusTally;
 use crate::reference;
-
-/// Each set of states has a bit among 128.
-pub const MAX_STATES: usize = 7;
-/// With more, the tables that one launch stands for would not be counted in 64 bits.
-pub const MAX_LETTERS: usize = 12;
 
 pub struct Tuples {
     population: Population,

@@ -4,30 +4,30 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use statemill_runtime::Error;
+use statemill_runtime::{Error, Result};
 
-use super::tokens::{Fault, Token, Tokens};
+use super::tokens::{Tokens, Value};
 
 const MAX_NESTING: usize = 100;
-/// As many as an automaton may have transitions. Two short sets of nodes can spell more.
-const MAX_EDGES: usize = 1 << 24;
+/// The nodes that all sets of a graph may have together. A subgraph's name can repeat a large one.
+const MAX_MEMBERS: usize = 1 << 26;
 /// The attributes that can change what a drawing means.
-const MEANINGFUL: [&str; 5] = ["label", "xlabel", "shape", "style", "dir"];
+const MEANINGFUL: [&str; 6] = ["label", "xlabel", "shape", "style", "dir", "openbits"];
 
 #[derive(Clone, Default)]
-pub struct Attributes([Option<Rc<Token>>; MEANINGFUL.len()]);
+pub struct Attributes([Option<Rc<Value>>; MEANINGFUL.len()]);
 
 impl Attributes {
-    pub fn get(&self, name: &str) -> Option<&Token> {
-        self.0[MEANINGFUL.iter().position(|known| *known == name)?].as_deref()
+    pub fn get(&self, name: &str) -> Option<&Rc<Value>> {
+        self.0[MEANINGFUL.iter().position(|known| *known == name)?].as_ref()
     }
 
     /// The value if it is no HTML, and otherwise nothing.
     pub fn text(&self, name: &str) -> &str {
-        if let Some(Token::Id(text)) = self.get(name) { text } else { "" }
+        if let Some(Value::Text(text)) = self.get(name).map(|value| &**value) { text } else { "" }
     }
 
-    fn set(&mut self, name: &str, value: Token) {
+    fn set(&mut self, name: &str, value: Value) {
         if let Some(place) = MEANINGFUL.iter().position(|known| name.eq_ignore_ascii_case(known)) {
             self.0[place] = Some(value.into());
         }
@@ -48,10 +48,12 @@ pub struct Node {
     pub is_in_legend: bool,
 }
 
-pub struct Edge {
+/// One from each tail to each head. Two short sets of nodes can spell millions.
+pub struct Edges {
     pub offset: usize,
-    pub ends: [usize; 2],
-    pub attributes: Rc<Attributes>,
+    pub tails: Rc<[usize]>,
+    pub heads: Rc<[usize]>,
+    pub attributes: Attributes,
 }
 
 #[derive(Default)]
@@ -59,7 +61,8 @@ pub struct Graph {
     pub offset: usize,
     pub is_strict: bool,
     pub nodes: IndexMap<String, Node>,
-    pub edges: Vec<Edge>,
+    pub edges: Vec<Edges>,
+    pub attributes: Attributes,
 }
 
 /// What the `node` and `edge` statements of a graph or subgraph have set.
@@ -74,7 +77,7 @@ struct Subgraph {
     /// Its own, which hold when it is opened again.
     defaults: Defaults,
     members: IndexSet<usize>,
-    is_legend: bool,
+    attributes: Attributes,
 }
 
 struct Parser<'t, 'a> {
@@ -82,32 +85,28 @@ struct Parser<'t, 'a> {
     graph: Graph,
     named: HashMap<String, Subgraph>,
     depth: usize,
+    members: usize,
 }
 
-/// The next graph, if there is one.
-pub fn parse(tokens: &mut Tokens) -> Result<Option<Graph>, Fault> {
-    if tokens.next == Token::End {
-        return Ok(None);
+/// The next graph.
+pub fn parse(tokens: &mut Tokens) -> Result<Graph> {
+    let first = tokens.peek();
+    let is_strict = tokens.keyword("strict");
+    if tokens.keyword("graph") {
+        return Err(tokens.error(first, "an automaton is a `digraph`, not an undirected `graph`"));
     }
-    let offset = tokens.offset;
-    let is_strict = tokens.take_keyword("strict")?;
-    if tokens.take_keyword("graph")? {
-        return Err((
-            offset,
-            Error::input("an automaton is a `digraph`, not an undirected `graph`"),
-        ));
-    }
-    if !tokens.take_keyword("digraph")? {
+    if !tokens.keyword("digraph") {
         return Err(tokens.unexpected("`digraph`"));
     }
-    if tokens.next != Token::Symbol("{") {
+    if tokens.peek().text != "{" {
         tokens.name()?;
     }
-    let graph = Graph { offset, is_strict, ..Graph::default() };
-    let mut parser = Parser { tokens, graph, named: HashMap::new(), depth: 0 };
-    parser.body(&mut Subgraph::default(), &Defaults::default())?;
-    parser.tokens.take_symbol(";")?;
-    Ok(Some(parser.graph))
+    let graph = Graph { offset: first.offset, is_strict, ..Graph::default() };
+    let mut parser = Parser { tokens, graph, named: HashMap::new(), depth: 0, members: 0 };
+    let mut scope = Subgraph::default();
+    parser.body(&mut scope, &Defaults::default())?;
+    parser.tokens.accept(";");
+    Ok(Graph { attributes: scope.attributes, ..parser.graph })
 }
 
 fn names_a_legend(text: &str) -> bool {
@@ -116,16 +115,16 @@ fn names_a_legend(text: &str) -> bool {
 
 impl Parser<'_, '_> {
     /// The statements between two braces.
-    fn body(&mut self, scope: &mut Subgraph, outer: &Defaults) -> Result<(), Fault> {
+    fn body(&mut self, scope: &mut Subgraph, outer: &Defaults) -> Result<()> {
         self.tokens.expect("{")?;
-        while !self.tokens.take_symbol("}")? {
-            if self.tokens.take_keyword("node")? {
+        while !self.tokens.accept("}") {
+            if self.tokens.keyword("node") {
                 scope.defaults.node.overlay(&self.attributes()?);
-            } else if self.tokens.take_keyword("edge")? {
+            } else if self.tokens.keyword("edge") {
                 scope.defaults.edge.overlay(&self.attributes()?);
-            } else if self.tokens.take_keyword("graph")? {
-                scope.is_legend |= names_a_legend(self.attributes()?.text("label"));
-            } else if !self.tokens.take_symbol(";")? && !self.tokens.take_symbol(",")? {
+            } else if self.tokens.keyword("graph") {
+                scope.attributes.overlay(&self.attributes()?);
+            } else if !self.tokens.accept(";") && !self.tokens.accept(",") {
                 let mut defaults = outer.clone();
                 defaults.node.overlay(&scope.defaults.node);
                 defaults.edge.overlay(&scope.defaults.edge);
@@ -136,74 +135,55 @@ impl Parser<'_, '_> {
     }
 
     /// Nodes, a subgraph, edges between those, or an attribute of the graph.
-    fn statement(&mut self, scope: &mut Subgraph, defaults: &Defaults) -> Result<(), Fault> {
-        let offset = self.tokens.offset;
+    fn statement(&mut self, scope: &mut Subgraph, defaults: &Defaults) -> Result<()> {
+        let offset = self.tokens.peek().offset;
         let subgraph = self.subgraph(defaults)?;
         let is_subgraph = subgraph.is_some();
         let first = match subgraph {
             Some(members) => members,
             None => {
                 let name = self.tokens.name()?;
-                if self.tokens.take_symbol("=")? {
-                    let mut attributes = Attributes::default();
-                    attributes.set(&name, self.tokens.value()?);
-                    scope.is_legend |= names_a_legend(attributes.text("label"));
+                if self.tokens.accept("=") {
+                    scope.attributes.set(&name, self.tokens.value()?);
                     return Ok(());
                 }
                 self.nodes(offset, name, defaults)?
             }
         };
-        let mut groups = vec![first];
-        while self.tokens.take_symbol("->")? {
-            groups.push(match self.subgraph(defaults)? {
+        let mut groups: Vec<Rc<[usize]>> = vec![first.into()];
+        while self.tokens.accept("->") {
+            let group = match self.subgraph(defaults)? {
                 Some(members) => members,
                 None => self.tokens.name().and_then(|name| self.nodes(offset, name, defaults))?,
-            });
+            };
+            groups.push(group.into());
         }
-        scope.members.extend(groups.iter().flatten());
+        scope.members.extend(groups.iter().flat_map(|group| &**group));
         let own = self.attributes()?;
         if groups.len() == 1 && !is_subgraph {
             groups[0].iter().for_each(|&node| self.graph.nodes[node].attributes.overlay(&own));
         }
         let mut attributes = defaults.edge.clone();
         attributes.overlay(&own);
-        self.join(offset, &groups, attributes.into())
-    }
-
-    /// Adds an edge from each node of each group to each of the next.
-    fn join(
-        &mut self,
-        offset: usize,
-        groups: &[Vec<usize>],
-        attributes: Rc<Attributes>,
-    ) -> Result<(), Fault> {
-        for [tails, heads] in groups.array_windows() {
-            if self.graph.edges.len() + tails.len().saturating_mul(heads.len()) > MAX_EDGES {
-                return Err((
-                    offset,
-                    Error::limit(format!("a graph may have at most {MAX_EDGES} edges")),
-                ));
-            }
-            let pairs = tails.iter().flat_map(|&tail| heads.iter().map(move |&head| [tail, head]));
-            self.graph.edges.extend(pairs.map(|ends| Edge {
-                offset,
-                ends,
-                attributes: attributes.clone(),
-            }));
+        let joined = groups
+            .array_windows()
+            .filter(|pair: &&[_; 2]| pair.iter().all(|group| !group.is_empty()));
+        for [tails, heads] in joined.cloned() {
+            self.graph.edges.push(Edges { offset, tails, heads, attributes: attributes.clone() });
         }
         Ok(())
     }
 
     /// The nodes of the subgraph that comes next, if one does.
-    fn subgraph(&mut self, defaults: &Defaults) -> Result<Option<Vec<usize>>, Fault> {
-        let has_keyword = self.tokens.take_keyword("subgraph")?;
-        let is_open = self.tokens.next == Token::Symbol("{");
+    fn subgraph(&mut self, defaults: &Defaults) -> Result<Option<Vec<usize>>> {
+        let has_keyword = self.tokens.keyword("subgraph");
+        let is_open = self.tokens.peek().text == "{";
         if !has_keyword && !is_open {
             return Ok(None);
         }
         if self.depth == MAX_NESTING {
             let error = Error::limit(format!("subgraphs may be nested at most {MAX_NESTING} deep"));
-            return Err((self.tokens.offset, error));
+            return Err(self.tokens.file.locate(self.tokens.peek().offset, error));
         }
         let name = (!is_open).then(|| self.tokens.name()).transpose()?;
         let mut scope = name.as_ref().and_then(|name| self.named.remove(name)).unwrap_or_default();
@@ -211,10 +191,18 @@ impl Parser<'_, '_> {
         self.depth += 1;
         self.body(&mut scope, defaults)?;
         self.depth -= 1;
-        if scope.is_legend || name.as_deref().is_some_and(names_a_legend) {
+        if names_a_legend(scope.attributes.text("label"))
+            || name.as_deref().is_some_and(names_a_legend)
+        {
             self.graph.nodes[earlier_nodes..]
                 .values_mut()
                 .for_each(|node| node.is_in_legend = true);
+        }
+        self.members += scope.members.len();
+        if self.members > MAX_MEMBERS {
+            let error =
+                Error::limit(format!("all subgraphs together may have {MAX_MEMBERS} nodes"));
+            return Err(self.tokens.file.locate(self.tokens.previous().offset, error));
         }
         let members = scope.members.iter().copied().collect();
         self.named.extend(name.map(|name| (name, scope)));
@@ -227,7 +215,7 @@ impl Parser<'_, '_> {
         offset: usize,
         mut name: String,
         defaults: &Defaults,
-    ) -> Result<Vec<usize>, Fault> {
+    ) -> Result<Vec<usize>> {
         let mut nodes = Vec::new();
         loop {
             let entry = self.graph.nodes.entry(name);
@@ -237,24 +225,24 @@ impl Parser<'_, '_> {
                 attributes: defaults.node.clone(),
                 is_in_legend: false,
             });
-            while self.tokens.take_symbol(":")? {
+            while self.tokens.accept(":") {
                 self.tokens.name()?;
             }
-            if !self.tokens.take_symbol(",")? {
+            if !self.tokens.accept(",") {
                 return Ok(nodes);
             }
             name = self.tokens.name()?;
         }
     }
 
-    fn attributes(&mut self) -> Result<Attributes, Fault> {
+    fn attributes(&mut self) -> Result<Attributes> {
         let mut attributes = Attributes::default();
-        while self.tokens.take_symbol("[")? {
-            while !self.tokens.take_symbol("]")? {
+        while self.tokens.accept("[") {
+            while !self.tokens.accept("]") {
                 let name = self.tokens.name()?;
                 self.tokens.expect("=")?;
                 attributes.set(&name, self.tokens.value()?);
-                while self.tokens.take_symbol(",")? || self.tokens.take_symbol(";")? {}
+                while self.tokens.accept(",") || self.tokens.accept(";") {}
             }
         }
         Ok(attributes)

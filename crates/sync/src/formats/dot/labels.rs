@@ -1,24 +1,36 @@
 //! What the labels of edges and nodes say.
 
+use std::rc::Rc;
+
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::graph::Attributes;
-use super::tokens::Token;
+use super::tokens::Value;
 
 /// An input, with its output if it has one.
 pub type Action = (String, Option<String>);
 
-/// The inputs of an edge. Lines part them, and so do commas outside brackets.
-pub fn actions(attributes: &Attributes) -> Result<Vec<Action>> {
-    let label = attributes.get("label").filter(|label| **label != Token::Id(String::new()));
-    let groups = match label.or(attributes.get("xlabel")) {
-        Some(Token::Id(text)) => text.lines().map(of_line).collect::<Result<Vec<_>>>()?,
-        Some(Token::Html(html)) => {
-            rows_of(html).iter().map(|row| of_row(row)).collect::<Result<_>>()?
-        }
-        _ => Vec::new(),
-    };
+/// The label of an edge.
+pub fn of_edge(attributes: &Attributes) -> Option<&Rc<Value>> {
+    let is_empty = |label: &Value| matches!(label, Value::Text(text) if text.is_empty());
+    attributes.get("label").filter(|label| !is_empty(label)).or(attributes.get("xlabel"))
+}
+
+/// The inputs in a label. Line breaks separate them, and so do commas outside brackets.
+pub fn actions(label: &Value) -> Result<Vec<Action>> {
+    match label {
+        Value::Text(text) => of_text(text),
+        Value::Html(html) => gathered(rows_of(html).iter().map(|row| of_row(row))),
+    }
+}
+
+pub fn of_text(text: &str) -> Result<Vec<Action>> {
+    gathered(text.lines().map(of_line))
+}
+
+fn gathered(groups: impl Iterator<Item = Result<Vec<Action>>>) -> Result<Vec<Action>> {
+    let groups = groups.collect::<Result<Vec<_>>>()?;
     Ok(groups.into_iter().flatten().filter(|(input, _)| !input.is_empty()).collect())
 }
 
@@ -51,7 +63,7 @@ fn of_line(line: &str) -> Result<Vec<Action>> {
     }
     if slashed.array_windows().any(|[one, next]| one.0 + 1 != next.0) {
         return Err(Error::input(format!(
-            "in {}, a comma may part inputs or outputs",
+            "in {}, a comma may separate inputs or outputs",
             quote(line)
         ))
         .with_help("put each output on a line of its own"));
@@ -74,7 +86,7 @@ fn with_output(inputs: &[&str], output: Option<&str>, whole: &str) -> Vec<Action
 }
 
 /// Brackets that do not pair up are only characters.
-fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+pub fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let mut pieces = Vec::new();
     let mut start = 0;
     let mut depth = 0;
@@ -89,18 +101,18 @@ fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     if depth == 0 { pieces } else { text.split(separator).collect() }
 }
 
-/// Lines like any others, or else inputs and then an output. LearnLib parts those inputs by ` | `.
+/// Lines like any others, or else inputs and then an output. LearnLib separates those inputs by ` | `.
 fn of_row(cells: &[String]) -> Result<Vec<Action>> {
     let [first, rest @ ..] = cells else { return Ok(Vec::new()) };
     if rest.is_empty() || first.contains('/') {
-        return Ok(cells.iter().map(|line| of_line(line)).collect::<Result<Vec<_>>>()?.concat());
+        return gathered(cells.iter().map(|line| of_line(line)));
     }
     let inputs = first.split(" | ").flat_map(|inputs| split_outside_brackets(inputs, ","));
     let output = rest[usize::from(rest[0] == "/")..].join(" ");
     Ok(with_output(&Vec::from_iter(inputs), Some(&output), first))
 }
 
-/// The texts of an HTML label. Table rows part them into rows, and cells and line breaks within one.
+/// The texts of an HTML label. Each row of a table has those of its cells, or of its lines.
 fn rows_of(html: &str) -> Vec<Vec<String>> {
     let mut rows = vec![Vec::new()];
     let mut cell = String::new();

@@ -1,19 +1,19 @@
 //! Automata and machines in Graphviz's DOT, as LearnLib, AALpy and people write them.
 
 mod graph;
+mod inputs;
 mod labels;
 mod machine;
 mod tokens;
-
-use std::io::Write;
+mod write;
 
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::{Position, Text, quote_for_dot};
 use statemill_runtime::{Error, Result};
 
-use self::tokens::{Fault, Tokens, skip_blanks};
-use super::MAX_MACHINE_BYTES;
-use crate::automaton::{Automaton, NOWHERE};
+use self::machine::Picture;
+use self::tokens::{File, Tokens, skip_blanks};
+use super::drawing::Drawing;
+use crate::automaton::{Automaton, MAX_TRANSITIONS};
 
 /// Whether `start`, in lower case, is the start of such a file.
 pub fn begins(start: &str) -> bool {
@@ -21,39 +21,22 @@ pub fn begins(start: &str) -> bool {
     start.contains('{') && keywords.iter().any(|keyword| skip_blanks(start).starts_with(keyword))
 }
 
-pub fn read(mut text: Text, monitor: Monitor) -> Result<Vec<Automaton>> {
-    let whole = text.read_to_string(MAX_MACHINE_BYTES)?;
-    machines(&whole, monitor).map_err(|(offset, error)| {
-        error.at(format_args!("{}:{}", text.name(), Position::in_text(&whole, offset)))
-    })
-}
-
-fn machines(text: &str, monitor: Monitor) -> Result<Vec<Automaton>, Fault> {
-    let mut tokens = Tokens::new(text)?;
-    let mut machines = Vec::new();
-    while let Some(graph) = graph::parse(&mut tokens)? {
-        machines.push(machine::machine(&graph, monitor)?);
+pub fn read(name: &str, text: &str, drawing: Drawing, monitor: Monitor) -> Result<Vec<Automaton>> {
+    let file = File { name, text };
+    let mut tokens = Tokens::new(file);
+    if tokens.is_at_end() {
+        return Err(Error::input("there is no graph in it").at(name));
     }
-    if machines.is_empty() {
-        return Err((0, Error::input("there is no graph in it")));
+    let mut left = MAX_TRANSITIONS + text.len();
+    let mut spend = |transitions: usize| {
+        let message = || format!("its sets of nodes spell more than {MAX_TRANSITIONS} transitions");
+        left = left.checked_sub(transitions).ok_or_else(|| Error::limit(message()))?;
+        Ok(())
+    };
+    let mut machines = Vec::new();
+    while !tokens.is_at_end() {
+        let graph = graph::parse(&mut tokens)?;
+        machines.push(Picture::new(file, &graph)?.machine(drawing, monitor, &mut spend)?);
     }
     Ok(machines)
-}
-
-impl Automaton {
-    /// Writes the automaton in Graphviz's DOT, without outputs.
-    pub fn write_dot(&self, mut target: impl Write) -> Result<()> {
-        let name = |state| quote_for_dot(&self.state_name(state));
-        let states = 0..self.states() as u32;
-        writeln!(target, "digraph {{\n  node [shape=circle];")?;
-        states.clone().try_for_each(|state| writeln!(target, "  {};", name(state)))?;
-        for from in states {
-            for letter in self.alphabet().filter(|&letter| self.step(from, letter) != NOWHERE) {
-                let label = quote_for_dot(&self.letter_name(letter));
-                let to = name(self.step(from, letter));
-                writeln!(target, "  {} -> {to} [label={label}];", name(from))?;
-            }
-        }
-        Ok(writeln!(target, "}}")?)
-    }
 }

@@ -1,90 +1,88 @@
 //! The words and symbols of DOT.
 
-use statemill_runtime::Error;
-use statemill_runtime::text::quote;
+use std::ops::{Deref, DerefMut};
 
-/// A byte offset, and what is wrong there.
-pub type Fault = (usize, Error);
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Token {
-    /// A bare word, a number, or a string without its quotes.
-    Id(String),
-    /// What stands between `<` and `>`.
-    Html(String),
-    Symbol(&'static str),
-    End,
-}
+use statemill_runtime::text::{Position, quote};
+use statemill_runtime::tokens::{Cursor, split};
+use statemill_runtime::{Error, Result};
 
 const SYMBOLS: [&str; 11] = ["->", "--", "{", "}", "[", "]", "=", ";", ",", ":", "+"];
 
+/// The value of an attribute.
+pub enum Value {
+    /// A bare word, a number, or a string without its quotes.
+    Text(String),
+    /// What stands between `<` and `>`.
+    Html(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct File<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl File<'_> {
+    /// Gives `error` the place of the byte at `offset`.
+    pub fn locate(self, offset: usize, error: Error) -> Error {
+        error.at(format_args!("{}:{}", self.name, Position::in_text(self.text, offset)))
+    }
+}
+
 pub struct Tokens<'a> {
-    text: &'a str,
-    /// Where `next` starts.
-    pub offset: usize,
-    end: usize,
-    pub next: Token,
+    pub file: File<'a>,
+    cursor: Cursor<'a>,
+}
+
+impl<'a> Deref for Tokens<'a> {
+    type Target = Cursor<'a>;
+
+    fn deref(&self) -> &Cursor<'a> {
+        &self.cursor
+    }
+}
+
+impl DerefMut for Tokens<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.cursor
+    }
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Result<Self, Fault> {
-        let mut tokens = Self { text, offset: 0, end: 0, next: Token::End };
-        tokens.take().map(|_| tokens)
-    }
-
-    /// Returns the next token, and reads the one after it.
-    pub fn take(&mut self) -> Result<Token, Fault> {
-        let rest = skip_blanks(&self.text[self.end..]);
-        self.offset = self.text.len() - rest.len();
-        let unclosed = || (self.offset, Error::input(format!("{} is not closed", quote(rest))));
-        let (token, length) = first_token(rest).ok_or_else(unclosed)?;
-        self.end = self.offset + length;
-        Ok(std::mem::replace(&mut self.next, token))
+    pub fn new(file: File<'a>) -> Self {
+        let tokens = split(file.text, skip_blanks, |rest| length(rest).unwrap_or(rest.len()));
+        Self { file, cursor: Cursor::in_file(file.name, file.text, tokens) }
     }
 
     /// A keyword has no quotes, and may be in any case.
-    pub fn take_keyword(&mut self, keyword: &str) -> Result<bool, Fault> {
-        let is_next = self.text[self.offset..self.end].eq_ignore_ascii_case(keyword);
-        if is_next { self.take().map(|_| true) } else { Ok(false) }
-    }
-
-    pub fn take_symbol(&mut self, symbol: &'static str) -> Result<bool, Fault> {
-        if self.next == Token::Symbol(symbol) { self.take().map(|_| true) } else { Ok(false) }
-    }
-
-    pub fn expect(&mut self, symbol: &'static str) -> Result<(), Fault> {
-        match self.take_symbol(symbol)? {
-            true => Ok(()),
-            false => Err(self.unexpected(&format!("`{symbol}`"))),
-        }
+    pub fn keyword(&mut self, keyword: &str) -> bool {
+        self.take_if(|next| next.eq_ignore_ascii_case(keyword)).is_some()
     }
 
     /// A name, whose pieces `+` may join.
-    pub fn name(&mut self) -> Result<String, Fault> {
+    pub fn name(&mut self) -> Result<String> {
         let mut name = String::new();
         loop {
-            let (Token::Id(piece) | Token::Html(piece)) = &self.next else {
-                return Err(self.unexpected("a name"));
-            };
-            name += piece;
-            self.take()?;
-            if !self.take_symbol("+")? {
+            let token =
+                self.expect_such("a name", |next| !next.is_empty() && !SYMBOLS.contains(&next))?;
+            let text = token.text;
+            match text.as_bytes()[0] {
+                b'"' | b'<' if length(text).is_none() => {
+                    return Err(self.error(token, format_args!("{} is not closed", quote(text))));
+                }
+                b'"' => unescape(&text[1..text.len() - 1], &mut name),
+                b'<' => name += &text[1..text.len() - 1],
+                _ => name += text,
+            }
+            if !self.accept("+") {
                 return Ok(name);
             }
         }
     }
 
-    /// The value of an attribute.
-    pub fn value(&mut self) -> Result<Token, Fault> {
-        if let Token::Html(_) = self.next { self.take() } else { self.name().map(Token::Id) }
-    }
-
-    pub fn unexpected(&self, expected: &str) -> Fault {
-        let found = match self.next {
-            Token::End => "the end".into(),
-            _ => quote(&self.text[self.offset..self.end]),
-        };
-        (self.offset, Error::input(format!("expected {expected}, not {found}")))
+    pub fn value(&mut self) -> Result<Value> {
+        let is_html = self.peek().text.starts_with('<');
+        self.name().map(if is_html { Value::Html } else { Value::Text })
     }
 }
 
@@ -98,42 +96,46 @@ pub fn skip_blanks(mut text: &str) -> &str {
     }
 }
 
-/// The token that `text` starts with and its length, unless it is never closed.
-fn first_token(text: &str) -> Option<(Token, usize)> {
+/// The length of the token that `text` starts with, unless it is never closed.
+fn length(text: &str) -> Option<usize> {
     if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol)) {
-        return Some((Token::Symbol(symbol), symbol.len()));
+        return Some(symbol.len());
     }
     let mut rest = text.char_indices();
-    match rest.next() {
-        None => Some((Token::End, 0)),
-        Some((_, '<')) => {
+    let last = match rest.next()?.1 {
+        '<' => {
             let mut depth = 1;
-            rest.find_map(|(offset, c)| {
+            rest.find(|&(_, c)| {
                 depth += i64::from(c == '<') - i64::from(c == '>');
-                (depth == 0).then(|| (Token::Html(text[1..offset].into()), offset + 1))
+                depth == 0
             })
         }
-        Some((_, '"')) => {
-            let mut string = String::new();
-            loop {
-                match rest.next()? {
-                    (offset, '"') => return Some((Token::Id(string), offset + 1)),
-                    (_, '\\') => match rest.next()?.1 {
-                        '\n' => {}
-                        'n' | 'l' | 'r' => string.push('\n'),
-                        escaped => string.push(escaped),
-                    },
-                    (_, c) => string.push(c),
-                }
-            }
+        '"' => {
+            let mut is_escaped = false;
+            rest.find(|&(_, c)| {
+                let is_end = c == '"' && !is_escaped;
+                is_escaped = c == '\\' && !is_escaped;
+                is_end
+            })
         }
-        Some(_) => {
+        _ => {
             let ends = |&(offset, c): &(usize, char)| {
                 let mut stops = SYMBOLS.iter().chain(&["\"", "//", "/*"]);
                 c.is_whitespace() || stops.any(|stop| text[offset..].starts_with(stop))
             };
-            let end = rest.find(ends).map_or(text.len(), |(offset, _)| offset);
-            Some((Token::Id(text[..end].into()), end))
+            return Some(rest.find(ends).map_or(text.len(), |(offset, _)| offset));
         }
+    };
+    last.map(|(offset, _)| offset + 1)
+}
+
+fn unescape(string: &str, target: &mut String) {
+    let mut rest = string.chars();
+    while let Some(c) = rest.next() {
+        target.extend(match if c == '\\' { (true, rest.next()) } else { (false, Some(c)) } {
+            (true, Some('\n')) => None,
+            (true, Some('n' | 'l' | 'r')) => Some('\n'),
+            (_, c) => c,
+        });
     }
 }

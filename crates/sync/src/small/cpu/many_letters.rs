@@ -1,11 +1,11 @@
 //! The search for any number of letters. A vector holds one set's images under several of them.
 
 use crate::automaton::Automaton;
-use crate::small::MAX_STATES;
+use crate::small::packed::MAX_STATES;
 
 const LETTERS_AT_ONCE: usize = 16;
 
-pub struct Search {
+pub struct ManyLetterSearch {
     /// Each visited set, with its parent's place and the letter that leads from there.
     queue: Vec<(u16, u16, u16)>,
     is_visited: Box<[bool; 1 << MAX_STATES]>,
@@ -13,7 +13,7 @@ pub struct Search {
     rows: Vec<[[u16; LETTERS_AT_ONCE]; MAX_STATES]>,
 }
 
-impl Search {
+impl ManyLetterSearch {
     pub fn new() -> Self {
         Self { queue: Vec::new(), is_visited: bytemuck::zeroed_box(), rows: Vec::new() }
     }

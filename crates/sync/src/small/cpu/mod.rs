@@ -9,7 +9,7 @@ use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::simd::SimdTask;
 
-use self::two_letters::Search;
+use self::two_letters::TwoLetterSearch;
 use crate::automaton::Automaton;
 use crate::small::packed::Packed;
 
@@ -24,7 +24,7 @@ impl SimdTask for WordsOf<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Self::Output {
-        let mut of_two = Search::<S, true>::new(
+        let mut of_two = TwoLetterSearch::<S, true>::new(
             simd,
             self.automata.iter().map(|automaton| automaton.states()).max().unwrap_or(1),
         );
@@ -33,7 +33,7 @@ impl SimdTask for WordsOf<'_> {
             self.monitor.check()?;
             words.push(match automaton.letters() {
                 2 => of_two.run(Packed::from(automaton)).map(|(_, word)| word),
-                _ => of_many.get_or_insert_with(many_letters::Search::new).run(automaton),
+                _ => of_many.get_or_insert_with(many_letters::ManyLetterSearch::new).run(automaton),
             });
         }
         Ok(words)
@@ -55,7 +55,7 @@ impl<T, A: Iterator<Item = (Packed, T)>, F: FnMut(Packed, T, Option<usize>)> Sim
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Result<()> {
-        let mut search = Search::<S, false>::new(simd, self.states);
+        let mut search = TwoLetterSearch::<S, false>::new(simd, self.states);
         for (automaton, note) in self.automata {
             self.monitor.check()?;
             (self.found)(automaton, note, search.run(automaton).map(|(length, _)| length));

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use super::short_words::ShortWords;
-use crate::small::MAX_STATES;
+use crate::small::packed::MAX_STATES;
 use crate::small::packed::Packed;
 
 /// Room for a vector that starts at the last entry.
@@ -15,7 +15,7 @@ const OVERHANG: usize = 16;
 type Word = Vec<u32>;
 
 /// The word is only worked out if `WORDS` is set, and is empty otherwise.
-pub struct Search<S: Simd, const WORDS: bool> {
+pub struct TwoLetterSearch<S: Simd, const WORDS: bool> {
     simd: S,
     short_words: ShortWords<S>,
     /// The visited sets, in the order of the first words that lead to them.
@@ -29,7 +29,7 @@ pub struct Search<S: Simd, const WORDS: bool> {
     stamp: u8,
 }
 
-impl<S: Simd, const WORDS: bool> Search<S, WORDS> {
+impl<S: Simd, const WORDS: bool> TwoLetterSearch<S, WORDS> {
     #[inline(always)]
     pub fn new(simd: S, max_states: usize) -> Self {
         let capacity = (1 << max_states) + OVERHANG;

@@ -6,7 +6,7 @@ use statemill_runtime::monitor::Monitor;
 
 use crate::automaton::Automaton;
 use crate::lengths::MAX_LENGTH;
-use crate::small::MAX_STATES;
+use crate::small::packed::MAX_STATES;
 use crate::small::packed::map_of;
 
 /// A warp's queue and origins take 384 KiB, and reading the file is the limit long before this is.

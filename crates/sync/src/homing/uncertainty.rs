@@ -3,10 +3,10 @@
 use crate::automaton::{Automaton, NOWHERE, Outputs};
 
 /// The sets of states that the machine may be in, one for each sequence of outputs, in order.
-pub type Doubt = Vec<Box<[u32]>>;
+pub type Uncertainty = Vec<Box<[u32]>>;
 
-pub fn is_settled(doubt: &Doubt) -> bool {
-    doubt.iter().all(|set| set.len() == 1)
+pub fn is_settled(uncertainty: &Uncertainty) -> bool {
+    uncertainty.iter().all(|set| set.len() == 1)
 }
 
 #[derive(Clone, Copy)]
@@ -22,19 +22,19 @@ impl Machine<'_> {
         (self.outputs.of_transitions[place], self.automaton.step(state, letter))
     }
 
-    /// The doubt before any input.
-    pub fn at_start(self, from: &[u32]) -> Doubt {
+    /// The uncertainty before any input.
+    pub fn at_start(self, from: &[u32]) -> Uncertainty {
         let Some(of_states) = &self.outputs.of_states else { return vec![from.into()] };
-        let mut doubt = Doubt::new();
+        let mut uncertainty = Uncertainty::new();
         let shown = from.iter().map(|&state| (of_states[state as usize], state));
-        self.outputs.split(shown.collect(), |set| doubt.push(set));
-        doubt
+        self.outputs.split(shown.collect(), |set| uncertainty.push(set));
+        uncertainty
     }
 
-    /// The doubt after `letter`, unless it is undefined in one of the states.
-    pub fn after(self, doubt: &Doubt, letter: u32) -> Option<Doubt> {
-        let mut next = Doubt::new();
-        for set in doubt {
+    /// The uncertainty after `letter`, unless it is undefined in one of the states.
+    pub fn after(self, uncertainty: &Uncertainty, letter: u32) -> Option<Uncertainty> {
+        let mut next = Uncertainty::new();
+        for set in uncertainty {
             let shown = Vec::from_iter(set.iter().map(|&state| self.step(state, letter)));
             if shown.iter().any(|&(_, target)| target == NOWHERE) {
                 return None;
