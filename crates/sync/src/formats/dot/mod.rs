@@ -33,10 +33,12 @@ pub fn read(name: &str, text: &str, drawing: Drawing, monitor: Monitor) -> Resul
         left = left.checked_sub(transitions).ok_or_else(|| Error::limit(message()))?;
         Ok(())
     };
-    let mut machines = Vec::new();
+    let mut graphs = Vec::new();
     while !tokens.is_at_end() {
-        let graph = graph::parse(&mut tokens)?;
-        machines.push(Picture::new(file, &graph)?.machine(drawing, monitor, &mut spend)?);
+        graphs.push(graph::parse(&mut tokens)?);
     }
-    Ok(machines)
+    // They take several times the room of the text.
+    drop(tokens);
+    let machine = |graph| Picture::new(file, &graph)?.machine(drawing, monitor, &mut spend);
+    graphs.into_iter().map(machine).collect()
 }
