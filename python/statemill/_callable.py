@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 class OfArrays:
     """The native code reads its attributes, and calls it from any thread."""
 
-    def __init__(self, function: Callable[..., Any], assumed: str) -> None:
+    def __init__(self, function: Callable[..., Any], assumed: str, *, wide: bool = False) -> None:
         self.function = function
         self.name = getattr(function, "__qualname__", None) or getattr(
             function, "__name__", type(function).__name__
         )
         self.assumed = assumed
         """The argument that it gets if none is named."""
+        self.wide = wide
+        """Whether it is a reference, and so gets doubles."""
 
     def __call__(self, columns: list[tuple[str, NDArray[np.uint32]]]) -> tuple[NDArray[Any], str]:
         """Takes the C type and the widened bits of each argument.
@@ -25,7 +27,7 @@ class OfArrays:
         """
         # A sweep meets every overflow and NaN on purpose.
         with np.errstate(all="ignore"):
-            arrays = [_array(*column) for column in columns]
+            arrays = [(_wide_array if self.wide else _array)(*column) for column in columns]
             try:
                 values = np.asarray(self.function(*arrays))
             except TypeError as error:
@@ -46,6 +48,12 @@ def _array(c_type: str, bits: NDArray[np.uint32]) -> NDArray[Any]:
     if "int" in c_type or c_type == "bool":
         return bits.astype(c_type.removesuffix("_t"), copy=False)
     return bits.view(np.float32).astype(np.float16 if c_type == "half" else np.float32, copy=False)
+
+
+def _wide_array(c_type: str, bits: NDArray[np.uint32]) -> NDArray[Any]:
+    """Integers keep their type, since a reference may work on their bits."""
+    array = _array(c_type, bits)
+    return array.astype(np.float64) if array.dtype.kind == "f" else array
 
 
 def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:

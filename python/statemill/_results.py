@@ -58,6 +58,13 @@ class Run(Record):
     rate: float
 
 
+class Report(Record):
+    """A job's answer, with what should be known about it and how it was computed."""
+
+    warnings: list[str]
+    run: Run
+
+
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 

@@ -5,7 +5,8 @@ of NumPy arrays, or is given by the keywords of `Code`. `library`, `c` and `cuda
 they name.
 
 Without `arguments`, a callable gets `float32` in `compare` and `error` and for a range of floats,
-and otherwise `uint32`. The result's `assumed_signature` says which.
+and otherwise `uint32`. The result's `assumed_signature` says which. A callable reference gets
+floating-point numbers as `float64`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +21,7 @@ from ._call import Call, Count, File, Settings, fields
 from ._callable import OfArrays
 from ._cluster import Client
 from ._native import sweep as _native
-from ._results import Bits, Record, Run
+from ._results import Bits, Record, Report
 
 __all__ = [
     "Avalanche",
@@ -33,6 +34,7 @@ __all__ = [
     "Errors",
     "ExponentError",
     "Histogram",
+    "Margins",
     "Preset",
     "Subject",
     "Worst",
@@ -45,7 +47,10 @@ __all__ = [
 
 Value: TypeAlias = int | float
 Inputs: TypeAlias = range | str | int | tuple[float, float]
-"""Bits, as `range(1000)`, or floats, as `(1.0, 2.0)` without the end or "-1.0..=1.0" with it."""
+"""Bits, as `range(1000)`, or floats, as `(1.0, 2.0)` without the end or "-1.0..=1.0" with it.
+
+Whole numbers, as `(0, 10)`, are values of the one argument in `arguments`, or else of `x`.
+"""
 Function: TypeAlias = str | Callable[..., Any]
 Witnesses: TypeAlias = dict[Bits, dict[str, Value]]
 """The typed arguments at each input that a result names."""
@@ -66,6 +71,7 @@ class Code(Settings, total=False):
     fast_math: bool
     expect: str | Sequence[str]
     checkpoint: File
+    fingerprint: str
 
 
 class Subject(Code, total=False):
@@ -92,7 +98,7 @@ class Distance(Record):
     expected: NDArray[np.float64] | None
 
 
-class Histogram(Record):
+class Histogram(Report):
     """Every input is in a bin, or counts as `below`, `above` or `nan`."""
 
     function: str
@@ -128,7 +134,6 @@ class Histogram(Record):
     counts: NDArray[np.int64]
     arguments: str | None
     witnesses: Witnesses
-    run: Run
 
 
 class Difference(Record):
@@ -139,8 +144,11 @@ class Difference(Record):
     bits: tuple[Bits, Bits]
 
 
-class Comparison(Record):
-    """The number of inputs on which two functions differ, and the first few."""
+class Comparison(Report):
+    """The number of inputs on which two functions differ, and the first few.
+
+    It is true if there is none, or if it met the conditions of `expect`.
+    """
 
     functions: list[str]
     device_maths: str | None
@@ -151,7 +159,10 @@ class Comparison(Record):
     differences: list[Difference]
     arguments: str | None
     witnesses: Witnesses
-    run: Run
+    _met_conditions: bool
+
+    def __bool__(self) -> bool:
+        return self._met_conditions or self.differ == 0
 
 
 class Worst(Record):
@@ -163,6 +174,14 @@ class Worst(Record):
     reference: float
 
 
+class Margins(Record):
+    """How far each true worst error may be from the measured one. In an exact sweep they are 0."""
+
+    max_ulp: float
+    max_relative: float
+    max_absolute: float
+
+
 class ExponentError(Record):
     """The worst error over the floats of one sign and exponent."""
 
@@ -171,8 +190,11 @@ class ExponentError(Record):
     max_ulp: float
 
 
-class Errors(Record):
-    """How far a function is from its reference."""
+class Errors(Report):
+    """How far a function is from its reference.
+
+    It is true if the function is proved correctly rounded, or if it met the conditions of `expect`.
+    """
 
     function: str
     reference: str
@@ -184,6 +206,7 @@ class Errors(Record):
     max_ulp: Worst | None
     max_relative: Worst | None
     max_absolute: Worst | None
+    margins: Margins
     misrounded: int
     first_misrounded: Bits | None
     nan_mismatches: int
@@ -196,7 +219,10 @@ class Errors(Record):
     correctly_rounded: bool | None
     arguments: str | None
     witnesses: Witnesses
-    run: Run
+    _met_conditions: bool
+
+    def __bool__(self) -> bool:
+        return self._met_conditions or bool(self.correctly_rounded)
 
 
 class BitPair(Record):
@@ -207,7 +233,7 @@ class BitPair(Record):
     probability: float
 
 
-class Avalanche(Record):
+class Avalanche(Report):
     """`counts[i, j]` inputs flip output bit `j` when their bit `i` is flipped."""
 
     function: str
@@ -222,10 +248,9 @@ class Avalanche(Record):
     counts: NDArray[np.int64]
     arguments: str | None
     witnesses: Witnesses
-    run: Run
 
 
-class Preset(Record):
+class Preset(Report):
     """A library's sampler, and what it can return."""
 
     name: str
@@ -236,7 +261,6 @@ class Preset(Record):
     zeros: int
     ones: int
     distinct: int
-    run: Run
 
 
 def histogram(
@@ -287,7 +311,7 @@ def error(
     reference_library: File | None = None,
     reference_symbol: str | None = None,
     reference_signature: str | None = None,
-    exact: bool = False,
+    exact: bool | None = None,
     rounding: str | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -295,9 +319,13 @@ def error(
     shards: int | None = None,
     **settings: Unpack[Subject],
 ) -> Errors:
-    """Finds a function's worst errors against a reference, which `exact` reads as real numbers."""
+    """Finds a function's worst errors against a reference, which means real arithmetic.
+
+    Misrounded values are counted exactly wherever that is possible. `exact=True` refuses a job
+    where it is not, and `exact=False` trusts the reference as doubles compute it.
+    """
     request = _request("error", fields(exact=exact, rounding=rounding), [expression], settings)
-    request.reference = OfArrays(reference, _FLOAT) if callable(reference) else None
+    request.reference = OfArrays(reference, _FLOAT, wide=True) if callable(reference) else None
     request.sources |= fields(
         reference=None if callable(reference) else reference,
         reference_library=reference_library,
@@ -332,7 +360,7 @@ def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> li
 
 
 _FLOAT = "float v"
-_NOT_SOURCES = {*Settings.__annotations__, "expect", "checkpoint"}
+_NOT_SOURCES = {*Settings.__annotations__, "expect", "checkpoint", "fingerprint"}
 _SOURCES = Code.__annotations__.keys() - _NOT_SOURCES
 
 
@@ -359,11 +387,15 @@ def _request(
     texts = [text for text in functions if text is not None and not callable(text)]
     sources = fields(expressions=texts, **{name: settings.get(name) for name in _SOURCES})
     callables = [OfArrays(function, assumed) for function in functions if callable(function)]
-    return _Request(kind, job, sources, fields(inputs=inputs), callables)
+    is_range = isinstance(settings.get("inputs"), range)
+    choices = fields(inputs=inputs, is_range=is_range, fingerprint=settings.get("fingerprint"))
+    return _Request(kind, job, sources, choices, callables)
 
 
 def _inputs_text(inputs: Any) -> str | None:
     match inputs:
+        case range(step=1) if inputs.start >= 0:
+            return f"{inputs.start:#x}..{inputs.stop:#x}"
         case range(step=1):
             return f"{inputs.start}..{inputs.stop}"
         case range():
@@ -393,6 +425,7 @@ def _run(
 ) -> dict[str, Any]:
     others: Any = {name: value for name, value in settings.items() if name not in _SOURCES}
     others.pop("inputs", None)
+    others.pop("fingerprint", None)
     expect = others.pop("expect", None) or []
     checkpoint = others.pop("checkpoint", None)
     cluster = _cluster.of(client, shards, _native.sweep_part, request)
@@ -401,4 +434,4 @@ def _run(
     answer, failures = _native.sweep(call, request, conditions, csv, plot)
     if failures:
         raise AssertionError(failures[0])
-    return answer
+    return answer | {"_met_conditions": bool(conditions)}

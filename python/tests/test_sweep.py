@@ -1,6 +1,8 @@
 """Sweeps of NumPy callables and of C files, in typed arguments."""
 
+import ctypes
 import pickle
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +61,7 @@ def test_a_callable_that_fails_ends_the_sweep() -> None:
 
 
 def test_a_c_file_is_compiled_and_never_overwritten(tmp_path: Path) -> None:
-    path = tmp_path / "third.c"
+    path = tmp_path / "third"
     path.write_text("float third(float v) { return v / 3; }")
     result = sweep.error(
         c=path, function="third", reference="as_float(x) / 3", rounding="up", inputs="1f..1.01f"
@@ -69,3 +71,59 @@ def test_a_c_file_is_compiled_and_never_overwritten(tmp_path: Path) -> None:
         sweep.histogram(c=path, function="third", csv=path)
     with pytest.raises(ValueError, match="onse"):
         sweep.histogram("curand", expect="onse == 0")
+
+
+def test_a_result_is_false_when_its_check_fails() -> None:
+    assert sweep.compare("x + x", "2 * x", inputs=range(4))
+    assert not sweep.compare("x", "x + 1", inputs=range(4))
+    third = {"reference": "v / 3", "arguments": "half v"}
+    assert sweep.error("f16(v / 3)", **third)
+    assert not sweep.error("f16(v * f16(1.0 / 3))", **third)
+    assert not sweep.error("f16(v / 3)", exact=False, **third)
+    assert sweep.error("f16(v * f16(1.0 / 3))", expect="max_ulp.error < 2", **third)
+
+
+def test_a_callable_reference_gets_doubles_and_proves_no_count() -> None:
+    def square(v: Any) -> Any:
+        return v * v - 1
+
+    result = sweep.error(square, reference=square, inputs=(1.0, 1.01))
+    assert result.max_ulp is not None
+    assert (round(result.max_ulp.error), result.exact) == (2046, False)
+    assert "not exact" in result.warnings[0]
+    with pytest.raises(AssertionError, match="exact = false"):
+        sweep.error(np.sqrt, reference=np.sqrt, inputs=(1.0, 1.01), expect="misrounded == 0")
+
+
+def test_whole_numbers_are_values_of_a_stated_argument() -> None:
+    assert sweep.histogram("v", arguments="half v", inputs=(0, 10)).inputs == 0x4900
+    assert sweep.histogram("x", inputs=(0, 10)).inputs == 10
+    with pytest.raises(ValueError, match="values or bits"):
+        sweep.histogram("v", arguments="half v", inputs=range(10))
+
+
+def test_a_checkpoint_never_answers_for_an_edited_callable(tmp_path: Path) -> None:
+    few = {"arguments": "uint8_t x", "checkpoint": tmp_path / "saved", "quiet": True}
+    assert sweep.compare(lambda x: x, "x", **few)
+    assert not sweep.compare(lambda x: x + 1, "x", **few)
+    assert sweep.compare(lambda x: x, "x", fingerprint="1", **few)
+    with pytest.raises(ValueError, match="fingerprint"):
+        sweep.compare(lambda x: x + 1, "x", fingerprint="2", **few)
+
+
+def test_a_rebuilt_library_is_swept_anew_and_a_crash_is_an_exception(tmp_path: Path) -> None:
+    library = tmp_path / "f.so"
+
+    def compare(body: str) -> sweep.Comparison:
+        # The static variable of an inline function keeps a C++ library from being unloaded.
+        code = "inline int& n() { static int n; return n; }"
+        code += f'extern "C" int f(int x) {{ n() = x; return {body}; }}'
+        command = ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", library]
+        subprocess.run(command, input=code, text=True, check=True)
+        ctypes.CDLL(str(library))
+        return sweep.compare("x", library=library, symbol="f", signature="int(int)", inputs=(0, 99))
+
+    assert compare("n()")
+    assert compare("n() + 1").differ == 99
+    with pytest.raises(ValueError, match="crashed .* at x = 0x0000002a"):
+        compare("x == 42 ? *(volatile int*)0 : x")

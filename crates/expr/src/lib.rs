@@ -7,6 +7,7 @@ mod bounding;
 pub mod c;
 pub mod cuda;
 mod format;
+mod identities;
 pub mod library;
 mod portable;
 pub mod ranges;

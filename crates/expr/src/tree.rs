@@ -158,14 +158,25 @@ impl Expression {
         let mut builder = Builder::default();
         let mut outputs = Vec::new();
         for expression in [self, other] {
-            let mut ids: Vec<Id> = Vec::new();
-            for node in &expression.nodes {
-                let operands = Vec::from_iter(node.operands.iter().map(|&id| ids[id]));
-                ids.push(builder.add(node.operator, &operands, node.ty));
-            }
-            outputs.extend(expression.outputs.iter().map(|&id| ids[id]));
+            outputs.extend(expression.copy_into(&mut builder, |_, _| None));
         }
         builder.finish(&outputs)
+    }
+
+    /// Adds the nodes to `builder`, and returns the outputs there. After each node, `replace` gets
+    /// the copies so far, and may name another to stand for the last.
+    pub(crate) fn copy_into(
+        &self,
+        builder: &mut Builder,
+        mut replace: impl FnMut(&mut Builder, &[Id]) -> Option<Id>,
+    ) -> Vec<Id> {
+        let mut copies: Vec<Id> = Vec::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            let operands = Vec::from_iter(node.operands.iter().map(|&id| copies[id]));
+            copies.push(builder.add(node.operator, &operands, node.ty));
+            copies[id] = replace(builder, &copies).unwrap_or(copies[id]);
+        }
+        self.outputs.iter().map(|&id| copies[id]).collect()
     }
 
     /// The type of the first output.
@@ -236,9 +247,11 @@ pub enum Reading {
     /// It rounds, as in C.
     #[default]
     Rounded,
-    /// It is that of the real numbers, for a result that will be rounded in this way. It is then
-    /// all in `double` nodes, which only [`crate::real`] evaluates truly.
-    Real(Rounding),
+    /// It is all in doubles, and formulas that would cancel there are written so that they do not.
+    Wide,
+    /// It is that of the real numbers. It is then all in `double` nodes, which only [`crate::real`]
+    /// evaluates truly.
+    Real,
 }
 
 impl Node {
@@ -261,11 +274,15 @@ pub struct Builder {
     bits_of: HashMap<Id, Id>,
     pub(crate) tables: Arc<Vec<u64>>,
     pub(crate) reading: Reading,
-    /// For real numbers that were written as `1 + a`, the `a`.
-    pub(crate) excess_over_one: HashMap<Id, Id>,
+    /// Whether the bits of a number get a node of their own, even if the number was made of bits.
+    pub(crate) keeps_bit_casts: bool,
 }
 
 impl Builder {
+    pub(crate) fn reading(reading: Reading) -> Self {
+        Self { reading, ..Self::default() }
+    }
+
     /// The number of nodes so far.
     pub fn size(&self) -> usize {
         self.nodes.len()
@@ -316,7 +333,7 @@ impl Builder {
         // What the device's own maths makes of a constant is for the device to say.
         let is_exact =
             !matches!(operator, Operator::Call(routine) if routine.maths != Maths::Exact);
-        let stays_real = self.reading != Reading::Rounded && node.is_real();
+        let stays_real = self.reading == Reading::Real && node.is_real();
         match constants {
             Some(values) if is_exact && !stays_real && !values.is_empty() => {
                 self.constant(reference::apply(&node, |operand| values[operand], &[], &self.tables))
@@ -418,6 +435,7 @@ impl Builder {
         let Node { operator, operands, ty: float } = self.nodes[id].clone();
         let ty = if float == Type::F32 { Type::U32 } else { Type::U64 };
         let bits = match operator {
+            _ if self.keeps_bit_casts => self.add(Operator::ToBits, &[id], ty),
             Operator::Constant(bits) => self.constant(ty.value(bits)),
             Operator::FromBits => operands[0],
             Operator::Negate => {

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value as Json;
 use statemill_expr::c::{self, Meaning};
-use statemill_expr::{Maths, Type, Value};
+use statemill_expr::tree::Reading;
+use statemill_expr::{Expression, Maths, Type, Value};
 use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Device, Error, Result};
@@ -32,12 +33,19 @@ const WITNESSES: [(&str, &str); 16] = [
     ("max_relative.error", "max_relative.input"),
     ("max_absolute.error", "max_absolute.input"),
 ];
-/// Errors are not measured where these are counted, so no bound on an error covers them.
-const MISMATCHES: [&str; 2] = ["nan_mismatches", "inf_mismatches"];
+/// Counts of inputs that other keys leave out, each with the starts of those keys.
+const LEFT_OUT: [(&str, &[&str]); 3] = [
+    ("nan_mismatches", &[""]),
+    ("inf_mismatches", &[""]),
+    ("nan", &["min", "max", "below", "above", "distance"]),
+];
+/// Only an exact sweep proves these.
+const PROVED_IF_EXACT: [&str; 3] = ["misrounded", "first_misrounded", "correctly_rounded"];
 
 /// Conditions that an answer should meet, such as `max_ulp.error <= 0.5`.
 ///
-/// They all fail if an error sweep has NaN or infinity mismatches that none of them mentions.
+/// A condition fails if its keys leave out inputs, as an error does NaN mismatches, and no condition
+/// mentions those. It also fails if it needs a proof that the sweep does not give.
 ///
 /// ```
 /// use statemill_runtime::{Context, Job};
@@ -91,7 +99,15 @@ impl Expectations {
     pub fn new(conditions: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
         let expectations = Self(conditions.into_iter().map(Into::into).collect());
         for condition in &expectations.0 {
-            evaluate(condition, |_| Some(Type::I64.value(0)))?;
+            let (expression, _) = parse(condition, |_| Some(Meaning::Input(Type::I64)))?;
+            if condition.contains('^') || !c::is_condition(&expression) {
+                return Err(Error::input(format!(
+                    "{} is no plain comparison in C",
+                    quote(condition)
+                ))
+                .at(field("expect"))
+                .with_help("join comparisons with && or ||, and write 0x1p-20 for 2^-20"));
+            }
         }
         Ok(expectations)
     }
@@ -117,10 +133,10 @@ impl Expectations {
         let known = |key: &str| {
             let pattern =
                 Vec::from_iter(key.split('.').map(|part| if is_place(part) { "#" } else { part }));
-            keys.contains(&pattern.join(".").as_str()).then_some(Type::I64.value(0))
+            keys.contains(&pattern.join(".").as_str()).then_some(Meaning::Input(Type::I64))
         };
         for condition in &self.0 {
-            evaluate(condition, known).map_err(|error| {
+            parse(condition, known).map_err(|error| {
                 error.with_help(format!("this job's keys are {}", keys.join(", ")))
             })?;
         }
@@ -137,10 +153,11 @@ impl Expectations {
         let answer: Json = serde_json::from_slice(&text).map_err(Error::system)?;
         let outcomes = self.0.iter().map(|condition| outcome(condition, &answer));
         let mut outcomes = outcomes.collect::<Result<Vec<_>>>()?;
-        for key in MISMATCHES {
+        for (key, starts) in LEFT_OUT {
             let is_mentioned = outcomes.iter().any(|outcome| outcome.values.contains_key(key));
             if !is_mentioned && answer[key].as_u64().is_some_and(|count| count > 0) {
-                for outcome in &mut outcomes {
+                let leaves_out = |own: &String| starts.iter().any(|start| own.starts_with(start));
+                for outcome in outcomes.iter_mut().filter(|one| one.values.keys().any(leaves_out)) {
                     outcome.holds = false;
                     outcome.values.extend(with_witness(&answer, key));
                 }
@@ -150,16 +167,20 @@ impl Expectations {
     }
 }
 
-/// Whether `condition` holds of the numbers that `find` gives for its keys, and those keys.
-fn evaluate(condition: &str, find: impl Fn(&str) -> Option<Value>) -> Result<(bool, Vec<String>)> {
+/// `condition`, where `find` says what its keys stand for, and those keys.
+fn parse(
+    condition: &str,
+    find: impl Fn(&str) -> Option<Meaning>,
+) -> Result<(Expression, Vec<String>)> {
     let _standard = Environment::STANDARD.enter();
     let keys = RefCell::new(Vec::new());
     let names = |key: &str| {
-        let number = find(key).filter(|_| key != "x")?;
+        let meaning = find(key).filter(|_| key != "x")?;
         keys.borrow_mut().push(key.to_owned());
-        Some(Meaning::Value(number))
+        Some(meaning)
     };
-    let expression = c::parse(condition, &names).map_err(|error| error.at(field("expect")))?;
+    let (expression, _) = c::parse_function(condition, &names, None, Reading::Wide)
+        .map_err(|error| error.at(field("expect")))?;
     if expression.maths().0 == Maths::GpuOnly || keys.borrow().is_empty() {
         return Err(Error::input(format!(
             "{} is no condition on the answer's keys",
@@ -167,23 +188,59 @@ fn evaluate(condition: &str, find: impl Fn(&str) -> Option<Value>) -> Result<(bo
         ))
         .at(field("expect")));
     }
-    Ok((expression.evaluate(0u32).to_f64().abs() > 0.0, keys.into_inner()))
+    Ok((expression, keys.into_inner()))
+}
+
+/// The key that says how far the error under `key` may be from the truth, and that margin unless it is 0.
+fn margin_of(answer: &Json, key: &str) -> Option<(String, f64)> {
+    let worst = if key.starts_with("by_exponent") && key.ends_with(".max_ulp") {
+        "max_ulp"
+    } else {
+        key.strip_suffix(".error")?
+    };
+    let key = format!("margins.{worst}");
+    let margin = number_of(find(answer, &key)?)?.to_f64();
+    (margin > 0.0).then_some((key, margin))
 }
 
 fn outcome(condition: &str, answer: &Json) -> Result<Outcome> {
-    let number = |key: &str| match find(answer, key)? {
-        Json::Null => Some(Type::I64.value(0)),
-        value => number_of(value),
+    // Whether it holds with each error moved by so many margins.
+    let holds_at = |margins: f64| {
+        let meaning = |key: &str| {
+            let number = match find(answer, key)? {
+                Json::Null => Type::I64.value(0),
+                value => number_of(value)?,
+            };
+            let moved = margin_of(answer, key).filter(|_| margins != 0.0).map(|(_, margin)| {
+                Type::F64.value((number.to_f64() + margins * margin).max(0.0).to_bits())
+            });
+            Some(Meaning::Value(moved.unwrap_or(number)))
+        };
+        let (expression, keys) = parse(condition, meaning)?;
+        let _standard = Environment::STANDARD.enter();
+        Ok::<_, Error>((expression.evaluate(0u32).to_f64().abs() > 0.0, keys))
     };
-    let (holds, keys) = evaluate(condition, number).map_err(|error| {
+    let (holds, keys) = holds_at(0.0).map_err(|error| {
         let numbers =
             answer.as_object().into_iter().flatten().filter(|(_, value)| value.is_number());
         let keys = Vec::from_iter(numbers.map(|(key, _)| key.as_str()));
         error.with_help(format!("the keys are those of the JSON, such as {}", keys.join(", ")))
     })?;
     let has_values = keys.iter().all(|key| find(answer, key) != Some(&Json::Null));
-    let values = keys.iter().flat_map(|key| with_witness(answer, key)).collect();
-    Ok(Outcome { condition: condition.into(), holds: holds && has_values, values })
+    // The keys that say why what was measured is no proof.
+    let mut doubts = Vec::new();
+    if answer["exact"] == false && keys.iter().any(|key| PROVED_IF_EXACT.contains(&key.as_str())) {
+        doubts.push("exact".into());
+    }
+    if holds && !(holds_at(-1.0)?.0 && holds_at(1.0)?.0) {
+        doubts.extend(keys.iter().filter_map(|key| Some(margin_of(answer, key)?.0)));
+    }
+    let values = keys.iter().chain(&doubts).flat_map(|key| with_witness(answer, key)).collect();
+    Ok(Outcome {
+        condition: condition.into(),
+        holds: holds && has_values && doubts.is_empty(),
+        values,
+    })
 }
 
 /// The value of a key such as `max_ulp.error`. It is null within a null, or past the end of a list.

@@ -19,6 +19,8 @@ pub enum Inputs {
     Bits(RangeInclusive<u32>),
     /// Those that are these numbers.
     Numbers(Between),
+    /// Whole numbers: the values of a function's stated argument, or else those of `x`.
+    Whole(Between),
 }
 
 /// The values of the function's one argument, or else the floats, from one number to another.
@@ -29,6 +31,8 @@ pub struct Between {
     low: f64,
     high: f64,
     includes_high: bool,
+    /// Whether both ends were written as counts in decimal.
+    is_whole: bool,
 }
 
 impl Inputs {
@@ -36,7 +40,7 @@ impl Inputs {
     pub(crate) fn into_fields(self) -> (RangeInclusive<u32>, Option<Between>) {
         match self {
             Self::Bits(bits) => (bits, None),
-            Self::Numbers(between) => (0..=u32::MAX, Some(between)),
+            Self::Numbers(between) | Self::Whole(between) => (0..=u32::MAX, Some(between)),
         }
     }
 }
@@ -55,13 +59,13 @@ impl From<Between> for Inputs {
 
 impl From<Range<f64>> for Between {
     fn from(Range { start, end }: Range<f64>) -> Self {
-        Self { low: start, high: end, includes_high: false }
+        Self { low: start, high: end, includes_high: false, is_whole: false }
     }
 }
 
 impl From<RangeInclusive<f64>> for Between {
     fn from(numbers: RangeInclusive<f64>) -> Self {
-        Self { low: *numbers.start(), high: *numbers.end(), includes_high: true }
+        Self { low: *numbers.start(), high: *numbers.end(), includes_high: true, is_whole: false }
     }
 }
 
@@ -76,16 +80,23 @@ fn ends_of(text: &str) -> ([&str; 2], bool) {
     }
 }
 
-/// Whole numbers are bits, unless an end is plainly no count: it has a point, a sign or an `f`.
+/// Counts in hexadecimal are bits. An end that is plainly no count, since it has a point, a sign or
+/// an `f`, makes a range of numbers.
 impl FromStr for Inputs {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let is_count = |end: &str| end.is_empty() || parse_count::<u128>(end).is_ok();
-        if ends_of(text).0.into_iter().all(is_count) {
-            return parse_bits(text).map(Self::Bits);
+        let (ends, includes_high) = ends_of(text);
+        let count = |end: &str| parse_count::<u128>(end).ok().map(|count| count as f64);
+        if !ends.into_iter().all(|end| end.is_empty() || count(end).is_some()) {
+            return text.parse().map(Self::Numbers);
         }
-        text.parse().map(Self::Numbers)
+        let bits = parse_bits(text)?;
+        let whole = Between::of(ends.map(count), ends, includes_high);
+        Ok(match whole.filter(|_| !text.contains(['x', 'X']) && ends != [""; 2]) {
+            Some(between) => Self::Whole(Between { is_whole: true, ..between }),
+            None => Self::Bits(bits),
+        })
     }
 }
 
@@ -112,11 +123,8 @@ impl FromStr for Between {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let ([start, end], includes_high) = ends_of(text);
-        let low = if start.is_empty() { Some(f64::NEG_INFINITY) } else { parse_number(start) };
-        let high = if end.is_empty() { Some(f64::INFINITY) } else { parse_number(end) };
-        let ends = low.zip(high).filter(|(low, high)| low <= high);
-        ends.map(|(low, high)| Self { low, high, includes_high }).ok_or_else(|| not_a_range(text))
+        let (ends, includes_high) = ends_of(text);
+        Self::of(ends.map(parse_number), ends, includes_high).ok_or_else(|| not_a_range(text))
     }
 }
 
@@ -135,23 +143,63 @@ fn parse_number(text: &str) -> Option<f64> {
 
 impl fmt::Display for Between {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}..{}{:?}", self.low, if self.includes_high { "=" } else { "" }, self.high)
+        let [low, high] = [self.low, self.high].map(|end| match (self.is_whole, end.is_finite()) {
+            (false, _) => format!("{end:?}"),
+            (true, true) => end.to_string(),
+            (true, false) => String::new(),
+        });
+        write!(f, "{low}..{}{high}", if self.includes_high && !high.is_empty() { "=" } else { "" })
     }
 }
 
+/// What a range of whole numbers starts with in a job's JSON.
+const WHOLE: &str = "whole ";
+
 impl Serialize for Between {
     fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
-        target.collect_str(self)
+        target.collect_str(&format_args!("{}{self}", if self.is_whole { WHOLE } else { "" }))
     }
 }
 
 impl<'de> Deserialize<'de> for Between {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        lenient::parsed(source)
+        lenient::with(source, |text| match text.strip_prefix(WHOLE) {
+            Some(range) => Ok(Self { is_whole: true, ..range.parse()? }),
+            None => text.parse(),
+        })
     }
 }
 
 impl Between {
+    /// The range between the `numbers` that were read from the `ends`. An empty end is open.
+    fn of(numbers: [Option<f64>; 2], ends: [&str; 2], includes_high: bool) -> Option<Self> {
+        let low = if ends[0].is_empty() { f64::NEG_INFINITY } else { numbers[0]? };
+        let high = if ends[1].is_empty() { f64::INFINITY } else { numbers[1]? };
+        (low <= high).then_some(Self { low, high, includes_high, is_whole: false })
+    }
+
+    pub(crate) fn is_whole(self) -> bool {
+        self.is_whole
+    }
+
+    /// The values of `x` in a range of whole numbers.
+    pub(crate) fn as_bits(self) -> RangeInclusive<u32> {
+        self.low as u32..=(self.high - f64::from(!self.includes_high)) as u32
+    }
+
+    /// Whole numbers that the argument does not reach, as in `0..256` for an `int8_t`, may be meant as bits.
+    pub(crate) fn require_within(self, argument: &Argument) -> Result<()> {
+        let last = f64::from(*self.as_bits().end());
+        let from_last = Self { low: last, high: f64::MAX, includes_high: true, is_whole: false };
+        if self.is_whole && self.high.is_finite() && from_last.bits_of(argument).is_empty() {
+            return Err(Error::input(format!("no {} is as great as {last}", argument.ty.name()))
+                .with_help(
+                    "write bit patterns in hexadecimal, or leave the end of the range open",
+                ));
+        }
+        Ok(())
+    }
+
     /// The bits of those values of `argument`: up to two ranges, the lower first.
     pub(crate) fn bits_of(mut self, argument: &Argument) -> Vec<Range<u64>> {
         if self.low == self.high && self.includes_high && argument.ty.is_float() {

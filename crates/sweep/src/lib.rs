@@ -19,10 +19,10 @@ pub use expect::{Expectable, Expectations, Outcome};
 pub use function::{CSource, CudaSource, Function, Output, Preset, Signature};
 pub use inputs::{Between, Inputs};
 pub use jobs::avalanche::{Avalanche, AvalancheResult, BitPair};
-pub use jobs::compare::{Comparison, ComparisonResult, Difference, compare};
+pub use jobs::compare::{Comparison, ComparisonResult, Difference};
 pub use jobs::distance::Distance;
-pub use jobs::error::{ErrorResult, ErrorSweep, ExponentError, Worst, error};
-pub use jobs::histogram::{Histogram, HistogramResult, histogram};
+pub use jobs::error::{ErrorResult, ErrorSweep, ExponentError, Margins, Worst};
+pub use jobs::histogram::{Histogram, HistogramResult};
 pub use jobs::preset::{PresetResult, PresetSweep};
 pub use jobs::witnesses::{Collision, Witnesses};
 pub use statemill_expr::c::Arguments;
@@ -30,6 +30,6 @@ pub use statemill_expr::{Format, Rounding, Value};
 #[doc(hidden)]
 pub use {
     inputs::parse_bits,
-    sources::{Sources, Usage},
+    sources::Sources,
     stored::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan},
 };

@@ -75,10 +75,10 @@ pub fn measure_error(
 /// Measures the `value` at an input whose bounds round differently.
 pub fn settle(tally: &mut ErrorTally, standard: &Standard, input: u32, value: f64) -> Result<()> {
     let real = standard.real.as_ref().expect("a plain reference rounds one way");
-    let reference = real.settle(input, standard.grid, standard.rounding).ok_or_else(|| {
+    let reference = real.settle(input, standard.grid).ok_or_else(|| {
         let bits = PRECISIONS[PRECISIONS.len() - 1];
-        Error::input(format!("{bits} bits do not tell which way the reference rounds at x = {input:#010x}"))
-            .with_help("where an identity makes it exact, say so: write sinpi(v) for sin(M_PI * v), or treat that input with `?:`")
+        Error::limit(format!("{bits} bits do not tell which way the reference rounds at x = {input:#010x}"))
+            .with_help("where only an identity makes it exact, simplify the reference, or treat that input with `?:`")
     })?;
     note_error(tally, standard, input, value, reference);
     Ok(())

@@ -5,7 +5,6 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
-use statemill_expr::Type;
 use statemill_expr::c::Arguments;
 use statemill_runtime::files::Files;
 use statemill_runtime::message::field;
@@ -50,13 +49,6 @@ fn signatures<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Signature>, D:
     lenient::many_with(source, str::parse)
 }
 
-/// What a library's function is taken for, when it has no signature.
-#[derive(Clone, Copy)]
-pub enum Usage {
-    Maths,
-    Hash,
-}
-
 /// The item for the function numbered `number`. A lone item serves all.
 fn own<T>(items: &[T], number: usize) -> Option<&T> {
     items.get(number).or(items.first())
@@ -73,7 +65,6 @@ impl Sources {
         &self,
         context: &Context,
         files: &Files,
-        usage: Usage,
         callables: Vec<Function>,
     ) -> Result<[Function; N]> {
         let [symbols, c_names, cuda_names] = self.names()?;
@@ -106,7 +97,6 @@ impl Sources {
             )));
         }
         self.claim_files(files)?;
-        let usual = if let Usage::Hash = usage { Type::U32 } else { Type::F32 };
         let mut all = Vec::new();
         for (path, symbol) in (0..of_libraries)
             .filter_map(|number| own(&self.library, number).zip(own(symbols, number)))
@@ -114,7 +104,7 @@ impl Sources {
             let signature = own(&self.signature, all.len()).copied();
             // SAFETY: the caller vouches for the code.
             all.push(unsafe {
-                Function::of_symbol(path, symbol, signature, usual, self.arguments.as_ref())
+                Function::of_symbol(path, symbol, (signature, "signature"), self.arguments.as_ref())
             }?);
         }
         for (path, name) in
@@ -159,8 +149,7 @@ impl Sources {
                     Function::of_symbol(
                         path,
                         symbol,
-                        self.reference_signature,
-                        Type::F64,
+                        (self.reference_signature, "reference_signature"),
                         self.arguments.as_ref(),
                     )
                 }

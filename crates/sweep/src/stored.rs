@@ -23,6 +23,9 @@ pub struct Identity {
     pub arguments: Option<Arguments>,
     /// Whose maths the values depend on.
     pub device_maths: Option<String>,
+    /// The digest of the machine code that was loaded, if there was any and it is known.
+    #[serde(default)]
+    pub code_fingerprint: Option<String>,
     /// Stating what was assumed makes it no other job.
     #[serde(skip)]
     pub assumed_signature: Option<String>,
@@ -85,6 +88,12 @@ pub struct ErrorPlan {
     pub(crate) exact: bool,
     #[serde(default)]
     pub(crate) rounding: Rounding,
+    /// Whether a reference that is not exact was computed in doubles, and C would compute it otherwise.
+    #[serde(default)]
+    pub(crate) widened: bool,
+    /// Whether nothing bounds the error of such a reference.
+    #[serde(default)]
+    pub(crate) may_cancel: bool,
 }
 
 /// An avalanche as its parts store it. Its indices are those of `tally::avalanche`.

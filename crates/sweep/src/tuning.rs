@@ -7,6 +7,9 @@ pub const CPU_SECONDS_PER_INPUT: f64 = 3e-9;
 /// The inputs that a function of whole arrays gets at once. Its temporaries then stay in the
 /// second-level cache, and Python's cost for a call is a few percent.
 pub const ARRAY_LENGTH: u64 = 1 << 15;
+/// The inputs that a helper process does at a time. Waking it takes some microseconds, and their
+/// values still fit in the second-level or third-level cache.
+pub const HELPER_BATCH: u64 = 1 << 18;
 /// The sums that a survey keeps side by side, so that additions do not wait for each other.
 pub const SURVEY_WIDTH: usize = 16;
 

@@ -42,7 +42,7 @@ pub fn function(work: &Work, object: Py<PyAny>, sources: &Sources) -> Result<Fun
     };
     Ok(match sources.arguments {
         Some(_) => function.taking(arguments),
-        None => function.clone().assuming(function.to_string()),
+        None => function.clone().assuming(function.to_string(), arguments.all()[0].ty.is_float()),
     })
 }
 

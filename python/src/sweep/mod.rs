@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use statemill::exhibits::{Exhibit, Exhibits};
 use statemill::sweep::{
-    Avalanche, Comparison, ErrorSweep, Expectable, Expectations, Function, Histogram, Inputs,
-    Preset, PresetSweep, Sources, Usage,
+    Arguments, Avalanche, Comparison, ErrorSweep, Expectable, Expectations, Function, Histogram,
+    Inputs, Preset, PresetSweep, Sources,
 };
 use statemill::{Error, Job, Result, SplitJob};
 use statemill_runtime::lenient;
@@ -47,6 +47,9 @@ struct Choices {
     /// Whether an expression comes before a callable.
     is_reversed: bool,
     has_range: bool,
+    /// Whether the inputs were a `range`, which does not show whether it was written in hexadecimal.
+    is_range: bool,
+    fingerprint: Option<String>,
 }
 
 /// What a job's functions are made from.
@@ -58,12 +61,27 @@ struct Code {
 }
 
 impl Code {
-    fn functions<const N: usize>(&mut self, work: &Work, usage: Usage) -> Result<[Function; N]> {
-        let callables =
-            self.callables.drain(..).map(|one| callable::function(work, one, &self.sources));
+    fn functions<const N: usize>(&mut self, work: &Work) -> Result<[Function; N]> {
+        if let Some([argument]) = self.sources.arguments.as_ref().map(Arguments::all)
+            && argument.ty.is_float()
+            && self.choices.is_range
+        {
+            return Err(Error::input(format!(
+                "a range could be values or bits of the {}",
+                argument.ty.name()
+            ))
+            .with_help(r#"give values as inputs=(0, 10), or bits as inputs="0x3c00..0x4000""#));
+        }
+        let callables = std::mem::take(&mut self.callables).into_iter();
+        let callables = callables.map(|one| self.function_of(work, one));
         let callables = callables.collect::<Result<_>>()?;
         // SAFETY: running this code is what the user asked for.
-        unsafe { self.sources.functions(&work.context, &work.files, usage, callables) }
+        unsafe { self.sources.functions(&work.context, &work.files, callables) }
+    }
+
+    fn function_of(&self, work: &Work, callable: Py<PyAny>) -> Result<Function> {
+        let function = callable::function(work, callable, &self.sources)?;
+        Ok(self.choices.fingerprint.iter().fold(function, Function::with_fingerprint))
     }
 
     fn inputs(&self) -> Inputs {
@@ -85,7 +103,7 @@ trait Sweep:
 
 impl Sweep for Histogram {
     fn with_code(mut self, work: &Work, mut code: Code) -> Result<Self> {
-        let [function] = code.functions(work, Usage::Maths)?;
+        let [function] = code.functions(work)?;
         if !code.choices.has_range {
             self.range = Self::new(function.clone()).range;
         }
@@ -96,10 +114,10 @@ impl Sweep for Histogram {
 impl Sweep for Comparison {
     fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
         let mut functions = if code.choices.across_devices {
-            let [expression] = code.functions(work, Usage::Maths)?;
+            let [expression] = code.functions(work)?;
             Self::across_devices(&expression)?.functions
         } else {
-            code.functions(work, Usage::Maths)?
+            code.functions(work)?
         };
         if code.choices.is_reversed {
             functions.reverse();
@@ -110,9 +128,8 @@ impl Sweep for Comparison {
 
 impl Sweep for ErrorSweep {
     fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
-        let [function] = code.functions(work, Usage::Maths)?;
-        let callable =
-            code.reference.take().map(|one| callable::function(work, one, &code.sources));
+        let [function] = code.functions(work)?;
+        let callable = code.reference.take().map(|one| code.function_of(work, one));
         // SAFETY: running this code is what the user asked for.
         let reference = unsafe { code.sources.reference(callable.transpose()?) }?;
         Ok(self.with_function(function).with_reference(reference).with_inputs(code.inputs()))
@@ -121,7 +138,7 @@ impl Sweep for ErrorSweep {
 
 impl Sweep for Avalanche {
     fn with_code(self, work: &Work, mut code: Code) -> Result<Self> {
-        let [function] = code.functions(work, Usage::Hash)?;
+        let [function] = code.functions(work)?;
         Ok(self.with_function(function))
     }
 }

@@ -35,7 +35,7 @@ impl<'a> Parser<'a> {
         }
         let Some(definition) = Definition::built_in(plain_name) else {
             let error = self.error(name, format!("there is no function {}", quote(name.text)));
-            return Err(error.with_help("docs/sweep.md lists the functions"));
+            return Err(error.with_help("docs/expressions.md lists the functions"));
         };
         let arguments = self.arguments(name, definition.parameters.len())?;
         // The user's functions must not stand in for those that this one calls.

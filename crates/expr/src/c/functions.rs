@@ -41,7 +41,7 @@ const OF_REALS: [(&str, usize, Definition); 13] = [
     ("fmin", 2, Built(|b, a| b.least(a[0], a[1]))),
     ("fmax", 2, Built(|b, a| b.greatest(a[0], a[1]))),
     ("copysign", 2, Built(|b, a| b.copy_sign(a[0], a[1]))),
-    ("fma", 3, Built(|b, a| b.multiply_add([a[0], a[1], a[2]]))),
+    ("fma", 3, Built(|b, a| b.add(Operator::MultiplyAdd, a, b.type_of(a[0])))),
     ("ldexp", 2, Built(|b, a| b.scale(a[0], a[1]))),
 ];
 
@@ -149,12 +149,6 @@ impl Function {
         match self.definition {
             Built(body) => body(builder, &arguments),
             Definition::Unary(unary) => builder.add(Operator::Unary(unary), &arguments, ty),
-            Called(routine)
-                if routine.name == "log"
-                    && let Some(logarithm) = builder.logarithm_near_one(arguments[0]) =>
-            {
-                logarithm
-            }
             Called(routine) => builder.add(Operator::Call(routine), &arguments, ty),
         }
     }
@@ -195,16 +189,6 @@ impl Builder {
         let is_negative = self.compare(Comparison::Less, number, zero);
         let negated = self.arithmetic(Arithmetic::Subtract, ty, zero, number);
         self.conditional(is_negative, negated, number)
-    }
-
-    fn multiply_add(&mut self, [a, b, c]: [Id; 3]) -> Id {
-        let ty = self.type_of(a);
-        if !self.cancels_to_minus_zero(ty) {
-            return self.add(Operator::MultiplyAdd, &[a, b, c], ty);
-        }
-        let operands = [self.negated(a, ty), b, self.negated(c, ty)];
-        let opposite = self.add(Operator::MultiplyAdd, &operands, ty);
-        self.negated(opposite, ty)
     }
 
     fn is_normal(&mut self, number: Id) -> Id {
@@ -295,8 +279,16 @@ impl Builder {
 
     /// The nearest number in `format`, ties to even, as a `float`.
     pub(super) fn narrow(&mut self, number: Id, format: Format) -> Id {
-        let ty = if self.type_of(number) == Type::F32 { Type::F32 } else { Type::F64 };
-        let number = self.convert(number, ty);
+        let from = self.type_of(number);
+        let number = match from {
+            // One sticky bit stands for those that a double would round, so only the format rounds.
+            Type::I64 | Type::U64 if self.reading != Reading::Real => self.formula(
+                "fabs(n) < 0x1p53 ? n : n >> 11 << 11 | (n % 2048 != 0) << 11",
+                &[("n", number)],
+            ),
+            _ => number,
+        };
+        let number = self.convert(number, if from == Type::F32 { from } else { Type::F64 });
         self.add(Operator::Narrow(format), &[number], Type::F32)
     }
 }

@@ -6,9 +6,9 @@ mod ctype;
 mod cursor;
 mod definition;
 mod functions;
-mod identities;
 mod literal;
 mod parser;
+mod pitfalls;
 mod scope;
 mod statements;
 mod token;
@@ -22,8 +22,9 @@ pub use self::arguments::{Argument, Arguments};
 pub use self::ctype::CType;
 pub use self::literal::number;
 use self::parser::Parser;
+pub use self::pitfalls::{converts_input, is_condition};
 use crate::tree::{Builder, Id, Reading};
-use crate::{Expression, Type, Value};
+use crate::{Expression, Type, Value, identities};
 
 /// The most bytes of text.
 const MAX_LENGTH: usize = 100_000;
@@ -60,10 +61,13 @@ pub fn parse_function(
     arguments: Option<&Arguments>,
     reading: Reading,
 ) -> Result<(Expression, Option<Arguments>)> {
-    let mut builder = Builder::default();
-    builder.reading = reading;
+    let mut builder = Builder::reading(reading);
     let (result, arguments) = Parser::new(text, names, &mut builder)?.program(arguments)?;
-    Ok((builder.finish(&[result]), arguments))
+    let written = builder.finish(&[result]);
+    Ok(match reading {
+        Reading::Rounded => (written, arguments),
+        _ => (identities::apply(&written, reading), arguments),
+    })
 }
 
 /// Adds the expression `formula` to `builder`, with a name for each of the `variables`.

@@ -215,7 +215,7 @@ impl<'a> Parser<'a> {
                 format!("{} is not a number that a C type holds", quote(token.text)),
             ));
         };
-        let is_real = self.builder.reading != Reading::Rounded && value.ty == Type::F64;
+        let is_real = self.builder.reading == Reading::Real && value.ty == Type::F64;
         match is_real.then(|| literal::as_fraction(token.text, value.to_f64())).flatten() {
             Some(fraction) => super::inline(self.builder, &fraction, &[]),
             None => Ok(self.builder.constant(value)),
@@ -283,7 +283,7 @@ impl<'a> Parser<'a> {
                 self.apply_formula(formula, x)
             }
             (None, Some(value)) => match literal::real_formula(name.text) {
-                Some(formula) if self.builder.reading != Reading::Rounded => {
+                Some(formula) if self.builder.reading == Reading::Real => {
                     super::inline(self.builder, formula, &[])
                 }
                 _ => Ok(self.builder.constant(value)),

@@ -5,9 +5,8 @@ use statemill_runtime::{Error, Result};
 
 use super::arguments::Argument;
 use super::ctype::CType;
-use crate::format::Rounding;
 use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Reading};
-use crate::value::Type;
+use crate::value::{Type, Value};
 
 impl Builder {
     /// C's conversion, as on assignment.
@@ -85,12 +84,7 @@ impl Builder {
         self.with_bits(bits, argument.ty)
     }
 
-    /// Whether a sum of `ty` that cancels is -0, as it is when rounding down.
-    pub(super) fn cancels_to_minus_zero(&self, ty: Type) -> bool {
-        self.reading == Reading::Real(Rounding::Down) && ty.is_float()
-    }
-
-    pub(super) fn negated(&mut self, number: Id, ty: Type) -> Id {
+    pub(crate) fn negated(&mut self, number: Id, ty: Type) -> Id {
         let number = self.convert(number, ty);
         self.add(Operator::Negate, &[number], ty)
     }
@@ -113,30 +107,16 @@ impl Builder {
     }
 
     pub(super) fn binary(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
-        let rewritten = self.without_cancelling(symbol, left, right);
-        let result = rewritten.map_or_else(|| self.binary_as_written(symbol, left, right), Ok)?;
-        self.note_excess(symbol, [left, right], result);
-        Ok(result)
-    }
-
-    fn binary_as_written(&mut self, symbol: &str, left: Id, right: Id) -> Result<Id> {
         use Arithmetic::*;
         let common = self.promoted(self.common_type(left, right));
         let (operation, ty) = match symbol {
-            "+" | "-" if self.cancels_to_minus_zero(common) => {
-                let left = self.negated(left, common);
-                let opposite = self.arithmetic(
-                    if symbol == "+" { Subtract } else { Add },
-                    common,
-                    left,
-                    right,
-                );
-                return Ok(self.negated(opposite, common));
-            }
             "+" => (Add, common),
             "-" => (Subtract, common),
             "*" => (Multiply, common),
-            "/" => (Divide, common),
+            "/" => {
+                self.refuse_a_cut_fraction(left, right)?;
+                (Divide, common)
+            }
             "%" => (Remainder, require_integer(symbol, common)?),
             "&" => (And, require_integer(symbol, common)?),
             "|" => (Or, require_integer(symbol, common)?),
@@ -161,6 +141,22 @@ impl Builder {
             }
         };
         Ok(self.arithmetic(operation, ty, left, right))
+    }
+
+    /// Where real numbers are meant, `1 / 3` is more likely a third than C's zero.
+    fn refuse_a_cut_fraction(&self, above: Id, below: Id) -> Result<()> {
+        let whole = |id| self.value_of(id).filter(|value| !value.ty.is_float()).map(Value::integer);
+        match (whole(above), whole(below)) {
+            (Some(above), Some(below))
+                if self.reading != Reading::Rounded && below != 0 && above % below != 0 =>
+            {
+                Err(Error::input(format!(
+                    "C divides whole numbers, so {above} / {below} is {}; for the fraction, put `(double)` in front",
+                    above / below
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

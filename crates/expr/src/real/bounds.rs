@@ -2,9 +2,9 @@
 
 use statemill_runtime::{Error, Result};
 
+use super::conditioning;
 use super::facts::Facts;
-use super::precise::{self, COARSE_DOUBLES};
-use super::{PRECISIONS, conditioning};
+use super::precise::{COARSE_DOUBLES, Real};
 use crate::bounding::Bounding;
 use crate::bounding::Side::{self, High, Low};
 use crate::format::Rounding;
@@ -31,31 +31,37 @@ impl Bounds {
 }
 
 /// The expression that [`super::RealFunction::bounds`] describes.
-pub fn of(expression: &Expression, rounding: Rounding) -> Result<Expression> {
+pub fn of(
+    expression: &Expression,
+    constants: &[Option<Real>],
+    rounding: Rounding,
+) -> Result<Expression> {
     let mut encloser = Encloser(Builder::default());
-    let at_any_input = precise::evaluate(expression, 0, PRECISIONS[1]);
     let mut all: Vec<Bounds> = Vec::new();
-    let mut is_constant: Vec<bool> = Vec::new();
-    for (node, value) in expression.nodes.iter().zip(at_any_input) {
-        let has_constant_operands = node.operands.iter().all(|&id| is_constant[id]);
-        is_constant.push(node.operator != Operator::Input && has_constant_operands);
+    for (node, constant) in expression.nodes.iter().zip(constants) {
         let operands: Vec<_> = node.operands.iter().map(|&id| all[id]).collect();
-        all.push(match value.filter(|_| has_constant_operands && node.is_real()) {
+        all.push(match constant {
             Some(value) => encloser.constant(value.ends(), value.nearby()),
             None => encloser.node(node, &operands)?,
         });
     }
     let is_exact = Vec::from_iter(all.iter().map(|bounds| bounds.is_exact()));
     let constants = all.iter().map(|bounds| encloser.0.value_of(bounds.plain).map(Value::to_f64));
+    let constants = Vec::from_iter(constants);
     let value = all[expression.outputs[0]];
-    // Open ends only matter where a boundary is a value that functions cling to, such as 1.
-    let outputs =
-        match conditioning::relative_error(expression, &is_exact, &Vec::from_iter(constants)) {
-            Some(error) if rounding == Rounding::Nearest && !value.is_exact() => {
-                encloser.within(value.plain, error)
-            }
-            _ => encloser.outputs(value),
-        };
+    // Open ends only matter where a boundary is a value that functions cling to, such as 1. And a
+    // rational value may be a tie, which only exact ends would decide.
+    let is_rarely_rational = expression.nodes.iter().any(|node| {
+        node.is_real()
+            && matches!(node.operator, Operator::Call(_) | Operator::Unary(Unary::SquareRoot))
+            && !node.operands.iter().all(|&id| constants[id].is_some())
+    });
+    let outputs = match conditioning::relative_error(expression, &is_exact, &constants) {
+        Some(error) if rounding == Rounding::Nearest && is_rarely_rational && !value.is_exact() => {
+            encloser.within(value.plain, error)
+        }
+        _ => encloser.outputs(value),
+    };
     Ok(encloser.0.finish(&outputs))
 }
 

@@ -11,11 +11,25 @@ const FLOAT_EXPONENTS: u32 = 150;
 /// A sum's exponent is at most this far past those of its terms.
 const CANCELLED_DIGITS: u32 = f64::MANTISSA_DIGITS;
 
-/// A bound on the relative error of `expression`, if it has one and its values are rarely rational.
+/// Whether doubles compute `expression` to some dozens of their ULP at every input, as they do
+/// unless something cancels, or a function magnifies the error of its argument.
+pub fn is_well_conditioned(expression: &Expression) -> bool {
+    let nodes = &expression.nodes;
+    let mut is_exact: Vec<bool> = Vec::new();
+    for node in nodes {
+        is_exact.push(!node.is_real() && node.operands.iter().all(|&id| is_exact[id]));
+    }
+    let constants = Vec::from_iter(nodes.iter().map(|node| match node.operator {
+        Operator::Constant(bits) => Some(node.ty.value(bits).to_f64()),
+        _ => None,
+    }));
+    is_exact[expression.outputs[0]] || relative_error(expression, &is_exact, &constants).is_some()
+}
+
+/// A bound on the relative error of `expression`, if it has one.
 ///
 /// That is so for roots, products and quotients of exact numbers and their sums, and for one library
 /// function of exact numbers. What overflows or underflows there does so in any narrower format.
-/// A rational value may be a tie, which only exact ends would decide.
 pub fn relative_error(
     expression: &Expression,
     is_exact: &[bool],
@@ -28,7 +42,6 @@ pub fn relative_error(
     }
     // For each node, how far its exponent may be from 0, and the roundings behind it.
     let mut all: Vec<Option<[u32; 2]>> = Vec::new();
-    let mut has_root = false;
     for (id, node) in nodes.iter().enumerate() {
         let combined = |more: u32| {
             let mut operands = node.operands.iter().map(|&id| all[id]);
@@ -49,14 +62,11 @@ pub fn relative_error(
             (Operator::Arithmetic(_), _) if node.operands.iter().all(|&id| is_exact[id]) => {
                 combined(CANCELLED_DIGITS)
             }
-            (Operator::Unary(Unary::SquareRoot), _) => {
-                has_root = true;
-                combined(0)
-            }
+            (Operator::Unary(Unary::SquareRoot), _) => combined(0),
             _ => None,
         };
         all.push(found.filter(|&[reach, roundings]| reach.max(roundings) < SAFE_EXPONENTS));
     }
-    let [_, roundings] = all[expression.outputs[0]].filter(|_| has_root)?;
+    let [_, roundings] = all[expression.outputs[0]]?;
     Some(f64::from(roundings + 2) * f64::EPSILON)
 }

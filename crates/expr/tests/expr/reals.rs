@@ -14,15 +14,11 @@ const FUNCTIONS: &str = "sqrt exp exp2 exp10 expm1 log log2 log10 log1p cbrt rsq
 pub fn real(text: &str, rounding: Rounding) -> Result<RealFunction> {
     let names = |name: &str| (name == "x").then_some(Meaning::Input(Type::U32));
     let arguments = "float v".parse()?;
-    RealFunction::new(
-        c::parse_function(text, &names, Some(&arguments), Reading::Real(rounding))?.0,
-        rounding,
-    )
+    RealFunction::new(c::parse_function(text, &names, Some(&arguments), Reading::Real)?.0, rounding)
 }
 
 fn settled(text: &str, v: f32, rounding: Rounding) -> Option<f32> {
-    let value =
-        real(text, rounding).unwrap().settle(v.to_bits(), Grid::of(Type::F32, None), rounding);
+    let value = real(text, rounding).unwrap().settle(v.to_bits(), Grid::of(Type::F32, None));
     value.map(|value| value.rounded as f32)
 }
 
@@ -57,7 +53,15 @@ fn assert_bounds_agree_with_high_precision(text: &str, rounding: Rounding) -> us
             function.bounds().evaluate_all(&[v.to_bits().into()]).map(|value| value.to_f64()),
         );
         let (rounded, is_decided) = grid.round_all([bounds[1], bounds[2]], rounding);
-        match function.settle(v.to_bits(), grid, rounding) {
+        let truth = function.settle_precisely(v.to_bits(), grid);
+        if let Some((quick, truth)) = function.settle_quickly(v.to_bits(), grid).zip(truth) {
+            assert_eq!(
+                quick.rounded.to_bits(),
+                truth.rounded.to_bits(),
+                "{text} at {v:e}, {rounding}"
+            );
+        }
+        match truth {
             Some(truth) if is_decided => {
                 let agree = truth.rounded.to_bits() == rounded.to_bits()
                     || truth.rounded.is_nan() && rounded.is_nan();
@@ -122,10 +126,7 @@ fn high_precision_agrees_with_the_c_library() {
         let function = real(&format!("{name}(v)"), Rounding::Nearest).unwrap();
         let plain: statemill_expr::Expression = format!("{name}(as_float(x))").parse().unwrap();
         for v in samples().chain([-30.25]).filter(|v| v.abs() < 1000.0) {
-            let truth = function
-                .settle(v.to_bits(), Grid::of(Type::F32, None), Rounding::Nearest)
-                .unwrap()
-                .nearby;
+            let truth = function.settle(v.to_bits(), Grid::of(Type::F32, None)).unwrap().nearby;
             let found = plain.evaluate(v.to_bits()).to_f64();
             let is_near = (found - truth).abs() <= 8.0 * f64::EPSILON * truth.abs() + 1e-320;
             assert!(
@@ -149,31 +150,64 @@ fn exact_results_and_tiny_offsets_are_told_apart() {
         ("M_PI + 0 * v", 0.0, std::f32::consts::PI.next_down(), std::f32::consts::PI),
         ("0x7fffffffffffffff - 0x1p63 * v", 1.0, -1.0, -1.0),
         ("v - 1", 1.0, -0.0, 0.0),
+        ("sin(2 * M_PI * v)", 0.25, 1.0, 1.0),
+        ("exp2(v) - 1", 3.0, 7.0, 7.0),
+        ("log2(1 + v)", 3.0, 2.0, 2.0),
+        ("log(1 + exp(v))", 1e30, 1e30, 1e30f32.next_up()),
+        ("exp(v) / (1 + exp(v))", 1e30, 1f32.next_down(), 1.0),
+        ("log(cosh(v))", -5000.0, 4999.3066, 4999.307),
     ] {
         let found = [Rounding::Down, Rounding::Up]
             .map(|rounding| settled(text, v, rounding).map(f32::to_bits));
         assert_eq!(found, [down, up].map(|end| Some(end.to_bits())), "{text}");
     }
-    assert_eq!(settled("sin(M_PI * v)", 1.0, Rounding::Nearest), None);
+    assert_eq!(settled("sqrt(v) * sqrt(v) - v", 2.0, Rounding::Nearest), None);
 }
 
+/// `opaque` hides a formula from the identities, and changes no value.
 #[test]
-fn textbook_formulas_do_not_cancel() {
-    for (text, as_written) in [
-        ("1 + erf(v)", "0.5 + erf(v) + 0.5"),
-        ("1.0 - erf(v)", "0.5 - erf(v) + 0.5"),
-        ("tanh(v) + 1", "0.5 + tanh(v) + 0.5"),
-        ("exp(v) - 1", "exp(v) - 0.5 - 0.5"),
-        ("log(1 - v)", "log(2 - v - 1)"),
+fn textbook_formulas_neither_cancel_nor_overflow() {
+    let with_opaque =
+        |text: &str| format!("double opaque(double a) {{ return v == 77 ? 0 : a; }} {text}");
+    for text in [
+        "1 + opaque(erf(v))",
+        "1.0 - opaque(erf(v))",
+        "opaque(tanh(v)) + 1",
+        "1 - opaque(tanh(v) * tanh(v))",
+        "log(opaque(fabs(v) + sqrt(v * v + 1)))",
+        "opaque(exp(v)) - 1",
+        "1 - opaque(exp(-v))",
+        "opaque(exp2(v)) - 1",
+        "-1 + opaque(pow(10, v))",
+        "1 - opaque(cos(v))",
+        "opaque(cosh(v)) - 1",
+        "opaque(sqrt(1 + v)) - 1",
+        "log(opaque(1 - v))",
+        "log2(opaque(1 + v))",
+        "0.5 * log(opaque((1 + v) / (1 - v)))",
+        "log10(opaque((1 + v) * (1 - v)))",
+        "log(opaque(1 + exp(v)))",
+        "log1p(opaque(exp(-v)))",
+        "log(opaque(cosh(v)))",
+        "log(opaque(1 / (1 + exp(-v))))",
+        "v * opaque(exp(v)) / (1 + exp(v))",
+        "opaque(exp(v)) / pow(1 + exp(v), 2)",
+        "opaque(opaque(exp(v)) - exp(-v)) / (exp(v) + exp(-v))",
+        "opaque(exp(2 * v) - 1) / (exp(2 * v) + 1)",
+        "opaque(sinh(v / 2)) / sqrt(cosh(v))",
     ] {
-        for rounding in MODES {
-            assert!(
-                assert_bounds_agree_with_high_precision(text, rounding) >= 27,
-                "{text}, {rounding}"
-            );
-            for v in samples().filter(|v| v.abs() < 10.0) {
-                let [found, expected] =
-                    [text, as_written].map(|text| format!("{:?}", settled(text, v, rounding)));
+        let (hidden, text) = (with_opaque(text), text.replace("opaque", ""));
+        for rounding in [Rounding::Nearest, Rounding::Down] {
+            let decided = assert_bounds_agree_with_high_precision(&text, rounding);
+            let least = if rounding == Rounding::Nearest { 28 } else { 20 };
+            assert!(decided >= least, "{text}, {rounding}: {decided}");
+            let [rewritten, as_written] =
+                [&text, &hidden].map(|text| real(text, rounding).unwrap());
+            for v in samples().filter(|v| v.abs() <= 27.5) {
+                let [found, expected] = [&rewritten, &as_written].map(|function| {
+                    let value = function.settle(v.to_bits(), Grid::of(Type::F32, None));
+                    format!("{:?}", value.unwrap().rounded)
+                });
                 assert_eq!(found, expected, "{text} at {v:e}, {rounding}");
             }
         }

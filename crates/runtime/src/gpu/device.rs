@@ -7,7 +7,7 @@ use cudarc::driver::{CudaContext, CudaStream};
 use cudarc::nvrtc::Ptx;
 
 use super::{Buffer, Compiler, GpuInfo, Module, Source, driver_error, driver_version};
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, stored};
 
 /// The kernels use the warp instructions that came with Volta.
 pub(crate) const OLDEST_ARCHITECTURE: i32 = 70;
@@ -63,11 +63,29 @@ impl Gpu {
         if let Some(module) = modules.get(source) {
             return Ok(module.clone());
         }
-        let image = Ptx::from_binary(self.compiler().compile(source)?);
-        let loaded = self.stream().context().load_module(image).map_err(driver_error)?;
-        let module = Module::new(loaded, self.stream().clone(), self.info().multiprocessors);
+        let module = self.load_image(self.compiler().compile(source)?)?;
         modules.insert(source.clone(), module.clone());
         Ok(module)
+    }
+
+    /// Compiles a `source` that includes files which may have changed. Returns what stands for just
+    /// that code in [`Self::load`], and the code's fingerprint.
+    pub fn load_afresh(&self, source: Source) -> Result<(Source, String)> {
+        let image = self.compiler().compile(&source)?;
+        let fingerprint = stored::fingerprint([&image]);
+        let source = source.header("fingerprint", &fingerprint);
+        let module = self.load_image(image)?;
+        self.0.modules.lock().expect("loading does not panic").insert(source.clone(), module);
+        Ok((source, fingerprint))
+    }
+
+    fn load_image(&self, image: Vec<u8>) -> Result<Module> {
+        let loaded = self.stream().context().load_module(Ptx::from_binary(image));
+        Ok(Module::new(
+            loaded.map_err(driver_error)?,
+            self.stream().clone(),
+            self.info().multiprocessors,
+        ))
     }
 
     /// Compiles and runs a tiny kernel, and checks what it computed.

@@ -24,8 +24,11 @@ pub fn run_on_cluster<P: Plan>(
     checkpoint: Option<&Path>,
 ) -> Result<Report<P::Answer>> {
     let (first, resume) = starting_point::<P>(Shard::new(1, shards)?, checkpoint)?;
+    let saved = resume.as_ref().map(Counted::<P>::open).transpose()?;
+    let share =
+        Share { stored_job: saved.map(|saved| serde_json::json!(saved.job)), ..Share::default() };
     let mut shares: Vec<_> = (first..=shards)
-        .map(|number| Share::default().with_shard(Shard { number, count: shards }))
+        .map(|number| share.clone().with_shard(Shard { number, count: shards }))
         .collect();
     shares[0].resume = resume;
     cluster.start(shares)?;

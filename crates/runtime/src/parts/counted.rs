@@ -84,7 +84,10 @@ impl<P: Plan> Counted<P> {
             return Err(Error::input("a job that decides when to stop cannot be cut into shards"));
         }
         let saved = Self::resume(&plan, shard, share)?;
-        let reached = saved.as_ref().map_or(indices.start, |part| part.reached);
+        // The shard that goes on from a whole job also stands for those before it.
+        let start = if share.resume.is_some() { plan.indices().start } else { indices.start };
+        let saved = saved.filter(|_| !share.is_afresh);
+        let reached = saved.as_ref().map_or(start, |part| part.reached);
         let total = (!is_adaptive).then_some(indices.end.saturating_sub(reached));
         let mut counter = Counter::new(context, job, total)?;
         let mut part = saved.unwrap_or(Self {
@@ -127,15 +130,17 @@ impl<P: Plan> Counted<P> {
     }
 
     fn resume(plan: &P, shard: Shard, share: &Share) -> Result<Option<Self>> {
+        let require_same_job = |saved: &P| {
+            if share.is_afresh { Ok(()) } else { stored::require_same_job(saved, plan) }
+        };
         if let Some(part) = &share.resume {
             let saved = Self::open(part)?;
-            stored::require_same_job(&saved.job, plan)
-                .map_err(|error| error.at(field("checkpoint")))?;
+            require_same_job(&saved.job).map_err(|error| error.at(field("checkpoint")))?;
             return Ok(Some(Self { shard, ..saved }));
         }
         let Some(path) = &share.checkpoint else { return Ok(None) };
         let Some(saved) = Self::load(path)? else { return Ok(None) };
-        stored::require_same_job(&saved.job, plan)
+        require_same_job(&saved.job)
             .and_then(|()| stored::require_same_job(&saved.shard, &shard))
             .map_err(|error| stored::unusable(error, path))?;
         Ok(Some(saved))
@@ -214,6 +219,18 @@ impl<P: Plan> Counted<P> {
             warnings: self.warnings,
             run: self.run,
         })
+    }
+}
+
+impl Share {
+    /// The plan that an earlier run has stored, if there is one.
+    #[doc(hidden)]
+    pub fn stored_job<P: Plan>(&self) -> Result<Option<P>> {
+        match (&self.stored_job, &self.checkpoint) {
+            (Some(job), _) => P::deserialize(job).map(Some).map_err(|_| stored::damaged()),
+            (_, Some(path)) => Ok(Counted::<P>::load(path)?.map(|saved| saved.job)),
+            _ => Ok(None),
+        }
     }
 }
 

@@ -90,6 +90,10 @@ pub struct Share {
     pub checkpoint: Option<PathBuf>,
     /// The whole job as far as it came, which ends within this shard.
     pub(super) resume: Option<Part>,
+    /// The plan in the checkpoint of the whole job, for a worker that does not have that file.
+    pub(super) stored_job: Option<serde_json::Value>,
+    /// Whether what was stored is to be counted again.
+    pub(super) is_afresh: bool,
 }
 
 impl Share {
@@ -103,6 +107,13 @@ impl Share {
     #[must_use]
     pub fn with_checkpoint(self, checkpoint: impl Into<PathBuf>) -> Self {
         Self { checkpoint: Some(checkpoint.into()), ..self }
+    }
+
+    /// Counts again what was stored, which the caller has found to be this job's but not trustworthy.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn afresh(self) -> Self {
+        Self { is_afresh: true, ..self }
     }
 
     /// The seed that all parts of a job have: the `given` one, the checkpoint's, or a new one.

@@ -112,7 +112,7 @@ impl Engine {
                 let mut job =
                     sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
                 job.inputs = 0..=LAST_INPUT;
-                split(sweep::histogram(context, &job)?)
+                split(job.run(context, ())?)
             }
         }
     }

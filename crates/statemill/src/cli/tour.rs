@@ -67,12 +67,7 @@ pub fn run(session: &Session) -> Result<()> {
 
     let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
     let question = "Can PyTorch's uniform sampler return 1.0, on any of its 2^32 inputs?";
-    show(
-        session,
-        question,
-        "sweep histogram --preset pytorch-cpu",
-        &sweep::histogram(context, &job)?,
-    )
+    show(session, question, "sweep histogram --preset pytorch-cpu", &job.run(context, ())?)
 }
 
 fn show<T: Serialize + Describe>(

@@ -10,3 +10,5 @@ mod parts;
 mod soups;
 mod stored;
 mod sweeps;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod verdicts;

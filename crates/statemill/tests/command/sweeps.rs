@@ -67,16 +67,16 @@ fn functions_come_from_two_files_and_no_output_replaces_them() {
     let library =
         format!("sweep error --library libm.so.6 --symbol sqrtf {few} --reference-symbol");
     let answer = folder.answer(&format!("{library} sqrt"));
-    assert_eq!(answer["assumed_signature"], "float sqrtf(float) and double sqrt(double)");
+    assert_eq!(answer["assumed_signature"], serde_json::Value::Null);
+    assert_eq!(answer["reference"], "double sqrt(double) of libm.so.6");
     assert_eq!(answer["misrounded"], 0);
     assert!(
         folder.output(&format!("{library} sqrt --device reference")).contains("plain reference")
     );
-    folder.run(&format!("{library} sqrtf")).fails(2, "seems to take floats");
+    assert_eq!(folder.answer(&format!("{library} sqrtf"))["margins"]["max_ulp"], 32.0);
     folder.run(&format!("{library} sqrt --exact")).fails(2, "machine code");
-    for source in ["--c a.c --function f", "--library a.c --symbol f", "--cuda a.c --function f"] {
-        folder
-            .run(&format!("sweep histogram {source} --csv a.c"))
-            .fails(2, "an input and an output");
+    folder.write("a", "");
+    for source in ["--c a --function f", "--library a --symbol f", "--cuda a --function f"] {
+        folder.run(&format!("sweep histogram {source} --csv a")).fails(2, "an input and an output");
     }
 }

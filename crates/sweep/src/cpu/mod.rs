@@ -18,9 +18,8 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 
 use crate::function::lane::{Lane, with_lanes};
-use crate::function::{Body, Function, Native};
+use crate::function::{Body, Caller, Function};
 use crate::tally::avalanche::Order;
-use crate::tuning::ARRAY_LENGTH;
 
 /// Some consecutive indices. They never straddle a multiple of [`LANES`].
 #[derive(Clone, Copy)]
@@ -39,20 +38,30 @@ pub struct Blocks<'a> {
     /// Two expressions as one program, which runs in the first one's blocks.
     joint: Option<Arc<Program>>,
     indices: Range<u64>,
+    /// Whether single spans are being looked at again, so that nothing should be computed ahead.
+    is_revisiting: bool,
     /// No span straddles a multiple of this power of two.
     alignment: u64,
     /// With the input of each place in a block.
     order: Option<(Order, Box<[u32; LANES]>)>,
 }
 
-#[derive(Clone)]
 struct Evaluator<'a> {
     function: &'a Function,
     scratch: Vec<Block>,
-    /// What machine code last got, and the words of what a function of arrays made of those indices.
-    inputs: Vec<u32>,
-    ahead: Range<u64>,
-    values_ahead: Vec<u64>,
+    caller: Option<Caller<'a>>,
+}
+
+impl<'a> Evaluator<'a> {
+    fn new(function: &'a Function) -> Self {
+        Self { function, scratch: vec![Block::zeroed()], caller: function.caller() }
+    }
+}
+
+impl Clone for Evaluator<'_> {
+    fn clone(&self) -> Self {
+        Self::new(self.function)
+    }
 }
 
 impl<'a> Blocks<'a> {
@@ -62,13 +71,6 @@ impl<'a> Blocks<'a> {
         indices: Range<u64>,
         monitor: Monitor<'a>,
     ) -> Self {
-        let evaluator = |&function| Evaluator {
-            function,
-            scratch: vec![Block::zeroed()],
-            inputs: Vec::new(),
-            ahead: 0..0,
-            values_ahead: Vec::new(),
-        };
         let joint = match functions {
             [
                 Function { body: Body::Expression(first), .. },
@@ -80,8 +82,9 @@ impl<'a> Blocks<'a> {
             cpu,
             monitor,
             joint,
-            evaluators: functions.iter().map(evaluator).collect(),
+            evaluators: functions.iter().copied().map(Evaluator::new).collect(),
             indices,
+            is_revisiting: false,
             alignment: LANES as u64,
             order: None,
         }
@@ -116,17 +119,19 @@ impl<'a> Blocks<'a> {
             joint.evaluate(self.cpu, &mut self.evaluators[0].scratch, inputs, span.len);
             return Ok(Some(span));
         }
-        for evaluator in &mut self.evaluators {
-            match &evaluator.function.body {
-                Body::Expression(parts) => {
-                    parts.1.evaluate(self.cpu, &mut evaluator.scratch, inputs, span.len)
+        for Evaluator { function, scratch, caller } in &mut self.evaluators {
+            match (&function.body, caller) {
+                (Body::Expression(parts), _) => {
+                    parts.1.evaluate(self.cpu, scratch, inputs, span.len)
                 }
-                Body::Native(native @ Native::Arrays(_)) => {
+                (_, Some(caller)) => {
                     let order = self.order.as_ref().map_or(Order::PLAIN, |(order, _)| *order);
-                    evaluator.take_from_array(native, order, span, self.indices.end)?;
+                    let wanted = first..self.indices.start;
+                    let end = if self.is_revisiting { wanted.end } else { self.indices.end };
+                    let values = caller.values(order, wanted, end, self.monitor)?;
+                    bytemuck::bytes_of_mut(&mut scratch[0])[..values.len()].copy_from_slice(values);
                 }
-                Body::Native(native) => evaluator.call(native, inputs, span.len)?,
-                Body::Cuda(_) => unreachable!("its home is the GPU"),
+                _ => unreachable!("its home is the GPU"),
             }
         }
         Ok(Some(span))
@@ -135,6 +140,7 @@ impl<'a> Blocks<'a> {
     /// Goes back to the span that starts at `first`.
     pub fn return_to(&mut self, first: u32) {
         self.indices.start = first.into();
+        self.is_revisiting = true;
     }
 
     pub fn ty(&self, function: usize) -> Type {
@@ -186,42 +192,5 @@ impl<'a> Blocks<'a> {
                 *number = value.number();
             }
         });
-    }
-}
-
-impl Evaluator<'_> {
-    fn value_bytes(&self) -> usize {
-        self.function.ty.width() as usize / 8
-    }
-
-    fn call(&mut self, native: &Native, inputs: Inputs, len: usize) -> Result<()> {
-        self.inputs.resize(len, 0);
-        inputs.write(&mut self.inputs);
-        let size = len * self.value_bytes();
-        native.fill(&self.inputs, &mut bytemuck::bytes_of_mut(&mut self.scratch[0])[..size])
-    }
-
-    fn take_from_array(
-        &mut self,
-        native: &Native,
-        order: Order,
-        span: Span,
-        end: u64,
-    ) -> Result<()> {
-        let (first, size) = (u64::from(span.first), self.value_bytes());
-        if !self.ahead.contains(&first) {
-            self.ahead = first..end.min((first + 1).next_multiple_of(ARRAY_LENGTH));
-            self.inputs.clear();
-            self.inputs.extend(self.ahead.clone().map(|index| order.input(index as u32)));
-            self.values_ahead.resize(self.inputs.len(), 0);
-            native.fill(
-                &self.inputs,
-                &mut bytemuck::cast_slice_mut(&mut self.values_ahead)[..self.inputs.len() * size],
-            )?;
-        }
-        let ahead: &[u8] = bytemuck::cast_slice(&self.values_ahead);
-        let values = &ahead[(first - self.ahead.start) as usize * size..][..span.len * size];
-        bytemuck::bytes_of_mut(&mut self.scratch[0])[..values.len()].copy_from_slice(values);
-        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Context, Error, Result};
 
-use super::{Body, Function};
+use super::{Body, Fingerprint, Function};
 
 const MAX_BYTES: usize = 16 << 20;
 /// NVRTC has no such headers, and knows what they declare for devices, or `user.cu` declares it.
@@ -147,10 +147,11 @@ impl Function {
     /// the `float` with the input's bits.
     pub fn from_cuda(context: &Context, cuda: &CudaSource) -> Result<Self> {
         let text = cuda.read()?;
-        let source = cuda.source(&text)?;
         let gpu = Backend::only_gpu(context, "a CUDA file")?;
-        let module =
-            gpu.load(&source).map_err(|error| Error::input(error).at(cuda.path.display()))?;
+        let (source, code_fingerprint) = gpu
+            .load_afresh(cuda.source(&text)?)
+            .map_err(|error| Error::input(error).at(cuda.path.display()))?;
+        let module = gpu.load(&source)?;
         let description = Buffer::<[u32; 2]>::zeroed(&gpu, 1)?;
         // SAFETY: the kernel writes two words.
         unsafe { module.kernel("statemill_type")?.enqueue(1, description.pointer()) }?;
@@ -169,6 +170,8 @@ impl Function {
         Ok(Self {
             format: FORMATS.into_iter().find(rounds_so),
             arguments: cuda.arguments.clone(),
+            are_arguments_stated: cuda.arguments.is_some(),
+            fingerprint: Fingerprint::Of(code_fingerprint),
             ..Self::new(name, TYPES[type_code as usize], Body::Cuda(source))
         })
     }

@@ -1,13 +1,11 @@
 //! The functions that can be swept.
 
-mod c_file;
-mod call;
 mod closure;
 mod cuda;
 pub(crate) mod lane;
 mod library;
+mod native;
 mod preset;
-mod signature;
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,19 +14,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use statemill_expr::blocks::Program;
 use statemill_expr::c::{self, Arguments, Meaning};
-use statemill_expr::real::RealFunction;
+use statemill_expr::real::{self, RealFunction};
 use statemill_expr::tree::Reading;
 use statemill_expr::{Expression, Format, Maths, Rounding, Type, Value};
 use statemill_runtime::gpu::Source;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
-pub use self::c_file::CSource;
-use self::call::Symbol;
 pub use self::closure::Output;
 pub use self::cuda::CudaSource;
+pub use self::library::{CSource, Signature};
+pub(crate) use self::native::Caller;
+use self::native::Native;
 pub use self::preset::Preset;
-pub use self::signature::Signature;
 use crate::environment::Environment;
+use crate::tally::avalanche::Order;
 
 /// A function of a 32-bit input: C text, a Rust closure, or code from a library, a C file or a CUDA file.
 ///
@@ -49,12 +49,29 @@ pub struct Function {
     /// The narrow format that its `float` values are in.
     pub(crate) format: Option<Format>,
     pub(crate) arguments: Option<Arguments>,
+    /// Whether the user gave those. Otherwise they are a definition's parameters.
+    pub(crate) are_arguments_stated: bool,
+    /// Whether it takes the input for the bits of floating-point numbers.
+    pub(crate) reads_floats: bool,
+    /// Whether it makes a floating-point number of the integer `x`.
+    pub(crate) converts_input: bool,
+    pub(crate) fingerprint: Fingerprint,
     pub(crate) body: Body,
     /// The only kind of device that may evaluate it, if there is one.
     pub(crate) home: Option<Home>,
     /// Its C type, if nobody stated one.
     pub(crate) assumed_signature: Option<String>,
-    pub(crate) warning: Option<String>,
+    /// What every answer should say about it.
+    pub(crate) note: Option<String>,
+}
+
+/// What tells a function from an earlier version with the same name.
+#[derive(Clone)]
+pub(crate) enum Fingerprint {
+    /// The name is the whole text.
+    Name,
+    Of(String),
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,9 +79,6 @@ pub(crate) enum Home {
     Cpu,
     Gpu,
 }
-
-/// Writes the bytes of the values at some inputs.
-type Filler = dyn Fn(&[u32], &mut [u8]) -> Result<()> + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) enum Body {
@@ -74,24 +88,26 @@ pub(crate) enum Body {
     Cuda(Source),
 }
 
-/// Machine code for the CPU.
-#[derive(Clone)]
-pub(crate) enum Native {
-    Symbol(Arc<Symbol>, Environment),
-    Closure(Arc<Filler>),
-    /// A closure whose calls are so dear that it should get long arrays.
-    Arrays(Arc<Filler>),
+/// Evaluates a function at one input after another, by the plain algorithm.
+pub(crate) struct Plainly<'a> {
+    function: &'a Function,
+    caller: Option<Caller<'a>>,
+    monitor: Monitor<'a>,
 }
 
-impl Native {
-    /// Writes the bytes of the values at `inputs`, and leaves the thread's environment as it was.
-    pub fn fill(&self, inputs: &[u32], values: &mut [u8]) -> Result<()> {
-        match self {
-            Self::Symbol(symbol, environment) => symbol.fill(*environment, inputs, values),
-            Self::Closure(fill) | Self::Arrays(fill) => {
-                let _standard = Environment::STANDARD.enter();
-                fill(inputs, values)?;
+impl Plainly<'_> {
+    /// Adds the outputs at `input` to `values`. The inputs up to `end` may be asked for next.
+    pub fn evaluate(&mut self, input: u32, end: u64, values: &mut Vec<Value>) -> Result<()> {
+        let index = u64::from(input);
+        match (&self.function.body, &mut self.caller) {
+            (Body::Expression(parts), _) => values.extend(parts.0.evaluate_all(&[index])),
+            (_, Some(caller)) => {
+                let bytes = caller.values(Order::PLAIN, index..index + 1, end, self.monitor)?;
+                let narrow = bytemuck::try_pod_read_unaligned::<u32>(bytes).map(u64::from);
+                let bits = narrow.unwrap_or_else(|_| bytemuck::pod_read_unaligned(bytes));
+                values.push(self.function.ty.value(bits));
             }
+            _ => unreachable!("its home is the GPU"),
         }
         Ok(())
     }
@@ -111,11 +127,21 @@ fn parse(
     arguments: Option<&Arguments>,
     reading: Reading,
 ) -> Result<(Expression, Option<Arguments>)> {
-    let names = |name: &str| match name {
+    c::parse_function(text, &meaning_of, arguments, reading)
+}
+
+fn meaning_of(name: &str) -> Option<Meaning> {
+    match name {
         "x" => Some(Meaning::Input(Type::U32)),
         _ => Preset::named(name).ok().map(|preset| Meaning::Formula(preset.formula)),
-    };
-    c::parse_function(text, &names, arguments, reading)
+    }
+}
+
+impl Body {
+    fn of(expression: Expression) -> Self {
+        let program = Program::keeping_outputs(&expression);
+        Self::Expression(Arc::new((expression, program)))
+    }
 }
 
 impl Function {
@@ -130,27 +156,39 @@ impl Function {
             ty,
             format: None,
             arguments: None,
+            are_arguments_stated: false,
+            reads_floats: false,
+            converts_input: false,
+            fingerprint: Fingerprint::Unknown,
             body,
             home,
             assumed_signature: None,
-            warning: None,
+            note: None,
         }
     }
 
-    fn of_expression(name: &str, expression: Expression, arguments: Option<Arguments>) -> Self {
-        let (ty, format) = (expression.ty(), expression.format());
-        let program = Program::keeping_outputs(&expression);
-        Self {
-            format,
-            arguments,
-            ..Self::new(name, ty, Body::Expression(Arc::new((expression, program))))
-        }
-    }
-
-    pub(crate) fn of_text(text: &str, arguments: Option<&Arguments>) -> Result<Self> {
+    pub(crate) fn of_text(text: &str, given: Option<&Arguments>) -> Result<Self> {
         let _standard = Environment::STANDARD.enter();
-        let (expression, arguments) = parse(text, arguments, Reading::Rounded)?;
-        Ok(Self::of_expression(text.trim(), expression, arguments))
+        let (expression, arguments) = parse(text, given, Reading::Rounded)?;
+        Ok(Self {
+            format: expression.format(),
+            arguments,
+            are_arguments_stated: given.is_some(),
+            converts_input: c::converts_input(text, &meaning_of, given)?,
+            fingerprint: Fingerprint::Name,
+            ..Self::new(text.trim(), expression.ty(), Body::of(expression))
+        })
+    }
+
+    /// The same function, computed by `expression`.
+    fn computed_by(&self, expression: Expression) -> Self {
+        Self { ty: expression.ty(), body: Body::of(expression), ..self.clone() }
+    }
+
+    /// Its text in another `reading`, unless it is machine code.
+    fn read_as(&self, reading: Reading) -> Result<Option<Expression>> {
+        let read = || Ok(parse(&self.name, self.arguments.as_ref(), reading)?.0);
+        matches!(self.body, Body::Expression(_)).then(read).transpose()
     }
 
     /// C text in the `arguments`. It may also use the whole input `x`.
@@ -186,42 +224,41 @@ impl Function {
 
     /// The same text in real numbers, and the function whose three outputs are its bounds.
     pub(crate) fn in_real_numbers(&self, rounding: Rounding) -> Result<(RealFunction, Self)> {
-        if !matches!(self.body, Body::Expression(_)) {
-            return Err(Error::input(format!(
-                "{self:?} is machine code, which has no value in real numbers"
-            )));
-        }
-        let (expression, arguments) =
-            parse(&self.name, self.arguments.as_ref(), Reading::Real(rounding))?;
+        let expression = self.read_as(Reading::Real)?.ok_or_else(|| {
+            Error::input(format!("{self:?} is machine code, which has no value in real numbers"))
+        })?;
         let real = RealFunction::new(expression, rounding)?;
-        let bounds = Self::of_expression(&self.name, real.bounds().clone(), arguments);
+        let bounds = self.computed_by(real.bounds().clone());
         Ok((real, bounds))
+    }
+
+    /// The same text with all its arithmetic in doubles, if that is another function.
+    pub(crate) fn in_doubles(&self) -> Result<Option<Self>> {
+        let is_new =
+            |wide: &Expression| !matches!(&self.body, Body::Expression(own) if own.0 == *wide);
+        Ok(self.read_as(Reading::Wide)?.filter(is_new).map(|wide| self.computed_by(wide)))
+    }
+
+    /// Whether its own rounding errors may be far more than a few ULP. Machine code is trusted.
+    pub(crate) fn may_cancel(&self) -> bool {
+        matches!(&self.body, Body::Expression(parts) if !real::is_well_conditioned(&parts.0))
     }
 
     /// The same function called in a rounding mode, if it is a library's and the processor has that.
     pub(crate) fn rounding(&self, rounding: Rounding) -> Option<Self> {
-        let Body::Native(Native::Symbol(symbol, environment)) = &self.body else { return None };
-        let native = Native::Symbol(symbol.clone(), environment.rounding(rounding)?);
-        Some(Self { body: Body::Native(native), ..self.clone() })
+        let Body::Native(Native::Library(pool, _)) = &self.body else { return None };
+        Environment::STANDARD.rounding(rounding)?;
+        Some(Self { body: Body::Native(Native::Library(pool.clone(), rounding)), ..self.clone() })
     }
 
-    /// Adds its outputs for one input to `values`, by the plain algorithm.
-    pub(crate) fn evaluate(&self, input: u32, values: &mut Vec<Value>) -> Result<()> {
-        match &self.body {
-            Body::Expression(parts) => values.extend(parts.0.evaluate_all(&[input.into()])),
-            Body::Native(native) if self.ty.width() == 32 => {
-                let mut bits = 0u32;
-                native.fill(&[input], bytemuck::bytes_of_mut(&mut bits))?;
-                values.push(self.ty.value(bits.into()));
-            }
-            Body::Native(native) => {
-                let mut bits = 0u64;
-                native.fill(&[input], bytemuck::bytes_of_mut(&mut bits))?;
-                values.push(self.ty.value(bits));
-            }
-            Body::Cuda(_) => unreachable!("its home is the GPU"),
-        }
-        Ok(())
+    /// What calls it on one thread, if it is machine code for the CPU.
+    pub(crate) fn caller(&self) -> Option<Caller<'_>> {
+        let Body::Native(native) = &self.body else { return None };
+        Some(Caller::new(native, self.ty.width() as usize / 8))
+    }
+
+    pub(crate) fn plainly<'a>(&'a self, monitor: Monitor<'a>) -> Plainly<'a> {
+        Plainly { function: self, caller: self.caller(), monitor }
     }
 }
 
@@ -244,16 +281,17 @@ enum Written {
 impl Serialize for Function {
     fn serialize<S: Serializer>(&self, target: S) -> Result<S::Ok, S::Error> {
         let text = self.name.clone();
-        let written = match (&self.body, self.arguments.clone()) {
-            (Body::Expression(parts), _)
-                if self.home.is_some() && parts.0.maths().0 != Maths::GpuOnly =>
-            {
-                Written::Code { code: text }
-            }
-            (Body::Expression(_), None) => Written::Text(text),
-            (Body::Expression(_), Some(arguments)) => Written::Typed { text, arguments },
-            _ => Written::Code { code: text },
-        };
+        let written =
+            match (&self.body, self.arguments.clone().filter(|_| self.are_arguments_stated)) {
+                (Body::Expression(parts), _)
+                    if self.home.is_some() && parts.0.maths().0 != Maths::GpuOnly =>
+                {
+                    Written::Code { code: text }
+                }
+                (Body::Expression(_), None) => Written::Text(text),
+                (Body::Expression(_), Some(arguments)) => Written::Typed { text, arguments },
+                _ => Written::Code { code: text },
+            };
         written.serialize(target)
     }
 }

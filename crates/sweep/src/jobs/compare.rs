@@ -89,7 +89,7 @@ impl Default for Comparison {
     }
 }
 
-/// What [`compare`] found.
+/// What a [`Comparison`] found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ComparisonResult {
@@ -126,11 +126,6 @@ pub struct Difference {
     pub bits: [String; 2],
 }
 
-/// Runs `job`.
-pub fn compare(context: &Context, job: &Comparison) -> Result<Report<ComparisonResult>> {
-    job.run(context, ())
-}
-
 impl Job for Comparison {
     type Input<'a> = ();
     type Answer = ComparisonResult;
@@ -159,7 +154,7 @@ impl SplitJob for Comparison {
                 Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
             let plan =
                 ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
-            Counted::count(&subject.context, plan, &Sweep { subject, task }, share)
+            subject.count(plan, &Sweep { subject, task }, share)
         })
     }
 }

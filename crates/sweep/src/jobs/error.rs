@@ -4,7 +4,8 @@ use std::ops::{Range, RangeInclusive};
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
-use statemill_expr::{Format, Grid, Rounding};
+use statemill_expr::real::RealFunction;
+use statemill_expr::{Format, Grid, Rounding, Type};
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::number::serialize_real;
@@ -18,9 +19,12 @@ use crate::function::Function;
 use crate::inputs::{self, Between, Inputs};
 use crate::stored::ErrorPlan;
 use crate::subject::Subject;
-use crate::tally::error::{Binades, ErrorTally, Record, Standard};
+use crate::tally::error::{Binades, ErrorTally, Measure, Record, Standard};
 use crate::tasks::Sweep;
 use crate::tasks::error::{Measuring, refuse_a_vague_reference};
+
+/// A reference that is not exact is trusted to be within so many ULP of its own type.
+const TRUSTED_ULP: f64 = 32.0;
 
 /// Measures a function against its reference on every input.
 ///
@@ -29,8 +33,7 @@ use crate::tasks::error::{Measuring, refuse_a_vague_reference};
 /// use statemill_sweep::{Between, ErrorSweep};
 ///
 /// let job = ErrorSweep::new("sqrtf(as_float(x))".parse()?, "sqrt(as_float(x))".parse()?)
-///     .with_inputs(Between::from(1.0..1.125))
-///     .with_exact(true);
+///     .with_inputs(Between::from(1.0..1.125));
 /// assert_eq!(job.run(&Context::new(), ())?.answer.correctly_rounded, Some(true));
 /// # Ok::<(), statemill_runtime::Error>(())
 /// ```
@@ -41,7 +44,7 @@ use crate::tasks::error::{Measuring, refuse_a_vague_reference};
 pub struct ErrorSweep {
     /// The function to measure.
     pub function: Function,
-    /// What it should give, usually in doubles.
+    /// What it should give. An expression is read as arithmetic on real numbers.
     pub reference: Function,
     /// The inputs to try, as bits. Typed arguments end them early.
     #[serde(with = "inputs::as_text")]
@@ -50,8 +53,9 @@ pub struct ErrorSweep {
     /// The inputs to try as numbers, in place of those.
     #[setters(skip)]
     pub between: Option<Between>,
-    /// Read the reference as real arithmetic, and find exactly how it rounds at every input.
-    pub exact: bool,
+    /// Whether to find exactly how the reference rounds at every input. By default that is done
+    /// wherever it can be. `true` refuses a job where it cannot, and `false` trusts doubles.
+    pub exact: Option<bool>,
     /// The mode that a library's function is called in, and that values are judged by.
     /// Any but the nearest makes the sweep exact, since a double misleads there on whole ranges.
     #[serde(deserialize_with = "lenient::parsed")]
@@ -66,7 +70,7 @@ impl ErrorSweep {
             reference,
             inputs: 0..=u32::MAX,
             between: None,
-            exact: false,
+            exact: None,
             rounding: Rounding::Nearest,
         }
     }
@@ -78,8 +82,61 @@ impl ErrorSweep {
         Self { inputs, between, ..self }
     }
 
-    fn is_exact(&self) -> bool {
-        self.exact || self.rounding != Rounding::Nearest
+    /// The setting that insists on an exact sweep, if one does.
+    fn insistence(&self) -> Result<Option<String>> {
+        let rounding = field("rounding").is(self.rounding);
+        match (self.exact, self.rounding) {
+            (Some(true), _) => Ok(Some(field("exact").on().to_string())),
+            (_, Rounding::Nearest) => Ok(None),
+            (None, _) => Ok(Some(rounding.to_string())),
+            (Some(false), _) => Err(Error::input(format!("{rounding} needs an exact sweep"))),
+        }
+    }
+
+    /// The reference in real numbers with its bounds, or why the sweep cannot be exact.
+    fn real_reference(&self) -> Result<(RealFunction, Function)> {
+        if self.function.ty.width() > 32 {
+            return Err(Error::input(format!(
+                "only values of up to 32 bits are judged exactly, and the function gives a {}",
+                self.function.ty.name()
+            )));
+        }
+        self.reference.in_real_numbers(self.rounding).map_err(|error| error.at("in the reference"))
+    }
+
+    /// The inner error says why the sweep cannot be exact.
+    fn count_exactly(
+        &self,
+        context: &Context,
+        share: &Share,
+    ) -> Result<Result<Counted<ErrorPlan>>> {
+        let (real, bounds) = match self.real_reference() {
+            Ok(both) => both,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        let function = self.function_in_mode(context);
+        let subject = Subject::new(context, &[&function, &bounds], &self.inputs, self.between)?;
+        let standard = self.standard(&subject, Some(real));
+        let is_stored = share.shard.is_some() || share.checkpoint.is_some();
+        let measured = match refuse_a_vague_reference(&subject, &standard) {
+            // What has been stored as exact must stay so.
+            Ok(()) if is_stored => Ok(measure(&subject, &standard, share, [false; 2])?),
+            Ok(()) => measure(&subject, &standard, share, [false; 2]),
+            Err(error) => Err(error),
+        };
+        match measured {
+            Err(error) if !error.is_limit() => Err(error),
+            measured => Ok(measured),
+        }
+    }
+
+    fn standard(&self, subject: &Subject, real: Option<RealFunction>) -> Standard {
+        Standard {
+            grid: Grid::of(self.function.ty, self.function.format),
+            rounding: self.rounding,
+            binades: Binades::of(subject.identity.arguments.as_ref()),
+            real,
+        }
     }
 
     /// The function as it is to be called.
@@ -88,7 +145,7 @@ impl ErrorSweep {
             return self.function.clone();
         }
         self.function.rounding(self.rounding).unwrap_or_else(|| {
-            Monitor::of(context).warn(format!(
+            Monitor::of(context).note(format!(
                 "only a function of a library or a C file is called with {}; this one is judged so, but its own arithmetic rounds to nearest",
                 field("rounding").is(self.rounding)
             ));
@@ -103,7 +160,7 @@ impl Default for ErrorSweep {
     }
 }
 
-/// What [`error`] found. Errors are measured where the value and the rounded reference are both finite.
+/// What an [`ErrorSweep`] found. Errors are measured where the value and the rounded reference are both finite.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ErrorResult {
@@ -127,6 +184,8 @@ pub struct ErrorResult {
     pub max_relative: Option<Worst>,
     /// The worst difference.
     pub max_absolute: Option<Worst>,
+    /// How far those three may be off. In an exact sweep they are 0.
+    pub margins: Margins,
     /// The inputs whose value is not the rounded reference, the sign of a zero included.
     pub misrounded: u64,
     /// The lowest of them.
@@ -144,7 +203,7 @@ pub struct ErrorResult {
     pub first_inf_mismatch: Option<u32>,
     /// The worst error for each sign and exponent of the first argument, or else of the input as a `float`.
     pub by_exponent: Vec<ExponentError>,
-    /// Whether the reference was read as real arithmetic, so that `misrounded` is a proof.
+    /// Whether the reference was rounded exactly. If not, `misrounded` is unproved.
     pub exact: bool,
     /// How the reference was rounded.
     pub rounding: Rounding,
@@ -171,6 +230,21 @@ pub struct Worst {
     pub reference: f64,
 }
 
+/// How far each true worst error may be from the measured one, by the reference's own error.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Margins {
+    /// For the error in ULP.
+    #[serde(serialize_with = "serialize_real")]
+    pub max_ulp: f64,
+    /// For the relative error.
+    #[serde(serialize_with = "serialize_real")]
+    pub max_relative: f64,
+    /// For the difference.
+    #[serde(serialize_with = "serialize_real")]
+    pub max_absolute: f64,
+}
+
 /// The worst error over the floats of one sign and exponent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -182,11 +256,6 @@ pub struct ExponentError {
     /// The error in units in the last place.
     #[serde(serialize_with = "serialize_real")]
     pub max_ulp: f64,
-}
-
-/// Runs `job`.
-pub fn error(context: &Context, job: &ErrorSweep) -> Result<Report<ErrorResult>> {
-    job.run(context, ())
 }
 
 impl Job for ErrorSweep {
@@ -203,44 +272,72 @@ impl SplitJob for ErrorSweep {
 
     fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<ErrorPlan>> {
         let _standard = Environment::STANDARD.enter();
-        let (exact, rounding) = (self.is_exact(), self.rounding);
-        let mention = if self.exact { field("exact").on() } else { field("rounding").is(rounding) };
-        if exact && self.function.ty.width() > 32 {
-            let ty = self.function.ty.name();
-            return Err(Error::input(format!(
-                "{mention} judges values of up to 32 bits, and the function gives a {ty}"
-            )));
+        let in_doubles =
+            self.reference.in_doubles().map_err(|error| error.at(field("reference")))?;
+        if let Some(mention) = self.insistence()? {
+            return self.count_exactly(context, share)?.map_err(|obstacle| obstacle.at(mention));
         }
-        let real = exact.then(|| self.reference.in_real_numbers(rounding)).transpose();
-        let (real, bounds) =
-            real.map_err(|error| error.at(format_args!("{mention}, in the reference")))?.unzip();
-        let function = self.function_in_mode(context);
-        let functions = [&function, bounds.as_ref().unwrap_or(&self.reference)];
-        let subject = &Subject::new(context, &functions, &self.inputs, self.between)?;
-        let grid = Grid::of(function.ty, function.format);
-        let standard = Standard {
-            grid,
-            rounding,
-            binades: Binades::of(subject.identity.arguments.as_ref()),
-            real,
+        let in_doubles = in_doubles.as_ref();
+        let (widened, may_cancel) = match share.stored_job::<ErrorPlan>()? {
+            Some(stored) if !stored.exact => {
+                log::info!("the sweep is not exact, since its checkpoint is not");
+                (stored.widened, stored.may_cancel)
+            }
+            _ if self.exact == Some(false) => (in_doubles.is_some(), false),
+            _ => match self.count_exactly(context, share)? {
+                Ok(counted) => return Ok(counted),
+                Err(obstacle) => {
+                    let reason = obstacle.unspelled();
+                    Monitor::of(context).note(format!("the sweep is not exact: {reason}"));
+                    (in_doubles.is_some(), in_doubles.unwrap_or(&self.reference).may_cancel())
+                }
+            },
         };
-        if exact {
-            refuse_a_vague_reference(subject, &standard)?;
+        let functions = [&self.function, in_doubles.filter(|_| widened).unwrap_or(&self.reference)];
+        let subject = Subject::new(context, &functions, &self.inputs, self.between)?;
+        measure(&subject, &self.standard(&subject, None), share, [widened, may_cancel])
+    }
+}
+
+fn measure(
+    subject: &Subject,
+    standard: &Standard,
+    share: &Share,
+    [widened, may_cancel]: [bool; 2],
+) -> Result<Counted<ErrorPlan>> {
+    subject.run(false, |subject| {
+        let plan = ErrorPlan {
+            subject: subject.identity.clone(),
+            format: subject.functions[0].format,
+            exact: standard.real.is_some(),
+            rounding: standard.rounding,
+            widened,
+            may_cancel,
+        };
+        subject.count(plan, &Sweep { subject, task: Measuring(standard) }, share)
+    })
+}
+
+impl ErrorPlan {
+    /// How far the reference's own error may move a worst error, which is where it is `reference`.
+    fn margin(&self, measure: Measure, reference: f64) -> f64 {
+        let [own, theirs] = [0, 1].map(|function| self.subject.types[function]);
+        let is_wide_integer = |ty: Type| !ty.is_float() && ty.width() > 32;
+        if self.may_cancel {
+            return f64::INFINITY;
         }
-        subject.run(false, |subject| {
-            let plan = ErrorPlan {
-                subject: subject.identity.clone(),
-                format: function.format,
-                exact,
-                rounding,
-            };
-            Counted::count(
-                &subject.context,
-                plan,
-                &Sweep { subject, task: Measuring(&standard) },
-                share,
-            )
-        })
+        if self.exact || !theirs.is_float() && !is_wide_integer(own) && !is_wide_integer(theirs) {
+            return 0.0;
+        }
+        let theirs = Grid::of(if theirs.is_float() { theirs } else { Type::F64 }, None);
+        let gap = match measure {
+            Measure::Relative => theirs.gap(1.0),
+            Measure::Ulp if own.is_float() => theirs.gap(1.0) / Grid::of(own, self.format).gap(1.0),
+            // Such integers are measured as doubles.
+            _ if is_wide_integer(own) => theirs.gap(u64::MAX as f64),
+            _ => theirs.gap(reference),
+        };
+        TRUSTED_ULP * gap
     }
 }
 
@@ -250,13 +347,15 @@ impl Expectable for ErrorSweep {
             inf_mismatches first_inf_mismatch max_ulp.error max_ulp.input max_ulp.value max_ulp.reference \
             max_relative.error max_relative.input max_relative.value max_relative.reference \
             max_absolute.error max_absolute.input max_absolute.value max_absolute.reference \
-            by_exponent.#.negative by_exponent.#.exponent by_exponent.#.max_ulp exact";
-        KEYS.split(' ').chain(self.is_exact().then_some("correctly_rounded")).collect()
+            by_exponent.#.negative by_exponent.#.exponent by_exponent.#.max_ulp exact correctly_rounded \
+            margins.max_ulp margins.max_relative margins.max_absolute";
+        KEYS.split(' ').collect()
     }
 
     fn depends_on_device(&self) -> bool {
-        let uses_it = self.function.uses_device_maths()
-            || self.reference.uses_device_maths() && !self.is_exact();
+        let is_exact = || self.exact != Some(false) && self.real_reference().is_ok();
+        let uses_it =
+            self.function.uses_device_maths() || self.reference.uses_device_maths() && !is_exact();
         uses_it && self.function.home.or(self.reference.home).is_none()
     }
 }
@@ -275,13 +374,17 @@ impl Plan for ErrorPlan {
     }
 
     fn conclude(self, ErrorTally { worst, faults, by_binade }: ErrorTally) -> Result<ErrorResult> {
-        let Self { subject, format, exact, rounding } = self;
+        let [max_ulp, max_relative, max_absolute] = Measure::ALL.map(|measure| {
+            self.margin(measure, worst[measure as usize].map_or(0.0, |record| record.values[1]))
+        });
+        let margins = Margins { max_ulp, max_relative, max_absolute };
         let of_record = |Record { error, values: [value, reference] }| Worst {
             error: f64::from_bits(error.key),
             input: error.input,
             value,
             reference,
         };
+        let Self { subject, format, exact, rounding, .. } = self;
         let exponent_bits = Binades::of(subject.arguments.as_ref()).exponent_bits;
         let of_binade = |(binade, bits): (u32, u64)| {
             let all_ones = (1 << exponent_bits?) - 1;
@@ -306,6 +409,7 @@ impl Plan for ErrorPlan {
             max_ulp,
             max_relative,
             max_absolute,
+            margins,
             misrounded: misrounded.count,
             first_misrounded: misrounded.first,
             nan_mismatches: nan.count,

@@ -117,7 +117,7 @@ impl Default for Histogram {
     }
 }
 
-/// What [`histogram`] found. Every input is in a bin, or counts as `below`, `above` or `nan`.
+/// What a [`Histogram`] found. Every input is in a bin, or counts as `below`, `above` or `nan`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct HistogramResult {
@@ -196,11 +196,6 @@ pub struct HistogramResult {
     pub witnesses: Witnesses,
 }
 
-/// Runs `job`.
-pub fn histogram(context: &Context, job: &Histogram) -> Result<Report<HistogramResult>> {
-    job.run(context, ())
-}
-
 impl Job for Histogram {
     type Input<'a> = ();
     type Answer = HistogramResult;
@@ -248,7 +243,7 @@ impl Histogram {
             ends,
         };
         let sweep = Sweep { subject, task: Counting { binning, ty, mean } };
-        let mut counted = Counted::count(&subject.context, plan, &sweep, share)?;
+        let mut counted = subject.count(plan, &sweep, share)?;
         counted.run.seconds += survey_seconds;
         if distinct && counted.is_first() {
             let (found, seconds) = distinct::count(subject, u64::MAX)?;

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use statemill_expr::blocks::Inputs;
 use statemill_runtime::counting::{Tally, add_counts};
 
 pub const WORD_BITS: usize = u32::BITS as usize;
@@ -40,6 +41,16 @@ impl Order {
     pub fn input(self, index: u32) -> u32 {
         let moved = u64::from(index) << self.rotation;
         (moved | moved >> self.index_bits) as u32 & self.mask
+    }
+
+    /// Writes the inputs of the indices from `first` on.
+    pub fn write(self, first: u32, inputs: &mut [u32]) {
+        Inputs::From(first).write(inputs);
+        if self != Self::PLAIN {
+            for index in inputs {
+                *index = self.input(*index);
+            }
+        }
     }
 }
 

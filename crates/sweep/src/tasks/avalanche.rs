@@ -31,13 +31,15 @@ impl CountingJob for Flipping<'_> {
     fn count_plainly(&self, indices: Range<u64>, monitor: Monitor) -> Result<Flips> {
         let mut flips = Flips::default();
         let mut values = Vec::new();
+        let mut function = self.subject.functions[0].plainly(monitor);
         for pass in passes(self.bits) {
             for input in whole_tiles(indices.clone()).map(|index| pass.order.input(index as u32)) {
                 monitor.check()?;
                 for bit in pass.input_bits.clone().filter(|bit| input >> bit & 1 == 0) {
                     values.clear();
-                    self.subject.functions[0].evaluate(input, &mut values)?;
-                    self.subject.functions[0].evaluate(input | 1 << bit, &mut values)?;
+                    for input in [input, input | 1 << bit] {
+                        function.evaluate(input, u64::from(input) + 1, &mut values)?;
+                    }
                     reference::count_flips(flips.row(bit), [values[0], values[1]]);
                 }
             }

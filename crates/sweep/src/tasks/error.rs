@@ -14,11 +14,13 @@ use crate::reference;
 use crate::subject::Subject;
 use crate::tally::error::{ErrorTally, Standard};
 
-/// The most inputs that an exact sweep settles in high precision: some minutes on a core.
-const MAX_SETTLED: u64 = 1 << 24;
-/// So many take long enough to deserve a warning.
-const MANY_SETTLED: u64 = 1 << 21;
-/// The inputs that their number is estimated from. The limit is then 64 of these, or more.
+/// The most work that an exact sweep spends on settling inputs, in microseconds of a core or so.
+const MAX_WORK: u64 = 1 << 30;
+/// So much takes long enough to deserve a warning.
+const MUCH_WORK: u64 = 1 << 27;
+/// The work for an input that needs fractions. For one that a ball settles it is 1.
+const PRECISE_WORK: u64 = 64;
+/// The inputs that the work is estimated from. The limit is then that of 64 of these, or more.
 const SAMPLES: u64 = 1 << 14;
 /// An odd multiplier, whose multiples spread evenly and have unrelated low bits.
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -26,37 +28,45 @@ const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Fails now, not after days, if bounds in doubles leave too many inputs undecided.
 pub fn refuse_a_vague_reference(subject: &Subject, standard: &Standard) -> Result<()> {
     let identity = &subject.identity;
-    if identity.count() <= MANY_SETTLED {
+    let (Some(real), true) = (&standard.real, identity.count() * PRECISE_WORK > MUCH_WORK) else {
         return Ok(());
-    }
-    let mut undecided = Vec::new();
-    for sample in 0..SAMPLES {
-        Monitor::of(&subject.context).check()?;
+    };
+    let monitor = Monitor::of(&subject.context);
+    let mut reference = subject.functions[1].plainly(monitor);
+    let samples = SAMPLES.min(identity.count() >> 10);
+    let (mut undecided, mut work, mut example) = (0, 0, 0);
+    let mut bounds = Vec::new();
+    for sample in 0..samples {
+        monitor.check()?;
         let offset = (u128::from(sample.wrapping_mul(GOLDEN_RATIO)) * u128::from(identity.count()))
             >> u64::BITS;
         let index = identity.indices().start + offset as u64;
-        let input =
-            identity.inputs_at(index..index + 1).next().expect("it is an index").start as u32;
-        let mut bounds = Vec::new();
-        subject.functions[1].evaluate(input, &mut bounds)?;
-        let (_, is_decided) =
-            standard.grid.round_all([bounds[1].to_f64(), bounds[2].to_f64()], standard.rounding);
-        undecided.extend((!is_decided).then_some(input));
+        let inputs = identity.inputs_at(index..index + 1).next().expect("it is an index");
+        let input = inputs.start as u32;
+        bounds.clear();
+        reference.evaluate(input, inputs.end, &mut bounds)?;
+        if !standard.grid.round_all([bounds[1].to_f64(), bounds[2].to_f64()], standard.rounding).1 {
+            work +=
+                if real.settle_quickly(input, standard.grid).is_some() { 1 } else { PRECISE_WORK };
+            undecided += 1;
+            example = input;
+        }
     }
-    let estimate = undecided.len() as u64 * identity.count() / SAMPLES;
-    let Some(example) = undecided.last().filter(|_| estimate > MANY_SETTLED) else { return Ok(()) };
+    let [undecided, work] = [undecided, work].map(|found| found * identity.count() / samples);
     let finding = format!(
         "doubles do not tell how the reference rounds at about {:.1e} inputs, such as x = {example:#010x}",
-        estimate as f64
+        undecided as f64
     );
-    if estimate <= MAX_SETTLED {
-        Monitor::of(&subject.context).warn(format!("{finding}, so those take longer"));
-        return Ok(());
+    if work > MAX_WORK {
+        return Err(Error::limit(format!("{finding}, and more digits would take hours")).with_help(format!(
+            "write it so that nothing cancels or overflows, as with log1p, expm1, erfc or sinpi, or narrow {}",
+            field("inputs")
+        )));
     }
-    Err(Error::limit(format!("{finding}, and the limit is {MAX_SETTLED}")).with_help(format!(
-        "write it so that nothing cancels or overflows, as with log1p, expm1, erfc or sinpi, or narrow {}",
-        field("inputs")
-    )))
+    if work > MUCH_WORK {
+        monitor.warn(format!("{finding}, so those take longer"));
+    }
+    Ok(())
 }
 
 pub struct Measuring<'a>(pub &'a Standard);

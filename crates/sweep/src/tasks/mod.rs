@@ -87,13 +87,14 @@ impl<T: Task> CountingJob for Sweep<'_, T> {
         let mut values = Vec::new();
         self.over_inputs(indices, |inputs| {
             let mut tally = T::Tally::default();
-            for input in inputs.map(|input| input as u32) {
+            let functions = self.subject.functions.iter().map(|function| function.plainly(monitor));
+            let mut functions = Vec::from_iter(functions);
+            for input in inputs.clone().map(|input| input as u32) {
                 monitor.check()?;
                 values.clear();
-                self.subject
-                    .functions
-                    .iter()
-                    .try_for_each(|function| function.evaluate(input, &mut values))?;
+                for function in &mut functions {
+                    function.evaluate(input, inputs.end, &mut values)?;
+                }
                 self.task.count_plainly(&mut tally, input, &values)?;
             }
             Ok(tally)

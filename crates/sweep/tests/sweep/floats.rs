@@ -19,7 +19,7 @@ fn answer(job: &ErrorSweep) -> ErrorResult {
 
 fn typed_and_exact_sweeps_match_the_reference(context: &Context) {
     for job in [
-        job("half a", "f16(1 / a)", "1.0 / a", ".."),
+        job("half a", "f16(1 / a)", "1.0 / a", "..").with_exact(false),
         job("bfloat16 a", "bf16(a * 0.1f)", "a * 0.1", "-3.0..=inf").with_exact(true),
         job("e4m3 a, e5m2 b", "e4m3(a * b)", "a * b", "..").with_rounding(Rounding::Zero),
         job("e5m2 a, int8_t n", "e5m2(a / n)", "sqrt(a * a) / n + 0.1", "0x3000..0x5000")
@@ -93,19 +93,35 @@ fn a_narrow_result_is_measured_in_its_own_ulp() {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn rounding_twice_is_caught_where_a_double_hides_it() {
     let twice = job("float v", "(float)log(v)", "log(v)", "0x41178fe0..0x41178ff0");
-    assert_eq!(answer(&twice).misrounded, 0);
-    let exact = answer(&twice.with_exact(true));
+    assert_eq!(answer(&twice.clone().with_exact(false)).misrounded, 0);
+    let exact = answer(&twice);
+    assert!(exact.max_ulp.unwrap().error > 0.5);
     assert_eq!((exact.misrounded, exact.first_misrounded), (1, Some(0x4117_8feb)));
     assert_eq!(exact.witnesses.values["0x41178feb"]["v"].to_bits(), 0x4117_8feb);
 }
 
 #[test]
 fn a_reference_that_cancels_is_refused_before_the_work() {
-    let error = job("float v", "v", "1 - cos(v)", "..")
+    let error = job("float v", "v", "v - sin(v)", "..")
         .with_exact(true)
         .run(&Context::new(), ())
         .unwrap_err();
     assert!(error.is_limit() && error.help().unwrap().contains("log1p"), "{error}");
+}
+
+#[test]
+fn a_wide_integer_is_rounded_once_to_a_narrow_format() {
+    let (power, gap) = (2f64.powi(60), 2f64.powi(53));
+    for (text, expected) in [
+        ("bf16((1ull << 60) + (1ull << 52) + x)", [power, power + gap]),
+        ("bf16(-(1ll << 60) - (1ll << 52) - x)", [-power - gap, -power]),
+        ("bf16((1ll << 60) + (3ll << 52) - x)", [power + gap, power + 2.0 * gap]),
+        ("f16(x - 3ll)", [-3.0, -2.0]),
+    ] {
+        let job = Histogram::new(text.parse().unwrap()).with_inputs(0..=1);
+        let answer = job.run(&Context::new(), ()).unwrap().answer;
+        assert_eq!([answer.min, answer.max].map(|end| end.unwrap().to_f64()), expected, "{text}");
+    }
 }
 
 #[test]
@@ -120,10 +136,14 @@ fn ranges_of_numbers_have_the_values_between_their_ends() {
         ("int8_t v", "-3..=2", 6, -3.0, 2.0),
         ("float v", "0.1", 1, 0.1f32.into(), 0.1f32.into()),
         ("float v", "-0x1p-148..0x1p-148f", 5, -(2f64.powi(-148)), 2f64.powi(-149)),
+        ("half v", "0..10", 0x4900, 0.0, 10.0 - 2f64.powi(-7)),
+        ("half v", "0x3c00..0x3c01", 1, 1.0, 1.0),
+        ("int8_t v", "..5", 133, -128.0, 4.0),
         ("uint32_t v", "1e3..1.5e3", 500, 1000.0, 1499.0),
     ] {
         let function = Function::with_arguments("v", &arguments.parse().unwrap()).unwrap();
         let job = Histogram::new(function).with_inputs(inputs.parse::<Inputs>().unwrap());
+        let job: Histogram = serde_json::from_value(serde_json::json!(job)).unwrap();
         let share = |number| Share::default().with_shard(Shard::new(number, 3).unwrap());
         let parts =
             [1, 2, 3].map(|number| job.run_part(&Context::new(), (), &share(number)).unwrap());

@@ -3,8 +3,8 @@
 use crate::common::{FUNCTIONS, inputs};
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, on_every_device};
-use statemill_sweep::{Comparison, ErrorSweep, Function, compare, error};
+use statemill_runtime::{Context, Job, on_every_device};
+use statemill_sweep::{Comparison, ErrorSweep, Function};
 
 /// Each function with the next, and some that nearly agree.
 fn pairs() -> impl Iterator<Item = [Function; 2]> {
@@ -29,8 +29,8 @@ fn comparisons_match_the_reference(context: &Context) {
             let mut job = Comparison::new(first.clone(), second.clone());
             (job.inputs, job.ignore_zero_sign, job.examples) = settings;
             assert_eq!(
-                compare(context, &job).unwrap().answer,
-                compare(&reference(), &job).unwrap().answer
+                job.run(context, ()).unwrap().answer,
+                job.run(&reference(), ()).unwrap().answer
             );
         });
     }
@@ -42,8 +42,8 @@ fn errors_match_the_reference(context: &Context) {
             let mut job = ErrorSweep::new(first.clone(), second.clone());
             job.inputs = inputs;
             assert_eq!(
-                error(context, &job).unwrap().answer,
-                error(&reference(), &job).unwrap().answer
+                job.run(context, ()).unwrap().answer,
+                job.run(&reference(), ()).unwrap().answer
             );
         });
     }
@@ -56,17 +56,17 @@ fn zeros_differ_unless_asked_and_nans_never_do() {
     let mut job =
         Comparison::new("as_float(x) + 0.0f".parse().unwrap(), "as_float(x)".parse().unwrap());
     job.inputs = 0x7fff_0000..=0x8000_ffff;
-    let answer = compare(&Context::new(), &job).unwrap().answer;
+    let answer = job.run(&Context::new(), ()).unwrap().answer;
     assert_eq!((answer.differ, answer.first_difference), (1, Some(0x8000_0000)));
     job.ignore_zero_sign = true;
-    assert_eq!(compare(&Context::new(), &job).unwrap().answer.differ, 0);
+    assert_eq!(job.run(&Context::new(), ()).unwrap().answer.differ, 0);
 }
 
 #[test]
 fn a_rounded_integer_is_half_an_ulp_off_at_the_first_tie() {
     let mut job = ErrorSweep::new("(float)x".parse().unwrap(), "(double)x".parse().unwrap());
     job.inputs = 0xff_0000..=0x101_0000;
-    let answer = error(&Context::new(), &job).unwrap().answer;
+    let answer = job.run(&Context::new(), ()).unwrap().answer;
     let worst = answer.max_ulp.unwrap();
     assert_eq!((worst.error, worst.input, answer.misrounded), (0.5, (1 << 24) + 1, 0));
 }

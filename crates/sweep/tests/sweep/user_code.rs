@@ -1,13 +1,14 @@
 //! Closures, shared libraries and CUDA files.
 
-use statemill_runtime::{Context, Device, Job};
-use statemill_sweep::{Avalanche, Comparison, CudaSource, Function, compare};
+use statemill_runtime::parts::{Shard, Share};
+use statemill_runtime::{Context, Device, Job, SplitJob};
+use statemill_sweep::{Avalanche, Comparison, CudaSource, Function};
 
 /// The inputs just above 1.0 on which `function` differs from `expression`.
 fn differences(context: &Context, function: Function, expression: &str) -> u64 {
     let mut job = Comparison::new(function, expression.parse().unwrap());
     job.inputs = 0x3f80_0000..=0x3f90_0000;
-    compare(context, &job).unwrap().answer.differ
+    job.run(context, ()).unwrap().answer.differ
 }
 
 #[test]
@@ -17,8 +18,23 @@ fn a_closure_is_swept_up_to_the_last_input() {
         "x + 1".parse().unwrap(),
     );
     job.inputs = 0xffff_0001..=u32::MAX;
-    let answer = compare(&Context::new(), &job).unwrap().answer;
+    let answer = job.run(&Context::new(), ()).unwrap().answer;
     assert_eq!((answer.differ, answer.first_difference), (1, Some(u32::MAX)));
+}
+
+#[test]
+fn a_closure_only_resumes_with_a_fingerprint() {
+    let folder = tempfile::tempdir().unwrap();
+    let differ = |offset: u32, fingerprint: Option<&str>, checkpoint: &str| {
+        let function = Function::from_fn("mine", move |x| x + offset);
+        let function = fingerprint.into_iter().fold(function, Function::with_fingerprint);
+        let job = Comparison::new(function, Function::default()).with_inputs(0..=9);
+        let report = job.run_with_checkpoint(&Context::new(), (), &folder.path().join(checkpoint));
+        report.ok().map(|report| report.answer.differ)
+    };
+    assert_eq!([0, 1].map(|offset| differ(offset, None, "a")), [Some(0), Some(10)]);
+    assert_eq!([0, 1].map(|offset| differ(offset, Some("1"), "b")), [Some(0), Some(0)]);
+    assert_eq!(differ(1, Some("2"), "b"), None);
 }
 
 #[test]
@@ -41,7 +57,9 @@ fn a_library_is_called_with_its_signature() {
         0
     );
     assert_eq!(differences(&context, load("floorf", None).unwrap(), "as_float(x)"), 1 << 20);
-    assert!(load("sqrt", None).unwrap_err().to_string().contains("seems to take doubles"));
+    assert_eq!(differences(&context, load("sqrt", None).unwrap(), "sqrt(as_float(x))"), 0);
+    assert!(load("significandf", None).unwrap_err().to_string().contains("signature"));
+    assert!(load("abs", None).unwrap_err().to_string().contains("libc.so"));
     assert!(load("no_such_thing", None).unwrap_err().to_string().contains("no_such_thing"));
 }
 
@@ -57,6 +75,28 @@ mod a_cuda_function_gets_every_input {
         let context = Context::new().with_device(Device::Gpu(0));
         let function = Function::from_cuda(&context, &CudaSource::new(&path, "halve")).unwrap();
         assert_eq!(differences(&context, function, "as_float(x) * 0.5"), 0);
+        std::fs::write(
+            &path,
+            "#include \"factor.cuh\"\n__device__ int f(int n) { return FACTOR * n; }",
+        )
+        .unwrap();
+        let [first, again, other] = [2, 2, 3].map(|factor| {
+            std::fs::write(folder.path().join("factor.cuh"), format!("#define FACTOR {factor}"))
+                .unwrap();
+            Function::from_cuda(&context, &CudaSource::new(&path, "f")).unwrap()
+        });
+        assert_eq!(differences(&context, first.clone(), "2 * x"), 0);
+        assert_eq!(differences(&context, other.clone(), "3 * x"), 0);
+        let [first, again, other] =
+            [(first, 1), (again, 2), (other, 2)].map(|(function, number)| {
+                let share = Share::default().with_shard(Shard::new(number, 2).unwrap());
+                let job = Comparison::new(function, Function::default()).with_inputs(0..=99);
+                job.run_part(&context, (), &share).unwrap()
+            });
+        assert_eq!(Comparison::merge(&[first.clone(), again]).unwrap().answer.differ, 99);
+        assert!(
+            Comparison::merge(&[first, other]).unwrap_err().to_string().contains("fingerprint")
+        );
         std::fs::write(&path, "__device__ int mix(float a, int n) { return int(a) * 77 + n; }")
             .unwrap();
         let arguments = "e4m3 a, int8_t n".parse().unwrap();
@@ -132,7 +172,7 @@ mod the_devices_agree_on_arithmetic_and_not_on_their_maths {
         let differ = |expression: &str| {
             let mut job = Comparison::across_devices(&expression.parse().unwrap()).unwrap();
             job.inputs = 0x3f80_0001..=0x4100_0000;
-            compare(&Context::new(), &job).unwrap().answer.differ
+            job.run(&Context::new(), ()).unwrap().answer.differ
         };
         assert_eq!(differ("sqrtf(as_float(x)) / 3.0f"), 0);
         assert_ne!(differ("expf(as_float(x))"), 0);

@@ -11,7 +11,7 @@ use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
 use crate::exhibits::Exhibits;
-use crate::sweep::{Avalanche, AvalancheResult, BitPair, Usage};
+use crate::sweep::{Avalanche, AvalancheResult, BitPair};
 
 #[derive(Args)]
 pub struct Flip {
@@ -38,8 +38,7 @@ pub struct Flip {
 impl Flip {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
-        let [function] =
-            super::functions(session, &self.code.sources(self.expression), Usage::Hash)?;
+        let [function] = super::functions(session, &self.code.sources(self.expression))?;
         let mut job = Avalanche::new(function).with_distinct(self.distinct);
         job.bits = self.bits;
         self.finish.run(session, &job, &exhibits)

@@ -9,7 +9,7 @@ use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count};
 use crate::exhibits::Exhibits;
-use crate::sweep::{Comparison, ComparisonResult, Difference, Usage};
+use crate::sweep::{Comparison, ComparisonResult, Difference};
 
 #[derive(Args)]
 pub struct Compare {
@@ -36,10 +36,10 @@ impl Compare {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let sources = self.code.sources(self.expressions);
         let job = if self.across_devices {
-            let [function] = super::functions(session, &sources, Usage::Maths)?;
+            let [function] = super::functions(session, &sources)?;
             Comparison::across_devices(&function)?
         } else {
-            let [first, second] = super::functions(session, &sources, Usage::Maths)?;
+            let [first, second] = super::functions(session, &sources)?;
             Comparison::new(first, second)
         };
         let job = job

@@ -11,13 +11,13 @@ use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
 use crate::exhibits::Exhibits;
-use crate::sweep::{ErrorResult, ErrorSweep, Rounding, Signature, Sources, Usage, Worst};
+use crate::sweep::{ErrorResult, ErrorSweep, Rounding, Signature, Sources, Worst};
 
 #[derive(Args)]
 pub struct Measure {
     /// A C expression in the uint32_t x; put -- before one that starts with a minus
     expression: Option<String>,
-    /// What the function should give, as in 'exp((double)as_float(x))'
+    /// What the function should give, in real arithmetic, as in 'exp(as_float(x))'
     #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
     reference: Option<String>,
     /// In place of that, a function of the library or the C file
@@ -26,12 +26,15 @@ pub struct Measure {
     /// Its library, if that is another; this runs its code
     #[arg(long, value_name = "FILE")]
     reference_library: Option<PathBuf>,
-    /// Its C type [default: double(double)]
+    /// Its C type, as in 'double(double)', unless it has one of the C library's own names
     #[arg(long, value_name = "TYPE")]
     reference_signature: Option<Signature>,
-    /// Read the reference as real arithmetic, and count the misrounded values exactly
+    /// Refuse the job if the misrounded values cannot be counted exactly
     #[arg(long)]
     exact: bool,
+    /// Trust the reference as doubles compute it, which is quicker and proves no count
+    #[arg(long, conflicts_with = "exact")]
+    no_exact: bool,
     /// Call native code in this mode, and judge it so: nearest, or exactly up, down or zero
     #[arg(long, value_name = "MODE", default_value_t)]
     rounding: Rounding,
@@ -62,11 +65,11 @@ impl Measure {
         };
         // SAFETY: running this code is what the user asked for.
         let reference = unsafe { sources.reference(None) }?;
-        let [function] = super::functions(session, &sources, Usage::Maths)?;
-        let job = ErrorSweep::new(function, reference)
+        let [function] = super::functions(session, &sources)?;
+        let mut job = ErrorSweep::new(function, reference)
             .with_inputs(self.tried.inputs)
-            .with_exact(self.exact)
             .with_rounding(self.rounding);
+        job.exact = (self.exact || self.no_exact).then_some(self.exact);
         self.finish.run(session, &job, &exhibits)
     }
 }
@@ -76,21 +79,24 @@ impl Describe for ErrorResult {
 
     fn describe(&self) -> Facts {
         let naming = Naming(&self.witnesses);
-        let worst = |Worst { error, input: x, value, reference, .. }| {
+        let worst = |worst: Option<Worst>, margin: f64| {
+            let Worst { error, input: x, value, reference, .. } = worst?;
             let as_float = match self.witnesses.arguments {
                 None => format!(" (as a float {:?})", f32::from_bits(x)),
                 Some(_) => String::new(),
             };
-            format!(
-                "{} at {}{as_float}: {value:?} for {reference:?}",
+            let margin = match margin {
+                f64::INFINITY => ", with no bound on the reference's own error".into(),
+                // A lesser one is beyond the digits that are shown.
+                _ if margin > 1e-6 * error => format!(", give or take {}", rounded(margin, 2)),
+                _ => String::new(),
+            };
+            Some(format!(
+                "{} at {}{as_float}: {value:?} for {reference:?}{margin}",
                 rounded(error, 7),
                 naming.input(x)
-            )
+            ))
         };
-        let is_imprecise = matches!(
-            (self.output_type, self.reference_type),
-            ("float" | "double", "float") | ("double", "double")
-        );
         let facts = Facts::default()
             .with("function", one_line(&self.function))
             .with("reference", one_line(&self.reference));
@@ -99,29 +105,34 @@ impl Describe for ErrorResult {
         provenance(facts, &self.assumed_signature, &device_maths)
             .maybe("maths of", self.device_maths.as_ref().filter(|_| self.exact))
             .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
-            .maybe("worst in ULP", self.max_ulp.map(worst))
-            .maybe("worst relative", self.max_relative.map(worst))
-            .maybe("worst absolute", self.max_absolute.map(worst))
+            .maybe("worst in ULP", worst(self.max_ulp, self.margins.max_ulp))
+            .maybe("worst relative", worst(self.max_relative, self.margins.max_relative))
+            .maybe("worst absolute", worst(self.max_absolute, self.margins.max_absolute))
             .with("misrounded", naming.marked(self.misrounded, self.first_misrounded))
             .with("NaN mismatches", naming.marked(self.nan_mismatches, self.first_nan_mismatch))
-            .with("infinity mismatches", naming.marked(self.inf_mismatches, self.first_inf_mismatch))
-            .maybe("verdict", self.correctly_rounded.map(|is_correct| verdict(self, is_correct)))
-            .maybe("note", is_imprecise.then_some("the reference is no more precise than the function, so its own error is in these"))
+            .with(
+                "infinity mismatches",
+                naming.marked(self.inf_mismatches, self.first_inf_mismatch),
+            )
+            .with("verdict", verdict(self))
     }
 }
 
-fn verdict(result: &ErrorResult, is_correct: bool) -> String {
+fn verdict(result: &ErrorResult) -> String {
     let mode = match result.rounding {
         Rounding::Nearest => "to nearest".into(),
         Rounding::Zero => "toward zero".into(),
         other => other.to_string(),
     };
     let inputs = count(result.inputs);
-    match is_correct {
-        true => format!("correctly rounded on all {inputs} inputs, rounding {mode}"),
-        false => format!(
+    match result.correctly_rounded {
+        Some(true) => format!("correctly rounded on all {inputs} inputs, rounding {mode}"),
+        Some(false) => format!(
             "misrounded on exactly {} of {inputs} inputs, rounding {mode}",
             count(result.misrounded)
         ),
+        None => {
+            "the count of misrounded values is unproved, since the reference is not exact".into()
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, bar, count, counted, rounded};
 use crate::exhibits::Exhibits;
 use crate::exhibits::sweep::groups;
-use crate::sweep::{Histogram, HistogramResult, Usage, Value};
+use crate::sweep::{Histogram, HistogramResult, Value};
 
 const TERMINAL_ROWS: usize = 16;
 const BAR_WIDTH: usize = 40;
@@ -63,8 +63,7 @@ fn parse_range(text: &str) -> Result<Span> {
 impl Count {
     pub fn run(self, session: &Session) -> Result<Verdict> {
         let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
-        let [function] =
-            super::functions(session, &self.code.sources(self.expression), Usage::Maths)?;
+        let [function] = super::functions(session, &self.code.sources(self.expression))?;
         let mut job = Histogram::new(function)
             .with_inputs(self.tried.inputs)
             .with_distinct(self.distinct)

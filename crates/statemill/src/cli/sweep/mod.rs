@@ -17,7 +17,7 @@ use super::expect::Expect;
 use super::parts::Sharing;
 use super::session::{Describe, Session};
 use crate::exhibits::{Exhibit, Exhibits};
-use crate::sweep::{Arguments, Expectable, Function, Inputs, Signature, Sources, Usage};
+use crate::sweep::{Arguments, Expectable, Function, Inputs, Signature, Sources};
 use crate::{Result, SplitJob};
 
 #[derive(Subcommand)]
@@ -61,8 +61,8 @@ struct Code {
     /// The library's function
     #[arg(long, value_name = "NAME")]
     symbol: Vec<String>,
-    /// Its C type, as in 'double(double)' or 'void(const float*, float*, size_t)'
-    /// [default: float(float), and uint32_t(uint32_t) for a hash]
+    /// Its C type, as in 'float(float)' or 'void(const float*, float*, size_t)'; the C library's
+    /// own names, such as expf, need none
     #[arg(long, value_name = "TYPE")]
     signature: Vec<Signature>,
     /// In place of an expression, a C file for the compiler $CC; this runs its code
@@ -114,19 +114,15 @@ impl Code {
     }
 }
 
-fn functions<const N: usize>(
-    session: &Session,
-    sources: &Sources,
-    usage: Usage,
-) -> Result<[Function; N]> {
+fn functions<const N: usize>(session: &Session, sources: &Sources) -> Result<[Function; N]> {
     // SAFETY: running this code is what the user asked for.
-    unsafe { sources.functions(&session.context, &session.files, usage, Vec::new()) }
+    unsafe { sources.functions(&session.context, &session.files, Vec::new()) }
 }
 
 #[derive(Args)]
 struct Tried {
-    /// The inputs to try: bits, as in 0..1000 or 0x00800000..=0x7f7fffff, or floats, as in
-    /// 1.0..2.0 or -1f..=1f [default: all]
+    /// The inputs to try: floats, as in 1.0..2.0; bits, as in 0x00800000..=0x7f7fffff; or whole
+    /// numbers, as in 0..1000, which are values of the --arguments or else of x [default: all]
     #[arg(
         long,
         value_name = "RANGE",

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use statemill_expr::Type;
-use statemill_expr::c::{Arguments, CType};
+use statemill_expr::c::CType;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
@@ -41,17 +40,6 @@ impl Signature {
                 types.get(place).copied().map(Parameter::Number)
             }),
         }
-    }
-
-    /// What is assumed of a function that gives a `result`, and has a parameter for each argument.
-    pub(super) fn assumed(result: Type, arguments: Option<&Arguments>) -> Self {
-        let result = CType::Full(result);
-        let of_argument =
-            |ty: CType| if ty.is_float() { result } else { CType::Full(ty.promoted()) };
-        let typed = arguments.map(|all| {
-            Vec::from_iter(all.all().iter().take(2).map(|argument| of_argument(argument.ty)))
-        });
-        Self::of_numbers(result, &typed.unwrap_or(vec![result]))
     }
 
     pub(super) fn parameters(&self) -> impl Iterator<Item = Parameter> {

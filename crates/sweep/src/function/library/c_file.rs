@@ -1,6 +1,5 @@
 //! Functions of users' C files, which their own compiler makes into a library.
 
-use std::ffi::{CStr, c_char};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,9 +11,10 @@ use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::call::Entry;
-use super::library::Library;
-use super::{Function, Signature};
+use super::loaded::{C_EXPORTS, Code};
+use super::pool::Pool;
+use super::signature::Signature;
+use crate::function::Function;
 
 /// The last exists only where the compiler defines `__FLT16_MAX__`.
 const NUMBER_TYPES: [&str; 14] = [
@@ -88,8 +88,10 @@ impl CSource {
         let output = Command::new(program)
             .args(leading)
             .args(["-shared", "-fPIC", "-include"])
-            .args([&std::path::absolute(&self.path)?, &exports])
-            .arg("-o")
+            .arg(Path::new(".").join(&self.path))
+            // A temporary name in the debugging information would give each build its own fingerprint.
+            .args(["-x", "c", "-", "-x", "none", "-o"])
+            .stdin(std::fs::File::open(exports)?)
             .arg(&library)
             .args(LINKER_FLAGS)
             .args(split(&self.flags)?)
@@ -154,13 +156,14 @@ fn exports_of(function: &str) -> String {
             }
         }
     }
+    let [entry, signature] = C_EXPORTS;
     format!(
         "extern __typeof__({function}) {function};\n\
          #pragma GCC visibility push(default)\n\
-         void (*statemill_entry(void))(void);\n\
-         const char* statemill_signature(void);\n\
-         void (*statemill_entry(void))(void) {{ return (void (*)(void)){function}; }}\n\
-         const char* statemill_signature(void) {{\n\
+         void (*{entry}(void))(void);\n\
+         const char* {signature}(void);\n\
+         void (*{entry}(void))(void) {{ return (void (*)(void)){function}; }}\n\
+         const char* {signature}(void) {{\n\
          return __extension__ _Generic(&{function},\n{cases}default: \"\");\n}}\n"
     )
 }
@@ -170,8 +173,7 @@ impl Function {
     ///
     /// # Safety
     ///
-    /// This runs the compiler and then the file's code. The function must be safe to call with any
-    /// argument from many threads.
+    /// This runs the compiler, and then the file's code in helper processes.
     pub unsafe fn from_c(source: &CSource) -> Result<Self> {
         // SAFETY: the caller vouches for the file.
         unsafe { Self::of_c(source) }.map_err(|error| error.at(source.path.display()))
@@ -191,22 +193,15 @@ impl Function {
         }
         let digest = fingerprint([std::fs::read(path)?]);
         let folder = tempfile::tempdir()?;
-        // SAFETY: the caller vouches for the file, and `exports_of` gives the two exports these types.
-        unsafe {
-            let library = Library::load(&source.compile(folder.path())?)?;
-            let entry = std::mem::transmute::<Entry, extern "C" fn() -> Entry>(
-                library.entry("statemill_entry")?,
-            )();
-            let found = std::mem::transmute::<Entry, extern "C" fn() -> *const c_char>(
-                library.entry("statemill_signature")?,
-            )();
-            let signature = source.signature_beside(&CStr::from_ptr(found).to_string_lossy())?;
-            let file = path.file_name().unwrap_or_default().display();
-            let name = format!(
-                "{} of {file} (SHA-256 {digest:.12}), compiled with {compiler} {flags}",
-                signature.prototype(function)
-            );
-            library.function(entry, name, signature, arguments.as_ref())
-        }
+        let code = Code { path: source.compile(folder.path())?, symbol: None, binding: None };
+        // SAFETY: the caller vouches for the file.
+        let pool = unsafe { Pool::new(code, Some(folder)) }?;
+        let signature = source.signature_beside(&pool.description.signature)?;
+        let file = path.file_name().unwrap_or_default().display();
+        let name = format!(
+            "{} of {file} (SHA-256 {digest:.12}), compiled with {compiler} {flags}",
+            signature.prototype(function)
+        );
+        pool.into_function(name, signature, arguments.as_ref())
     }
 }

@@ -1,8 +1,5 @@
 //! Calling a library's function. Each number travels as a word with the bits that C passes.
 
-use std::any::Any;
-use std::sync::Arc;
-
 use bytemuck::{Pod, Zeroable};
 use statemill_expr::blocks::{Block, LANES};
 use statemill_expr::c::{Argument, CType};
@@ -21,7 +18,6 @@ pub struct Symbol {
     /// Each operand's type, and the argument that it gets.
     operands: Vec<(CType, Argument)>,
     caller: Caller,
-    _stays_loaded: Arc<dyn Any + Send + Sync>,
 }
 
 /// What a kind of register holds.
@@ -92,21 +88,19 @@ unsafe fn call_with_two<A: Register, B: Register, R: Register>(
 impl Symbol {
     /// # Safety
     ///
-    /// `entry` must have the `signature` for as long as `library` lives, and be safe to call with
-    /// any numbers from many threads. There must be an argument for each operand.
-    pub unsafe fn new(
-        entry: Entry,
-        signature: Signature,
-        arguments: &[Argument],
-        library: Arc<dyn Any + Send + Sync>,
-    ) -> Self {
+    /// `entry` must have the `signature`, and stay loaded. There must be an argument for each operand.
+    pub unsafe fn new(entry: Entry, signature: Signature, arguments: &[Argument]) -> Self {
         let types = signature.operands();
         let caller = with_register!(signature.result, R => with_register!(types[0], A => match types.get(1) {
             None => call_with_one::<A, R> as Caller,
             Some(&second) => with_register!(second, B => call_with_two::<A, B, R> as Caller),
         }));
         let operands = types.into_iter().zip(arguments.iter().cloned()).collect();
-        Self { entry, signature, operands, caller, _stays_loaded: library }
+        Self { entry, signature, operands, caller }
+    }
+
+    pub fn value_bytes(&self) -> usize {
+        self.signature.result.promoted().width() as usize / 8
     }
 
     /// Writes the bytes of the values at up to [`LANES`] inputs. Every call starts in `environment`.

@@ -1,0 +1,16 @@
+//! Functions of users' libraries and C files. Each thread calls one in a helper of its own.
+
+mod c_file;
+mod call;
+#[cfg_attr(not(unix), path = "in_process.rs")]
+mod helper;
+mod linker;
+mod loaded;
+mod pool;
+mod signature;
+mod standard;
+mod symbol;
+
+pub use self::c_file::CSource;
+pub use self::pool::{Lease, Pool};
+pub use self::signature::Signature;
