@@ -45,8 +45,9 @@ pub(crate) struct Declared {
     pub overruled: Option<(u64, String)>,
     /// One that a title or a comment names.
     pub mentioned: Option<(u64, String)>,
-    /// The first comment that may be a row of cells, drawn with `#`.
+    /// The first comment that may be a row of cells drawn with `#`, and the first with a dot too.
     pub hash_row: Option<u64>,
+    pub dotted_hash_row: Option<u64>,
 }
 
 /// A line that a file says about its pattern, which is kept when the pattern is saved.

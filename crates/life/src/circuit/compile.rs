@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decisions::decide;
 use super::lookup::Lookup;
 use super::schedule::Schedule;
-use super::search::{Search, Signal, Truth};
+use super::search::{GateSearch, Signal, Truth};
 use super::sums::Sums;
 use super::totals::test_total;
 use super::{Builder, CARRY, Circuit, Gateless, Node, SUM, Wire, conway, needed, without_unneeded};
@@ -60,7 +60,7 @@ impl Circuit {
         for (number, test) in dynamics.tests.iter().enumerate() {
             let counts = Truth::of(|case| test.counted.contains(&(state_of(case) as u8)));
             let cell =
-                Search::new(&mut builder, signals[..planes].to_vec()).find(counts, care).wire;
+                GateSearch::new(&mut builder, signals[..planes].to_vec()).find(counts, care).wire;
             let wire = match &test.condition {
                 Condition::Total(total) => test_total(&mut builder, cell, total),
                 life if *life == Dynamics::conway().tests[0].condition => {
@@ -70,7 +70,7 @@ impl Circuit {
             };
             signals.push(Signal { wire, truth: Truth::variable(planes + number) });
         }
-        let mut search = Search::new(&mut builder, signals);
+        let mut search = GateSearch::new(&mut builder, signals);
         let next = |case: usize| {
             dynamics.next(
                 state_of(case) % dynamics.states,
@@ -154,7 +154,7 @@ fn test_block(builder: &mut Builder, cell: Wire, tables: &[Table; 2]) -> Wire {
     };
     let attempt = |order: Vec<Signal>| {
         let mut builder = builder.clone();
-        let wire = Search::new(&mut builder, parity.into_iter().chain(order).collect())
+        let wire = GateSearch::new(&mut builder, parity.into_iter().chain(order).collect())
             .find(target, care)
             .wire;
         (builder, wire)

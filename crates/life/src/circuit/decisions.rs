@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::search::{Search, Signal, Truth};
+use super::search::{GateSearch, Signal, Truth};
 use super::{Builder, Node, Wire};
 use crate::rule::diagram::Diagram;
 use crate::tuning::MAX_DECISION_GATES;
@@ -73,7 +73,7 @@ impl Decisions<'_> {
         *members.entry(states).or_insert_with_key(|states| {
             let target = Truth::of(|state| states.get(state) == Some(&true));
             let care = Truth::of(|state| state < states.len());
-            Search::new(builder, planes.clone()).find(target, care).wire
+            GateSearch::new(builder, planes.clone()).find(target, care).wire
         })
     }
 

@@ -70,14 +70,14 @@ fn rows([a, b, c]: [u64; 3]) -> [u64; 8] {
     std::array::from_fn(|row| pairs[row / 2] & if row % 2 == 0 { !c } else { c })
 }
 
-pub struct Search<'a> {
+pub struct GateSearch<'a> {
     builder: &'a mut Builder,
     /// The given signals, in the order in which to split on them, then the gates found so far.
     signals: Vec<Signal>,
     given: usize,
 }
 
-impl<'a> Search<'a> {
+impl<'a> GateSearch<'a> {
     /// Together the `given` signals must determine every function that is asked for.
     pub fn new(builder: &'a mut Builder, given: Vec<Signal>) -> Self {
         Self { builder, given: given.len(), signals: given }

@@ -10,6 +10,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
+use super::notes::labelled_rule;
 use super::titles::is_rle_header;
 use crate::pattern::{Declared, Header, Pattern};
 use crate::rule::Rule;
@@ -36,8 +37,13 @@ pub fn read_after_cells(text: &mut Text, header: &mut Header) -> Result<()> {
 /// Takes note that the rest of this line, after the pattern's end, will not be kept.
 pub fn note_left_out(text: &mut Text, header: &mut Header) -> Result<()> {
     header.has_more = true;
-    let may_be_header = matches!(text.peek()?, Some(b'x' | b'X'));
-    if may_be_header && is_rle_header(&text.rest_of_line()?) {
+    if !text.peek()?.is_some_and(|byte| b"xXrR".contains(&byte)) {
+        return Ok(());
+    }
+    let line = text.rest_of_line()?;
+    if let Some(rule) = labelled_rule(&line) {
+        header.declared.mentioned.get_or_insert((text.position().line, rule.into()));
+    } else if is_rle_header(&line) {
         let note =
             format!("{}: it holds several patterns, and only the first is read", text.name());
         if !header.warnings.contains(&note) {

@@ -6,12 +6,18 @@ use statemill_runtime::Result;
 use statemill_runtime::text::{LOOKAHEAD, Text};
 
 use crate::pattern::{Header, Note};
+use crate::rule::Rule;
 
 /// Far more than any collection's longest essay.
 const MAX_NOTES: usize = 10_000;
 
 /// Keeps what a comment `line` says, which gives no rule, place or generation.
 pub fn keep(text: &Text, header: &mut Header, line: &str) {
+    let (label, words) = line.split_once([' ', '\t']).unwrap_or_default();
+    let rule = if label.eq_ignore_ascii_case("#r") { Some(words) } else { labelled_rule(words) };
+    if let Some(rule) = rule.filter(|rule| Rule::of_name(rule).is_some()) {
+        header.declared.mentioned.get_or_insert((text.position().line, rule.into()));
+    }
     let after = |label: &str| {
         let (start, rest) = line.split_at_checked(label.len())?;
         // An indentation beyond the first space may be part of a table or a picture.
@@ -40,6 +46,13 @@ pub fn add(text: &Text, header: &mut Header, note: Note) {
         let name = text.name();
         header.warnings.push(format!("{name}: only its first {MAX_NOTES} comments are kept"));
     }
+}
+
+/// What follows the label in `Rule: B3/S23` or `rule = Life`.
+pub fn labelled_rule(line: &str) -> Option<&str> {
+    let (label, rule) = line.split_once([':', '='])?;
+    let rule = rule.trim().trim_end_matches([',', ';']);
+    (label.trim().eq_ignore_ascii_case("rule") && !rule.is_empty()).then_some(rule)
 }
 
 /// The labels of the name, the author and a comment in RLE and macrocell files.

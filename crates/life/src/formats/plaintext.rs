@@ -57,9 +57,7 @@ pub fn read_rows(text: &mut Text, header: &mut Header, corner: [i128; 2]) -> Res
         }
         text.advance();
     }
-    if points.is_empty() {
-        preamble::refuse_hash_rows(text, header)?;
-    }
+    preamble::refuse_hash_rows(text, header, !points.is_empty())?;
     let columns = separators.columns().map_err(|error| error.at(text.name()))?;
     for [x, _] in &mut points {
         *x = (corner[0] + columns.of(i128::from(*x) - corner[0])) as i64;

@@ -4,10 +4,11 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{LOOKAHEAD, Position, Text, quote};
 use statemill_runtime::{Error, Result};
 
-use super::titles::{Title, is_rle_header, labelled_rule};
+use super::notes::labelled_rule;
+use super::titles::{Title, is_rle_header};
 use super::{attached, notes};
 use crate::cells::MAX_COORDINATE;
-use crate::pattern::{Header, too_far};
+use crate::pattern::{Declared, Header, too_far};
 use crate::rule::Rule;
 use crate::rule::file::Sections;
 use crate::topology::Topology;
@@ -110,7 +111,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
         }
         text.skip_line()?;
     }
-    refuse_hash_rows(text, header)?;
+    refuse_hash_rows(text, header, false)?;
     match titles.first() {
         None if is_life_file => Ok(Body::Points),
         None => Err(Error::input("there is no pattern in it").at(text.name()).with_help(FORMATS)),
@@ -120,9 +121,10 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Body> {
     }
 }
 
-/// For a file without live cells: fails if its comments may be its cells.
-pub fn refuse_hash_rows(text: &Text, header: &Header) -> Result<()> {
-    let Some(line) = header.declared.hash_row else { return Ok(()) };
+/// Fails if the comments of a drawing may be its cells. Beside other cells, `####` is a ruler.
+pub fn refuse_hash_rows(text: &Text, header: &Header, has_cells: bool) -> Result<()> {
+    let Declared { hash_row, dotted_hash_row, .. } = header.declared;
+    let Some(line) = (if has_cells { dotted_hash_row } else { hash_row }) else { return Ok(()) };
     let why = "its cells seem to be drawn with `#`, which starts a comment";
     Err(text.error_at(Position { line, column: 1 }, why).with_help("draw live cells with O or *"))
 }
@@ -187,8 +189,11 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         value.trim().replace(',', "").parse::<u128>().map_err(|_| bad("generation", value))
     };
     let mut placement = None;
-    if label.starts_with('#') && line.bytes().all(|byte| b"#. \t".contains(&byte)) {
+    if label.starts_with('#') && line.bytes().all(|byte| b"#.-_0 \t".contains(&byte)) {
         header.declared.hash_row.get_or_insert(position.line);
+        if label.contains('.') {
+            header.declared.dotted_hash_row.get_or_insert(position.line);
+        }
     }
     // Without a space after its sign, a label belongs to the format and not to a comment.
     let after_sign = line.trim().get(1..).filter(|rest| !rest.starts_with([' ', '\t']));
@@ -220,12 +225,7 @@ pub fn comment(text: &mut Text, header: &mut Header) -> Result<Option<Placement>
         "#p" if pair(value).is_some() => placement = Some(Placement::Block(corner(value)?)),
         "!position:" if pair(value).is_some() => placement = Some(Placement::Whole(corner(value)?)),
         "#g" | "!generation:" if let Ok(own) = generation(value) => header.generation = own,
-        _ => {
-            if let Some(rule) = labelled_rule(value).filter(|rule| Rule::of_name(rule).is_some()) {
-                header.declared.mentioned.get_or_insert((position.line, rule.into()));
-            }
-            notes::keep(text, header, line.trim());
-        }
+        _ => notes::keep(text, header, line.trim()),
     }
     text.skip_line()?;
     Ok(placement)

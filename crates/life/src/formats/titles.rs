@@ -46,13 +46,6 @@ fn is_rule(word: &str) -> bool {
         && Rule::of_notation(word).is_some()
 }
 
-/// What follows the label in `Rule: B3/S23` or `rule = Life`.
-pub fn labelled_rule(line: &str) -> Option<&str> {
-    let (label, rule) = line.split_once([':', '='])?;
-    let rule = rule.trim().trim_end_matches([',', ';']);
-    (label.trim().eq_ignore_ascii_case("rule") && !rule.is_empty()).then_some(rule)
-}
-
 pub fn is_rle_header(line: &str) -> bool {
     line.trim_start()
         .strip_prefix(['x', 'X'])

@@ -128,6 +128,7 @@ fn what_is_left_out_reaches_the_report() {
         ("x = 3, y = 3\nbo$2bo$3o", &["in: there is no `!` at its end"][..]),
         ("3o!\nx = 1, y = 1\no!", &["in: it holds several patterns, and only the first is read"]),
         ("The glider\n.O\n..O\nOOO", &[]),
+        ("########\n# ...\nOOO", &[]),
         ("[M2] (golly 3.3)\n#R /2/3\n1 0 0 1 0\n2 0 1 0 0", &[]),
     ] {
         let job = Evolution::new(pattern(text), 1);
@@ -169,6 +170,10 @@ fn bad_files_are_refused_with_the_place() {
         ("x = 2, y = 1, rule = 2/2/50\nAp", "cut short: it ends within"),
         ("##..\n##..\n....\n", "in:1:1: its cells seem to be drawn with `#`"),
         ("##\n##\n", "drawn with `#`"),
+        ("#.#\nO.O\n", "drawn with `#`"),
+        ("##--\n##--\n", "drawn with `#`"),
+        ("x = 3, y = 1\n3o!\nRule: B2/S", "in:3: this line names the rule `B2/S`"),
+        ("x = 3, y = 1\n3o!\n#r B2/S", "in:3: this line names the rule `B2/S`"),
         ("X.X\n.O.\n", "in:1:1: `X.X` may be a title, or a row of cells"),
         ("AB2C\nA$B!", "may be a title, or a row of cells"),
         ("> x = 3, y = 1, rule = B2/S\n3o!", "may be a title, or a header"),
