@@ -10,12 +10,13 @@ mod simulation;
 
 mod check;
 
-mod explore;
 mod solver;
+
+mod explore;
 
 mod formats;
 
-mod chain;
+mod space;
 
 mod property;
 
@@ -24,10 +25,10 @@ mod number;
 mod quantity;
 mod tuning;
 
-pub use chain::Chain;
 pub use check::Question;
 pub use formats::observations::{DateOrder, Gaps};
 pub use formats::{Layout, Reading};
+pub use jobs::chain::Chain;
 pub use jobs::check::{Check, CheckResult};
 pub use jobs::describe::{Describe, Description};
 pub use jobs::fit::{Fit, Fitting};

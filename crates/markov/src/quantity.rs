@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 use serde::{Serialize, Serializer};
 use statemill_runtime::number::serialize_real;
 

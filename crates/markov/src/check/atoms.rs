@@ -8,13 +8,13 @@ use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 
 use super::scope::Scope;
-use crate::chain::{ListedRewards, Space, State};
 use crate::explore::columns::Columns;
 use crate::model::commands::{Command, Group, all_ways};
 use crate::model::lower::{Lowering, Term};
 use crate::model::syntax::{Expr, Kind, RewardItem};
 use crate::property::Rewards;
 use crate::quantity::Quantity;
+use crate::space::{ListedRewards, Space, State};
 
 pub struct Atoms<'a> {
     pub scope: &'a Scope,

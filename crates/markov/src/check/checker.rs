@@ -10,12 +10,12 @@ use statemill_runtime::{Context, ErrorKind, Result};
 use super::arithmetic::Arithmetic;
 use super::atoms::Atoms;
 use super::scope::Scope;
-use crate::chain::{Space, State};
 use crate::model::syntax::{Expr, MAX_NESTING, Operation, Place, Shape};
 use crate::number::plain_fraction;
 use crate::property::{Formula, Properties};
 use crate::quantity::Quantity;
 use crate::solver::Driver;
+use crate::space::{Space, State};
 
 /// A name's values in the states for which they were last wanted.
 type Known = (Vec<State>, Vec<Quantity>);

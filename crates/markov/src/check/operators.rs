@@ -6,12 +6,12 @@ use statemill_runtime::Result;
 
 use super::arithmetic::holds;
 use super::checker::Checker;
-use crate::chain::State;
 use crate::model::syntax::Place;
 use crate::number::TINY;
 use crate::property::{self, Horizon, Measure, Operator, Path, Rewards};
 use crate::quantity::Quantity;
 use crate::solver::{Accuracy, Gathered, Outlook, Query, Until};
+use crate::space::State;
 
 impl Checker<'_> {
     pub(super) fn operator(

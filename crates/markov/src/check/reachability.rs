@@ -7,9 +7,9 @@ use super::checker::Checker;
 use super::question::Question;
 use super::scope::Scope;
 use super::selection::Starts;
-use crate::chain::Space;
 use crate::property::{Horizon, Measure, Path, Property, Rewards};
 use crate::solver::{Span, Until};
+use crate::space::Space;
 
 pub struct Reachability {
     pub starts: Starts,

@@ -1,17 +1,17 @@
 //! The names that formulas may use, and all that can be worked out without any state.
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use crate::chain::parse_fraction;
 use crate::formats::prism::parse_formula;
 use crate::model::Model;
 use crate::model::lower::Lowering;
 use crate::model::syntax::{Constant, Definitions, Expr, Kind, Shape};
 use crate::property::{Formula, Measure, Properties, Property, Rewards, Window};
 use crate::solver::Span;
+use crate::space::parse_fraction;
 
 /// An exact value is given up after this many parts, since names can double them again and again.
 const MOST_EXACT_PARTS: usize = 200;

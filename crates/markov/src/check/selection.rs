@@ -1,6 +1,6 @@
 //! States as users name them: to start in, to reach or to count.
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 use statemill_runtime::message::{field, job};
 use statemill_runtime::number::parse_probability;
 use statemill_runtime::text::quote;
@@ -8,8 +8,8 @@ use statemill_runtime::{Error, Result};
 
 use super::checker::Checker;
 use super::question::Question;
-use crate::chain::{Names, State, marked};
 use crate::quantity::Quantity;
+use crate::space::{Names, State, marked};
 
 /// How far a distribution may be from summing to 1. It is then scaled.
 const TOLERANCE: f64 = 1e-5;

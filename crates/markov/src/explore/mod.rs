@@ -1,11 +1,13 @@
 //! Breadth-first search of a model's states, on all cores.
 //!
-//! Threads expand blocks of states and look up the successors. Only the new ones are then numbered
-//! by one thread, in order, so the numbers do not depend on the threads.
+//! Threads find the choices of blocks of states, mix them, and look up the successors.
+//! Only the new ones are then numbered by one thread, in order, so the numbers do not depend on the
+//! threads.
 
+mod choices;
 pub mod columns;
-mod expand;
 mod initial;
+mod mix;
 mod programs;
 mod store;
 
@@ -18,12 +20,13 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result, memory};
 
-use self::expand::{Expander, Successors};
+use self::choices::Generator;
 use self::initial::initial_states;
+use self::mix::mix;
 use self::programs::Programs;
 use self::store::{Store, UNKNOWN};
-use crate::chain::{Chain, Matrix, Names, State};
 use crate::model::Model;
+use crate::space::{Matrix, Names, Space, State};
 use crate::tuning::{BLOCKS_PER_THREAD, OUTCOMES_PER_BLOCK, SMALLEST_BLOCK};
 
 /// What a chain of this size takes while it is built and solved.
@@ -45,25 +48,25 @@ struct Explorer<'a> {
     planned_outcomes: f64,
 }
 
-/// The chain of the states that `model` can reach.
-pub fn explore(context: &Context, model: Model, max_memory: Option<u64>) -> Result<Chain> {
+/// The states that `model` can reach, with their choices mixed.
+pub fn explore(context: &Context, model: &Model, max_memory: Option<u64>) -> Result<Space> {
     let cpu = Cpu::of(context)?;
     let monitor = Monitor::of(context);
     let memory = memory::Limit::new(max_memory);
-    let programs = Programs::new(&model)?;
+    let programs = Programs::new(model)?;
     let mut store = Store::new(model.variables.words);
-    let initial: Vec<State> = initial_states(&model, &cpu, monitor, &memory)?
+    let initial: Vec<State> = initial_states(model, &cpu, monitor, &memory)?
         .chunks(model.variables.words)
         .map(|state| store.number(state))
         .collect();
     let mut explorer = Explorer {
-        model: &model,
+        model,
         programs,
         cpu: &cpu,
         monitor,
         memory,
         store,
-        matrix: Matrix::default(),
+        matrix: Matrix::with_capacity(0, 0),
         deadlocks: Vec::new(),
         planned: VecDeque::new(),
         planned_outcomes: 0.0,
@@ -71,16 +74,20 @@ pub fn explore(context: &Context, model: Model, max_memory: Option<u64>) -> Resu
     cpu.in_parallel(|| explorer.run())?;
 
     let Explorer { store: Store { valuations, .. }, matrix, deadlocks, .. } = explorer;
-    let warning = deadlocks.first().map(|&first| {
-        let example = model.variables.describe(&valuations[first as usize * model.variables.words..][..model.variables.words]);
-        format!("no command is enabled in {} of the states, which are taken to be absorbing; the first is {example}", deadlocks.len())
-    });
-    Ok(Chain {
-        labels: [("init".into(), initial), ("deadlock".into(), deadlocks)].into(),
-        warnings: Vec::from_iter(warning),
-        model: model.clone(),
-        ..Chain::new(matrix, model.syntax.time, Names::Valuations(model.variables, valuations))
-    })
+    let mut space = Space::new(
+        matrix,
+        model.syntax.time,
+        Names::Valuations(model.variables.clone(), valuations),
+    );
+    if let Some(&first) = deadlocks.first() {
+        let (count, example) = (deadlocks.len(), space.name(first));
+        let warning = format!(
+            "no command is enabled in {count} of the states, which are taken to be absorbing; the first is {example}"
+        );
+        space.warnings.push(warning);
+    }
+    space.labels = [("init".into(), initial), ("deadlock".into(), deadlocks)].into();
+    Ok(space)
 }
 
 impl Explorer<'_> {
@@ -97,8 +104,8 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    fn expander(&self) -> Expander<'_> {
-        Expander::new(self.model, &self.programs, self.cpu)
+    fn generator(&self) -> Generator<'_> {
+        Generator::new(self.model, &self.programs, self.cpu)
     }
 
     /// Cuts the states that wait into blocks. Counting their outcomes is far quicker than making
@@ -112,7 +119,7 @@ impl Explorer<'_> {
             let blocks =
                 self.store.states(first..end).par_chunks(LANES * self.model.variables.words);
             let fan_outs: Vec<_> =
-                blocks.map_init(|| self.expander(), Expander::fan_outs).collect();
+                blocks.map_init(|| self.generator(), Generator::fan_outs).collect();
             let size = (end - first).div_ceil(threads).clamp(SMALLEST_BLOCK, LANES);
             for (state, fan_out) in (first..).zip(fan_outs.into_iter().flatten()) {
                 match self.planned.back_mut().filter(|(block, outcomes)| {
@@ -152,8 +159,9 @@ impl Explorer<'_> {
     fn advance(&mut self) -> Result<()> {
         let count = self.planned.len().min(self.cpu.threads() * BLOCKS_PER_THREAD);
         let blocks: Vec<_> = self.planned.drain(..count).collect();
-        let look_up = |expander: &mut Expander, (block, _): &(Range<usize>, f64)| {
-            let successors = expander.expand(self.store.states(block.clone()))?;
+        let look_up = |generator: &mut Generator, (block, _): &(Range<usize>, f64)| {
+            let states = self.store.states(block.clone());
+            let successors = mix(self.model, &generator.choices(states)?, states)?;
             // One thread would only look for each new state twice.
             let find = |state| {
                 if count > 1 && self.cpu.threads() > 1 { self.store.find(state) } else { UNKNOWN }
@@ -168,7 +176,7 @@ impl Explorer<'_> {
             ))
         };
         let expanded: Vec<Result<_>> =
-            blocks.par_iter().map_init(|| self.expander(), look_up).collect();
+            blocks.par_iter().map_init(|| self.generator(), look_up).collect();
         let mut expanded = expanded.into_iter().collect::<Result<Vec<_>>>()?;
         for ((targets, successors), (block, outcomes)) in expanded.iter_mut().zip(blocks) {
             for (target, state) in
@@ -183,30 +191,8 @@ impl Explorer<'_> {
             self.planned_outcomes -= outcomes;
         }
         let rows: Vec<_> =
-            expanded.par_iter().map(|(targets, successors)| merged(targets, successors)).collect();
+            expanded.par_iter().map(|(targets, successors)| successors.rows(targets)).collect();
         rows.iter().for_each(|rows| self.matrix.append(rows));
         Ok(())
     }
-}
-
-/// The rows of `successors`, whose numbers are `targets`.
-fn merged(targets: &[State], successors: &Successors) -> Matrix {
-    let mut matrix = Matrix::default();
-    let mut order = Vec::new();
-    let mut first = 0;
-    for &end in &successors.ends {
-        order.clear();
-        order
-            .extend((first..end).map(|outcome| u64::from(targets[outcome]) << 32 | outcome as u64));
-        order.sort_unstable();
-        for same in order.chunk_by(|a, b| a >> 32 == b >> 32) {
-            matrix.push(
-                (same[0] >> 32) as State,
-                same.iter().map(|&key| successors.weights[key as u32 as usize]).sum(),
-            );
-        }
-        matrix.end_row();
-        first = end;
-    }
-    matrix
 }

@@ -137,6 +137,14 @@ impl Guards {
 }
 
 impl Effect {
+    pub fn outputs_per_update(&self) -> usize {
+        FLIPS + self.words.len()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.updates * self.outputs_per_update()
+    }
+
     fn new(model: &Model, lowering: &mut Lowering, command: &Command) -> Self {
         let assignments = || command.updates.iter().flat_map(|update| &update.assignments);
         let mut words =

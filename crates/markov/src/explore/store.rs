@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use crate::chain::State;
+use crate::space::State;
 
 /// The number of a state that is not in the store.
 pub const UNKNOWN: State = State::MAX;

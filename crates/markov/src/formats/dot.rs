@@ -5,13 +5,12 @@ use std::io::Write;
 use statemill_runtime::text::quote_for_dot;
 use statemill_runtime::{Error, Result};
 
-use crate::chain::Chain;
+use crate::space::Space;
 
 /// Graphviz takes minutes beyond this, and nobody could read the result.
 const MAX_TRANSITIONS: usize = 5000;
 
-impl Chain {
-    /// Writes a small chain in Graphviz's DOT. Absorbing states have two outlines.
+impl Space {
     pub fn write_dot(&self, mut target: impl Write) -> Result<()> {
         if self.transitions() > MAX_TRANSITIONS {
             let count = self.transitions();

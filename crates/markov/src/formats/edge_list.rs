@@ -9,7 +9,7 @@ use statemill_runtime::{Error, Result};
 use super::table::{
     Footnotes, Layout, Line, Numbers, Roles, Row, Table, find_title, is_number, plain, unescape,
 };
-use crate::chain::{ChainBuilder, Meaning, rate_advice};
+use crate::formats::builder::{ChainBuilder, Meaning, rate_advice};
 
 /// What the columns may be called, best name first.
 const FROM: [&str; 4] = ["from", "fromstate", "source", "src"];
@@ -228,7 +228,7 @@ impl Reader<'_> {
     fn is_note(&self, line: Line, ends: [&str; 2]) -> bool {
         let is_set_off = self.footnotes.have_begun()
             || line.looks_like_note()
-            || crate::chain::is_called_total(line.first());
+            || super::totals::is_called_total(line.first());
         is_set_off && self.builder.has_edges() && !ends.iter().any(|name| self.builder.knows(name))
     }
 }

@@ -9,7 +9,8 @@ use statemill_runtime::{Error, Result};
 
 use super::prism::model_type;
 use super::table::{Numbers, expected, for_each_line};
-use crate::chain::{Chain, ChainBuilder, Meaning, State, Time, check_size};
+use crate::formats::builder::{ChainBuilder, Meaning, check_size};
+use crate::space::{Space, State, Time};
 
 /// Storm's file starts with the model's type, and PRISM's with its numbers of states and transitions.
 pub fn is_transitions(name: &str, start: &str) -> bool {
@@ -102,8 +103,7 @@ pub fn read(text: Text, meaning: Meaning) -> Result<ChainBuilder> {
     }
 }
 
-impl Chain {
-    /// Adds the labels of a `.lab` file of PRISM's or Storm's, which messages call `name`.
+impl Space {
     pub fn read_labels(&mut self, name: &str, source: impl Read) -> Result<()> {
         // PRISM declares `0="init"` and then lists `STATE: 0`. Storm declares and lists names.
         let mut declared = HashMap::new();

@@ -4,7 +4,8 @@ use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
 use super::table::{Numbers, expected, for_each_line};
-use crate::chain::{ChainBuilder, Meaning, State, check_size};
+use crate::formats::builder::{ChainBuilder, Meaning, check_size};
+use crate::space::State;
 
 pub fn is_market(start: &str) -> bool {
     start

@@ -1,5 +1,6 @@
 //! The files that chains are read from and written to.
 
+pub mod builder;
 mod dot;
 mod edge_list;
 mod explicit;
@@ -10,6 +11,7 @@ pub mod prism;
 mod rewards;
 pub mod spellings;
 pub mod table;
+mod totals;
 
 use std::io::Read;
 
@@ -18,10 +20,11 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result, lenient};
 
+use self::builder::{ChainBuilder, Meaning};
 pub use self::table::Layout;
 use self::table::{Contents, Table};
-use crate::chain::{Chain, ChainBuilder, Meaning, State};
 use crate::model::syntax::{ModelSyntax, Time};
+use crate::space::{Space, State};
 
 /// How to make a chain of a file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Setters)]
@@ -51,7 +54,7 @@ impl Reading {
     }
 
     /// The chain of a table, without its totals.
-    fn finish(&self, mut builder: ChainBuilder) -> Result<Chain> {
+    fn finish(&self, mut builder: ChainBuilder) -> Result<Space> {
         let totals = self.layout.totals.as_ref().map(|_| Vec::from_iter(self.layout.totals()));
         builder.remove_totals(totals.as_deref())?;
         if let Some(names) = builder.listed_names().filter(|_| !self.layout.distinct_names) {
@@ -77,7 +80,7 @@ impl Reading {
 /// What a file holds.
 #[derive(Clone, Debug)]
 pub enum Found {
-    Chain(Box<Chain>),
+    Space(Box<Space>),
     Model(std::sync::Arc<ModelSyntax>),
 }
 
@@ -118,43 +121,38 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
             }
         }
     };
-    let chain = reading.finish(builder).map_err(|error| error.at(name))?;
-    Ok(Found::Chain(Box::new(chain)))
+    Ok(Found::Space(reading.finish(builder).map_err(|error| error.at(name))?.into()))
 }
 
-impl Chain {
-    /// A chain on the states "0", "1", ... from the `(row, column, probability)` of a matrix.
-    pub fn from_entries(
+impl Reading {
+    pub(crate) fn of_entries(
+        &self,
         states: usize,
         entries: impl IntoIterator<Item = (usize, usize, f64)>,
-        reading: &Reading,
-    ) -> Result<Self> {
-        let mut builder = ChainBuilder::numbered(reading.meaning()?, 0, states as u128)?;
+    ) -> Result<Space> {
+        let mut builder = ChainBuilder::numbered(self.meaning()?, 0, states as u128)?;
         for (row, column, weight) in entries {
             check_entry([row, column], [states; 2])?;
             builder.add_number(row as State, column as State, weight, "")?;
         }
         builder.is_matrix = true;
-        reading.finish(builder)
+        self.finish(builder)
     }
 
-    /// A chain from a matrix whose `rows` and `columns` have names, which are matched as in a file.
-    ///
-    /// Each entry is a row, a column, and a number with its exact text, such as `1/3`, or none.
-    pub fn from_labelled_entries<'a>(
+    pub(crate) fn of_labelled_entries<'a>(
+        &self,
         rows: &[&str],
         columns: &[&str],
         entries: impl IntoIterator<Item = (usize, usize, f64, &'a str)>,
-        reading: &Reading,
-    ) -> Result<Self> {
-        let mut builder = ChainBuilder::named(reading.meaning()?);
-        let [sources, targets] = matrix::name_states(&mut builder, rows, columns, &reading.layout)?;
+    ) -> Result<Space> {
+        let mut builder = ChainBuilder::named(self.meaning()?);
+        let [sources, targets] = matrix::name_states(&mut builder, rows, columns, &self.layout)?;
         for (row, column, weight, text) in entries {
             check_entry([row, column], [sources.len(), targets.len()])?;
             builder.add_number(sources[row], targets[column], weight, text)?;
         }
         builder.is_matrix = true;
-        reading.finish(builder)
+        self.finish(builder)
     }
 }
 

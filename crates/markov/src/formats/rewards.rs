@@ -11,7 +11,8 @@ use super::table::{
     Contents, Footnotes, Layout, Numbers, Roles, Row, Table, expected, find_title, for_each_line,
     is_number, plain, unescape,
 };
-use crate::chain::{Chain, ListedRewards, State, is_called_total};
+use crate::formats::totals::is_called_total;
+use crate::space::{ListedRewards, Space, State};
 
 /// The columns of the states and of the rewards, if `cells` is a header.
 fn find_columns(named: &Roles<2>, cells: &[&str]) -> Option<[usize; 2]> {
@@ -23,7 +24,7 @@ fn find_columns(named: &Roles<2>, cells: &[&str]) -> Option<[usize; 2]> {
     Some([state, reward.or(find_title(&titles, &["reward", "rewards"])).or(only_other)?])
 }
 
-impl Chain {
+impl Space {
     /// Adds the rewards of the file `name` to those that are called `sum`.
     pub(crate) fn merge_rewards(
         &mut self,

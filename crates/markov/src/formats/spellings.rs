@@ -8,7 +8,7 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::chain::NameSet;
+use crate::space::NameSet;
 
 /// Fails if two `names` differ only in case, in blanks, in a final `.` or `.0`, or in how Unicode
 /// writes them.

@@ -9,11 +9,11 @@ use statemill_runtime::number::serialize_real;
 use statemill_runtime::{Context, Job, Report, Result};
 
 use super::subject::Subject;
-use crate::chain::{Matrix, State};
 use crate::check::Scope;
 use crate::property::Properties;
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Accuracy, Components, Driver, Limits, Query};
+use crate::space::{Matrix, State};
 
 /// Finds a chain's classes, their periods, and where it stays in the long run.
 ///

@@ -10,7 +10,8 @@ use statemill_runtime::files::Table;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result};
 
-use crate::chain::{Chain, ChainBuilder, Meaning};
+use super::chain::Chain;
+use crate::formats::builder::{ChainBuilder, Meaning};
 use crate::formats::observations::{self, DateOrder, Gaps, Settings};
 use crate::formats::{Layout, spellings};
 
@@ -113,7 +114,7 @@ impl Fit {
             let [from, to] = ends.map(|name| builder.state(name));
             builder.add(from, to, count as f64 / total as f64, &format!("{count}/{total}"))?;
         }
-        builder.finish(false)
+        builder.finish(false).map(Chain::listed)
     }
 
     /// Writes that chain as an edge list.

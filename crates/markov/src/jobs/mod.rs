@@ -1,5 +1,6 @@
 //! One file a job, and what they are about.
 
+pub mod chain;
 pub mod check;
 pub mod describe;
 pub mod fit;

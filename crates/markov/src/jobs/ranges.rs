@@ -1,10 +1,10 @@
 //! Lists and ranges of values, as in `1,2,5` and `0.1:0.1:0.5`.
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use crate::chain::parse_fraction;
+use crate::space::parse_fraction;
 
 /// The most values in a range, and the most points in a study.
 pub const MAX_POINTS: usize = 100_000;

@@ -11,10 +11,10 @@ use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use super::ranges;
 use super::subject::Subject;
-use crate::chain::{Space, parse_fraction};
 use crate::check::{Question, Reachability, Starts};
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Accuracy, Clock, Driver, Gathered, Limits, Query, Span, Until};
+use crate::space::{Space, parse_fraction};
 
 /// The most solutions in one table.
 const MAX_ROWS: usize = 10_000_000;

@@ -11,14 +11,15 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Context, Error, Result};
 
+use super::chain::Chain;
 use super::ranges;
 use super::subject::Subject;
-use crate::chain::{Chain, Space};
 use crate::explore::explore;
 use crate::formats::prism::parse_constants;
 use crate::formats::{self, Found, Reading, has_extension};
 use crate::model::Model;
 use crate::model::syntax::ModelSyntax;
+use crate::space::Space;
 
 /// Where files come from.
 pub trait Opener {
@@ -96,7 +97,7 @@ impl Source {
     pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Self> {
         let origin = match formats::read(name, source, reading)? {
             Found::Model(syntax) => Origin::Model(syntax, Latest::default()),
-            Found::Chain(chain) => Origin::Chain(chain),
+            Found::Space(space) => Origin::Chain(Chain::listed(*space).into()),
         };
         Ok(Self { origin, reading: reading.clone(), rewards: None })
     }
@@ -136,9 +137,9 @@ impl Source {
         Ok(source)
     }
 
-    fn listed(&mut self, what: &str) -> Result<&mut Chain> {
+    fn listed(&mut self, what: &str) -> Result<&mut Space> {
         match &mut self.origin {
-            Origin::Chain(chain) if !chain.has_commands() => Ok(chain),
+            Origin::Chain(chain) if !chain.has_commands() => Ok(Arc::make_mut(&mut chain.space)),
             _ => Err(Error::input(format!("a PRISM model defines its own {what}"))),
         }
     }
@@ -156,9 +157,9 @@ impl Source {
     /// A name that ends in `.trew` holds lines of `FROM TO REWARD`.
     pub fn read_rewards(&mut self, name: &str, source: impl Read) -> Result<()> {
         let layout = self.reading.layout.clone();
-        let chain = self.listed("rewards")?;
-        chain.rewards.shift_remove(name);
-        chain.merge_rewards(name, name, source, &layout)
+        let space = self.listed("rewards")?;
+        space.rewards.shift_remove(name);
+        space.merge_rewards(name, name, source, &layout)
     }
 
     /// Chooses rewards by their name, or adds up those of some files.
@@ -180,31 +181,34 @@ impl Source {
             });
         }
         let layout = self.reading.layout.clone();
-        let chain = self.listed("rewards")?;
-        if names.len() == 1 && chain.has_rewards(first) {
+        let space = self.listed("rewards")?;
+        if names.len() == 1 && space.rewards.contains_key(first) {
             return Ok(());
         }
-        chain.rewards.shift_remove(first);
+        space.rewards.shift_remove(first);
         names.iter().try_for_each(|path| {
             let (name, contents) = files.open(Path::new(path))?;
-            chain.merge_rewards(first, &name, contents, &layout)
+            space.merge_rewards(first, &name, contents, &layout)
         })?;
         // They become the ones that `R=?` means.
-        chain.rewards.move_index(chain.rewards.len() - 1, 0);
+        space.rewards.move_index(space.rewards.len() - 1, 0);
         Ok(())
     }
 
     /// Gives a listed chain rewards by the names of its states. The others earn 0.
     #[doc(hidden)]
     pub fn set_rewards(&mut self, name: &str, rewards: &[(String, f64)]) -> Result<()> {
-        let chain = self.listed("rewards")?;
-        let mut all = vec![0.0; chain.matrix.len()];
+        let space = self.listed("rewards")?;
+        let mut all = vec![None; space.matrix.len()];
         for (state, reward) in rewards {
-            all[chain.find(state).ok_or_else(|| chain.no_such_state(state))? as usize] += reward;
+            let number = space.find(state).ok_or_else(|| space.no_such_state(state))?;
+            if all[number as usize].replace(*reward).is_some() {
+                return Err(Error::input(format!("the state {} has two rewards", quote(state))));
+            }
         }
-        chain.rewards.shift_remove(name);
-        chain.add_rewards(name, all)?;
-        chain.rewards.move_index(chain.rewards.len() - 1, 0);
+        space.rewards.shift_remove(name);
+        space.add_rewards(name, all.into_iter().map(Option::unwrap_or_default).collect())?;
+        space.rewards.move_index(space.rewards.len() - 1, 0);
         self.rewards = Some(name.into());
         Ok(())
     }
@@ -241,7 +245,7 @@ impl Source {
 
     /// The chain. A model is only explored again once a constant that shapes it has changed.
     pub fn chain(&self, context: &Context) -> Result<Chain> {
-        Ok(Chain { model: self.model()?, ..Arc::unwrap_or_clone(self.space(context)?) })
+        Ok(Chain { model: self.model()?, space: self.space(context)? })
     }
 
     /// The constants that shape the chain.
@@ -299,7 +303,7 @@ impl Subject for Source {
         // The old space goes before the new one takes its memory.
         let space = match latest.take().filter(|_| is_current) {
             Some((space, _)) => space,
-            None => explore(context, self.model()?, self.reading.max_memory)?.into(),
+            None => explore(context, &self.model()?, self.reading.max_memory)?.into(),
         };
         *latest = Some((space.clone(), constants.clone()));
         Monitor::of(context).note_all(&space.warnings);

@@ -52,7 +52,7 @@ pub enum Setting {
 impl Setting {
     fn parse(text: &str) -> Self {
         let number =
-            || crate::chain::parse_fraction(text).map_or(f64::NAN, |value| value.to_f64().value());
+            || crate::space::parse_fraction(text).map_or(f64::NAN, |value| value.to_f64().value());
         text.parse()
             .map(Self::Truth)
             .or(text.parse().map(Self::Whole))

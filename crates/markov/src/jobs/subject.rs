@@ -7,14 +7,14 @@ use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Progress, Result};
 
-use crate::chain::{Chain, Names, Space};
 use crate::model::Model;
+use crate::space::Space;
 
 /// A build is slow once it has taken this long and has this many states.
 const SLOW_BUILD: Duration = Duration::from_secs(2);
 const MANY_STATES: u128 = 100_000;
 
-/// A [`Chain`], or a [`crate::Source`], whose states a job only builds if it needs them.
+/// A [`crate::Chain`], or a [`crate::Source`], whose states a job only builds if it needs them.
 pub trait Subject: Sync {
     /// Its variables and commands. A listed chain only has the constants of its properties.
     #[doc(hidden)]
@@ -27,21 +27,6 @@ pub trait Subject: Sync {
     /// Whether its transitions come from commands, and are not listed.
     #[doc(hidden)]
     fn has_commands(&self) -> bool;
-}
-
-impl Subject for Chain {
-    fn model(&self) -> Result<Model> {
-        Ok(self.model.clone())
-    }
-
-    fn space(&self, context: &Context) -> Result<Arc<Space>> {
-        Monitor::of(context).note_all(self.warnings());
-        Ok(self.clone().into())
-    }
-
-    fn has_commands(&self) -> bool {
-        matches!(*self.names, Names::Valuations(..))
-    }
 }
 
 impl dyn Subject + '_ {

@@ -11,7 +11,6 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient, memory};
 
 use super::subject::Subject;
-use crate::chain::{Names, State};
 use crate::check::{Question, Reachability, Scope};
 use crate::simulation::direct::{self, Request, System};
 use crate::simulation::paths::Paths;
@@ -19,6 +18,7 @@ use crate::simulation::table::{self, Setup};
 use crate::simulation::tally::Ending;
 use crate::simulation::trace::Tracing;
 use crate::solver::Components;
+use crate::space::{Names, State};
 
 /// Takes some paths. Each ends at a target, in an absorbing state, or after its steps.
 ///

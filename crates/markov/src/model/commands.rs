@@ -11,10 +11,31 @@ use statemill_runtime::text::quote;
 
 use super::Model;
 use super::lower::{Lowering, Term};
-use super::syntax::{self, Kind, Place, RewardItem, Synchronization};
+use super::syntax::{self, Kind, MAX_WEIGHT, Place, RewardItem, Synchronization, Time};
 
 /// How far a command's probabilities may be from summing to 1. They are then scaled.
 pub const TOLERANCE: f64 = 1e-5;
+
+/// What the `weights` of one command are to be divided by, or else what is wrong with them.
+#[inline]
+pub fn total_weight(
+    time: Time,
+    mut weights: impl Iterator<Item = f64> + Clone,
+) -> Result<f64, String> {
+    if time == Time::Continuous {
+        let Some(rate) = weights.find(|rate| !(0.0..MAX_WEIGHT).contains(rate)) else {
+            return Ok(1.0);
+        };
+        let cause = if rate < 0.0 { "is negative" } else { "is undefined or too large" };
+        return Err(format!("the rate {rate:?} {cause}"));
+    }
+    let total: f64 = weights.clone().sum();
+    if (total - 1.0).abs() <= TOLERANCE && weights.clone().all(|share| share >= -f64::EPSILON) {
+        return Ok(total);
+    }
+    let shown = Vec::from_iter(weights.take(20));
+    Err(format!("the probabilities {shown:?} must not be negative, and must sum to 1, not {total}"))
+}
 
 #[derive(Clone)]
 pub struct Update {

@@ -10,6 +10,9 @@ use statemill_runtime::{Error, Result};
 /// The most levels of brackets, signs and conditions inside one another, and of formulas that use one another.
 pub const MAX_NESTING: usize = 200;
 
+/// Weights, rates and rewards are below this in size.
+pub const MAX_WEIGHT: f64 = 1e100;
+
 /// Where something is written.
 #[derive(Clone, Debug)]
 pub struct Place {

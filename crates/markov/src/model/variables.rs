@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use indexmap::IndexMap;
+use statemill_runtime::text::quote;
 
 use super::syntax::Kind;
 
@@ -71,6 +72,15 @@ impl Variables {
         self.bits_in_last_word += bits;
         let variable = Variable { kind, low, high, initial, owner, word, shift, mask };
         self.by_name.insert(name.into(), variable);
+    }
+
+    /// Says what is wrong with giving the variable numbered `number` this `value`, if anything.
+    pub fn admit(&self, number: usize, value: i64) -> Result<i64, String> {
+        let (name, Variable { low, high, .. }) = self.get_index(number).expect("it is declared");
+        if (low..=high).contains(&&value) {
+            return Ok(value);
+        }
+        Err(format!("{} becomes {value}, outside its range [{low}..{high}]", quote(name)))
     }
 
     /// The state in which the variables have these `values`.

@@ -4,9 +4,9 @@ mod twofold;
 
 use std::ops::Range;
 
-use dashu::float::FBig;
-use dashu::float::round::mode::HalfEven;
-use dashu::rational::RBig;
+use dashu_float::FBig;
+use dashu_float::round::mode::HalfEven;
+use dashu_ratio::RBig;
 
 pub use self::twofold::Twofold;
 use crate::quantity::Quantity;
@@ -161,7 +161,7 @@ impl Number for Precise {
     }
 
     fn is_zero(&self) -> bool {
-        self.repr().is_zero()
+        self.repr().significand().is_zero()
     }
 
     fn or_zero(self) -> Self {

@@ -2,7 +2,7 @@
 //!
 //! Joldes, Muller and Popescu (2017) bound the errors of these algorithms.
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 
 use super::Number;
 use crate::quantity::Quantity;

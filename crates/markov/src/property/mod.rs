@@ -205,7 +205,30 @@ pub enum Horizon {
 #[derive(Clone, Debug)]
 pub struct Filter {
     pub place: Place,
-    pub operation: &'static str,
+    pub reduction: Reduction,
     pub property: Formula,
     pub states: Option<Formula>,
+}
+
+/// What a filter makes of its property's values.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Reduction {
+    Min,
+    Max,
+    Avg,
+    #[strum(to_string = "sum", serialize = "+")]
+    Sum,
+    Count,
+    #[strum(to_string = "forall", serialize = "&")]
+    Forall,
+    #[strum(to_string = "exists", serialize = "|")]
+    Exists,
+    First,
+    State,
+    Range,
+    Argmin,
+    Argmax,
+    Print,
+    Printall,
 }

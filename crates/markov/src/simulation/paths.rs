@@ -7,7 +7,7 @@ use statemill_runtime::files::escape_cell;
 use statemill_runtime::random::SEED_VERSION;
 use statemill_runtime::{Error, Result, memory};
 
-use crate::chain::{Names, State};
+use crate::space::{Names, State};
 
 /// The most states in all the paths of a job.
 const MAX_STATES: u64 = 50_000_000;

@@ -1,6 +1,6 @@
 //! Strongly connected components, and what the graph alone says about a walk's end.
 
-use crate::chain::{Matrix, State};
+use crate::space::{Matrix, State};
 
 /// A walk from the state can end well.
 pub const MAY_HIT: u8 = 1;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
@@ -13,9 +13,10 @@ use statemill_runtime::{Context, Device, Error, Result, Run};
 use super::Solver;
 use super::query::{Gathered, Query};
 use super::resources::{Limits, Resources};
-use crate::chain::{MAX_EXACT_TRANSITIONS, Space, State, Time};
 use crate::number::{Number, Precise, TINY, Twofold, plain_fraction, sum};
 use crate::quantity::{PROMISE, Quantity};
+use crate::space::{MAX_EXACT_TRANSITIONS, Space, State, Time};
+use crate::tuning::STATES_ALWAYS_ELIMINATED;
 
 /// The relative error to aim for on chains of up to [`SMALL_CHAIN`] states.
 const SMALL_PROMISE: f64 = 1e-9;
@@ -92,7 +93,7 @@ impl<'a> Driver<'a> {
         };
         let mut solver = Solver::new(self.space, weights, &self.resources)?;
         if accuracy == Accuracy::ForTie {
-            solver.max_operations = solver.max_operations.min(OPERATIONS_FOR_TIE);
+            solver.effort.max_operations = solver.effort.max_operations.min(OPERATIONS_FOR_TIE);
         }
         query.solve(&solver, roots)
     }
@@ -136,9 +137,12 @@ impl<'a> Driver<'a> {
             let others = results.iter().filter(|result| !is_tiny(result));
             others.map(|result| result.error).fold(0.0, f64::max)
         };
+        log::info!(
+            "doubles first; components of up to {STATES_ALWAYS_ELIMINATED} states are eliminated, since that is quickest"
+        );
         let solver = self.solver::<f64>()?;
         let mut results = query.solve(&solver, roots)?;
-        let wants_tiny = wants_tiny && solver.spent() <= OPERATIONS_WORTH_REPEATING;
+        let wants_tiny = wants_tiny && solver.effort.spent() <= OPERATIONS_WORTH_REPEATING;
         drop(solver);
         let is_in_range =
             results.iter().all(|result| result.value.is_finite() || result.error == 0.0);

@@ -5,9 +5,9 @@ use statemill_runtime::Result;
 use super::strategy::Equations;
 use super::system::System;
 use super::{Components, MAY_HIT, MAY_MISS, Solver, Values, certain};
-use crate::chain::State;
 use crate::number::{Number, row_error, sum};
 use crate::quantity::Quantity;
+use crate::space::State;
 
 impl<N: Number> Solver<'_, N> {
     /// For each of `roots`, the long-run mean of `rewards`. `is_share` says that each is 0 or 1.
@@ -53,10 +53,10 @@ impl<N: Number> Solver<'_, N> {
         if members.iter().all(|&member| rewards[member as usize] == first) {
             return Ok((N::of(first), 0.0));
         }
-        let (system, anchor) = System::leaking(self, members, places);
+        let (system, anchor) = System::leaking(self.matrix, &self.weights, members, places);
         let mut gains = system.gains(|member| N::of(rewards[member as usize]));
         gains.extend(system.gains(|_| N::of(1.0)));
-        let (values, error) = Equations::new(system).values(self, &gains)?;
+        let (values, error) = Equations::new(system).values(&self.effort, &gains)?;
         let (earned, times) = values.split_at(members.len());
         Ok((earned[anchor].over(&times[anchor]), 2.0 * error + N::ROUNDING))
     }
@@ -70,9 +70,10 @@ impl<N: Number> Solver<'_, N> {
                 shares.push(certain::<N>(1.0));
                 continue;
             }
-            let (system, anchor) = System::leaking(self, members, &mut places);
+            let (system, anchor) =
+                System::leaking(self.matrix, &self.weights, members, &mut places);
             let mut equations = Equations::new(system);
-            let (mut times, error) = equations.visits(self, anchor)?;
+            let (mut times, error) = equations.visits(&self.effort, anchor)?;
             let system = &equations.system;
             times.iter_mut().zip(&system.totals).for_each(|(time, total)| *time = time.over(total));
             if system.members[0] != members[0] {

@@ -15,35 +15,28 @@ mod paths;
 mod query;
 mod resources;
 mod rewards;
-mod spreading;
 mod strategy;
 mod system;
 mod transient;
 
 use std::borrow::Cow;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use rayon::prelude::*;
-use statemill_runtime::backend::Backend;
-use statemill_runtime::cpu::Cpu;
-use statemill_runtime::message::field;
-use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Error, Result, memory};
+use statemill_runtime::Result;
 
 pub(crate) use self::components::{Components, MAY_HIT, MAY_MISS, Outlook};
 pub(crate) use self::driver::{Accuracy, Driver};
 pub(crate) use self::paths::Until;
 pub(crate) use self::query::{Gathered, Query};
 pub use self::resources::Limits;
-use self::resources::Resources;
+use self::resources::{Effort, Resources};
 pub(crate) use self::rewards::Clock;
 use self::strategy::Equations;
-use self::system::System;
+use self::system::{System, weight_to};
 pub(crate) use self::transient::Span;
-use crate::chain::{Matrix, Space, State, Time};
 use crate::number::{Number, row_error, sum};
 use crate::quantity::Quantity;
+use crate::space::{Matrix, Space, State, Time};
 
 /// A value for each state, with a bound on its relative error.
 #[derive(Clone)]
@@ -90,80 +83,25 @@ pub(crate) fn certain<N: Number>(value: f64) -> Quantity {
 }
 
 pub(crate) struct Solver<'a, N: Number> {
-    pub matrix: &'a Matrix,
-    resources: &'a Resources<'a>,
+    matrix: &'a Matrix,
     time: Time,
+    /// In the order of the matrix.
     weights: Cow<'a, [N]>,
-    cpu: Cpu,
-    monitor: Monitor<'a>,
-    memory: memory::Limit,
-    max_operations: u64,
-    operations: AtomicU64,
+    effort: Effort<'a>,
     /// The largest component so far, for the next value that needs it.
     kept: Mutex<Option<Equations<N>>>,
 }
 
 impl<'a, N: Number> Solver<'a, N> {
-    /// `weights` are in the order of the space's matrix.
     fn new(space: &'a Space, weights: Cow<'a, [N]>, resources: &'a Resources<'a>) -> Result<Self> {
+        let effort = Effort::new(resources, N::COST)?;
         Ok(Self {
             matrix: &space.matrix,
-            resources,
             time: space.time,
             weights,
-            cpu: Cpu::of(resources.context)?,
-            monitor: Monitor::of(resources.context),
-            memory: memory::Limit::new(resources.limits.max_memory),
-            max_operations: resources.limits.max_operations,
-            operations: AtomicU64::new(0),
+            effort,
             kept: Mutex::new(None),
         })
-    }
-
-    /// Whether to do without vectors and threads.
-    fn is_plain(&self) -> bool {
-        matches!(self.resources.backend, Backend::Reference)
-    }
-
-    /// Calls `work` with each chunk of `items` and its first place, on all threads if there are several.
-    fn for_chunks<T: Send>(
-        &self,
-        items: &mut [T],
-        size: usize,
-        work: impl Fn(usize, &mut [T]) + Sync,
-    ) {
-        let work = |(number, chunk): (usize, &mut [T])| work(number * size, chunk);
-        if items.len() <= size || self.cpu.threads() == 1 || self.is_plain() {
-            items.chunks_mut(size).enumerate().for_each(work);
-        } else {
-            self.cpu.in_parallel(|| items.par_chunks_mut(size).enumerate().for_each(work));
-        }
-    }
-
-    fn spend(&self, operations: u64) {
-        let operations = operations.saturating_mul(N::COST).min(1 << 62);
-        let before = self.operations.fetch_add(operations, Ordering::Relaxed);
-        self.monitor.report(u128::from(before) + u128::from(operations), None, "operations");
-    }
-
-    fn spent(&self) -> u64 {
-        self.operations.load(Ordering::Relaxed)
-    }
-
-    fn can_afford(&self, operations: u64) -> bool {
-        let total = self.spent().saturating_add(operations.saturating_mul(N::COST));
-        total <= self.max_operations
-    }
-
-    /// The error for when the operations are used up, which says how things stand.
-    fn out_of_effort(&self, standing: String) -> Error {
-        let most = self.max_operations;
-        Error::limit(format!("no value could be bounded within {most} operations: {standing}"))
-            .with_help(format!(
-                "{} and {} raise the limits",
-                field("max_operations"),
-                field("max_memory")
-            ))
     }
 
     /// The weighted sum of `values` over the successors of `state`.
@@ -177,10 +115,7 @@ impl<'a, N: Number> Solver<'a, N> {
     /// The weight of the transitions from `state` to those that are `counted`.
     #[inline]
     fn weight_to(&self, state: State, counted: impl Fn(State) -> bool) -> N {
-        sum(self.matrix.span(state), &|entry| match counted(self.matrix.targets[entry]) {
-            true => self.weights[entry].clone(),
-            false => N::of(0.0),
-        })
+        weight_to(self.matrix, &self.weights, state, counted)
     }
 
     /// The largest error among the states that `members` lead to, and their own.
@@ -198,7 +133,7 @@ impl<'a, N: Number> Solver<'a, N> {
     ) -> Result<()> {
         let mut places = Vec::new();
         for members in components {
-            self.monitor.check()?;
+            self.effort.monitor.check()?;
             let inherited = self.inherited_error(members, errors);
             if let &[state] = members {
                 let gain = std::mem::replace(&mut values[state as usize], N::of(0.0));
@@ -241,11 +176,11 @@ impl<'a, N: Number> Solver<'a, N> {
                 sorted == kept.system.members || sorted.iter().rev().eq(&kept.system.members)
             }
         };
-        let mut equations = kept
-            .take_if(is_same)
-            .unwrap_or_else(|| Equations::new(System::open(self, members, places)));
+        let mut equations = kept.take_if(is_same).unwrap_or_else(|| {
+            Equations::new(System::open(self.matrix, &self.weights, members, places))
+        });
         let gains = equations.system.gains(|member| values[member as usize].clone());
-        let (solved, error) = equations.values(self, &gains)?;
+        let (solved, error) = equations.values(&self.effort, &gains)?;
         let members = &equations.system.members;
         members.iter().zip(solved).for_each(|(&member, value)| values[member as usize] = value);
         if kept.as_ref().is_none_or(|kept| kept.system.len() < members.len()) {

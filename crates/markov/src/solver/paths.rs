@@ -3,9 +3,9 @@
 use statemill_runtime::Result;
 
 use super::{Components, MAY_HIT, MAY_MISS, Outlook, Solver, Span, Values, certain};
-use crate::chain::{Matrix, State};
 use crate::number::{Number, row_error};
 use crate::quantity::Quantity;
+use crate::space::{Matrix, State};
 
 const EITHER: u8 = MAY_HIT | MAY_MISS;
 
@@ -228,7 +228,7 @@ impl<N: Number> Solver<'_, N> {
         let mut step = 0;
         for &end in ends {
             while step < end {
-                self.monitor.check()?;
+                self.effort.monitor.check()?;
                 // A walk that has arrived does not arrive again.
                 let earlier = |state: State| {
                     if open[state as usize] { self.after_step(state, &values) } else { N::of(0.0) }
@@ -236,9 +236,9 @@ impl<N: Number> Solver<'_, N> {
                 values = self.matrix.states().map(earlier).collect();
                 share += values[start as usize].to_double();
                 step += 1;
-                self.spend(self.weights.len() as u64);
-                if !self.can_afford(0) {
-                    return Err(self.out_of_effort(format!("only {step} steps were taken")));
+                self.effort.spend(self.weights.len() as u64);
+                if !self.effort.can_afford(0) {
+                    return Err(self.effort.out_of_effort(format!("only {step} steps were taken")));
                 }
             }
             shares.push(certain::<N>(std::mem::take(&mut share)));

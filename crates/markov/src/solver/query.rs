@@ -7,9 +7,9 @@ use super::paths::Until;
 use super::rewards::Clock;
 use super::transient::Span;
 use super::{Solver, certain};
-use crate::chain::{Matrix, State};
 use crate::number::Number;
 use crate::quantity::Quantity;
+use crate::space::{Matrix, State};
 
 /// Each gives a value for each root, unless it says otherwise.
 pub enum Query<'a> {

@@ -1,12 +1,17 @@
 //! What the solver may use.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use derive_setters::Setters;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
-use statemill_runtime::{Context, lenient};
+use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, Error, Result, lenient, memory};
 
 /// Where the solver gives up.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, Setters)]
@@ -39,4 +44,76 @@ pub struct Resources<'a> {
     pub backend: Backend,
     /// The GPU, once it has multiplied.
     pub used_gpu: OnceLock<Gpu>,
+}
+
+/// The threads, the memory and the operations that go into one value.
+pub struct Effort<'a> {
+    pub resources: &'a Resources<'a>,
+    pub cpu: Cpu,
+    pub monitor: Monitor<'a>,
+    pub memory: memory::Limit,
+    pub max_operations: u64,
+    /// What an operation counts as.
+    cost: u64,
+    operations: AtomicU64,
+}
+
+impl<'a> Effort<'a> {
+    pub fn new(resources: &'a Resources<'a>, cost: u64) -> Result<Self> {
+        Ok(Self {
+            resources,
+            cpu: Cpu::of(resources.context)?,
+            monitor: Monitor::of(resources.context),
+            memory: memory::Limit::new(resources.limits.max_memory),
+            max_operations: resources.limits.max_operations,
+            cost,
+            operations: AtomicU64::new(0),
+        })
+    }
+
+    /// Whether to do without vectors and threads.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.resources.backend, Backend::Reference)
+    }
+
+    /// Calls `work` with each chunk of `items` and its first place, on all threads if there are several.
+    pub fn for_chunks<T: Send>(
+        &self,
+        items: &mut [T],
+        size: usize,
+        work: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let work = |(number, chunk): (usize, &mut [T])| work(number * size, chunk);
+        if items.len() <= size || self.cpu.threads() == 1 || self.is_plain() {
+            items.chunks_mut(size).enumerate().for_each(work);
+        } else {
+            self.cpu.in_parallel(|| items.par_chunks_mut(size).enumerate().for_each(work));
+        }
+    }
+
+    pub fn spend(&self, operations: u64) {
+        let operations = operations.saturating_mul(self.cost).min(1 << 62);
+        let before = self.operations.fetch_add(operations, Ordering::Relaxed);
+        self.monitor.report(u128::from(before) + u128::from(operations), None, "operations");
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.operations.load(Ordering::Relaxed)
+    }
+
+    pub fn can_afford(&self, operations: u64) -> bool {
+        let total = self.spent().saturating_add(operations.saturating_mul(self.cost));
+        total <= self.max_operations
+    }
+
+    /// The error for when the operations are used up, which says how things stand.
+    pub fn out_of_effort(&self, standing: String) -> Error {
+        let most = self.max_operations;
+        Error::limit(format!("no value could be bounded within {most} operations: {standing}"))
+            .with_help(format!(
+                "{} and {} raise the limits",
+                field("max_operations"),
+                field("max_memory")
+            ))
+    }
 }

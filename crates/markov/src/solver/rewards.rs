@@ -3,9 +3,9 @@
 use statemill_runtime::Result;
 
 use super::{Components, MAY_HIT, Outlook, Solver, Span, Values, certain};
-use crate::chain::{State, Time};
 use crate::number::{Number, row_error};
 use crate::quantity::Quantity;
+use crate::space::{State, Time};
 
 /// What the length of a walk is measured in.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,34 +6,17 @@
 
 use statemill_runtime::Result;
 
-use super::Solver;
 use super::elimination::{Factors, Ordering};
-use super::iteration::Sweeps;
-use super::spreading::Spreading;
-use super::system::System;
+use super::iteration::Iteration;
+use super::iteration::spreading::Spreading;
+use super::iteration::sweeps::Sweeps;
+use super::system::{Bounded, System};
 use crate::number::Number;
 use crate::quantity::PROMISE;
+use crate::solver::resources::Effort;
 use crate::tuning::{
     LOOKS_BEFORE_ORDERING, LOOKS_OF_GRACE, STATES_ALWAYS_ELIMINATED, SWEEPS_PER_LOOK,
 };
-
-/// Some numbers, and a bound on their relative error.
-pub type Bounded<N> = (Vec<N>, f64);
-
-pub trait Iteration<N: Number> {
-    fn sweep(&mut self, solver: &Solver<N>);
-
-    /// The best that is known so far, if anything.
-    fn bounds(&mut self) -> Option<Bounded<N>>;
-
-    /// Roughly what the error was when `bounds` last found none. It shows how fast one is coming.
-    fn unproven_error(&self) -> f64 {
-        f64::INFINITY
-    }
-
-    /// The part of the error that more sweeps cannot remove.
-    fn rounding_error(&self) -> f64;
-}
 
 /// A system, and its factors once they have been paid for.
 pub struct Equations<N> {
@@ -47,11 +30,11 @@ impl<N: Number> Equations<N> {
     }
 
     /// What a walk from each member earns until it leaves, for one set of `gains` or for two in a row.
-    pub fn values(&mut self, solver: &Solver<N>, gains: &[N]) -> Result<Bounded<N>> {
+    pub fn values(&mut self, effort: &Effort, gains: &[N]) -> Result<Bounded<N>> {
         let Self { system, factors } = self;
         let iterated = match gains.len() / system.len() {
-            1 => iterate_or_factor(solver, system, factors, || Sweeps::<N, 3>::new(system, gains))?,
-            _ => iterate_or_factor(solver, system, factors, || Sweeps::<N, 4>::new(system, gains))?,
+            1 => iterate_or_factor(effort, system, factors, || Sweeps::<N, 3>::new(system, gains))?,
+            _ => iterate_or_factor(effort, system, factors, || Sweeps::<N, 4>::new(system, gains))?,
         };
         Ok(iterated.unwrap_or_else(|| {
             let factors = factors.as_ref().expect("it was factored");
@@ -62,9 +45,9 @@ impl<N: Number> Equations<N> {
     }
 
     /// Numbers in proportion to the visits that a walk from the member at `start` pays to each.
-    pub fn visits(&mut self, solver: &Solver<N>, start: usize) -> Result<Bounded<N>> {
+    pub fn visits(&mut self, effort: &Effort, start: usize) -> Result<Bounded<N>> {
         let Self { system, factors } = self;
-        match iterate_or_factor(solver, system, factors, || Spreading::new(system, start))? {
+        match iterate_or_factor(effort, system, factors, || Spreading::new(system, start))? {
             Some(answer) => Ok(answer),
             None => Ok(factors.as_ref().expect("it was factored").visits(start)),
         }
@@ -73,7 +56,7 @@ impl<N: Number> Equations<N> {
 
 /// Returns the iteration's answer, or else leaves `factors` filled.
 fn iterate_or_factor<N: Number, I: Iteration<N>>(
-    solver: &Solver<N>,
+    effort: &Effort,
     system: &System<N>,
     factors: &mut Option<Factors<N>>,
     start: impl FnOnce() -> I,
@@ -85,25 +68,25 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         .filter(|_| system.len() > STATES_ALWAYS_ELIMINATED && system.input_error < 1.0);
     let mut race = tolerance.map(|tolerance| Race::new(start(), system, tolerance));
     if let Some(race) = &mut race
-        && race.run(solver, Some(LOOKS_BEFORE_ORDERING))?
+        && race.run(effort, Some(LOOKS_BEFORE_ORDERING))?
     {
         log::info!("iteration on {} states, since its bounds closed at once", system.len());
         return Ok(race.best.take());
     }
     let ordering = Ordering::new(&system.rows);
     let obstacle = match ordering.bytes::<N>() {
-        bytes if !solver.memory.allows(bytes) => Some(format!(
+        bytes if !effort.memory.allows(bytes) => Some(format!(
             "elimination needs {}, which is past the memory limit",
             statemill_runtime::memory::describe(bytes)
         )),
-        _ if !solver.can_afford(ordering.operations) => {
+        _ if !effort.can_afford(ordering.operations) => {
             Some(format!("elimination needs {:.1e}", ordering.operations as f64 * N::COST as f64))
         }
         _ => None,
     };
     if let Some(race) = &mut race {
         let looks = obstacle.is_none().then(|| race.looks + ordering.operations / race.per_look);
-        let is_done = race.run(solver, looks)?;
+        let is_done = race.run(effort, looks)?;
         if let Some(best) =
             race.best.take().filter(|best| is_done || looks.is_none() && best.1 < PROMISE)
         {
@@ -119,17 +102,20 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
             "they depend on each other"
         };
         return Err(
-            solver.out_of_effort(format!("on {} states {tried}, and {obstacle}", system.len()))
+            effort.out_of_effort(format!("on {} states {tried}, and {obstacle}", system.len()))
         );
     }
     // A large chain may have millions of small components.
-    if system.len() > STATES_ALWAYS_ELIMINATED || system.len() > solver.matrix.len() / 4 {
-        let reason =
-            if race.is_some() { "iteration would take longer" } else { "they are few or exact" };
+    if system.len() > STATES_ALWAYS_ELIMINATED {
+        let reason = if race.is_some() {
+            "iteration would take longer"
+        } else {
+            "the numbers are fractions"
+        };
         log::info!("elimination on {} states, since {reason}", system.len());
     }
     drop(race);
-    *factors = Some(Factors::new(solver, system, &ordering)?);
+    *factors = Some(Factors::new(effort, system, &ordering)?);
     Ok(None)
 }
 
@@ -158,18 +144,18 @@ impl<N: Number, I: Iteration<N>> Race<N, I> {
     }
 
     /// Goes on while it can hope to end within so many `looks` in all. Returns whether it has.
-    fn run(&mut self, solver: &Solver<N>, looks: Option<u64>) -> Result<bool> {
+    fn run(&mut self, effort: &Effort, looks: Option<u64>) -> Result<bool> {
         // Bounds close in fits at first, so a long race is given an eighth of its time on trust.
         let may_go_on = |race: &Self, most: u64| {
             race.looks < most
                 && (race.looks < LOOKS_OF_GRACE.max(most / 8) || race.forecast() <= most as f64)
         };
-        while looks.is_none_or(|most| may_go_on(self, most)) && solver.can_afford(self.per_look) {
+        while looks.is_none_or(|most| may_go_on(self, most)) && effort.can_afford(self.per_look) {
             for _ in 0..SWEEPS_PER_LOOK {
-                solver.monitor.check()?;
-                self.iteration.sweep(solver);
+                effort.monitor.check()?;
+                self.iteration.sweep(effort);
             }
-            solver.spend(self.per_look);
+            effort.spend(self.per_look);
             self.looks += 1;
             self.best = self.iteration.bounds();
             let error = self.best.as_ref().map_or(f64::INFINITY, |best| best.1);

@@ -1,81 +1,13 @@
 //! The equations of one strongly connected component.
 
-use std::ops::Range;
-
-use super::Solver;
-use crate::chain::{Matrix, State};
 use crate::number::{Number, row_error, sum};
+use crate::space::{Matrix, Rows, State};
 use crate::tuning::{ANCHOR_ENTRIES, ANCHOR_WALK};
 
 const OUTSIDE: u32 = u32::MAX;
 
-/// Sparse rows over the places of some states.
-pub struct Rows<N> {
-    pub starts: Vec<usize>,
-    pub targets: Vec<u32>,
-    pub shares: Vec<N>,
-}
-
-impl<N: Number> Rows<N> {
-    pub fn with_capacity(rows: usize, entries: usize) -> Self {
-        let mut starts = Vec::with_capacity(rows + 1);
-        starts.push(0);
-        Self { starts, targets: Vec::with_capacity(entries), shares: Vec::with_capacity(entries) }
-    }
-
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    #[inline(always)]
-    pub fn span(&self, row: usize) -> Range<usize> {
-        self.starts[row]..self.starts[row + 1]
-    }
-
-    #[inline(always)]
-    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, &N)> {
-        let targets = self.targets[self.span(row)].iter().map(|&to| to as usize);
-        targets.zip(&self.shares[self.span(row)])
-    }
-
-    pub fn widest(&self) -> usize {
-        (0..self.len()).map(|row| self.span(row).len()).max().unwrap_or(0)
-    }
-
-    /// The operations of one product with a vector.
-    pub fn size(&self) -> u64 {
-        (self.targets.len() + self.len()) as u64
-    }
-
-    #[inline]
-    pub fn push(&mut self, to: u32, share: N) {
-        self.targets.push(to);
-        self.shares.push(share);
-    }
-
-    #[inline]
-    pub fn end_row(&mut self) {
-        self.starts.push(self.targets.len());
-    }
-
-    pub fn transposed(&self) -> Self {
-        let mut starts = vec![0; self.len() + 2];
-        self.targets.iter().for_each(|&to| starts[to as usize + 2] += 1);
-        (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
-        let mut targets = vec![0; self.targets.len()];
-        let mut shares = vec![N::of(0.0); self.targets.len()];
-        for from in 0..self.len() {
-            for (to, share) in self.row(from) {
-                let next = &mut starts[to + 1];
-                targets[*next] = from as u32;
-                shares[*next] = share.clone();
-                *next += 1;
-            }
-        }
-        starts.pop();
-        Self { starts, targets, shares }
-    }
-}
+/// Some numbers, and a bound on their relative error.
+pub type Bounded<N> = (Vec<N>, f64);
 
 /// A walk among some states, which goes from each to another or leaves.
 ///
@@ -94,27 +26,32 @@ pub struct System<N> {
 
 impl<N: Number> System<N> {
     /// The system of a component that has a way out. `places` is room to work in.
-    pub fn open(solver: &Solver<N>, members: &[State], places: &mut Vec<u32>) -> Self {
-        Self::new(solver, members, None, places)
+    pub fn open(matrix: &Matrix, weights: &[N], members: &[State], places: &mut Vec<u32>) -> Self {
+        Self::new(matrix, weights, members, None, places)
     }
 
     /// The system of a closed class with a leak at one member, the anchor, whose place comes too.
     ///
     /// A walk from the anchor spends its time as one in the class does in the long run.
-    pub fn leaking(solver: &Solver<N>, members: &[State], places: &mut Vec<u32>) -> (Self, usize) {
-        let anchor = common_state(solver.matrix, members);
-        let system = Self::new(solver, members, Some(anchor), places);
+    pub fn leaking(
+        matrix: &Matrix,
+        weights: &[N],
+        members: &[State],
+        places: &mut Vec<u32>,
+    ) -> (Self, usize) {
+        let anchor = common_state(matrix, members);
+        let system = Self::new(matrix, weights, members, Some(anchor), places);
         let place = system.members.iter().position(|&member| member == anchor);
         (system, place.expect("a walk stays in a closed class"))
     }
 
     fn new(
-        solver: &Solver<N>,
+        matrix: &Matrix,
+        weights: &[N],
         members: &[State],
         leak: Option<State>,
         places: &mut Vec<u32>,
     ) -> Self {
-        let matrix = solver.matrix;
         places.resize(matrix.len(), OUTSIDE);
         let mut members = members.to_vec();
         members.sort_unstable();
@@ -132,8 +69,8 @@ impl<N: Number> System<N> {
         let mut rows = Rows::with_capacity(members.len(), lengths().sum());
         let [mut exits, mut totals] = [0; 2].map(|_| Vec::with_capacity(members.len()));
         for &member in &members {
-            let mut total = solver.weight_to(member, |to| to != member);
-            let mut exit = solver.weight_to(member, |to| places[to as usize] == OUTSIDE);
+            let mut total = weight_to(matrix, weights, member, |to| to != member);
+            let mut exit = weight_to(matrix, weights, member, |to| places[to as usize] == OUTSIDE);
             if leak == Some(member) {
                 exit = total.clone();
                 total = total.plus(&exit);
@@ -141,7 +78,7 @@ impl<N: Number> System<N> {
             for entry in matrix.span(member) {
                 let to = matrix.targets[entry];
                 if to != member && places[to as usize] != OUTSIDE {
-                    rows.push(places[to as usize], solver.weights[entry].over(&total));
+                    rows.push(places[to as usize], weights[entry].over(&total));
                 }
             }
             rows.end_row();
@@ -176,9 +113,9 @@ impl<N: Number> System<N> {
             // Differences of neighbours round far less than the values themselves.
             let difference = |entry: usize| {
                 let theirs = &values[self.rows.targets[entry] as usize];
-                self.rows.shares[entry].times(&theirs.minus(&values[row]))
+                self.rows.weights[entry].times(&theirs.minus(&values[row]))
             };
-            let span = self.rows.span(row);
+            let span = self.rows.span(row as State);
             let zero = N::of(0.0);
             let lost = self.exits[row].times(&values[row]);
             let earned = gains[row].plus(&sum(span.clone(), &difference));
@@ -188,6 +125,19 @@ impl<N: Number> System<N> {
         };
         (0..self.len()).map(residual).collect()
     }
+}
+
+/// The sum of the `weights` of the transitions from `state` to those that are `counted`.
+#[inline]
+pub fn weight_to<N: Number>(
+    matrix: &Matrix,
+    weights: &[N],
+    state: State,
+    counted: impl Fn(State) -> bool,
+) -> N {
+    sum(matrix.span(state), &|entry| {
+        if counted(matrix.targets[entry]) { weights[entry].clone() } else { N::of(0.0) }
+    })
 }
 
 /// Where a long walk in a closed class ends up. Rare states would make poor anchors, since the

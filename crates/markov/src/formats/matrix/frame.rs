@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result};
 
-use crate::chain::is_called_total;
 use crate::formats::table::{Row, Table, is_number};
+use crate::formats::totals::is_called_total;
 
 pub fn advice() -> String {
     format!(

@@ -10,7 +10,9 @@ use statemill_runtime::{Error, Result};
 use self::frame::{Frame, advice};
 pub use self::names::name_states;
 use super::table::{Footnotes, Layout, Line, Numbers, Table, is_number, unescape};
-use crate::chain::{ChainBuilder, Meaning, State, check_size, is_called_total};
+use crate::formats::builder::{ChainBuilder, Meaning, check_size};
+use crate::formats::totals::is_called_total;
+use crate::space::State;
 
 /// The rows so far. Their transitions go from a row's number to a column's.
 struct Reader<'a> {

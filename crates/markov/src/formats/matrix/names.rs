@@ -6,8 +6,10 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use crate::chain::{ChainBuilder, Meaning, State, is_called_total};
+use crate::formats::builder::{ChainBuilder, Meaning};
 use crate::formats::table::{Layout, plain};
+use crate::formats::totals::is_called_total;
+use crate::space::State;
 
 /// Gives `builder` its states, those of the rows first. Returns each row's and each column's.
 pub fn name_states(

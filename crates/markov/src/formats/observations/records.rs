@@ -10,8 +10,9 @@ use super::dates::{self, DateOrder};
 use super::order::{Gaps, Record, Sequences};
 use super::steps::{Observations, is_comment, is_missing};
 use super::times::{Axes, Column};
-use crate::chain::{NameSet, check_size};
+use crate::formats::builder::check_size;
 use crate::formats::table::{Footnotes, Layout, Line, Table};
+use crate::space::NameSet;
 
 /// What the user has said about a file.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use statemill_runtime::Result;
 
-use crate::chain::{NameSet, check_size};
+use crate::formats::builder::check_size;
 use crate::formats::table::unescape;
+use crate::space::NameSet;
 
 /// The last ones are a spreadsheet's errors.
 const MISSING: [&str; 12] = [

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use statemill_runtime::text::Text;
 use statemill_runtime::tokens::Cursor;
 use statemill_runtime::{Error, Result};
+use strum::VariantNames;
 
 use super::expression_parser::Tree;
 use super::parser::Parser;
@@ -12,10 +13,6 @@ use crate::property::*;
 
 const PATH: &str = "`U`, or a path that starts with F, G or X";
 pub const COMPARISONS: [&str; 4] = ["<", "<=", ">", ">="];
-const FILTERS: [&str; 14] = [
-    "min", "max", "avg", "sum", "count", "forall", "exists", "first", "state", "range", "argmin",
-    "argmax", "print", "printall",
-];
 
 /// The properties in `text`, which messages call `name`.
 pub fn parse_properties(text: &str, name: &str) -> Result<Properties> {
@@ -194,19 +191,14 @@ impl Parser<'_> {
     fn filter(&mut self) -> Result<Formula> {
         let place = self.place();
         self.skip(2);
-        let operation = match self.accept_any(&["+", "&", "|"]) {
-            Some("+") => "sum",
-            Some("&") => "forall",
-            Some(_) => "exists",
-            None => self
-                .accept_any(&FILTERS)
-                .ok_or_else(|| self.unexpected(format!("one of {}", FILTERS.join(", "))))?,
-        };
+        let known = || format!("one of {}", Reduction::VARIANTS.join(", "));
+        let reduction = self.text(0).parse().map_err(|_| self.unexpected(known()))?;
+        self.skip(1);
         self.expect(",")?;
         let property = self.expression()?;
         let states = self.accept(",").then(|| self.expression()).transpose()?;
         self.expect(")")
-            .map(|()| Formula::Filter(Box::new(Filter { place, operation, property, states })))
+            .map(|()| Formula::Filter(Box::new(Filter { place, reduction, property, states })))
     }
 
     /// The old way to write a filter is `{STATES}{max}` inside the operator's brackets.
@@ -219,12 +211,16 @@ impl Parser<'_> {
         let extreme = |parser: &mut Self| {
             parser.accept_any(&["min", "max"]).ok_or_else(|| parser.unexpected("`min` or `max`"))
         };
-        let mut operation = "state";
+        let mut reduction = Reduction::State;
         while self.accept("{") {
             let next = self.until("}", extreme)?;
-            operation = if operation == "state" { next } else { "range" };
+            reduction = match next {
+                _ if reduction != Reduction::State => Reduction::Range,
+                "min" => Reduction::Min,
+                _ => Reduction::Max,
+            };
         }
-        Ok(Formula::Filter(Box::new(Filter { place, operation, property, states })))
+        Ok(Formula::Filter(Box::new(Filter { place, reduction, property, states })))
     }
 }
 

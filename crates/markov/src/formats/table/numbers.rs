@@ -6,7 +6,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use crate::chain::Meaning;
+use crate::formats::builder::Meaning;
 
 const MARKS: [char; 2] = ['.', ','];
 const POINT: usize = 0;

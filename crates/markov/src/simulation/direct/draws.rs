@@ -4,8 +4,8 @@ use statemill_expr::Type;
 use statemill_expr::tree::{Arithmetic, Builder, Id, Operator};
 use statemill_runtime::random::Stream;
 
-use crate::chain::Time;
 use crate::model::commands::{Command, Group};
+use crate::space::Time;
 
 /// The draw that picks what fires.
 pub const CHOICE: usize = 0;

@@ -7,17 +7,16 @@ use statemill_expr::Value;
 use statemill_expr::tree::Id;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::draws::{self, CHOICE, STAY};
 use super::observer::Observer;
 use super::system::System;
 use super::trials::{DirectTrials, Finding};
-use crate::chain::{MAX_WEIGHT, Matrix, State, Time};
-use crate::model::commands::{Command, Group, TOLERANCE, Update};
+use crate::model::commands::{Command, Group, Update, total_weight};
 use crate::model::syntax::Place;
 use crate::simulation::tally::{Ending, SimulationTally};
+use crate::space::{MAX_WEIGHT, Matrix, State, Time};
 
 /// A trial on its way.
 pub struct Walker<'a> {
@@ -149,18 +148,13 @@ impl<'a> Walker<'a> {
         for (command, update) in &self.prospect.updates {
             for &(number, value) in &update.assignments {
                 self.check(value.fault)?;
-                next[number] = self.values[value.id].to_bits() as i64;
-                let variables = &self.system.model.variables;
-                let (name, variable) = variables.get_index(number).expect("it is declared");
-                if !(variable.low..=variable.high).contains(&next[number]) {
-                    let range = format!("[{}..{}]", variable.low, variable.high);
-                    let message = format!(
-                        "{} becomes {}, outside its range {range}",
-                        quote(name),
-                        next[number]
-                    );
-                    return Err(self.error(Some(&command.place), &message));
-                }
+                let admitted = self
+                    .system
+                    .model
+                    .variables
+                    .admit(number, self.values[value.id].to_bits() as i64);
+                next[number] =
+                    admitted.map_err(|cause| self.error(Some(&command.place), &cause))?;
             }
         }
         self.state = next;
@@ -248,24 +242,8 @@ impl<'a> Walker<'a> {
 
     fn check_weights(&self, command: &Command) -> Result<()> {
         command.updates.iter().try_for_each(|update| self.check(update.weight.fault))?;
-        let weights = self.update_weights(command);
-        let total: f64 = weights.iter().sum();
-        let message = match self.system.time() {
-            Time::Continuous if (0.0..MAX_WEIGHT).contains(&total) => return Ok(()),
-            Time::Continuous if total < 0.0 => format!("the rate {total:?} is negative"),
-            Time::Continuous => format!("the rate {total:?} is undefined or too large"),
-            Time::Discrete
-                if (total - 1.0).abs() <= TOLERANCE
-                    && weights.iter().all(|&weight| weight >= -f64::EPSILON) =>
-            {
-                return Ok(());
-            }
-            Time::Discrete => format!(
-                "the probabilities {:?} must not be negative, and must sum to 1, not {total}",
-                &weights[..weights.len().min(20)]
-            ),
-        };
-        Err(self.error(Some(&command.place), &message))
+        let total = total_weight(self.system.time(), self.update_weights(command).into_iter());
+        total.map(drop).map_err(|cause| self.error(Some(&command.place), &cause))
     }
 
     /// An assignment that has no value counts as a change, so that it is found out.

@@ -16,7 +16,6 @@ use super::draws;
 use super::observer::Observer;
 use super::traced::Traced;
 use super::vocabulary::{OfModel, OfRows, Terms, Variable, Vocabulary};
-use crate::chain::{Space, State, Time};
 use crate::check::{Checker, Question, Scope};
 use crate::model::Model;
 use crate::model::commands::Group;
@@ -24,6 +23,7 @@ use crate::model::lower::Faults;
 use crate::property::Rewards;
 use crate::simulation::interval::Interval;
 use crate::simulation::trace::Tracing;
+use crate::space::{Space, State, Time};
 
 /// Each has its own registers and its own sums.
 const MAX_PROPERTIES: usize = 1000;

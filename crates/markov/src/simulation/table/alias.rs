@@ -2,7 +2,7 @@
 
 use statemill_runtime::random::Stream;
 
-use crate::chain::{Matrix, State};
+use crate::space::{Matrix, State};
 
 /// A draw's bits after its leading ones. Fast paths only compute them when the leading ones tie.
 pub const TAIL_BITS: u32 = 64;
@@ -114,7 +114,7 @@ mod tests {
             let sizes: Vec<f64> =
                 magnitudes.iter().map(|&(size, zeros)| size / 10f64.powi(zeros)).collect();
             let sum: f64 = sizes.iter().sum();
-            let mut matrix = Matrix::default();
+            let mut matrix = Matrix::with_capacity(0, 0);
             let bits = Draws::for_columns(2);
             (0..).zip(&sizes).for_each(|(to, size)| matrix.push(to, size / sum));
             matrix.end_row();

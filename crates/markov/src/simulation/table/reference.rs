@@ -7,10 +7,10 @@ use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 
 use super::setup::Setup;
-use crate::chain::State;
 use crate::simulation::table::alias::{self, Column};
 use crate::simulation::tally::Ending;
 use crate::simulation::tally::{Trial, TrialTally};
+use crate::space::State;
 
 pub struct Walker<'a> {
     setup: &'a Setup<'a>,

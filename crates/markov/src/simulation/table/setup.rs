@@ -5,11 +5,11 @@ use statemill_runtime::random::Stream;
 use statemill_runtime::stored::fingerprint;
 
 use super::alias::{self, Draws};
-use crate::chain::{Space, State};
 use crate::check::Reachability;
 use crate::simulation::interval::Interval;
 use crate::simulation::tally::Ending;
 use crate::solver::MAY_HIT;
+use crate::space::{Space, State};
 
 pub struct Setup<'a> {
     pub space: &'a Space,
@@ -37,7 +37,6 @@ impl<'a> Setup<'a> {
             if goal { Some(Ending::Hit) } else { (flags & MAY_HIT == 0).then_some(Ending::Miss) }
         };
         let on_arrival: Vec<_> = asked.path.goal.iter().zip(flags).map(ending).collect();
-        let widest = space.matrix.states().map(|state| space.matrix.span(state).len()).max();
         Ok(Self {
             space,
             start,
@@ -48,7 +47,7 @@ impl<'a> Setup<'a> {
             max_steps: max_steps
                 .min(last_step.unwrap_or(u64::MAX))
                 .min((1 << Stream::POSITION_BITS) - 1),
-            draws: Draws::for_columns(alias::column_count(widest.unwrap_or(1))),
+            draws: Draws::for_columns(alias::column_count(space.matrix.widest())),
             bins_steps: false,
             at_start: on_arrival[start as usize],
             on_arrival,

@@ -8,9 +8,9 @@ use bytemuck::{Pod, Zeroable};
 use statemill_runtime::{Error, Result};
 
 use super::setup::Setup;
-use crate::chain::State;
 use crate::simulation::table::alias::{self, Draws, MAX_STEPS_PER_BLOCK, TAIL_BITS};
 use crate::simulation::tally::Ending;
+use crate::space::State;
 
 /// A cursor's low five bits shift a draw's leading word down to a column number. The next bit
 /// says that the step just taken was a counted visit.

@@ -9,7 +9,7 @@ use statemill_runtime::Result;
 use statemill_runtime::simd::SimdTask;
 
 use crate::number::{Number, careful_sum};
-use crate::solver::Solver;
+use crate::solver::resources::Effort;
 use crate::tuning::{DENSE_DISCOUNT, MULTIPLICATIONS_PER_THREAD, PANEL};
 
 /// A tile of this many rows and [`TILE_VECTORS`] stays in registers.
@@ -29,7 +29,7 @@ struct Panel<'a, N> {
 ///
 /// Entries on the diagonal mean nothing. The last column is the exit.
 pub fn eliminate<N: Number>(
-    solver: &Solver<N>,
+    effort: &Effort,
     matrix: &mut [N],
     size: usize,
     pivots: usize,
@@ -37,12 +37,12 @@ pub fn eliminate<N: Number>(
     let width = size + 1;
     let mut totals = Vec::with_capacity(pivots);
     for first in (0..pivots).step_by(PANEL) {
-        solver.monitor.check()?;
+        effort.monitor.check()?;
         let count = PANEL.min(pivots - first);
         let (panel, later) = matrix[first * width..].split_at_mut(count * width);
         for pivot in 0..count {
             let (rows, rest) = panel.split_at_mut(pivot * width);
-            Panel { rows, first, width }.bypass(solver, &mut rest[..width]);
+            Panel { rows, first, width }.bypass(effort, &mut rest[..width]);
             let onward = &mut rest[first + pivot + 1..width];
             // A total that has underflowed shows in the number of steps.
             let total = careful_sum(onward);
@@ -53,20 +53,20 @@ pub fn eliminate<N: Number>(
         let rows_per_thread = (MULTIPLICATIONS_PER_THREAD / N::COST as usize / per_row + 1)
             .next_multiple_of(TILE_ROWS);
         let panel = Panel { rows: panel, first, width };
-        solver.for_chunks(later, rows_per_thread * width, |_, rows| panel.bypass(solver, rows));
+        effort.for_chunks(later, rows_per_thread * width, |_, rows| panel.bypass(effort, rows));
         let operations = (per_row * (size - first)) as u64;
-        solver.spend(if N::COST == 1 { operations / DENSE_DISCOUNT } else { operations });
+        effort.spend(if N::COST == 1 { operations / DENSE_DISCOUNT } else { operations });
     }
     Ok(totals)
 }
 
 impl<N: Number> Panel<'_, N> {
     /// Sends what `rows` have for these pivots on to where the pivots lead.
-    fn bypass(&self, solver: &Solver<N>, rows: &mut [N]) {
+    fn bypass(&self, effort: &Effort, rows: &mut [N]) {
         let Self { first, width, .. } = *self;
-        match N::doubles(self.rows).zip(N::doubles_mut(rows)).filter(|_| !solver.is_plain()) {
+        match N::doubles(self.rows).zip(N::doubles_mut(rows)).filter(|_| !effort.is_plain()) {
             Some((pivots, rows)) => {
-                solver.cpu.vectorized(Bypass(Panel { rows: pivots, first, width }, rows))
+                effort.cpu.vectorized(Bypass(Panel { rows: pivots, first, width }, rows))
             }
             None => rows.chunks_mut(width).for_each(|row| self.bypass_plainly(row, 0..width)),
         }

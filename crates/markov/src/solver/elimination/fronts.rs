@@ -1,7 +1,7 @@
 //! An order of elimination that fills few entries, and the dense fronts that it falls into.
 
 use crate::number::Number;
-use crate::solver::system::Rows;
+use crate::space::{Rows, State};
 use crate::tuning::{DENSE_DISCOUNT, DENSE_RATIO, STATES_WITHOUT_ORDERING, ZEROS_RATIO};
 
 const NONE: u32 = u32::MAX;
@@ -39,7 +39,7 @@ impl Ordering {
         }
         let starts = Vec::from_iter(rows.starts.iter().map(|&start| start as i64));
         let mut targets = Vec::from_iter(rows.targets.iter().map(|&to| i64::from(to)));
-        (0..states).for_each(|row| targets[rows.span(row)].sort_unstable());
+        (0..states).for_each(|row| targets[rows.span(row as State)].sort_unstable());
         let (order, _, info) =
             amd::order(states as i64, &starts, &targets, &amd::Control::default())
                 .expect("the rows are a valid pattern");
@@ -67,7 +67,7 @@ impl Ordering {
         let neighbours = |place: u32| {
             [rows, columns]
                 .into_iter()
-                .flat_map(move |side| &side.targets[side.span(place as usize)])
+                .flat_map(move |side| &side.targets[side.span(place)])
                 .copied()
         };
         let parents = elimination_tree(order, neighbours);

@@ -11,10 +11,10 @@ use statemill_runtime::Result;
 
 pub use self::fronts::Ordering;
 use self::fronts::Shape;
-use super::Solver;
-use super::strategy::Bounded;
-use super::system::{Rows, System};
+use super::system::{Bounded, System};
 use crate::number::Number;
+use crate::solver::resources::Effort;
+use crate::space::Rows;
 
 /// What eliminating one state can add to the error for each other state in its front, in roundings.
 const ROUNDINGS_PER_ENTRY: f64 = 14.0;
@@ -57,7 +57,7 @@ pub struct Factors<N> {
 }
 
 impl<N: Number> Factors<N> {
-    pub fn new(solver: &Solver<N>, system: &System<N>, ordering: &Ordering) -> Result<Self> {
+    pub fn new(effort: &Effort, system: &System<N>, ordering: &Ordering) -> Result<Self> {
         let columns = system.rows.transposed();
         let mut assembly = Assembly {
             system,
@@ -69,10 +69,10 @@ impl<N: Number> Factors<N> {
         let mut fronts = Vec::<Front<N>>::new();
         let mut entries = 0.0;
         for shape in ordering.fronts(&system.rows, &columns) {
-            solver.monitor.check()?;
+            effort.monitor.check()?;
             assembly.gather(&shape, &fronts);
             let size = shape.places.len();
-            let totals = dense::eliminate(solver, &mut assembly.matrix, size, shape.pivots)?;
+            let totals = dense::eliminate(effort, &mut assembly.matrix, size, shape.pivots)?;
             entries += (shape.pivots * (2 * size + 5 - shape.pivots)) as f64 / 2.0;
             fronts.push(assembly.split(shape, totals, fronts.len()));
         }
@@ -186,12 +186,12 @@ impl<N: Number> Assembly<'_, N> {
         // A state that has been eliminated is in no front, and has taken its entries along.
         let index_of = |place: usize| Some(self.indices[place]).filter(|&index| index != UNPLACED);
         for (pivot, &place) in shape.places[..shape.pivots].iter().enumerate() {
-            for (to, share) in self.system.rows.row(place as usize) {
+            for (to, share) in self.system.rows.entries(place as usize) {
                 if let Some(index) = index_of(to) {
                     self.matrix[pivot * width + index as usize] = share.clone();
                 }
             }
-            for (from, share) in self.columns.row(place as usize) {
+            for (from, share) in self.columns.entries(place as usize) {
                 if let Some(index) = index_of(from) {
                     self.matrix[index as usize * width + pivot] = share.clone();
                 }

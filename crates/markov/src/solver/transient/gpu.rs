@@ -3,7 +3,7 @@
 use statemill_runtime::Result;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
 
-use super::products::{SLICE, Sliced};
+use super::sliced::{SLICE, Sliced};
 
 /// `Product` in `product.cu`.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@
 mod gpu;
 mod products;
 mod series;
+mod sliced;
 mod squaring;
 mod ticks;
 
@@ -13,10 +14,10 @@ use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result};
 
 use self::ticks::{Gathering, Ticks};
-use super::system::Rows;
 use super::{Components, Solver, Values};
-use crate::chain::{State, Time};
 use crate::number::{Number, careful_sum, row_error, sum};
+use crate::space::Rows;
+use crate::space::{State, Time};
 use crate::tuning::SORTING_WINDOW;
 
 /// A fraction's digits grow with every step.
@@ -239,7 +240,7 @@ impl<N: Number> Solver<'_, N> {
         let mut since_marker = 0;
         let mut patience = 1;
         while left > 0 {
-            self.monitor.check()?;
+            self.effort.monitor.check()?;
             let next = |state: State| match open[state as usize] {
                 true => self
                     .matrix

@@ -4,89 +4,23 @@
 
 use std::time::Instant;
 
-use fearless_simd::Simd;
 use statemill_runtime::Result;
 use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::offload::Offload;
-use statemill_runtime::simd::SimdTask;
 
 use super::gpu::OnGpu;
+use super::sliced::{Multiply, SLICE, Sliced};
 use crate::number::Number;
-use crate::solver::Solver;
-use crate::solver::resources::Resources;
-use crate::solver::system::Rows;
+use crate::solver::resources::{Effort, Resources};
+use crate::space::Rows;
 use crate::tuning::{ENTRIES_FOR_GPU, ENTRIES_PER_BATCH, ENTRIES_PER_THREAD};
 
-/// The rows that go side by side.
-pub const SLICE: usize = 8;
 /// A batch's weights stay small.
 const MOST_WEIGHTS: u64 = 1 << 20;
 
-/// A matrix in slices of rows, each stored column by column and padded with zeros.
-pub struct Sliced {
-    /// Where each slice's columns start.
-    pub starts: Vec<u64>,
-    /// Each is below the number of rows.
-    pub targets: Vec<[u32; SLICE]>,
-    pub shares: Vec<[f64; SLICE]>,
-}
-
-impl Sliced {
-    fn new<N: Number>(rows: &Rows<N>) -> Self {
-        let mut sliced = Self { starts: vec![0], targets: Vec::new(), shares: Vec::new() };
-        for first in (0..rows.len()).step_by(SLICE) {
-            let slice = first..rows.len().min(first + SLICE);
-            let start = sliced.targets.len();
-            let end = start + slice.clone().map(|row| rows.span(row).len()).max().unwrap_or(0);
-            sliced.targets.resize(end, [first as u32; SLICE]);
-            sliced.shares.resize(end, [0.0; SLICE]);
-            for (lane, row) in slice.enumerate() {
-                for (column, (to, share)) in (start..).zip(rows.row(row)) {
-                    assert!(to < rows.len());
-                    sliced.targets[column][lane] = to as u32;
-                    sliced.shares[column][lane] = share.to_double();
-                }
-            }
-            sliced.starts.push(end as u64);
-        }
-        sliced
-    }
-}
-
-struct Multiply<'a> {
-    matrix: &'a Sliced,
-    /// It has an entry for each row.
-    vector: &'a [f64],
-    first_slice: usize,
-    products: &'a mut [[f64; SLICE]],
-}
-
-impl SimdTask for Multiply<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) {
-        let Sliced { starts, targets, shares } = self.matrix;
-        for (&[start, end], products) in
-            starts[self.first_slice..].array_windows().zip(self.products)
-        {
-            let columns = start as usize..end as usize;
-            let mut sums = [0.0; SLICE];
-            for (targets, shares) in targets[columns.clone()].iter().zip(&shares[columns]) {
-                for lane in 0..SLICE {
-                    // SAFETY: every target is a row, and the vector has an entry for each.
-                    sums[lane] +=
-                        shares[lane] * unsafe { self.vector.get_unchecked(targets[lane] as usize) };
-                }
-            }
-            *products = sums;
-        }
-    }
-}
-
 pub struct Products<'a, N: Number> {
-    solver: &'a Solver<'a, N>,
+    effort: &'a Effort<'a>,
     rows: &'a Rows<N>,
     probes: &'a [u32],
     spans: usize,
@@ -97,21 +31,16 @@ pub struct Products<'a, N: Number> {
 }
 
 impl<'a, N: Number> Products<'a, N> {
-    pub fn new(
-        solver: &'a Solver<'a, N>,
-        rows: &'a Rows<N>,
-        probes: &'a [u32],
-        spans: usize,
-    ) -> Self {
-        let is_fast = N::doubles(&[]).is_some() && !solver.is_plain();
+    pub fn new(effort: &'a Effort<'a>, rows: &'a Rows<N>, probes: &'a [u32], spans: usize) -> Self {
+        let is_fast = N::doubles(&[]).is_some() && !effort.is_plain();
         let sliced = is_fast.then(|| Sliced::new(rows));
         Self {
-            solver,
+            effort,
             rows,
             probes,
             spans,
             sliced,
-            offload: Offload::new(solver.resources.context, None),
+            offload: Offload::new(effort.resources.context, None),
             start: Instant::now(),
             taken: 0,
         }
@@ -138,13 +67,13 @@ impl<'a, N: Number> Products<'a, N> {
         totals: &mut [N],
         left: f64,
     ) -> Result<()> {
-        self.solver.monitor.check()?;
+        self.effort.monitor.check()?;
         if !self.take_on_gpu(weights, vector, totals, left)? {
             self.take_on_cpu(weights, vector, totals);
         }
         let count = (weights.len() / self.spans) as u64;
         self.taken += count;
-        self.solver.spend(count * self.per_product());
+        self.effort.spend(count * self.per_product());
         Ok(())
     }
 
@@ -161,7 +90,7 @@ impl<'a, N: Number> Products<'a, N> {
         else {
             return Ok(false);
         };
-        let Resources { context, backend, used_gpu, .. } = self.solver.resources;
+        let Resources { context, backend, used_gpu, .. } = self.effort.resources;
         let prepare = |gpu: Gpu| OnGpu::new(&gpu, sliced, vector.len(), self.probes, self.spans);
         if let (Backend::Gpu(gpu), None) = (backend, self.offload.get()) {
             self.offload = Offload::new(context, Some(prepare(gpu.clone())?));
@@ -200,7 +129,7 @@ impl<'a, N: Number> Products<'a, N> {
         };
         // From inside the pool, each product spares a thread's waking.
         if self.rows.size() > ENTRIES_PER_THREAD as u64 {
-            self.solver.cpu.in_parallel(work)
+            self.effort.cpu.in_parallel(work)
         } else {
             work()
         }
@@ -210,7 +139,7 @@ impl<'a, N: Number> Products<'a, N> {
     fn multiply(&self, vector: &[N], products: &mut [N]) {
         let rows_per_thread =
             (self.rows.len() * ENTRIES_PER_THREAD / self.rows.size() as usize).max(1);
-        self.solver.for_chunks(
+        self.effort.for_chunks(
             products,
             rows_per_thread.next_multiple_of(SLICE),
             |first, products| {
@@ -218,7 +147,7 @@ impl<'a, N: Number> Products<'a, N> {
                     (&self.sliced, N::doubles(vector), N::doubles_mut(products))
                 {
                     let products = products.as_chunks_mut().0;
-                    return self.solver.cpu.vectorized(Multiply {
+                    return self.effort.cpu.vectorized(Multiply {
                         matrix,
                         vector,
                         first_slice: first / SLICE,
@@ -228,7 +157,7 @@ impl<'a, N: Number> Products<'a, N> {
                 for (row, product) in (first..self.rows.len()).zip(products) {
                     *product = N::of(0.0);
                     self.rows
-                        .row(row)
+                        .entries(row)
                         .for_each(|(to, share)| product.add_product(share, &vector[to]));
                 }
             },

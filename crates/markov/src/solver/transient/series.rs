@@ -50,7 +50,7 @@ impl<N: Number> Solver<'_, N> {
         let underflow = if N::FLOOR > 0.0 { NEGLIGIBLE * (longest + 1.0) } else { 0.0 };
         let slack = N::FLOOR + (lost + underflow) * (longest + 1.0);
         let squaring = super::squaring::cost(self, step, ticks);
-        let mut products = Products::new(self, &step.rows, probes, ticks.len());
+        let mut products = Products::new(&self.effort, &step.rows, probes, ticks.len());
         let mut series =
             Series { step, gathering, ticks, probes, done: 0, vector: start.clone(), totals };
         loop {
@@ -69,10 +69,10 @@ impl<N: Number> Solver<'_, N> {
                     ..self.by_squaring(step, &start, gathering, ticks, probes)?
                 });
             }
-            if !self.can_afford(count.saturating_mul(per_product)) {
+            if !self.effort.can_afford(count.saturating_mul(per_product)) {
                 let standing =
                     format!("only {} of about {longest:.0} steps were taken", series.done);
-                return Err(self.out_of_effort(standing));
+                return Err(self.effort.out_of_effort(standing));
             }
             series.advance(&mut products, count - 1, longest)?;
             let earlier = series.vector.clone();

@@ -21,8 +21,8 @@ pub fn cost<N: Number>(solver: &Solver<N>, step: &Step<N>, ticks: &[Ticks]) -> O
         ticks.iter().map(|ticks| u128::from((ticks.mean as u128 + 2).ilog2())).sum();
     let operations = (size.pow(3) * squarings).try_into().ok();
     operations.filter(|&operations| {
-        solver.can_afford(operations)
-            && solver.memory.allows(3 * size * size * size_of::<N>() as u128)
+        solver.effort.can_afford(operations)
+            && solver.effort.memory.allows(3 * size * size * size_of::<N>() as u128)
     })
 }
 
@@ -47,7 +47,7 @@ impl<N: Number> Leap<N> {
             for (state, row) in next.matrix.chunks_mut(size).enumerate() {
                 row[state] = term.clone();
                 next.gathered[state] = more.times(&earned[state]);
-                for (to, share) in step.rows.row(state) {
+                for (to, share) in step.rows.entries(state) {
                     add_scaled(row, share, &leap.matrix[to * size..]);
                     next.gathered[state].add_product(share, &leap.gathered[to]);
                 }
@@ -72,9 +72,9 @@ impl<N: Number> Leap<N> {
         let size = self.gathered.len();
         let mut matrix = vec![N::of(0.0); size * size];
         let rows_per_thread = MULTIPLICATIONS_PER_THREAD / N::COST as usize / (size * size) + 1;
-        solver.for_chunks(&mut matrix, rows_per_thread * size, |first, rows| {
+        solver.effort.for_chunks(&mut matrix, rows_per_thread * size, |first, rows| {
             let pairs = rows.chunks_mut(size).zip(self.matrix[first..].chunks(size));
-            for (row, shares) in pairs.take_while(|_| solver.monitor.check().is_ok()) {
+            for (row, shares) in pairs.take_while(|_| solver.effort.monitor.check().is_ok()) {
                 shares
                     .iter()
                     .zip(self.matrix.chunks(size))
@@ -82,8 +82,12 @@ impl<N: Number> Leap<N> {
                 row.iter_mut().for_each(|entry| *entry = entry.clone().or_zero());
             }
         });
-        solver.spend((size as u64).pow(3));
-        solver.monitor.check().map(|()| Self { matrix, gathered: self.apply(&self.gathered) })
+        solver.effort.spend((size as u64).pow(3));
+        solver
+            .effort
+            .monitor
+            .check()
+            .map(|()| Self { matrix, gathered: self.apply(&self.gathered) })
     }
 }
 

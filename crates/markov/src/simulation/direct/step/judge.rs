@@ -6,11 +6,11 @@ use statemill_expr::tree::{Id, Unary};
 
 use super::code::Code;
 use super::motion::{Firing, Motion};
-use crate::chain::{MAX_WEIGHT, Time};
 use crate::simulation::direct::observer::Observer;
 use crate::simulation::direct::system::System;
 use crate::simulation::direct::vocabulary::Earnings;
 use crate::simulation::tally::Ending;
+use crate::space::{MAX_WEIGHT, Time};
 
 /// The parts of an observer's finding that are wanted.
 #[derive(Clone, Copy)]

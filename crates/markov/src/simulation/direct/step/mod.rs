@@ -17,7 +17,7 @@ use self::judge::Judge;
 use self::motion::Motion;
 use super::draws::{self, STAY};
 use super::system::System;
-use crate::chain::Time;
+use crate::space::Time;
 
 /// What becomes of a trial.
 pub const GOES_ON: i32 = 0;

@@ -9,10 +9,10 @@ use statemill_expr::tree::Id;
 use super::code::Code;
 use super::pool::{Effects, Member, Picked, are_exclusive, pick};
 use super::rows::{Found, search};
-use crate::chain::{Matrix, Time};
 use crate::model::commands::Group;
 use crate::simulation::direct::draws::{self, CHOICE};
 use crate::simulation::direct::system::System;
+use crate::space::{Matrix, Time};
 
 pub struct Motion {
     /// The sum of the rates, or the number of choices.

@@ -9,10 +9,10 @@ use statemill_expr::tree::{Id, Unary};
 
 use super::code::Code;
 use super::rows::search;
-use crate::chain::{MAX_WEIGHT, Time};
 use crate::model::commands::{Command, TOLERANCE, Update};
 use crate::model::lower::Term;
 use crate::simulation::direct::system::System;
+use crate::space::{MAX_WEIGHT, Time};
 use crate::tuning::{COMMANDS_COMPARED, UPDATES_FOR_TABLE};
 
 /// Whether an entry is the one that was picked.

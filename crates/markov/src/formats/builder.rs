@@ -4,9 +4,10 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
-use super::written::{Edge, MAX_EXACT_TRANSITIONS, Written};
-use super::{Chain, MAX_WEIGHT, Matrix, NameSet, Names, State, Time};
 use crate::number::sum;
+use crate::space::{
+    Edge, MAX_EXACT_TRANSITIONS, MAX_WEIGHT, Matrix, NameSet, Names, Space, State, Time, Written,
+};
 
 /// The most states, and the most transitions, in a file that lists them.
 const MAX_LISTED: usize = 100_000_000;
@@ -182,7 +183,7 @@ impl ChainBuilder {
     }
 
     /// The chain. If it `is_transposed`, each transition goes the other way.
-    pub fn finish(mut self, is_transposed: bool) -> Result<Chain> {
+    pub fn finish(mut self, is_transposed: bool) -> Result<Space> {
         self.check_states()?;
         let is_small = self.edges.len() == self.written.len();
         if is_transposed {
@@ -195,7 +196,7 @@ impl ChainBuilder {
         self.edges.sort_by_key(|edge| (edge.from, edge.to));
         let is_generator = self.is_matrix && self.edges.iter().any(|edge| edge.from == edge.to);
         let mut rows = self.edges.chunk_by(|a, b| a.from == b.from).peekable();
-        let mut matrix = Matrix::with_capacity(self.edges.len());
+        let mut matrix = Matrix::with_capacity(self.states, self.edges.len());
         let mut without_row = Vec::new();
         let mut rescaled = Vec::new();
         for state in 0..self.states as State {
@@ -222,14 +223,14 @@ impl ChainBuilder {
             .edges
             .chunk_by(|a, b| (a.from, a.to) == (b.from, b.to))
             .take_while(|_| is_numbered);
-        Ok(Chain {
+        Ok(Space {
             parallel: pairs
                 .filter(|same| same.len() > 1)
                 .map(|same| [same[0].from, same[0].to])
                 .collect(),
             written: is_small.then(|| Written::new(self.written).into()),
             warnings: self.warnings,
-            ..Chain::new(matrix, time, self.names)
+            ..Space::new(matrix, time, self.names)
         })
     }
 

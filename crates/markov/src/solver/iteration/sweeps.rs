@@ -11,10 +11,11 @@
 
 use std::array::from_fn;
 
-use super::Solver;
-use super::strategy::{Bounded, Iteration};
-use super::system::System;
+use super::Iteration;
 use crate::number::Number;
+use crate::solver::resources::Effort;
+use crate::solver::system::{Bounded, System};
+use crate::space::State;
 use crate::tuning::{LAZINESS, ROUNDINGS_PER_SWEEP, ROWS_PER_SWEEP_BLOCK};
 
 /// Marks an entry that reads its target's value of this sweep. The rest is its place in the block.
@@ -55,7 +56,7 @@ impl<'a, N: Number, const PARTS: usize> Sweeps<'a, N, PARTS> {
         let mut depths = vec![0; rows.len()];
         for row in 0..rows.len() {
             let block = (row - row % ROWS_PER_SWEEP_BLOCK) as u32..row as u32;
-            for source in &mut sources[rows.span(row)] {
+            for source in &mut sources[rows.span(row as State)] {
                 if block.contains(source) && depths[*source as usize] < most_depth {
                     depths[row] = depths[row].max(depths[*source as usize] + 1);
                     *source = FRESH | (*source - block.start);
@@ -94,8 +95,8 @@ impl<'a, N: Number, const PARTS: usize> Sweeps<'a, N, PARTS> {
                 }
                 sums
             };
-            let sources = &self.sources[rows.span(row)];
-            let shares = &rows.shares[rows.span(row)];
+            let sources = &self.sources[rows.span(row as State)];
+            let shares = &rows.weights[rows.span(row as State)];
             let mut sums = if sources.len() <= RUN {
                 run_sum(sources, shares)
             } else {
@@ -155,9 +156,9 @@ fn extreme_ratios<N: Number, const PARTS: usize>(
 }
 
 impl<N: Number, const PARTS: usize> Iteration<N> for Sweeps<'_, N, PARTS> {
-    fn sweep(&mut self, solver: &Solver<N>) {
+    fn sweep(&mut self, effort: &Effort) {
         let mut next = std::mem::replace(&mut self.earlier, std::mem::take(&mut self.latest));
-        solver.for_chunks(&mut next, ROWS_PER_SWEEP_BLOCK, |first, block| {
+        effort.for_chunks(&mut next, ROWS_PER_SWEEP_BLOCK, |first, block| {
             self.sweep_block(first, block)
         });
         for (totals, parts) in self.totals.iter_mut().zip(&next) {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use dashu::rational::RBig;
+use dashu_ratio::RBig;
 
 use super::{Matrix, State, Time};
 use crate::number::sum;
@@ -24,12 +24,12 @@ pub struct Written {
 }
 
 impl Written {
-    pub(super) fn new(edges: Vec<(Edge, Box<str>)>) -> Self {
+    pub fn new(edges: Vec<(Edge, Box<str>)>) -> Self {
         Self { edges, fractions: OnceLock::new() }
     }
 
     /// The weights of the `matrix` that was built from these numbers, exactly.
-    pub(super) fn fractions(&self, matrix: &Matrix, time: Time) -> &[RBig] {
+    pub fn fractions(&self, matrix: &Matrix, time: Time) -> &[RBig] {
         self.fractions.get_or_init(|| {
             let mut fractions = vec![RBig::ZERO; matrix.targets.len()];
             for (edge, text) in self.edges.iter().filter(|(edge, _)| edge.weight > 0.0) {
@@ -60,7 +60,7 @@ pub fn parse_fraction(text: &str) -> Option<RBig> {
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let power = i32::from(power.parse::<i16>().ok()?) - fraction.len() as i32;
         let digits: RBig = format!("{whole}{fraction}").parse().ok()?;
-        let scale = RBig::from(10).pow(power.unsigned_abs() as usize);
+        let scale = RBig::from(10).pow(power.unsigned_abs() as isize);
         Some(if power < 0 { digits / scale } else { digits * scale })
     };
     match (text.split_once('/'), text.trim_end().strip_suffix('%')) {

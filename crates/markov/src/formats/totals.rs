@@ -5,7 +5,7 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::builder::{ChainBuilder, Meaning};
-use super::{Names, State};
+use crate::space::{Names, State};
 
 const NAMES: [&str; 10] = [
     "all",

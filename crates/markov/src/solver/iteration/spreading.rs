@@ -4,10 +4,12 @@
 //! step (Collatz and Wielandt). The visits that are still to come then lie between two geometric
 //! series.
 
-use super::Solver;
-use super::strategy::{Bounded, Iteration};
-use super::system::{Rows, System};
+use super::Iteration;
 use crate::number::{Number, row_error, sum};
+use crate::solver::resources::Effort;
+use crate::solver::system::{Bounded, System};
+use crate::space::Rows;
+use crate::space::State;
 use crate::tuning::{LAZINESS, ROWS_PER_SWEEP_BLOCK};
 
 pub struct Spreading<N> {
@@ -44,15 +46,15 @@ impl<N: Number> Spreading<N> {
 }
 
 impl<N: Number> Iteration<N> for Spreading<N> {
-    fn sweep(&mut self, solver: &Solver<N>) {
+    fn sweep(&mut self, effort: &Effort) {
         let mut latest = std::mem::replace(&mut self.earlier, std::mem::take(&mut self.latest));
         let Self { columns, earlier, .. } = &*self;
         let [lazy, eager] = [LAZINESS, 1.0 - LAZINESS].map(N::of);
         let arriving =
-            |entry: usize| columns.shares[entry].times(&earlier[columns.targets[entry] as usize]);
-        solver.for_chunks(&mut latest, ROWS_PER_SWEEP_BLOCK, |first, block| {
+            |entry: usize| columns.weights[entry].times(&earlier[columns.targets[entry] as usize]);
+        effort.for_chunks(&mut latest, ROWS_PER_SWEEP_BLOCK, |first, block| {
             for (member, mass) in (first..).zip(block) {
-                *mass = sum(columns.span(member), &arriving)
+                *mass = sum(columns.span(member as State), &arriving)
                     .times(&eager)
                     .plus(&earlier[member].times(&lazy));
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use indexmap::IndexSet;
 
-use super::matrix::State;
+use super::rows::State;
 use crate::model::variables::Variables;
 
 pub type NameSet = IndexSet<Box<str>, hashbrown::DefaultHashBuilder>;

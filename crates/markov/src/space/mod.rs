@@ -1,0 +1,144 @@
+//! States, their sparse rows, their labels and their rewards. No command is known here.
+
+mod names;
+mod rows;
+mod written;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use dashu_ratio::RBig;
+use indexmap::IndexMap;
+use statemill_runtime::message::field;
+use statemill_runtime::text::{list, quote};
+use statemill_runtime::{Error, Result};
+
+pub use self::names::{NameSet, Names};
+pub use self::rows::{Matrix, Rows, State};
+pub use self::written::{Edge, MAX_EXACT_TRANSITIONS, Written, parse_fraction};
+pub use crate::model::syntax::{MAX_WEIGHT, Time};
+
+/// Clones share what is large.
+#[derive(Clone, Debug)]
+pub struct Space {
+    pub matrix: Arc<Matrix>,
+    pub time: Time,
+    pub written: Option<Arc<Written>>,
+    pub names: Arc<Names>,
+    /// Sets of states. Those called `init` and `target` stand in for a start and targets.
+    pub labels: IndexMap<String, Vec<State>>,
+    pub rewards: IndexMap<String, ListedRewards>,
+    /// The numbered states, in order, between which a file listed several transitions.
+    pub parallel: Vec<[State; 2]>,
+    /// What was assumed in order to make it.
+    pub warnings: Vec<String>,
+}
+
+/// What each state earns in a step, or in a unit of time.
+#[derive(Clone, Debug)]
+pub struct ListedRewards {
+    pub of_states: Vec<f64>,
+    /// What its transitions add to that on average.
+    pub of_transitions: Option<Vec<f64>>,
+}
+
+impl Space {
+    pub fn new(matrix: Matrix, time: Time, names: Names) -> Self {
+        Self {
+            matrix: matrix.into(),
+            time,
+            written: None,
+            names: names.into(),
+            labels: IndexMap::new(),
+            rewards: IndexMap::new(),
+            parallel: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn states(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
+        self.matrix.states().map(|state| self.name(state))
+    }
+
+    pub fn transitions(&self) -> usize {
+        self.matrix.targets.len()
+    }
+
+    pub fn is_continuous(&self) -> bool {
+        self.time == Time::Continuous
+    }
+
+    pub fn add_rewards(&mut self, name: &str, rewards: Vec<f64>) -> Result<()> {
+        if rewards.len() != self.matrix.len() {
+            return Err(Error::input(format!(
+                "{} rewards do not fit {} states",
+                rewards.len(),
+                self.matrix.len()
+            )));
+        }
+        self.check_rewards(&rewards)?;
+        self.rewards
+            .insert(name.into(), ListedRewards { of_states: rewards, of_transitions: None });
+        Ok(())
+    }
+
+    pub fn check_rewards(&self, rewards: &[f64]) -> Result<()> {
+        let is_unfit = |reward: &f64| reward.is_nan() || reward.abs() > MAX_WEIGHT;
+        let Some(state) = rewards.iter().position(is_unfit) else { return Ok(()) };
+        Err(Error::input(format!(
+            "the reward {:?} of {} is not a number up to {MAX_WEIGHT:e} in size",
+            rewards[state],
+            quote(&self.name(state as State))
+        )))
+    }
+
+    /// The matrix's weights as they were written, for a small chain.
+    pub fn fractions(&self) -> Option<&[RBig]> {
+        Some(self.written.as_ref()?.fractions(&self.matrix, self.time))
+    }
+
+    pub fn initial_states(&self) -> Result<&[State]> {
+        let states = self.labels.get("init").filter(|states| !states.is_empty());
+        states.map(Vec::as_slice).ok_or_else(|| {
+            Error::input(format!("this chain has no initial state, so it needs {}", field("start")))
+        })
+    }
+
+    pub fn name(&self, state: State) -> Cow<'_, str> {
+        self.names.of(state)
+    }
+
+    /// The state called `name`.
+    pub fn find(&self, name: &str) -> Option<State> {
+        match &*self.names {
+            Names::Listed(names) => names.get_index_of(name).map(|state| state as State),
+            Names::Numbered { first } => name
+                .parse::<State>()
+                .ok()?
+                .checked_sub(*first)
+                .filter(|state| self.matrix.states().contains(state)),
+            Names::Valuations(..) => None,
+        }
+    }
+
+    pub fn no_such_state(&self, name: &str) -> Error {
+        let lowercase = name.to_lowercase();
+        let help = match self.states().find(|known| known.to_lowercase() == lowercase) {
+            Some(known) => format!("did you mean {}?", quote(&known)),
+            None => format!("its states are {}", list(self.states())),
+        };
+        Error::input(format!("the chain has no state {}", quote(name))).with_help(help)
+    }
+
+    /// For each state, whether it is one of `states`.
+    pub fn marks(&self, states: &[State]) -> Vec<bool> {
+        let mut marks = vec![false; self.matrix.len()];
+        states.iter().for_each(|&state| marks[state as usize] = true);
+        marks
+    }
+}
+
+/// The states that are marked.
+pub fn marked(marks: &[bool]) -> Vec<State> {
+    (0..).zip(marks).filter(|&(_, &mark)| mark).map(|(state, _)| state).collect()
+}
