@@ -5,7 +5,6 @@ place of those, `random=` is the density of random cells, `soup=` is the seed of
 soups with `symmetry=`, and `apgcode=` names an object.
 """
 
-import html
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,9 +16,10 @@ from numpy.typing import NDArray
 from . import _cluster
 from ._call import Call, Count, File, Settings, fields
 from ._cluster import Client
+from ._display import html_table
 from ._life_patterns import NOTEBOOK_PIXELS, BoundingBox, Pattern, PatternLike, given
 from ._native import life as native
-from ._results import Record, Run
+from ._results import Record, Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,10 +40,8 @@ __all__ = [
     "search",
 ]
 
-_CENSUS_COLUMNS = ["apgcode", "name", "count", "share"]
 
-
-class Universe(Record):
+class Universe(Report):
     """The end of a run. It shows as a picture in a notebook, and another run can start from it."""
 
     rule: str
@@ -54,8 +52,6 @@ class Universe(Record):
     stopped: str | None
     seed: int | None
     seed_version: int | None
-    warnings: list[str]
-    run: Run
     _cells: native.Cells
     _counts: list[list[int]] | None
 
@@ -107,7 +103,7 @@ class Universe(Record):
         return self._cells.png(NOTEBOOK_PIXELS)
 
 
-class Identity(Record):
+class Identity(Report):
     """What a pattern is, or what it turns into."""
 
     rule: str
@@ -119,8 +115,6 @@ class Identity(Record):
     population: int | None
     generations: int
     stopped: str | None
-    warnings: list[str]
-    run: Run
 
 
 class Unsettled(Record):
@@ -148,30 +142,33 @@ class LongestLived(Record):
     lifespan: int
 
 
-class _Census(Record):
+class _Census(Report):
     objects: int
     census: dict[str, int]
     names: dict[str, str]
 
-    def _rows(self) -> list[tuple[str, str, int, float]]:
-        commonest = sorted(self.census.items(), key=lambda item: -item[1])
-        return [(code, self.names.get(code, ""), n, n / self.objects) for code, n in commonest]
+    def _caption(self) -> str:
+        return f"{self.objects:,} objects"
+
+    def _columns(self) -> dict[str, list[Any]]:
+        codes = sorted(self.census, key=lambda code: -self.census[code])
+        return {
+            "apgcode": codes,
+            "name": [self.names.get(code, "") for code in codes],
+            "count": [self.census[code] for code in codes],
+            "share": [self.census[code] / self.objects for code in codes],
+        }
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas DataFrame with a row for each kind of object, the commonest first."""
         import pandas as pd
 
-        return pd.DataFrame(self._rows(), columns=_CENSUS_COLUMNS)
+        return pd.DataFrame(self._columns())
 
     def _repr_html_(self) -> str:
-        titles = "".join(f"<th>{title}</th>" for title in _CENSUS_COLUMNS)
-        rows = "".join(
-            f"<tr><td>{code}</td><td>{name}</td><td>{count:,}</td><td>{share:.3g}</td></tr>"
-            for code, name, count, share in self._rows()
-        )
-        return (
-            f"<p><code>{html.escape(repr(self))}</code></p><table><tr>{titles}</tr>{rows}</table>"
-        )
+        columns = self._columns()
+        columns["share"] = [f"{share:.3g}" for share in columns["share"]]
+        return html_table(self._caption(), columns)
 
 
 class Ash(_Census):
@@ -181,8 +178,11 @@ class Ash(_Census):
     lifespan: int | None
     population: int | None
     unsettled: Unsettled | None
-    warnings: list[str]
-    run: Run
+
+    def _caption(self) -> str:
+        if self.unsettled is not None:
+            return f"The pattern did not settle: {self.unsettled.cause}"
+        return f"{super()._caption()} after {self.lifespan:,} generations of {self.rule}"
 
 
 class Haul(_Census):
@@ -199,8 +199,10 @@ class Haul(_Census):
     unsettled_soups: int
     unsettled: list[UnsettledSoup]
     stopped: str | None
-    warnings: list[str]
-    run: Run
+
+    def _caption(self) -> str:
+        soups = f"{self.soups:,} soups of {self.root} in {self.rule}"
+        return f"{super()._caption()} from {soups}, with {self.unsettled_soups:,} unsettled"
 
 
 Size: TypeAlias = tuple[int, int] | int | str

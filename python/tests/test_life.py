@@ -121,3 +121,10 @@ def test_an_interrupted_search_keeps_its_census(tmp_path: Path) -> None:
 def test_the_examples_in_the_docstrings(module: ModuleType) -> None:
     failed, attempted = doctest.testmod(module)
     assert attempted > 0 == failed
+
+
+def test_a_census_shows_as_a_table() -> None:
+    ash = life.census(R_PENTOMINO)
+    assert ash.to_frame().iloc[0].tolist() == ["xs4_33", "block", 8, 8 / 25]
+    assert "<td>xq4_153</td><td>glider</td><td>6</td>" in ash._repr_html_()
+    assert "did not settle" in life.census(R_PENTOMINO, 9)._repr_html_()
