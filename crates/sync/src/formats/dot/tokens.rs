@@ -6,8 +6,6 @@ use statemill_runtime::text::{Position, quote};
 use statemill_runtime::tokens::{Cursor, split};
 use statemill_runtime::{Error, Result};
 
-const SYMBOLS: [&str; 11] = ["->", "--", "{", "}", "[", "]", "=", ";", ",", ":", "+"];
-
 /// The value of an attribute.
 pub enum Value {
     /// A bare word, a number, or a string without its quotes.
@@ -63,8 +61,8 @@ impl<'a> Tokens<'a> {
     pub fn name(&mut self) -> Result<String> {
         let mut name = String::new();
         loop {
-            let token =
-                self.expect_such("a name", |next| !next.is_empty() && !SYMBOLS.contains(&next))?;
+            let token = self
+                .expect_such("a name", |next| !next.is_empty() && symbol_length(next).is_none())?;
             let text = token.text;
             match text.as_bytes()[0] {
                 b'"' | b'<' if length(text).is_none() => {
@@ -89,17 +87,27 @@ impl<'a> Tokens<'a> {
 pub fn skip_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
-        let comments = [("//", "\n"), ("#", "\n"), ("/*", "*/")];
-        let comment = comments.into_iter().find(|(start, _)| text.starts_with(start));
-        let Some((start, end)) = comment else { return text };
-        text = text[start.len()..].split_once(end).map_or("", |(_, after)| after);
+        let (rest, end) = match text.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => (text, "\n"),
+            [b'/', b'*', ..] => (&text[2..], "*/"),
+            _ => return text,
+        };
+        text = rest.split_once(end).map_or("", |(_, after)| after);
+    }
+}
+
+fn symbol_length(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'-', b'>' | b'-', ..] => Some(2),
+        [b'{' | b'}' | b'[' | b']' | b'=' | b';' | b',' | b':' | b'+', ..] => Some(1),
+        _ => None,
     }
 }
 
 /// The length of the token that `text` starts with, unless it is never closed.
 fn length(text: &str) -> Option<usize> {
-    if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol)) {
-        return Some(symbol.len());
+    if let Some(length) = symbol_length(text) {
+        return Some(length);
     }
     let mut rest = text.char_indices();
     let last = match rest.next()?.1 {
@@ -120,8 +128,9 @@ fn length(text: &str) -> Option<usize> {
         }
         _ => {
             let ends = |&(offset, c): &(usize, char)| {
-                let mut stops = SYMBOLS.iter().chain(&["\"", "//", "/*"]);
-                c.is_whitespace() || stops.any(|stop| text[offset..].starts_with(stop))
+                let rest = &text[offset..];
+                let starts_comment = c == '/' && rest[1..].starts_with(['/', '*']);
+                c.is_whitespace() || c == '"' || starts_comment || symbol_length(rest).is_some()
             };
             return Some(rest.find(ends).map_or(text.len(), |(offset, _)| offset));
         }
