@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use numpy::PyReadonlyArray1;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
@@ -15,11 +15,16 @@ use statemill::markov::{
     Study, Walk,
 };
 use statemill::{Error, Job, Result};
+use statemill_runtime::memory;
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
 use crate::values::Json;
 use crate::work::{Order, Work};
+
+/// About what a walk takes once it is Python's objects.
+const BYTES_PER_STATE: usize = 64;
+const BYTES_PER_PATH: usize = 512;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Loaded>()?;
@@ -27,6 +32,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(amend, module)?)?;
     module.add_function(wrap_pyfunction!(build, module)?)?;
     module.add_function(wrap_pyfunction!(states, module)?)?;
+    module.add_function(wrap_pyfunction!(entries, module)?)?;
     module.add_function(wrap_pyfunction!(solve, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)?;
     module.add_function(wrap_pyfunction!(simulate_part, module)?)?;
@@ -112,6 +118,11 @@ impl Loaded {
             Monitor::of(&unheard).note_all(self.source.warnings());
         }
         Ok(&self.source)
+    }
+
+    /// Its chain, whose notes have been heard.
+    fn built(&self, work: &Work) -> Result<Chain> {
+        self.source.chain(&work.context.clone().with_warnings(drop))
     }
 
     fn choose_rewards(&self, question: &mut Question) {
@@ -228,14 +239,18 @@ fn build(call: Call, loaded: Loaded) -> PyResult<(Loaded, usize, usize, bool)> {
 
 #[pyfunction]
 fn states(call: Call, loaded: Loaded) -> PyResult<Vec<String>> {
-    call.run(move |work| {
-        Ok(loaded
-            .source
-            .chain(&work.context.clone().with_warnings(drop))?
-            .states()
-            .map(String::from)
-            .collect())
-    })
+    call.run(move |work| Ok(loaded.built(work)?.states().map(String::from).collect()))
+}
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+type Arrays<'py> = (Array<'py, usize>, Array<'py, usize>, Array<'py, f64>);
+
+/// The rows, the columns and the numbers of the chain's matrix.
+#[pyfunction]
+fn entries<'py>(py: Python<'py>, call: Call, loaded: Loaded) -> PyResult<Arrays<'py>> {
+    let (rows, columns, numbers): (Vec<_>, Vec<_>, Vec<_>) =
+        call.run(move |work| Ok(loaded.built(work)?.entries().collect()))?;
+    Ok((rows.into_pyarray(py), columns.into_pyarray(py), numbers.into_pyarray(py)))
 }
 
 type Outputs = (Option<PathBuf>, Option<PathBuf>);
@@ -363,8 +378,10 @@ fn walk(call: Call, keywords: &Bound<PyDict>, loaded: Loaded) -> PyResult<Json> 
             Monitor::of(context).note_all(report.answer.fault().map(Error::unspelled));
             Ok(report)
         })?;
-        let paths = report.answer.to_vec()?;
-        Json::of(&Vec::from_iter(paths.iter().map(|path| report.with_answer(path))))
+        let states: usize = report.answer.iter().map(|path| path.states().len()).sum();
+        let bytes = states * BYTES_PER_STATE + report.answer.iter().len() * BYTES_PER_PATH;
+        memory::require("a list of these paths", bytes as u128)?;
+        Json::of(&Vec::from_iter(report.answer.iter().map(|path| report.with_answer(path))))
     })
 }
 

@@ -1,8 +1,8 @@
 """Markov chains: how likely is a state, and how long does it take?
 
-A chain is a `Chain`, or anything that one is made of: a file, "nokotan", a `Fit`, a frame that
-holds an edge list, or a dense, sparse or labelled matrix whose rows are the sources. Without
-labels a matrix's states are its row numbers.
+A chain is a `Chain`, or anything that one is made of: a file, the pasted text of one, "nokotan",
+a `Fit`, a frame that holds an edge list, or a dense, sparse or labelled matrix whose rows are the
+sources. Without labels a matrix's states are its row numbers.
 """
 
 import os
@@ -19,10 +19,11 @@ from . import _cluster
 from . import _markov_inputs as _inputs
 from ._call import Call, Count, File, Settings, fields, is_file
 from ._cluster import Client
+from ._display import html_table
 from ._markov_fit import Fit, fit
 from ._markov_inputs import Layout, State
 from ._native import markov as _native
-from ._results import Record, Run
+from ._results import Record, Report
 
 __all__ = [
     "Chain",
@@ -75,7 +76,6 @@ class Reading(Layout, total=False):
     rates: bool
     normalize: bool
     transpose: bool
-    decimal: str
     max_memory: Count
 
 
@@ -97,6 +97,13 @@ class Results(list[_Result], Generic[_Result]):
 
         return pandas.DataFrame(self.rows())
 
+    def _repr_html_(self) -> str:
+        rows = self.rows()
+        titles = rows[0] if rows else {}
+        return html_table(
+            f"{len(rows):,} results", {key: [row[key] for row in rows] for key in titles}
+        )
+
 
 def _flat(result: Record) -> dict[str, Any]:
     answer = result._answer()
@@ -110,7 +117,7 @@ def _flat(result: Record) -> dict[str, Any]:
     return row
 
 
-class Solution(Record):
+class Solution(Report):
     """Each value is within `relative_error` of the truth."""
 
     start: str | None
@@ -128,8 +135,6 @@ class Solution(Record):
     absolute_error: float | None
     states: int
     transitions: int
-    warnings: list[str]
-    run: Run
 
 
 class Proportion(Record):
@@ -203,7 +208,7 @@ class Series(Record):
         return super()._from_json(json, quantiles=quantiles, **more)
 
 
-class Trace(Record):
+class Trace(Report):
     """Some variables over time. `trace["x"]` is the series of x."""
 
     constants: dict[str, float | bool] | None
@@ -215,8 +220,6 @@ class Trace(Record):
     confidence: float
     seed: int
     seed_version: int
-    warnings: list[str]
-    run: Run
 
     def __getitem__(self, name: str) -> Series:
         return {series.name: series for series in self.series}[name]
@@ -238,7 +241,7 @@ class Trace(Record):
         return pandas.concat(frames, ignore_index=True)
 
 
-class Simulation(Record):
+class Simulation(Report):
     """What the trials did. It is false if it has a test that fails or is undecided."""
 
     constants: dict[str, float | bool] | None
@@ -263,14 +266,12 @@ class Simulation(Record):
     confidence: float
     seed: int
     seed_version: int
-    warnings: list[str]
-    run: Run
 
     def __bool__(self) -> bool:
         return self.test is None or bool(self.test)
 
 
-class Check(Record):
+class Check(Report):
     """The value of one property, or its range over several initial states.
 
     It is false if the property is.
@@ -286,14 +287,12 @@ class Check(Record):
     absolute_error: float | None
     states: int
     transitions: int
-    warnings: list[str]
-    run: Run
 
     def __bool__(self) -> bool:
         return self.value is not False
 
 
-class Description(Record):
+class Description(Report):
     """A chain's classes, and where it stays in the long run."""
 
     states: int
@@ -306,8 +305,6 @@ class Description(Record):
     class_distributions: list[list[Quantity]]
     relative_error: float
     absolute_error: float | None
-    warnings: list[str]
-    run: Run
 
     @property
     def stationary_vector(self) -> NDArray[np.float64] | None:
@@ -322,7 +319,7 @@ class Description(Record):
         return None if self.stationary is None else pandas.Series(self.stationary)
 
 
-class Path(Record):
+class Path(Report):
     """The states of one trial."""
 
     states: list[str]
@@ -330,11 +327,9 @@ class Path(Record):
     hit: bool
     seed: int
     seed_version: int
-    warnings: list[str]
-    run: Run
 
 
-class Race(Record):
+class Race(Report):
     """The first run that reached the target."""
 
     runs: int | None
@@ -343,8 +338,6 @@ class Race(Record):
     end: str
     seed: int
     seed_version: int
-    warnings: list[str]
-    run: Run
 
 
 _READING = Reading.__annotations__.keys() - Settings.__annotations__.keys()
@@ -356,6 +349,10 @@ class Chain:
 
     A job may still give it other `rewards`, `labels` or `const`. A model's states are only found
     again for a constant that shapes them.
+
+    >>> chain = Chain("from,to,probability\\nup,up,0.9\\nup,down,0.1\\ndown,up,1")
+    >>> chain.states, chain.matrix.toarray().tolist()
+    (['up', 'down'], [[0.9, 0.1], [1.0, 0.0]])
     """
 
     _loaded: _native.Loaded | None
@@ -372,7 +369,19 @@ class Chain:
         return _native.states(Call(), self._source())
 
     @property
+    def matrix(self) -> Any:
+        """The transition matrix, or in continuous time the generator, as a SciPy sparse array."""
+        from scipy import sparse
+
+        rows, columns, numbers = _native.entries(Call(), self._source())
+        if self.is_continuous:
+            numbers[rows == columns] = 0
+        matrix = sparse.csr_array((numbers, (rows, columns)), shape=(len(self), len(self)))
+        return matrix - sparse.diags_array(matrix.sum(axis=1)) if self.is_continuous else matrix
+
+    @property
     def transitions(self) -> int:
+        """The number of transitions whose probability or rate is not 0."""
         return self._transitions
 
     @property
@@ -415,6 +424,8 @@ class Chain:
             given = {"distinct_names": True, **given}
         elif _inputs.is_frame(source) and ("columns" in given or not _inputs.is_matrix(source)):
             self._copies = {_Path("the frame"): _inputs.frame_as_table(source)}
+        elif isinstance(source, str) and ("\n" in source or "endmodule" in source):
+            self._copies = {_Path("the text"): source.encode()}
         elif not is_file(source):
             source, self._labels = _inputs.matrix(source)
         names = ("normalize", "transpose", "rates", "max_memory")
@@ -498,6 +509,14 @@ def solve(
 
     Gives a `Solution`. With `start="all"`, or several values of `within`, it gives `Results` that
     have one for each. `start` may also be a distribution: a mapping, a Series or an array.
+
+    `within` adds the probability of a hit within so many steps, or so much continuous time.
+    `count_visits` and `rewards` add what a walk gathers on its way, and `exact` gives fractions.
+
+    >>> wear = [[0.9, 0.1, 0], [0, 0.5, 0.5], [0, 0, 1]]
+    >>> solution = solve(wear, start=0, target=2, within=2, exact=True)
+    >>> solution.mean_steps, solution.within_probability
+    (Fraction(12, 1), Fraction(1, 20))
     """
     opened, call = _open(chain, settings)
     question = opened._question(start, target, property, count_visits)
@@ -535,7 +554,7 @@ def simulate(
     shards: int | None = None,
     **settings: Unpack[Reading],
 ) -> Any:
-    """Estimates the same from many trials, here or on the Dask cluster of `client`.
+    """Estimates from many trials what `solve` and `check` compute, here or on a Dask `client`.
 
     With `direct`, and always in continuous time, a model is compiled and none of its states are
     built. `trace` follows some variables up to the time `within`. `reward_range` is the least and
@@ -543,6 +562,12 @@ def simulate(
 
     Gives a `Simulation`, or with a trace and no property a `Trace`. With a list or a file of
     properties, or several values of a constant, it gives `Results` that have one for each.
+
+    >>> coin = "dtmc module m s : [0..2]; [] s=0 -> 0.25 : (s'=1) + 0.75 : (s'=2); endmodule"
+    >>> found = simulate(coin, target="s=1", direct=True, precision=0.01, seed=1)
+    >>> found.hit_probability.low < 0.25 < found.hit_probability.high
+    True
+    >>> assert simulate(coin, property="P<0.3 [ F s=1 ]", seed=1)
     """
     opened, _ = _open(chain, settings, keeps=client is not None)
     is_study = opened._source().is_study()
@@ -602,7 +627,18 @@ def check(
     plot: File | None = None,
     **settings: Unpack[Reading],
 ) -> Results[Check]:
-    """Computes the value of each property in the PRISM language, given inline or in a file."""
+    """Computes the value of each property in the PRISM language, given inline or in a file.
+
+    Gives a `Check` for each property, and for each value of a constant that has several. The
+    results are false if a property is, so they can be asserted.
+
+    >>> part = '''ctmc const double rate;
+    ... module m up : bool init true; [] up -> rate : (up'=false); [] !up -> 1 : (up'=true);
+    ... endmodule'''
+    >>> [round(one.value, 6) for one in check(part, "S=? [ up ]", const={"rate": [0.25, 1]})]
+    [0.8, 0.5]
+    >>> assert check(part, "S>0.75 [ up ]", const={"rate": 0.25})
+    """
     opened, call = _open(chain, settings)
     inline = [property] if isinstance(property, str) else list(property or [])
     job = fields(
@@ -620,7 +656,13 @@ def describe(
     max_operations: Count | None = None,
     **settings: Unpack[Reading],
 ) -> Description:
-    """Finds the classes, periods, absorbing states and stationary distribution."""
+    """Finds the classes, periods, absorbing states and stationary distribution.
+
+    `exact` gives fractions, and `dot` saves a drawing of a small chain for Graphviz.
+
+    >>> describe([[0.5, 0.5], [1, 0]], exact=True).stationary
+    {'0': Fraction(2, 3), '1': Fraction(1, 3)}
+    """
     opened, call = _open(chain, settings)
     job = fields(exact=exact, limits=_limits(settings, max_operations))
     return Description._from_json(_native.describe(call, job, opened._source(), dot))
@@ -643,6 +685,9 @@ def walk(
     """Draws sample paths, which are the trials of `simulate` from the number `trial` on.
 
     If a direct walk finds the model at fault, its last path ends there, with a warning.
+
+    >>> walk([[0, 1], [1, 0]], start=0, steps=3)[0].states
+    ['0', '1', '0', '1']
     """
     opened, call = _open(chain, settings)
     question = opened._question(start, target, property)
@@ -662,7 +707,13 @@ def race(
     seed: int | None = None,
     **settings: Unpack[Reading],
 ) -> Race:
-    """Finds the first of many runs that reaches the target without coming back to the start."""
+    """Finds the first of many runs that reaches the target without coming back to the start.
+
+    `end` says why the race stopped. `runs` is None unless that is "reached".
+
+    >>> race("nokotan", seed=9).runs
+    137
+    """
     opened, call = _open(chain, settings)
     question = opened._question(start, target, property)
     job = fields(question=question, max_steps=max_steps, max_runs=max_runs, seed=seed)

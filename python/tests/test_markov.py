@@ -1,5 +1,6 @@
 """Chains that are built once, frames, and studies."""
 
+import doctest
 import pickle
 import warnings
 from fractions import Fraction
@@ -77,6 +78,25 @@ def test_a_chain_outlives_its_file_and_travels(examples: Path, tmp_path: Path) -
     assert markov.solve(chain, target="down", const={"crews": 2}).mean_time > solution.mean_time
     with pytest.raises(ValueError, match="normalize"):
         markov.describe(chain, normalize=True)
+
+
+def test_the_examples_in_the_docstrings_hold() -> None:
+    results = doctest.testmod(markov)
+    assert results.attempted > 12 and not results.failed
+
+
+def test_a_chain_gives_back_its_matrix() -> None:
+    assert markov.Chain(WEAR).matrix.toarray().tolist() == WEAR.to_numpy().tolist()
+    generator = [[-3, 1, 2], [4, -4, 0], [0, 0, 0]]
+    assert markov.Chain(generator, rates=True).matrix.toarray().tolist() == generator
+
+
+def test_chosen_rewards_are_never_passed_over_for_the_first() -> None:
+    model = """dtmc module m x : bool; [] true -> (x'=true); endmodule
+        rewards "a" true : 1; endrewards rewards "b" true : 2; endrewards"""
+    assert markov.check(model, "R=? [ F x ]", rewards="a")[0].value == 1
+    with pytest.raises(ValueError, match='R{"b"}'):
+        markov.check(model, "R=? [ F x ]", rewards="b")
 
 
 def test_a_chain_warns_once() -> None:

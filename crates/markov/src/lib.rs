@@ -42,7 +42,7 @@ pub use jobs::study::{Point, Setting, Study};
 pub use jobs::subject::Subject;
 pub use jobs::walk::Walk;
 pub use quantity::Quantity;
-pub use simulation::paths::{Path, PathView, Paths};
+pub use simulation::paths::{PathView, Paths};
 pub use simulation::result::{Estimates, SimulationResult, StepBin, Test, TimeBin};
 pub use simulation::statistics::{Mean, Proportion, RewardMean};
 pub use simulation::trace::{Series, Trace, Tracing};

@@ -1,6 +1,8 @@
 from pathlib import Path
 from typing import Any, TypeAlias, final
 
+from numpy.typing import NDArray
+
 from .._call import Call, File
 
 _Fields: TypeAlias = dict[str, Any]
@@ -28,6 +30,7 @@ def load(
 def amend(call: Call, loaded: Loaded, amendment: _Amendment, keeps: bool) -> Loaded: ...
 def build(call: Call, loaded: Loaded) -> tuple[Loaded, int, int, bool]: ...
 def states(call: Call, loaded: Loaded) -> list[str]: ...
+def entries(call: Call, loaded: Loaded) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
 def solve(
     call: Call, keywords: _Fields, loaded: Loaded, within: str | None, outputs: _Outputs
 ) -> list[_Fields]: ...

@@ -173,6 +173,16 @@ impl Scope {
         };
         let (place, wanted) = match which {
             Rewards::Named(name) => (names.iter().position(|known| *known == name), quote(name)),
+            Rewards::First
+                if let Some(chosen) = &self.model.chosen_rewards
+                    && names[0] != chosen =>
+            {
+                let message = format!(
+                    "R alone means a model's first rewards, but {} names others",
+                    field("rewards")
+                );
+                return Err(Error::input(message).with_help(format!("write R{{\"{chosen}\"}}")));
+            }
             Rewards::First | Rewards::Time => by_number(1),
             Rewards::Numbered(number) => {
                 by_number(self.lowering().whole(number, Kind::Int)?.max(0))

@@ -110,6 +110,14 @@ impl Chain {
         self.space.states()
     }
 
+    /// Each transition's source and target, by their places in [`Self::states`], and its
+    /// probability or rate. An absorbing state leads to itself.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let matrix = &self.space.matrix;
+        (0..matrix.len())
+            .flat_map(|from| matrix.entries(from).map(move |(to, &weight)| (from, to, weight)))
+    }
+
     /// The number of transitions whose probability is not 0.
     pub fn transitions(&self) -> usize {
         self.space.transitions()

@@ -271,7 +271,11 @@ impl Subject for Source {
         }
         let given = parse_constants(&self.reading.constants)?;
         let mut model = match &self.origin {
-            Origin::Model(syntax, _) => return Model::new(syntax.clone(), given),
+            Origin::Model(syntax, _) => {
+                let mut model = Model::new(syntax.clone(), given)?;
+                model.chosen_rewards.clone_from(&self.rewards);
+                return Ok(model);
+            }
             Origin::Chain(chain) => chain.model.clone(),
         };
         if let Some(name) =

@@ -23,6 +23,8 @@ pub struct Model {
     pub syntax: Arc<ModelSyntax>,
     pub given: Given,
     pub variables: Variables,
+    /// The name of the rewards that the user chose.
+    pub chosen_rewards: Option<String>,
     /// The constants that the variables' declarations use.
     shaping_constants: HashSet<String>,
 }

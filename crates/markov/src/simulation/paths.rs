@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use statemill_runtime::files::escape_cell;
 use statemill_runtime::random::SEED_VERSION;
-use statemill_runtime::{Error, Result, memory};
+use statemill_runtime::{Error, Result};
 
 use crate::space::{Names, State};
 
@@ -26,50 +26,13 @@ pub struct Paths {
     seed: u64,
 }
 
-/// One of some [`Paths`]. Its JSON is a [`Path`]'s.
+/// One of some [`Paths`].
 #[derive(Clone, Copy, Debug)]
 pub struct PathView<'a> {
     all: &'a Paths,
     states: &'a [State],
     times: Option<&'a [f64]>,
     hit: bool,
-}
-
-/// One path, on its own.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Path {
-    /// The names of its states, from the start on.
-    pub states: Vec<String>,
-    /// In continuous time, when it enters each of them.
-    pub times: Option<Vec<f64>>,
-    /// Whether it ends at a target.
-    pub hit: bool,
-    /// The job's seed.
-    pub seed: u64,
-    /// The version of the mapping from seeds to steps.
-    pub seed_version: u32,
-}
-
-/// No time is NaN.
-impl Eq for Path {}
-
-impl Path {
-    /// The states as a line of CSV, which [`crate::fit`] reads. With times, a cell is like `up@2.5`.
-    pub fn to_line(&self) -> String {
-        to_line(self.states.iter(), self.times.as_deref())
-    }
-}
-
-fn to_line(names: impl Iterator<Item: AsRef<str>>, times: Option<&[f64]>) -> String {
-    let cells = names.enumerate().map(|(place, name)| match times {
-        Some(times) => format!("{}@{}", escape_cell(name.as_ref()), times[place]),
-        None => escape_cell(name.as_ref()).into(),
-    });
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(64).from_writer(Vec::new());
-    writer.write_record(cells).expect("memory takes any record");
-    String::from_utf8(writer.into_inner().expect("memory takes any record"))
-        .expect("the names are text")
 }
 
 impl Paths {
@@ -130,14 +93,6 @@ impl Paths {
             }
         })
     }
-
-    /// Each on its own, if there is room for that.
-    pub fn to_vec(&self) -> Result<Vec<Path>> {
-        const BYTES_PER_NAME: usize = 64;
-        let bytes = self.states.len() * BYTES_PER_NAME + self.ends.len() * size_of::<Path>();
-        memory::require("a list of these paths", bytes as u128)?;
-        Ok(self.iter().map(PathView::to_path).collect())
-    }
 }
 
 impl<'a> PathView<'a> {
@@ -151,27 +106,28 @@ impl<'a> PathView<'a> {
         self.hit
     }
 
-    /// As [`Path::to_line`].
-    pub fn to_line(self) -> String {
-        to_line(self.states(), self.times)
+    /// In continuous time, when it enters each of its states.
+    pub fn times(self) -> Option<&'a [f64]> {
+        self.times
     }
 
-    /// A copy with names of its own.
-    pub fn to_path(self) -> Path {
-        Path {
-            states: self.states().map(String::from).collect(),
-            times: self.times.map(Vec::from),
-            hit: self.hit(),
-            seed: self.all.seed,
-            seed_version: SEED_VERSION,
-        }
+    /// The states as a line of CSV, which [`crate::Fitting`] reads. With times, a cell is like `up@2.5`.
+    pub fn to_line(self) -> String {
+        let cells = self.states().enumerate().map(|(place, name)| match self.times {
+            Some(times) => format!("{}@{}", escape_cell(&name), times[place]),
+            None => escape_cell(&name).into(),
+        });
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(64).from_writer(Vec::new());
+        writer.write_record(cells).expect("memory takes any record");
+        String::from_utf8(writer.into_inner().expect("memory takes any record"))
+            .expect("the names are text")
     }
 }
 
 impl Serialize for PathView<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
-        struct Borrowed<'a> {
+        struct Path<'a> {
             #[serde(serialize_with = "names")]
             states: PathView<'a>,
             times: Option<&'a [f64]>,
@@ -182,13 +138,8 @@ impl Serialize for PathView<'_> {
         fn names<S: Serializer>(path: &PathView, serializer: S) -> Result<S::Ok, S::Error> {
             serializer.collect_seq(path.states())
         }
-        Borrowed {
-            states: *self,
-            times: self.times,
-            hit: self.hit(),
-            seed: self.all.seed,
-            seed_version: SEED_VERSION,
-        }
-        .serialize(serializer)
+        let Self { times, hit, all, .. } = *self;
+        Path { states: *self, times, hit, seed: all.seed, seed_version: SEED_VERSION }
+            .serialize(serializer)
     }
 }

@@ -125,6 +125,12 @@ impl Space {
         let lowercase = name.to_lowercase();
         let help = match self.states().find(|known| known.to_lowercase() == lowercase) {
             Some(known) => format!("did you mean {}?", quote(&known)),
+            None if let Names::Numbered { first } = *self.names => {
+                format!(
+                    "its states have no names, and count from {first} to {}",
+                    first + self.matrix.len() as State - 1
+                )
+            }
             None => format!("its states are {}", list(self.states())),
         };
         Error::input(format!("the chain has no state {}", quote(name))).with_help(help)

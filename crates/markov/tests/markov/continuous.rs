@@ -129,12 +129,13 @@ fn paths_spend_their_time_as_the_long_run_does() {
     let description = Describe::default().run(&Context::new(), &chain).unwrap().answer;
     assert_eq!(description.periods, [1]);
     let job = Walk::new(Question::default().with_start("a"), 1_000_000, 1).with_within(50_000.0);
-    let path = job.run(&Context::new(), &chain).unwrap().answer.to_vec().unwrap().remove(0);
-    let times = path.times.unwrap();
+    let paths = job.run(&Context::new(), &chain).unwrap().answer;
+    let path = paths.iter().next().unwrap();
+    let times = path.times().unwrap();
     assert!((49_970.0..=50_000.0).contains(times.last().unwrap()));
     for ((state, share), truth) in description.stationary.unwrap().iter().zip([0.25, 0.5, 0.25]) {
         assert_within_bound(share, truth);
-        let stays = times.array_windows().zip(&path.states).filter(|(_, name)| *name == state);
+        let stays = times.array_windows().zip(path.states()).filter(|(_, name)| name == state);
         assert!(
             (stays.map(|([from, to], _)| to - from).sum::<f64>() / 50_000.0 - truth).abs() < 0.01
         );

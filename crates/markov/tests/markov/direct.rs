@@ -400,13 +400,10 @@ fn a_path_is_the_trial_with_its_number() {
     let job = job("P=? [ z>0 U x=3 & y=2 ]", 50, 7);
     let found = run(&mixed, &job).unwrap().estimates.remove(0);
     let walk = Walk::new(job.question, 1000, 7);
-    let paths = (0..50).map(|trial| {
-        let paths = walk.clone().with_trial(trial).with_direct(true).run(&Context::new(), &mixed);
-        paths.unwrap().answer.to_vec().unwrap().remove(0)
-    });
-    let times = Vec::from_iter(
-        paths.filter(|path| path.hit).map(|path| *path.times.unwrap().last().unwrap()),
-    );
+    let times = Vec::from_iter((0..50).filter_map(|trial| {
+        let paths = walk.clone().with_trial(trial).run(&Context::new(), &mixed).unwrap().answer;
+        paths.iter().find(|path| path.hit())?.times()?.last().copied()
+    }));
     assert_eq!(times.len() as u64, found.hits);
     assert!(
         (times.iter().sum::<f64>() / times.len() as f64 - found.time.unwrap().mean).abs() < 1e-12

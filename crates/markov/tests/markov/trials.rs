@@ -225,12 +225,8 @@ fn the_distribution_of_steps_is_the_exact_one() {
 #[test]
 fn a_sample_path_is_a_trial() {
     let (context, chain) = (Context::new(), Chain::nokotan());
-    let path = &Walk::new(Question::default(), 1 << 20, 6)
-        .run(&context, &chain)
-        .unwrap()
-        .answer
-        .to_vec()
-        .unwrap()[0];
+    let paths = Walk::new(Question::default(), 1 << 20, 6).run(&context, &chain).unwrap().answer;
+    let path = paths.iter().next().unwrap();
     let trial = Simulation::new(Question::default(), 1, 6).run(&context, &chain).unwrap().answer;
-    assert_eq!((path.hit, path.states.len() as u128), (true, trial.total_steps + 1));
+    assert_eq!((path.hit(), path.states().len() as u128), (true, trial.total_steps + 1));
 }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use statemill_runtime::text::quote;
 
 use super::{Effort, Source, accuracy, digits_of, report_point, size};
-use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
 use crate::exhibits::Exhibits;
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Check, CheckResult, Study};
+use crate::{Error, Result};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("asked").required(true).multiple(true)))]
@@ -46,6 +47,11 @@ impl CheckProperties {
         job.start = self.start;
         self.property.iter().for_each(|property| job.add_property(property));
         if let Some(path) = self.file.or(self.properties) {
+            if !path.exists() && path.to_string_lossy().contains(['[', '=', '"']) {
+                let message = format!("there is no file {}", quote(&path.to_string_lossy()));
+                return Err(Error::input(message)
+                    .with_help("to give a property itself, put --property before it"));
+            }
             let (name, contents) = session.open(&path)?;
             job.read_properties(&name, contents)?;
         }

@@ -16,6 +16,9 @@ const TIMES_SHOWN: usize = 10;
 #[derive(Serialize)]
 struct Traced<'a> {
     trace: &'a Trace,
+    /// Whether no estimate has shown the trials and the seed already.
+    #[serde(skip)]
+    is_alone: bool,
 }
 
 /// Prints each estimate of `point`, and then its trace.
@@ -37,7 +40,10 @@ pub fn show_trace(
     Point { constants, report, .. }: &Point<Estimates>,
 ) -> Result<()> {
     let Some(trace) = &report.answer.trace else { return Ok(()) };
-    let point = Point::new(constants, report.with_answer(Traced { trace }));
+    let point = Point::new(
+        constants,
+        report.with_answer(Traced { trace, is_alone: report.answer.estimates.is_empty() }),
+    );
     report_point(session, &point, |traced| format!("\n{}", traced.describe()))
 }
 
@@ -212,8 +218,8 @@ impl Describe for Traced<'_> {
             count(cut)
         );
         facts
-            .with("trials", count(trials[0]))
+            .maybe("trials", self.is_alone.then(|| count(trials[0])))
             .maybe("censored", (cut > 0).then_some(censored))
-            .with("seed", seed)
+            .maybe("seed", self.is_alone.then_some(seed))
     }
 }

@@ -28,9 +28,6 @@ pub struct FitChain {
     /// The order of the day, the month and the year in a date such as 1/2/24 [default: what the dates show]
     #[arg(long, value_name = "dmy|mdy|ymd")]
     dates: Option<DateOrder>,
-    /// The decimal mark of the times: point or comma [default: what they show]
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<String>,
     /// Save the chain as an edge list [default: print it]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -42,7 +39,6 @@ impl FitChain {
         let (name, mut source) = session.open(&self.sequences)?;
         let mut job = Fitting::default().with_layout(self.table.layout());
         job.layout.header = self.header;
-        job.layout.decimal = self.decimal;
         (job.gaps, job.dates) = (self.gaps, self.dates);
         let report = job.run(&session.context, (&name, &mut source))?;
         let fit = &report.answer;

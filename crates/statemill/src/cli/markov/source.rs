@@ -35,9 +35,6 @@ pub struct Source {
     transpose: bool,
     #[command(flatten)]
     table: Table,
-    /// The decimal mark of a table: point or comma [default: what its numbers show]
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<String>,
     /// The memory for a model's states, and for solving [default: half of what is free]
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     pub max_memory: Option<u64>,
@@ -50,7 +47,13 @@ fn parse_constants(flags: &[String]) -> Result<Vec<(String, String)>> {
         for (place, piece) in flag.split(',').enumerate() {
             match (piece.split_once('='), constants.last_mut()) {
                 (Some((name, value)), _) => {
-                    constants.push((name.trim().into(), value.trim().into()))
+                    let name = name.trim();
+                    if constants.iter().any(|(known, _)| known == name) {
+                        return Err(
+                            Error::input(format!("{} is set twice", quote(name))).at("--const")
+                        );
+                    }
+                    constants.push((name.into(), value.trim().into()));
                 }
                 (None, Some((_, values))) if place > 0 => *values += &format!(",{piece}"),
                 _ => {
@@ -71,7 +74,6 @@ impl Source {
             .with_transpose(self.transpose)
             .with_rates(self.rates)
             .with_layout(self.table.layout());
-        reading.layout.decimal = self.decimal.clone();
         reading.max_memory = self.max_memory;
         let constants = parse_constants(&self.constants)?;
         let files = &session.files;

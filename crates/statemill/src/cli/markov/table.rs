@@ -13,6 +13,9 @@ pub struct Table {
     /// What stands between cells: comma, semicolon, tab, bar, space or none [default: what the file shows]
     #[arg(long)]
     separator: Option<String>,
+    /// The decimal mark of a table: point or comma [default: what its numbers show]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<String>,
     /// The sheet of a workbook, by name or number [default: the only one with contents]
     #[arg(long)]
     sheet: Option<String>,
@@ -29,6 +32,7 @@ impl Table {
         let mut layout = Layout::default();
         layout.columns = self.columns.clone();
         layout.separator = self.separator.clone();
+        layout.decimal = self.decimal.clone();
         layout.sheet = self.sheet.clone();
         layout.totals = self.totals.clone();
         layout.distinct_names = self.distinct_names;
