@@ -60,6 +60,11 @@ struct Call {
     }
 };
 
+template <class First, class... Others>
+constexpr size_t parameter_bytes(void (*)(First, Others...)) {
+    return sizeof(First);
+}
+
 constexpr unsigned block_size(unsigned most_threads, unsigned fewest_blocks = 0) {
     return most_threads;
 }
@@ -68,7 +73,7 @@ constexpr unsigned block_size(unsigned most_threads, unsigned fewest_blocks = 0)
 
 #define EMULATOR_EXPORT(file, kernel, ...)                                                         \
     extern "C" [[gnu::visibility("default")]] const emulator::Kernel emulated_##kernel = {         \
-        file " " #kernel, emulator::block_size(__VA_ARGS__),                                       \
+        file " " #kernel, emulator::block_size(__VA_ARGS__), emulator::parameter_bytes(kernel),    \
         [](void** arguments) { emulator::Call<>::with(kernel, arguments); }};
 
 [[gnu::visibility("default")]] __shared__ char emulated_shared_memory;

@@ -354,6 +354,12 @@ Status cuFuncGetAttribute(int* value, FunctionAttribute attribute, Function* fun
     return SUCCESS;
 }
 
+Status cuFuncGetParamInfo(Function* function, size_t, size_t* offset, size_t* bytes) {
+    *offset = 0;
+    *bytes = function->kernel->parameter_bytes;
+    return SUCCESS;
+}
+
 Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Function*, int, size_t,
                                                             unsigned) {
     *blocks = 1;

@@ -35,6 +35,7 @@ unsigned barrier(bool vote);
 struct Kernel {
     const char* name; // with its file, as in "walk.cu walk"
     unsigned block_size;
+    unsigned long parameter_bytes;
     void (*call)(void** arguments);
 };
 

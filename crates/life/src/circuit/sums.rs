@@ -4,6 +4,8 @@
 //! total as it is. A square is then four taps at its corners, and any other shape with straight
 //! sides a few more. Sums may start anywhere and may overflow, since the taps cancel both.
 
+use statemill_runtime::gpu::from_cuda;
+
 use crate::rule::weights::{Total, Weights};
 use crate::tuning::TAPS_PER_SUM;
 
@@ -16,14 +18,10 @@ const DIRECTIONS: [Direction; 5] = [(1, 0), (2, 0), (0, 1), (1, 1), (-1, 1)];
 /// Enough for a star, and for the Gaussian's product of two tents.
 const MAX_DIRECTIONS: usize = 4;
 
-/// `Tap` in `gpu/sums.cu`.
+/// A place in the running sums, relative to a cell, and its weight.
+#[from_cuda("../dense/gpu/sums.cu")]
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Tap {
-    pub dx: i32,
-    pub dy: i32,
-    pub weight: i32,
-}
+pub struct Tap;
 
 /// A Generations rule on a total.
 #[derive(Debug)]

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+use cudarc::driver::sys::cuFuncGetParamInfo;
 use cudarc::driver::{
     CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg,
 };
 
-use super::driver_error;
-use crate::Result;
+use super::{CudaVersion, driver_error, driver_version};
+use crate::{Error, Result};
+
+/// Older drivers do not tell the size of a kernel's parameter.
+const TELLS_SIZES: i32 = 12_040;
 
 /// The kernels of one [`super::Source`], loaded on a GPU.
 #[derive(Clone)]
@@ -37,7 +41,18 @@ impl Module {
         let per_multiprocessor = function
             .occupancy_max_active_blocks_per_multiprocessor(block_size as u32, 0, None)
             .map_err(driver_error)?;
+        let parameter_bytes =
+            (driver_version()? >= CudaVersion::from_number(TELLS_SIZES)).then(|| {
+                let (mut offset, mut bytes) = (0, 0);
+                // SAFETY: the driver has this function, which writes the two numbers.
+                let status = unsafe {
+                    cuFuncGetParamInfo(function.cu_function(), 0, &mut offset, &mut bytes)
+                };
+                status.result().map(|()| bytes).map_err(driver_error)
+            });
         Ok(Kernel {
+            name: name.into(),
+            parameter_bytes: parameter_bytes.transpose()?,
             function,
             stream: self.stream.clone(),
             block_size: block_size as u32,
@@ -48,6 +63,8 @@ impl Module {
 
 /// One kernel, ready to launch.
 pub struct Kernel {
+    name: String,
+    parameter_bytes: Option<usize>,
     function: CudaFunction,
     stream: Arc<CudaStream>,
     block_size: u32,
@@ -74,9 +91,15 @@ impl Kernel {
     ///
     /// # Safety
     ///
-    /// `A` must be `#[repr(C)]` with the fields of that struct, and each buffer that it points to
+    /// `A` must be that struct, as [`super::from_cuda`] derives it, and each buffer that it points to
     /// must be as long as the kernel takes it to be.
     pub unsafe fn enqueue<A: Copy>(&self, blocks: u32, arguments: A) -> Result<()> {
+        if let Some(bytes) = self.parameter_bytes.filter(|&bytes| bytes != size_of::<A>()) {
+            let (name, given) = (&self.name, size_of::<A>());
+            return Err(Error::system(format!(
+                "the kernel {name} takes {bytes} bytes, not {given}"
+            )));
+        }
         let arguments = ByValue(arguments);
         let mut launch = self.stream.launch_builder(&self.function);
         launch.arg(&arguments);

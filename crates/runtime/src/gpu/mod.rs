@@ -18,6 +18,7 @@ pub use device::Gpu;
 pub use driver::{CudaVersion, GpuInfo, driver_version, list};
 pub use kernel::{Kernel, Module};
 pub use source::Source;
+pub use statemill_macros::from_cuda;
 pub use toolkits::{bundle_toolkit, toolkits};
 
 use driver::driver_error;

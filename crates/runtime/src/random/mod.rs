@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// The version of the mapping from a seed to cells, steps and automata.
 pub const SEED_VERSION: u32 = 1;
 
-const ROUNDS: usize = 10;
+const PHILOX_ROUNDS: usize = 10;
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 const LOW_HALF: u64 = 0xffff_ffff;
@@ -61,7 +61,7 @@ impl Stream {
             let place = positions[i] | self.tag();
             *counter = [place, place >> 32, indices[i], indices[i] >> 32];
         }
-        for round in 0..ROUNDS {
+        for round in 0..PHILOX_ROUNDS {
             let key = round_key(seed, round).map(u64::from);
             for counter in &mut counters {
                 let [a, b, c, d] = *counter;
@@ -82,7 +82,7 @@ impl Stream {
 /// Philox4x32-10 of `counter`. The low half of `key` is the first key word.
 #[inline]
 pub fn philox(counter: [u32; 4], key: u64) -> [u32; 4] {
-    (0..ROUNDS).fold(counter, |[a, b, c, d], round| {
+    (0..PHILOX_ROUNDS).fold(counter, |[a, b, c, d], round| {
         let key = round_key(key, round);
         let (first, second) = (u64::from(a) * MULTIPLIERS[0], u64::from(c) * MULTIPLIERS[1]);
         let (first_high, second_high) = ((first >> 32) as u32, (second >> 32) as u32);
@@ -90,15 +90,15 @@ pub fn philox(counter: [u32; 4], key: u64) -> [u32; 4] {
     })
 }
 
-/// `RoundKeys` in `philox.cuh`.
+/// The key of each round, for a kernel that is short of registers.
+#[statemill_macros::from_cuda("philox.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-pub struct RoundKeys([[u32; 2]; ROUNDS]);
+pub struct RoundKeys;
 
 impl RoundKeys {
     /// The keys of all rounds for `seed`.
     pub fn new(seed: u64) -> Self {
-        Self(std::array::from_fn(|round| round_key(seed, round)))
+        Self { words: std::array::from_fn(|round| round_key(seed, round)) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Launching `avalanche.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, from_cuda};
 
 use super::{Functions, Launch, Launcher, Values};
 use crate::tally::avalanche::{Flips, LANE_BITS, Order, Pass, WORD_BITS};
@@ -16,13 +16,10 @@ pub(super) fn source(functions: &Functions) -> Source {
         .constant("bool IS_STORED", functions.are_any_stored())
 }
 
+#[from_cuda("avalanche.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
-    row: Pointer<'a, u64>,
-    order: Order,
-    flipped: u32,
 }
 
 pub struct FlipCounter {
@@ -48,7 +45,7 @@ impl FlipCounter {
                 order: pass.order,
                 flipped: 1 << place,
             };
-            // SAFETY: the arguments follow `avalanche.cu`, and both indices of a pair are in one tile.
+            // SAFETY: both indices of a pair are in one tile.
             unsafe { super::run(&self.kernel, arguments) }?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Launching `compare.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, from_cuda};
 
 use super::{Functions, Launch, Launcher, Probe, Values};
 use crate::tally::compare::{Differences, Equality, Example};
@@ -13,12 +13,11 @@ pub(super) fn source(functions: &Functions, equality: Equality) -> Source {
         .constant("u32 EQUALITY", equality as u32)
 }
 
+#[from_cuda("compare.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
     total: Pointer<'a, [u64; 2]>,
-    only_first: u32,
 }
 
 pub struct Comparer {
@@ -67,7 +66,7 @@ impl Comparer {
             total: self.total.pointer(),
             only_first: only_first.into(),
         };
-        // SAFETY: the arguments follow `compare.cu`.
+        // SAFETY: the buffers are as long as the kernel takes them to be.
         unsafe { super::run(&self.kernel, arguments) }?;
         Ok(Marked::from_kernel(self.total.read(1)?[0]))
     }

@@ -1,7 +1,7 @@
 //! Launching `distinct.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, from_cuda};
 
 use super::{Functions, Launch, Launcher, Values};
 use crate::tally::distinct::{FirstTwo, MIXER, NewValues, Slice};
@@ -16,13 +16,10 @@ pub(super) fn source(functions: &Functions, mask: u64) -> Source {
         .constant("u64 MASK", format_args!("{mask:#x}"))
 }
 
+#[from_cuda("distinct.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
-    words: Pointer<'a, u64>,
-    slots: u64,
-    slice: Slice,
     totals: Pointer<'a, [u64; 3]>,
 }
 
@@ -56,21 +53,21 @@ impl SeenOnGpu {
             functions: launch.values(),
             words: self.words.pointer(),
             slots: self.slots,
-            slice: self.slice,
+            slice_bits: self.slice.bits,
+            slice_prefix: self.slice.prefix,
             totals: self.totals.pointer(),
         };
-        // SAFETY: the arguments follow `distinct.cu`, and the table has the size for this type of value.
+        // SAFETY: the table has the size for this type of value.
         unsafe { super::run(&self.kernel, arguments) }?;
         let [count, inverted_repeat, overflowed] = self.totals.read(1)?[0];
         Ok(NewValues { count, least_repeated: !inverted_repeat, overflowed: overflowed != 0 })
     }
 }
 
+#[from_cuda("distinct.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Search<'a> {
     functions: Values<'a>,
-    bits: u64,
     total: Pointer<'a, [u64; 2]>,
 }
 
@@ -92,7 +89,7 @@ impl Finder {
         let mut rest = launch.clone();
         while found.len() < 2 {
             self.total.clear()?;
-            // SAFETY: the arguments follow `distinct.cu`.
+            // SAFETY: the buffers are as long as the kernel takes them to be.
             unsafe {
                 super::run(
                     &self.kernel,

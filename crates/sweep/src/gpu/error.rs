@@ -5,7 +5,7 @@ use statemill_expr::{Value, cuda};
 use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, WARP_SIZE, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::{Functions, Launch, Launcher, Probe, Values};
@@ -33,12 +33,11 @@ pub(super) fn source(functions: &Functions, standard: &Standard) -> Source {
         .constant("u32 MOST_UNDECIDED", UNDECIDED_PER_LAUNCH)
 }
 
+#[from_cuda("error.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
     totals: Pointer<'a, u64>,
-    by_warp: Pointer<'a, u64>,
     undecided: Pointer<'a, [u64; 2]>,
 }
 
@@ -80,7 +79,7 @@ impl ErrorMeter {
             by_warp: self.totals.pointer().offset(Self::TOTAL_WORDS),
             undecided: self.undecided.pointer(),
         };
-        // SAFETY: the arguments follow `error.cu`, and `totals` has room for every warp.
+        // SAFETY: `totals` has room for every warp.
         unsafe { super::run(&self.kernel, arguments) }?;
         let totals = self.totals.read(self.words)?;
         let undecided = totals[0] as usize;

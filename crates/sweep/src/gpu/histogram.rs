@@ -1,7 +1,7 @@
 //! Launching `histogram.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, from_cuda};
 
 use super::{Functions, Launch, Launcher, Values};
 use crate::tally::binning::Binning;
@@ -27,14 +27,10 @@ pub(super) fn source(functions: &Functions, binning: Binning) -> Source {
         .constant("bool SCALES_FLOATS", binning.float_scale(functions.ty()).is_some())
 }
 
+#[from_cuda("histogram.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
-    totals: Pointer<'a, u64>,
-    low: f64,
-    high: f64,
-    bins: u32,
 }
 
 pub struct BinCounter {
@@ -65,9 +61,9 @@ impl BinCounter {
             totals: self.totals.pointer(),
             low,
             high,
-            bins,
+            bin_count: bins,
         };
-        // SAFETY: the arguments follow `histogram.cu`, and `totals` was sized for these blocks and bins.
+        // SAFETY: `totals` was sized for these blocks and bins.
         unsafe { super::run(&self.kernel, arguments) }?;
         self.totals.read_at(0, &mut self.words)?;
 

@@ -13,7 +13,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use statemill_expr::{Expression, Type, Value, cuda};
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
@@ -139,7 +139,7 @@ impl Launcher {
                     count: count as u32,
                     order,
                 };
-                // SAFETY: the arguments follow `user.cu`, and the buffer holds a launch's values.
+                // SAFETY: the buffer holds a launch's values.
                 unsafe { store.enqueue(store.blocks_for(count), arguments) }?;
             } else if Functions::inlined(function).is_none() {
                 evaluate_on_cpu(
@@ -156,14 +156,10 @@ impl Launcher {
     }
 }
 
-/// `Arguments` in `user.cu`.
+#[from_cuda("user.cu", Arguments)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Store<'a> {
     values: Pointer<'a, u8>,
-    first: u32,
-    count: u32,
-    order: Order,
 }
 
 fn evaluate_on_cpu(
@@ -203,14 +199,12 @@ pub struct Launch<'a> {
     launcher: &'a Launcher,
 }
 
-/// `Functions` in `functions.cuh`, which every kernel's arguments start with.
+/// What every kernel's arguments start with.
+#[from_cuda("functions.cuh", Functions)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Values<'a> {
-    first_input: u64,
-    end_input: u64,
-    first_stored: u64,
-    stored: [Pointer<'a, u8>; 2],
+    first_values: Pointer<'a, u8>,
+    second_values: Pointer<'a, u8>,
 }
 
 impl<'a> Launch<'a> {
@@ -219,7 +213,8 @@ impl<'a> Launch<'a> {
             first_input: self.indices.start,
             end_input: self.indices.end,
             first_stored: self.first_stored,
-            stored: self.launcher.stored.each_ref().map(Buffer::pointer),
+            first_values: self.launcher.stored[0].pointer(),
+            second_values: self.launcher.stored[1].pointer(),
         }
     }
 
@@ -251,12 +246,11 @@ struct Probe {
     bits: Buffer<[u64; 2]>,
 }
 
+#[from_cuda("functions.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Probed<'a> {
     functions: Values<'a>,
     bits: Pointer<'a, [u64; 2]>,
-    input: u32,
 }
 
 impl Probe {
@@ -266,7 +260,7 @@ impl Probe {
 
     /// `input` must be one of the launch's.
     fn values(&self, launch: &Launch, input: u32) -> Result<[Value; 2]> {
-        // SAFETY: the arguments follow `functions.cuh`.
+        // SAFETY: the buffers are as long as the kernel takes them to be.
         unsafe {
             self.kernel
                 .enqueue(1, Probed { functions: launch.values(), bits: self.bits.pointer(), input })

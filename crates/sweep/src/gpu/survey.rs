@@ -3,7 +3,7 @@
 use statemill_expr::Type;
 use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
-use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Kernel, Pointer, Source, from_cuda};
 
 use super::{Functions, Launch, Launcher, Values};
 use crate::tally::survey::Survey;
@@ -14,8 +14,8 @@ pub(super) fn source(functions: &Functions) -> Source {
     functions.source("survey.cu", include_str!("survey.cu"))
 }
 
+#[from_cuda("survey.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     functions: Values<'a>,
     totals: Pointer<'a, i64>,
@@ -36,7 +36,7 @@ impl Surveyor {
 
     pub fn survey(&mut self, launch: &Launch) -> Result<Survey> {
         self.totals.clear()?;
-        // SAFETY: the arguments follow `survey.cu`.
+        // SAFETY: the buffers are as long as the kernel takes them to be.
         unsafe {
             super::run(
                 &self.kernel,

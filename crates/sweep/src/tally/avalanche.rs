@@ -9,6 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use statemill_expr::blocks::Inputs;
 use statemill_runtime::counting::{Tally, add_counts};
+use statemill_runtime::gpu::from_cuda;
 
 pub const WORD_BITS: usize = u32::BITS as usize;
 /// The low bits of an index, which a widest vector spans.
@@ -18,15 +19,10 @@ pub const BITS_PER_PASS: u32 = 8;
 /// A tile's values take 16 KiB. It counts for the range that has its first index.
 pub const TILE: u64 = 1 << (LANE_BITS + BITS_PER_PASS);
 
-/// Which input each index stands for. `Order` in `order.cuh`.
+/// Which input each index stands for. Inputs that are too narrow to fill a tile are repeated.
+#[from_cuda("../gpu/order.cuh")]
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
-pub struct Order {
-    rotation: u32,
-    index_bits: u32,
-    /// Inputs that are too narrow to fill a tile are repeated.
-    mask: u32,
-}
+pub struct Order;
 
 /// One of a job's rounds over its indices.
 pub struct Pass {

@@ -19,7 +19,6 @@ pub fn mix(bits: u64) -> u64 {
 
 /// The hashes that start with the `bits` bits of `prefix`.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Slice {
     pub bits: u32,
     pub prefix: u64,

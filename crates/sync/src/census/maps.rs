@@ -4,6 +4,7 @@ use std::ops::{BitOr, Shl};
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
+use statemill_runtime::gpu::from_cuda;
 
 use crate::automaton::Automaton;
 
@@ -120,12 +121,12 @@ impl Map {
     }
 }
 
-/// A renaming of the states. `Renaming` in `maps.cuh`.
+/// A renaming of the states.
+#[from_cuda("maps.cuh")]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
 pub struct Renaming {
-    pub forward: Map,
-    pub backward: Map,
+    forward: Map,
+    backward: Map,
 }
 
 impl Renaming {

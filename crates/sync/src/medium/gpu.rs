@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use crate::automaton::targets_per_draw;
@@ -34,17 +34,9 @@ fn source(states: usize, letters: usize) -> Source {
         .constant("u32 REMEMBERED_SETS", 4 * block_size(states))
 }
 
+#[from_cuda("sample.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Arguments<'a> {
-    seed: u64,
-    first_index: u64,
-    levels: Pointer<'a, u64>,
-    totals: Pointer<'a, u64>,
-    tickets: Pointer<'a, u32>,
-    deferred: Pointer<'a, u32>,
-    count: u32,
-}
+struct Arguments<'a>;
 
 pub struct Sampler {
     kernel: Kernel,

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::lookup::LookupStep;
@@ -21,27 +21,17 @@ pub fn source() -> Source {
     window::source("interpret.cu", include_str!("interpret.cu"))
 }
 
+#[from_cuda("interpret.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Transfer<'a> {
     window: RawWindow,
     plane: Pointer<'a, u64>,
     tile: Pointer<'a, u64>,
-    stride: u64,
-    side: u64,
-    top: i64,
-    rows: u64,
 }
 
-/// `Operation` in the kernels.
+#[from_cuda("interpret.cu", Operation)]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct RawOperation<'a> {
-    result: Pointer<'a, u64>,
-    inputs: [Pointer<'a, u64>; 3],
-    count: u64,
-    detail: u64,
-}
+struct RawOperation<'a>;
 
 enum Step {
     Program,

@@ -1,7 +1,7 @@
 //! Launching `lookup.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 
 use super::tile::Tile;
 use crate::circuit::lookup::Lookup;
@@ -24,13 +24,11 @@ pub fn source(lookup: &Lookup) -> Source {
         .constant("u32 LAST_OF_STAGE", last_of_stage)
 }
 
+#[from_cuda("lookup.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct LookUp<'a> {
     current: Pointer<'a, u64>,
     next: Pointer<'a, u64>,
-    entries: Pointer<'a, u32>,
-    count: u64,
     plane_stride: u64,
     row_stride: u64,
 }

@@ -10,7 +10,7 @@ mod window;
 
 use std::sync::Arc;
 
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
@@ -23,24 +23,18 @@ use crate::cells::{BoundingBox, Grid, Measures, Population};
 use crate::circuit::Circuit;
 use crate::topology::Window;
 
-/// `Soup` in `grid.cu`.
+#[from_cuda("grid.cu", Soup)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct RawSoup<'a> {
     plane: Pointer<'a, u64>,
-    cells: u64,
-    seed: u64,
-    threshold: u64,
-    is_full: u64,
 }
 
+#[from_cuda("grid.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Measure<'a> {
     window: RawWindow,
     planes: Pointer<'a, u64>,
     totals: Pointer<'a, [u64; 5]>,
-    plane_count: u64,
 }
 
 fn grid_source() -> Source {

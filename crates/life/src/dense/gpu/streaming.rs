@@ -1,7 +1,7 @@
 //! Tuning and launching `stream.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE, from_cuda};
 
 use super::stage;
 use super::window::{RawWindow, source};
@@ -139,32 +139,23 @@ impl Plan {
     }
 }
 
+#[from_cuda("reorder.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Orders<'a> {
     window: RawWindow,
     plain: Pointer<'a, u64>,
     stored: Pointer<'a, u64>,
-    columns: u32,
-    rows: u32,
 }
 
+#[from_cuda("stream.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Bands {
-    columns: u32,
-    rows: u32,
-    band_rows: u32,
-}
+struct Bands;
 
+#[from_cuda("stream.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Pass<'a> {
     source: Pointer<'a, u64>,
     target: Pointer<'a, u64>,
-    width: u64,
-    bands: Bands,
-    parity: u32,
 }
 
 pub struct Streamer {

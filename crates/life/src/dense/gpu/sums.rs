@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE, from_cuda};
 
 use super::tile::Tile;
 use crate::circuit::sums::{Sums, Tap};
@@ -13,52 +13,33 @@ pub fn source() -> Source {
     Source::new("sums.cu", include_str!("sums.cu"))
 }
 
+#[from_cuda("sums.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Planes<'a> {
     words: Pointer<'a, u64>,
-    stride: u64,
-    count: u64,
 }
 
+#[from_cuda("sums.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Weigh<'a> {
     planes: Planes<'a>,
-    values: Pointer<'a, u8>,
-    sums: Pointer<'a, u32>,
-    cells: u64,
 }
 
+#[from_cuda("sums.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Sum<'a> {
-    sums: Pointer<'a, u32>,
-    cells: u64,
-    row_cells: u64,
-    step: u64,
-}
+struct Sum<'a>;
 
+#[from_cuda("sums.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct List<'a, T> {
-    items: Pointer<'a, T>,
-    count: u64,
-}
+struct List<'a, T>;
 
+#[from_cuda("sums.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Decide<'a> {
     current: Planes<'a>,
     next: Planes<'a>,
-    sums: Pointer<'a, u32>,
     taps: [List<'a, Tap>; 2],
     accepted: [List<'a, [u32; 2]>; 2],
-    row_cells: u64,
-    blocks_per_row: u64,
-    states: u64,
-    parity: u64,
-    side: u64,
 }
 
 /// Two lists, one after the other.

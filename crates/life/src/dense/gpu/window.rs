@@ -1,17 +1,14 @@
 //! What every kernel knows of its window.
 
 use statemill_runtime::gpu::Source;
+use statemill_runtime::gpu::from_cuda;
 
 use crate::topology::{Seam, Surface, Window};
 
-/// `Window` in `window.cuh`.
+#[from_cuda("window.cuh", Window)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct RawWindow {
     size: [u64; 2],
-    walls: [i64; 2],
-    is_sphere: i64,
-    /// Whether each is twisted, and its shift.
     seams: [[i64; 2]; 2],
     plane_words: u64,
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use hashbrown::{HashMap, HashSet};
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu};
+use statemill_runtime::gpu::{Buffer, Gpu, from_cuda};
 
 use crate::soups::separate::Name;
 use crate::soups::settle::{QUICK_PERIOD, whole_passes};
@@ -30,16 +30,9 @@ pub fn cells_of(shape: &Shape) -> Vec<Cell> {
     (0..).zip(shape).filter(|(_, row)| **row != 0).flat_map(row).collect()
 }
 
-/// `Entry` in `soup.cuh`.
+#[from_cuda("soup.cuh")]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Entry {
-    period: u32,
-    phase: u32,
-    velocity: [i32; 2],
-    extent: [i32; 2],
-    inset: [i32; 2],
-}
+pub struct Entry;
 
 pub struct Catalogue {
     slots: Vec<u32>,

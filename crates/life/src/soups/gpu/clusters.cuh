@@ -103,12 +103,12 @@ __device__ inline Shape shape_of(const Cluster& cluster) {
     return {{cluster.corner[0] + left, cluster.corner[1] + top}, row >> left};
 }
 
-__device__ inline u32 row_of_entry(const Job& job, u32 entry) {
+__device__ inline u32 row_of_entry(const Evolution& job, u32 entry) {
     return job.shapes[WARP_SIZE * entry + lane_index()];
 }
 
 // The entry that has exactly these rows, or NONE. `first_slot` in catalogue.rs has the same hash.
-__device__ inline u32 look_up(const Job& job, u32 row) {
+__device__ inline u32 look_up(const Evolution& job, u32 row) {
     const u32 mixed = row * 0x9e3779b1;
     u32 slot =
         warp_sum((mixed ^ mixed >> 15) * (2 * lane_index() + 1)) * 0x85ebca6b >> (32 - SLOT_BITS);

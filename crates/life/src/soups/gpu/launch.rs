@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, WARP_SIZE, from_cuda};
 
 use super::catalogue::{Catalogue, Entry, MAX_SHIP_CELLS, SCALE, SLOT_BITS, Shape, Tables};
 use crate::circuit::Circuit;
@@ -46,49 +46,28 @@ fn source(circuit: &Circuit, limits: Limits, window: Window) -> Source {
         .constant("i32 SCALE", SCALE)
 }
 
-/// `Progress` in `soup.cuh`.
+#[from_cuda("soup.cuh")]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Progress {
-    words_used: u64,
-    added: u32,
-    taken: u32,
-}
+struct Progress;
 
 /// `Waiting` and `Placement` in `soup.cuh`.
 type Pair = [u32; 2];
 
-/// `Queue` in `soup.cuh`.
+#[from_cuda("soup.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Queue<'a> {
-    progress: Pointer<'a, Progress>,
     waiting: Pointer<'a, Pair>,
-    words: Pointer<'a, u32>,
 }
 
-/// `Evolution` in `soup.cuh`.
+#[from_cuda("soup.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Evolution<'a> {
     source: Queue<'a>,
     larger: Queue<'a>,
     hashes: Pointer<'a, Bits>,
     placements: Pointer<'a, Pair>,
-    slots: Pointer<'a, u32>,
     shapes: Pointer<'a, Shape>,
-    entries: Pointer<'a, Entry>,
-    is_common: Pointer<'a, u8>,
-    counts: Pointer<'a, u32>,
-    sightings: Pointer<'a, u32>,
-    sighted_soups: Pointer<'a, u32>,
     sighted_shapes: Pointer<'a, Shape>,
-    ends: Pointer<'a, u32>,
-    soups: u32,
-    placement_count: u32,
-    queue_words: u32,
-    max_sightings: u32,
-    max_generation: u32,
 }
 
 /// What a launch found. Its soups are numbered from 0.

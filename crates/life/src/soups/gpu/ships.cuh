@@ -54,7 +54,7 @@ __device__ inline bool outruns(const Ship& ship, const Ship& other) {
 }
 
 // Takes out the cluster of `seed`, if it is a known ship that no other ship will ever meet.
-__device__ inline bool take_ship(const Job& job, Cell seed) {
+__device__ inline bool take_ship(const Evolution& job, Cell seed) {
     Cluster cluster;
     if (soup.ship_count == MAX_SHIPS || !find_cluster(seed, 1, cluster))
         return false;
@@ -85,7 +85,7 @@ __device__ inline bool take_ship(const Job& job, Cell seed) {
 }
 
 // Takes out the ships on the outside of the cells, from the outside in.
-__device__ inline void take_ships(const Job& job) {
+__device__ inline void take_ships(const Evolution& job) {
     Outermost outermost = find_outermost();
 #pragma unroll 1
     for (u32 side = 0; side < 4 && soup.cell_count > 0;) {
@@ -117,7 +117,7 @@ __device__ inline void list_cells(u32 word, Cell first, u32 stride) {
     } while (word != 0);
 }
 
-__device__ inline void put_back(const Job& job, u32 number) {
+__device__ inline void put_back(const Evolution& job, u32 number) {
     const Ship ship = soup.ships[number];
     const u32 entry = entry_now(ship);
     const i32 x = (low_end(ship, 0) + job.entries[entry].inset[0]) / SCALE;

@@ -30,7 +30,7 @@ struct Rect {
     i32 high[2];
 };
 
-// `Entry` in catalogue.rs. Lengths and speeds are in cells times SCALE.
+// Lengths and speeds are in cells times SCALE.
 struct Entry {
     // It is 0 unless the entry is a phase of a ship, whose other phases lie around it in order.
     u32 period;
@@ -57,14 +57,12 @@ struct Placement {
     Cell cell;
 };
 
-// `Waiting` in launch.rs: a soup, and where its state is among the words. With NONE it has none
-// yet.
+// A soup, and where its state is among the words. With NONE it has none yet.
 struct Waiting {
     u32 number;
     u32 start;
 };
 
-// `Progress` in launch.rs.
 struct Progress {
     u64 words_used;
     u32 added;
@@ -78,8 +76,8 @@ struct Queue {
     u32* words;
 };
 
-// `Job` in launch.rs. Soups are numbered from 0 in each launch.
-struct Job {
+// Soups are numbered from 0 in each launch.
+struct Evolution {
     Queue source;
     // Where a soup goes that outgrows this window. The host takes it if there is no `waiting`.
     Queue larger;

@@ -12,7 +12,7 @@ __shared__ Verdict shared_verdict;
 constexpr u32 HEADER_WORDS = 4;
 constexpr u32 SHIP_WORDS = sizeof(Ship) / sizeof(u32);
 
-__device__ inline void sow(const Job& job, u32 number) {
+__device__ inline void sow(const Evolution& job, u32 number) {
     u32 count = 0;
     for (u32 first = 0; first < job.placement_count; first += WARP_SIZE) {
         const u32 place = first + lane_index();
@@ -37,7 +37,7 @@ __device__ inline void copy_words(u32* target, const u32* source, u32 count) {
         target[i] = source[i];
 }
 
-__device__ inline void resume(const Job& job, Waiting waiting) {
+__device__ inline void resume(const Evolution& job, Waiting waiting) {
     const u32* words = job.source.words + waiting.start;
     const u32 cell_count = words[2];
     const u32 front = HEADER_WORDS + SHIP_WORDS * words[3];
@@ -46,7 +46,7 @@ __device__ inline void resume(const Job& job, Waiting waiting) {
 }
 
 // Makes the next soup the block's own. Its number is NONE if there is no other.
-__device__ inline void take_soup(const Job& job) {
+__device__ inline void take_soup(const Evolution& job) {
     const Queue& source = job.source;
     const u32 place = reserve(&source.progress->taken, 1u);
     if (place >= (source.waiting ? source.progress->added : job.soups))
@@ -59,7 +59,7 @@ __device__ inline void take_soup(const Job& job) {
 }
 
 // If its state is not whole or finds no room, the soup will start again from its seed.
-__device__ inline void hand_on(const Job& job) {
+__device__ inline void hand_on(const Evolution& job) {
     const Queue& larger = job.larger;
     Waiting waiting = {soup.number, NONE};
     if (soup.cell_count <= MAX_CELLS) {
@@ -76,7 +76,7 @@ __device__ inline void hand_on(const Job& job) {
 }
 
 // Puts the frame around the listed cells, with the ships that are too near to be fenced off.
-__device__ inline Verdict place_frame(const Job& job) {
+__device__ inline Verdict place_frame(const Evolution& job) {
 #pragma unroll 1
     while (soup.cell_count > 0 && soup.cell_count <= MAX_CELLS) {
         const Rect bounds = find_outermost().bounds();
@@ -102,7 +102,7 @@ __device__ inline Verdict place_frame(const Job& job) {
 }
 
 // Steps until the list must be looked at, which leaves the soup Running, or until it has settled.
-__device__ inline Verdict watch(const Job& job, Window& window, u32& generation) {
+__device__ inline Verdict watch(const Evolution& job, Window& window, u32& generation) {
     u32 population = soup.cell_count;
     for (u32 quiet = 0; quiet < QUIET_SNAPSHOTS;) {
         if (generation + SNAPSHOT_GENERATIONS > job.max_generation)
@@ -132,7 +132,7 @@ __device__ inline Verdict watch(const Job& job, Window& window, u32& generation)
 
 // Runs the listed cells for a while, and lists them again: those of every phase if they have
 // settled.
-__device__ inline Verdict run_window(const Job& job) {
+__device__ inline Verdict run_window(const Evolution& job) {
     Window window;
     window.load();
     u32 generation = soup.generation;
@@ -158,7 +158,7 @@ __device__ inline Verdict run_window(const Job& job) {
     return verdict;
 }
 
-__device__ inline Verdict settle(const Job& job) {
+__device__ inline Verdict settle(const Evolution& job) {
 #pragma unroll 1
     for (bool has_run = false;; has_run = true) {
         if (is_first_warp()) {
@@ -181,7 +181,7 @@ struct Bag {
     u32 count;
 
     // Any other cluster is shown to the host. Says whether there was room.
-    __device__ bool add(const Job& job, u32 entry, u32 row) {
+    __device__ bool add(const Evolution& job, u32 entry, u32 row) {
         if (entry != NONE && job.is_common[entry] && count < CAPACITY) {
             if (lane_index() == 0)
                 entries[count] = entry;
@@ -199,7 +199,7 @@ struct Bag {
 };
 
 // The host drops what it was shown of a soup whose end is not set.
-__device__ inline void count_ash(const Job& job) {
+__device__ inline void count_ash(const Evolution& job) {
     Bag bag = {reinterpret_cast<u32*>(snapshot), 0};
 #pragma unroll 1
     while (soup.cell_count > 0) {
@@ -224,7 +224,7 @@ __device__ inline void count_ash(const Job& job) {
         job.ends[soup.number] = soup.generation + 1;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) settle_soups(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) settle_soups(const Evolution job) {
     for (;;) {
         if (is_first_warp())
             take_soup(job);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::sieve::Sieve;
@@ -32,29 +32,16 @@ fn source(population: &Population) -> Source {
 /// The maps that passed, the greatest length, and the entries of `slow`.
 type Notes = [u32; 3];
 
+#[from_cuda("pairs.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct SieveArguments<'a> {
     first: Map,
-    first_number: u64,
-    renamings: Pointer<'a, Renaming>,
-    seconds: Pointer<'a, u64>,
-    symmetries: Pointer<'a, u32>,
-    notes: Pointer<'a, Notes>,
-    count: u32,
-    renaming_count: u32,
 }
 
+#[from_cuda("pairs.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct PassingAutomata<'a> {
     first: Map,
-    seconds: Pointer<'a, u64>,
-    symmetries: Pointer<'a, u32>,
-    notes: Pointer<'a, Notes>,
-    slow: Pointer<'a, u64>,
-    symmetric_tables: Pointer<'a, u64>,
-    known_length: u32,
 }
 
 pub struct PairCounter {

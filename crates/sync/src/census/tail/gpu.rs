@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::Tail;
@@ -26,28 +26,15 @@ fn source(tail: &Tail) -> Source {
         .constant("u32 NODE_QUEUE", NODE_QUEUE)
 }
 
+#[from_cuda("tail.cu")]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
 struct FirstLetter {
     map: Map,
-    cyclic: u32,
-    first_renaming: u32,
-    end_renaming: u32,
-    padding: u32,
 }
 
+#[from_cuda("tail.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Arguments<'a> {
-    firsts: Pointer<'a, FirstLetter>,
-    renamings: Pointer<'a, Renaming>,
-    parents: Pointer<'a, u64>,
-    survivors: Pointer<'a, u64>,
-    survivor_count: Pointer<'a, u32>,
-    first_index: u64,
-    count: u32,
-    defined: u32,
-}
+struct Arguments<'a>;
 
 pub struct Pruner {
     kernel: Kernel,

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use statemill_runtime::gpu::from_cuda;
 
 use crate::census::maps::{Map, Renaming};
 use crate::census::shapes::for_each_renaming;
@@ -13,15 +14,11 @@ pub const MAX_STATES: usize = 7;
 /// With more, the tables that one launch stands for would not be counted in 64 bits.
 pub const MAX_LETTERS: usize = 12;
 
-/// `Entry` in `tuples.cu`. Entries are in the order of their shapes, and then of their maps.
+/// A map, and a renaming `to_first` that makes it the first of its shape. Entries are in the order
+/// of their shapes, and then of their maps.
+#[from_cuda("tuples.cu")]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
-pub struct Entry {
-    pub shape: u32,
-    map: u32,
-    /// A renaming that makes it the first map of its shape.
-    to_first: u32,
-}
+pub struct Entry;
 
 impl Entry {
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::Tuples;
@@ -32,19 +32,10 @@ fn source(tuples: &Tuples) -> Source {
 /// The entries of `listed`, and the greatest length.
 type Notes = [u32; 2];
 
+#[from_cuda("tuples.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
-    entries: Pointer<'a, Entry>,
-    symmetries: Pointer<'a, u32>,
     segments: Pointer<'a, u32>,
-    usual_counts: Pointer<'a, u64>,
-    other_weights: Pointer<'a, u64>,
-    notes: Pointer<'a, Notes>,
-    listed: Pointer<'a, u64>,
-    shortest_counted: u32,
-    shortest_listed: u32,
-    known_length: u32,
 }
 
 pub struct RowCounter {

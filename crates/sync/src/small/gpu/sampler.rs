@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Gpu, Source};
+use statemill_runtime::gpu::{Gpu, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use super::schedule::{self, Schedule};
@@ -14,13 +14,9 @@ pub fn source(states: usize) -> Source {
     schedule::source("sample.cu", include_str!("sample.cu"), states)
 }
 
+#[from_cuda("sample.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct RandomAutomata {
-    seed: u64,
-    first_index: u64,
-    count: u32,
-}
+struct RandomAutomata;
 
 pub struct Sampler {
     schedule: Schedule,

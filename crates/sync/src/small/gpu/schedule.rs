@@ -1,7 +1,7 @@
 //! Launching the two kernels that a source makes of `schedule.cuh`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, WARP_SIZE};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, WARP_SIZE, from_cuda};
 
 use crate::lengths::COUNTS;
 use crate::tuning::lanes;
@@ -16,14 +16,16 @@ pub fn source(name: &'static str, text: &'static str, states: usize) -> Source {
         .constant("u32 REMEMBERED_SETS", lanes::REMEMBERED_SETS)
 }
 
+#[from_cuda("schedule.cuh")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Scheduled<'a, S> {
+struct Lists<'a> {
     queues: Pointer<'a, [u32; 3]>,
-    deferred: Pointer<'a, u32>,
-    far_queues: Pointer<'a, u16>,
-    totals: Pointer<'a, u64>,
-    supply: S,
+}
+
+#[from_cuda("schedule.cuh")]
+#[derive(Clone, Copy)]
+struct Scheduled<'a, Supply> {
+    lists: Lists<'a>,
 }
 
 pub struct Schedule {
@@ -60,13 +62,13 @@ impl Schedule {
     /// `S` must be the kernels' supply, and `count` within the room.
     pub unsafe fn enqueue<S: Copy>(&mut self, count: u32, supply: S) -> Result<()> {
         self.queues.clear()?;
-        let arguments = Scheduled {
+        let lists = Lists {
             queues: self.queues.pointer(),
             deferred: self.deferred.pointer(),
             far_queues: self.far_queues.pointer(),
             totals: self.totals.pointer(),
-            supply,
         };
+        let arguments = Scheduled { lists, supply };
         // SAFETY: each resident warp has a far queue, and the caller vouches for the rest.
         self.kernels.iter().try_for_each(|kernel| unsafe {
             kernel.enqueue(kernel.resident_blocks_for(count.into()), arguments)

@@ -1,7 +1,7 @@
 //! Launching `solve.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 
 use crate::automaton::Automaton;
@@ -18,17 +18,11 @@ pub fn source() -> Source {
     super::source("solve.cu", include_str!("solve.cu"), MAX_STATES)
 }
 
+#[from_cuda("solve.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
     entries: Pointer<'a, [u32; 3]>,
-    maps: Pointer<'a, u64>,
-    far_queues: Pointer<'a, u16>,
-    origins: Pointer<'a, u32>,
     answers: Pointer<'a, [u32; 2]>,
-    words: Pointer<'a, u16>,
-    letters_used: Pointer<'a, u32>,
-    count: u32,
 }
 
 pub struct Solver {
