@@ -1,11 +1,9 @@
 //! Floating-point formats, and rounding to them.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
-use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result};
+use statemill_runtime::Error;
+use statemill_runtime::text::not_one_of;
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::value::Type;
 
@@ -14,8 +12,9 @@ const FLOAT_SIGN: u32 = 1 << 31;
 const FLOAT_FRACTION_BITS: u32 = 23;
 
 /// A floating-point format that is narrower than `float`. Its numbers are held as `float`s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// IEEE 754's binary16.
@@ -31,7 +30,7 @@ pub enum Format {
 impl Format {
     /// The format's name as a type in C text.
     pub fn name(self) -> &'static str {
-        ["half", "bfloat16", "e4m3", "e5m2"][self as usize]
+        self.into()
     }
 
     /// The number of bits.
@@ -113,8 +112,22 @@ impl Format {
 }
 
 /// Which neighbour stands for a number that a format does not hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Rounding>)]
 #[non_exhaustive]
 pub enum Rounding {
     /// The nearer one, and of two the even one.
@@ -126,24 +139,6 @@ pub enum Rounding {
     Down,
     /// The one that is nearer to zero.
     Zero,
-}
-
-impl fmt::Display for Rounding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["nearest", "up", "down", "zero"][*self as usize])
-    }
-}
-
-impl FromStr for Rounding {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let all = [Self::Nearest, Self::Up, Self::Down, Self::Zero];
-        let named = all.into_iter().find(|mode| text.eq_ignore_ascii_case(&mode.to_string()));
-        named.ok_or_else(|| {
-            Error::input(format!("{} is not nearest, up, down or zero", quote(text)))
-        })
-    }
 }
 
 /// The numbers of a type or a format. Within a binade they are `epsilon` times that binade apart.

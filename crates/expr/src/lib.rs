@@ -9,6 +9,7 @@ pub mod cuda;
 mod format;
 mod identities;
 pub mod library;
+mod operator;
 mod portable;
 pub mod ranges;
 pub mod real;

@@ -3,13 +3,8 @@
 use std::cmp::Ordering;
 
 use crate::format::{Grid, Rounding};
-use crate::tree::{Arithmetic, Comparison, Node, Operator, Unary};
-use crate::value::{Type, Value};
-
-/// The bits of every `float` NaN that is computed.
-pub const FLOAT_NAN: u32 = 0x7fc0_0000;
-/// The bits of every `double` NaN that is computed.
-pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
+use crate::operator::{Arithmetic, Comparison, Node, Operator, Unary};
+use crate::value::{DOUBLE_NAN, FLOAT_NAN, Type, Value};
 
 /// The value of `node`, given its operands' values and the bits of the columns and tables.
 pub fn apply(

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
+/// The bits of every `float` NaN that is computed.
+pub const FLOAT_NAN: u32 = 0x7fc0_0000;
+/// The bits of every `double` NaN that is computed.
+pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
 
 /// The type of a value, in the order of C's usual arithmetic conversions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -7,12 +7,12 @@ mod function;
 mod gpu;
 mod inputs;
 mod jobs;
+mod reductions;
 mod reference;
 mod sources;
 mod stored;
 mod subject;
 mod tally;
-mod tasks;
 mod tuning;
 
 pub use expect::{Expectable, Expectations, Outcome};

@@ -2,14 +2,13 @@
 
 use bytemuck::Pod;
 
+use super::block::{Block, Inputs};
 use super::lane::{Cast, IntegerLane, Lane};
 use super::plan::{Left, Step};
-use super::{Block, Inputs};
 use crate::bounding::{Bounding, Side};
 use crate::format::{Format, Grid, Rounding};
-use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
 use crate::tree::{Arithmetic, Comparison, Operator, Unary};
-use crate::value::Type;
+use crate::value::{DOUBLE_NAN, FLOAT_NAN, Type};
 
 /// Evaluates `$body` with `$lane` naming the Rust type that stands for `$ty`.
 macro_rules! with_lane {

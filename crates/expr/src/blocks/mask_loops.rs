@@ -6,24 +6,10 @@ use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8, i32x16, i64x8, u32x16, u64x8};
 
+use super::block::{Block, GROUP, LANES, Repeated};
 use super::loops::Out;
-use super::{Block, LANES};
 use crate::tree::{Arithmetic, Comparison};
 use crate::value::Type;
-
-const GROUP: usize = u64::BITS as usize;
-
-/// A constant in every lane of a group.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub(super) struct Repeated([u64; GROUP]);
-
-impl Repeated {
-    /// A constant of 32 bits is in both halves of `word`.
-    pub fn new(word: u64) -> Self {
-        Self([word; _])
-    }
-}
 
 /// An operand in groups of lanes. A constant is one group, which is read again and again.
 #[derive(Clone, Copy)]

@@ -3,84 +3,24 @@
 //! Each operator is a plain loop over blocks that stay in the first-level cache, which the
 //! compiler vectorizes. Conditions are masks, and have loops of their own.
 
+mod block;
 mod lane;
 mod loops;
 mod mask_loops;
 mod masks;
 mod plan;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use fearless_simd::Simd;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::simd::SimdTask;
 
-use self::mask_loops::{Groups, Repeated};
+use self::block::Repeated;
+pub use self::block::{Block, Inputs, LANES};
+use self::mask_loops::Groups;
 pub use self::plan::Program;
 use self::plan::Step;
 use crate::tree::Operator;
-
-/// The most inputs in a block.
-pub const LANES: usize = 1024;
-/// Blocks that lay a multiple of 4 KiB apart would have their loads and stores mistaken for each other's.
-const PADDING: usize = 40;
-
-/// Room for [`LANES`] values of any type.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub struct Block([u64; LANES + PADDING]);
-
-impl Block {
-    /// The block's values, taken as a `T` each.
-    #[inline(always)]
-    pub fn lanes<T: Pod>(&self) -> &[T] {
-        &bytemuck::cast_slice(&self.0)[..LANES]
-    }
-
-    /// The bytes of the block's values, whatever their type.
-    pub fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
-    }
-
-    /// The values, to be written.
-    #[inline(always)]
-    pub fn lanes_mut<T: Pod>(&mut self) -> &mut [T] {
-        &mut bytemuck::cast_slice_mut(&mut self.0)[..LANES]
-    }
-}
-
-/// The inputs of a block.
-#[derive(Clone, Copy)]
-pub enum Inputs<'a> {
-    /// Those from this one on, which wrap around.
-    From(u32),
-    /// The bits of each offset, joined with these.
-    Spread(u32, &'a [u32; LANES]),
-}
-
-impl Inputs<'_> {
-    /// Fills `out` with the first inputs.
-    #[inline(always)]
-    pub fn write(self, out: &mut [u32]) {
-        self.map(out, |input| input);
-    }
-
-    #[inline(always)]
-    fn map(self, out: &mut [u32], function: impl Fn(u32) -> u32) {
-        match self {
-            Self::From(mut next) => {
-                for input in out {
-                    *input = function(next);
-                    next = next.wrapping_add(1);
-                }
-            }
-            Self::Spread(base, offsets) => {
-                out.iter_mut()
-                    .zip(offsets)
-                    .for_each(|(input, offset)| *input = function(base | offset));
-            }
-        }
-    }
-}
 
 /// Where a program finds its columns and leaves its outputs.
 pub trait Exchange {

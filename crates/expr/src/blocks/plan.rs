@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::mask_loops::Repeated;
+use super::block::Repeated;
 use super::masks::Masked;
 use crate::tree::{Arithmetic, Expression, Id, Node, Operator};
 use crate::value::Type;

@@ -3,11 +3,10 @@
 use statemill_runtime::Result;
 use statemill_runtime::text::quote;
 
-use super::Meaning;
 use super::ctype::CType;
 use super::definition::Definition;
 use super::functions::{self, Function};
-use super::parser::{Frame, Parser};
+use super::parser::{Frame, Meaning, Parser};
 use super::scope::{Scopes, Variable};
 use super::token::Token;
 use crate::tree::{Id, Reading};

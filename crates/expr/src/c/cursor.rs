@@ -1,54 +1,39 @@
-//! A place in the tokens of a text, and errors that point at it.
+//! A place in the tokens of C text.
 
 use std::fmt::Display;
-use std::rc::Rc;
+use std::ops::{Deref, DerefMut};
 
 use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result};
+use statemill_runtime::{Error, Result, tokens};
 
 use super::ctype::CType;
-use super::token::{Token, error_at, tokenize};
+use super::token::{Token, error_at, is_name, tokenize};
 
+/// A cursor that also knows C's names, types and brackets.
 #[derive(Clone)]
 pub struct Cursor<'a> {
     text: &'a str,
-    tokens: Rc<[Token<'a>]>,
-    next: usize,
+    tokens: tokens::Cursor<'a>,
+}
+
+impl<'a> Deref for Cursor<'a> {
+    type Target = tokens::Cursor<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.tokens
+    }
+}
+
+impl DerefMut for Cursor<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.tokens
+    }
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Result<Self> {
-        Ok(Self { text, tokens: tokenize(text)?.into(), next: 0 })
-    }
-
-    /// The token `distance` places on. The empty last token is never used up.
-    pub fn ahead(&self, distance: usize) -> Token<'a> {
-        self.tokens[(self.next + distance).min(self.tokens.len() - 1)]
-    }
-
-    pub fn peek(&self) -> Token<'a> {
-        self.ahead(0)
-    }
-
-    pub fn is_at_end(&self) -> bool {
-        self.peek().text.is_empty()
-    }
-
-    pub fn skip(&mut self, count: usize) {
-        self.next += count;
-    }
-
-    pub fn take(&mut self) -> Token<'a> {
-        let token = self.peek();
-        self.skip(1);
-        token
-    }
-
-    /// Takes the next token if it is `text`.
-    pub fn accept(&mut self, text: &str) -> bool {
-        let is_next = self.peek().text == text;
-        self.skip(is_next.into());
-        is_next
+        let error_at = move |offset, message| error_at(text, offset, message);
+        Ok(Self { text, tokens: tokens::Cursor::new(tokenize(text)?, error_at) })
     }
 
     pub fn expect(&mut self, text: &str) -> Result<()> {
@@ -61,12 +46,12 @@ impl<'a> Cursor<'a> {
 
     pub fn name(&mut self) -> Result<Token<'a>> {
         let token = self.take();
-        if token.is_name() { Ok(token) } else { Err(self.unexpected(token, "a name")) }
+        if is_name(token) { Ok(token) } else { Err(self.unexpected(token, "a name")) }
     }
 
     /// The names that come next.
     pub fn words(&self) -> Vec<&'a str> {
-        let names = (0..).map(|distance| self.ahead(distance)).take_while(|token| token.is_name());
+        let names = (0..).map(|distance| self.ahead(distance)).take_while(|&token| is_name(token));
         names.map(|token| token.text).collect()
     }
 
@@ -119,9 +104,5 @@ impl<'a> Cursor<'a> {
     /// The error for C that only a compiler takes.
     pub fn unsupported(&self, token: Token, what: impl Display) -> Error {
         super::token::unsupported(self.text, token, what)
-    }
-
-    pub fn error(&self, token: Token, message: impl Display) -> Error {
-        error_at(self.text, token.offset, message)
     }
 }

@@ -206,7 +206,7 @@ impl Builder {
 
     /// The C text `formula`, in which the `variables` have names.
     pub(crate) fn formula(&mut self, formula: &'static str, variables: &[(&str, Id)]) -> Id {
-        super::inline(self, formula, variables).expect("our own formulas are well formed")
+        super::parser::inline(self, formula, variables).expect("our own formulas are well formed")
     }
 
     /// The bits of a floating-point number that are in `mask`.

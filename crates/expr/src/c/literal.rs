@@ -2,8 +2,7 @@
 
 use std::f64::consts;
 
-use crate::reference::FLOAT_NAN;
-use crate::value::{Type, Value};
+use crate::value::{FLOAT_NAN, Type, Value};
 
 /// Each has its name, its nearest double, and its true value.
 const IRRATIONALS: [(&str, f64, &str); 13] = [

@@ -6,6 +6,7 @@ mod ctype;
 mod cursor;
 mod definition;
 mod functions;
+mod limits;
 mod literal;
 mod parser;
 mod pitfalls;
@@ -21,31 +22,11 @@ use statemill_runtime::Result;
 pub use self::arguments::{Argument, Arguments};
 pub use self::ctype::CType;
 pub use self::literal::number;
-use self::parser::Parser;
+pub use self::parser::Meaning;
+use self::parser::{Names, Parser};
 pub use self::pitfalls::{converts_input, is_condition};
-use crate::tree::{Builder, Id, Reading};
-use crate::{Expression, Type, Value, identities};
-
-/// The most bytes of text.
-const MAX_LENGTH: usize = 100_000;
-/// The most levels of parentheses, casts, signs, `?:`, blocks and calls inside one another.
-const MAX_NESTING: usize = 256;
-/// The most distinct operations and constants.
-const MAX_NODES: usize = 4000;
-/// The most tokens, once macros and calls are written out.
-const MAX_TOKENS: usize = 1_000_000;
-
-/// What a name that C does not know stands for.
-pub enum Meaning {
-    /// The input, which has this type.
-    Input(Type),
-    /// A constant.
-    Value(Value),
-    /// A function of the `uint32_t x`, in C. Without an argument it is applied to the input.
-    Formula(&'static str),
-}
-
-type Names<'a> = &'a dyn Fn(&str) -> Option<Meaning>;
+use crate::tree::{Builder, Reading};
+use crate::{Expression, Type, identities};
 
 /// Reads `text`: statements, and then the value.
 pub fn parse(text: &str, names: Names) -> Result<Expression> {
@@ -68,11 +49,6 @@ pub fn parse_function(
         Reading::Rounded => (written, arguments),
         _ => (identities::apply(&written, reading), arguments),
     })
-}
-
-/// Adds the expression `formula` to `builder`, with a name for each of the `variables`.
-pub(crate) fn inline(builder: &mut Builder, formula: &str, variables: &[(&str, Id)]) -> Result<Id> {
-    Parser::new(formula, &|_| None, builder)?.formula(variables)
 }
 
 /// A function of the `uint32_t x`.

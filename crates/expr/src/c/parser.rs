@@ -8,11 +8,12 @@ use statemill_runtime::{Error, Result};
 use super::ctype::CType;
 use super::cursor::Cursor;
 use super::definition::Definition;
+use super::limits::{MAX_NESTING, MAX_NODES, MAX_TOKENS};
+use super::literal;
 use super::scope::{Scopes, Variable};
-use super::token::Token;
-use super::{MAX_NESTING, MAX_NODES, MAX_TOKENS, Meaning, Names, literal};
+use super::token::{Token, is_name, starts_number};
 use crate::tree::{Builder, Id, Operator, Reading};
-use crate::value::Type;
+use crate::value::{Type, Value};
 
 /// The binary operators, from the loosest to the tightest.
 const PRECEDENCE: [&[&str]; 10] = [
@@ -28,6 +29,23 @@ const PRECEDENCE: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
+
+/// What a name that C does not know stands for.
+pub enum Meaning {
+    /// The input, which has this type.
+    Input(Type),
+    /// A constant.
+    Value(Value),
+    /// A function of the `uint32_t x`, in C. Without an argument it is applied to the input.
+    Formula(&'static str),
+}
+
+pub type Names<'a> = &'a dyn Fn(&str) -> Option<Meaning>;
+
+/// Adds the expression `formula` to `builder`, with a name for each of the `variables`.
+pub fn inline(builder: &mut Builder, formula: &str, variables: &[(&str, Id)]) -> Result<Id> {
+    Parser::new(formula, &|_| None, builder)?.formula(variables)
+}
 
 /// Every path of the text is followed, so each value is a node of `builder`.
 pub struct Parser<'a> {
@@ -95,7 +113,7 @@ impl<'a> Parser<'a> {
 
     /// An expression, which may assign to a variable.
     pub fn expression(&mut self) -> Result<Id> {
-        if self.cursor().peek().is_name() && is_assignment(self.cursor().ahead(1)) {
+        if is_name(self.cursor().peek()) && is_assignment(self.cursor().ahead(1)) {
             return self.assignment(false);
         }
         let condition = self.binary(0)?;
@@ -189,9 +207,9 @@ impl<'a> Parser<'a> {
                 None => self.up_to_parenthesis(),
             },
             "*" if self.cursor().peek().text == "(" => self.pun(token),
-            _ if token.is_number() => self.number(token),
-            _ if token.is_name() && self.cursor().peek().text == "(" => self.call(token),
-            _ if token.is_name() => self.name(token),
+            _ if starts_number(token.text) => self.number(token),
+            _ if is_name(token) && self.cursor().peek().text == "(" => self.call(token),
+            _ if is_name(token) => self.name(token),
             _ => Err(self.frame.cursor.unexpected(token, "a value")),
         }
     }
@@ -217,7 +235,7 @@ impl<'a> Parser<'a> {
         };
         let is_real = self.builder.reading == Reading::Real && value.ty == Type::F64;
         match is_real.then(|| literal::as_fraction(token.text, value.to_f64())).flatten() {
-            Some(fraction) => super::inline(self.builder, &fraction, &[]),
+            Some(fraction) => inline(self.builder, &fraction, &[]),
             None => Ok(self.builder.constant(value)),
         }
     }
@@ -284,7 +302,7 @@ impl<'a> Parser<'a> {
             }
             (None, Some(value)) => match literal::real_formula(name.text) {
                 Some(formula) if self.builder.reading == Reading::Real => {
-                    super::inline(self.builder, formula, &[])
+                    inline(self.builder, formula, &[])
                 }
                 _ => Ok(self.builder.constant(value)),
             },

@@ -2,8 +2,8 @@
 
 use statemill_runtime::Result;
 
-use super::parser::Parser;
-use super::{Arguments, Names};
+use super::arguments::Arguments;
+use super::parser::{Names, Parser};
 use crate::Expression;
 use crate::tree::{Arithmetic, Builder, Comparison, Operator};
 

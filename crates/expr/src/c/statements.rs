@@ -4,13 +4,12 @@ use statemill_runtime::Result;
 use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 
-use super::Meaning;
 use super::arguments::Arguments;
 use super::ctype::{CType, QUALIFIERS};
 use super::definition::Definition;
-use super::parser::{Parser, is_assignment};
+use super::parser::{Meaning, Parser, is_assignment};
 use super::scope::Variable;
-use super::token::Token;
+use super::token::{Token, is_name};
 use crate::tree::{Arithmetic, Comparison, Id, Operator};
 use crate::value::Type;
 
@@ -110,7 +109,7 @@ impl<'a> Parser<'a> {
         let ends_soon = self.cursor().ahead(2).text == ";";
         matches!(first.text, "{" | ";" | "if" | "return" | "union" | "memcpy" | "__builtin_memcpy")
             || UNSUPPORTED.contains(&first.text)
-            || first.is_name() && (second.is_name() || is_assignment(second) || is_step(second))
+            || is_name(first) && (is_name(second) || is_assignment(second) || is_step(second))
             || is_step(first) && ends_soon
             || second.text == "*"
                 && CType::named(&[first.text]).is_some()
@@ -133,15 +132,13 @@ impl<'a> Parser<'a> {
             ("++" | "--", _) => self.step(second, first)?,
             (_, "++" | "--") => self.step(first, second)?,
             _ if self.cursor().words().contains(&"union") => self.union()?,
-            _ if first.is_name() && is_assignment(second) => {
+            _ if is_name(first) && is_assignment(second) => {
                 self.assignment(true)?;
                 while self.cursor().accept(",") {
                     self.expression()?;
                 }
             }
-            _ if first.is_name() && (second.is_name() || second.text == "*") => {
-                self.declaration()?
-            }
+            _ if is_name(first) && (is_name(second) || second.text == "*") => self.declaration()?,
             _ => {
                 return Err(self
                     .frame

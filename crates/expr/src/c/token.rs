@@ -5,9 +5,10 @@ use std::fmt::Display;
 
 use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result};
+pub use statemill_runtime::tokens::Token;
+use statemill_runtime::{Error, Result, tokens};
 
-use super::{MAX_LENGTH, MAX_NESTING, MAX_TOKENS};
+use super::limits::{MAX_LENGTH, MAX_NESTING, MAX_TOKENS};
 
 /// The characters that an error shows on each side of its place.
 const CONTEXT: usize = 40;
@@ -16,21 +17,8 @@ const LONG_SYMBOLS: [&str; 20] = [
     "!=", "&&", "||", "++", "--",
 ];
 
-/// A number, a name or a piece of punctuation. The token at the end of the text is empty.
-#[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
-    pub text: &'a str,
-    pub offset: usize,
-}
-
-impl Token<'_> {
-    pub fn is_number(self) -> bool {
-        starts_number(self.text)
-    }
-
-    pub fn is_name(self) -> bool {
-        self.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    }
+pub fn is_name(token: Token) -> bool {
+    token.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }
 
 pub fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
@@ -39,7 +27,11 @@ pub fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
             "an expression may be {MAX_LENGTH} bytes long and nest {MAX_NESTING} deep, and this one is longer"
         )));
     }
-    let written = split(text);
+    let skip = |rest| {
+        let rest = skip_blanks(str::trim_start_matches(rest, '\u{feff}'));
+        rest.strip_prefix("std::").unwrap_or(rest)
+    };
+    let written = tokens::split(text, skip, token_length);
     let mut macros = Macros { text, all: HashMap::new(), written_out: 0 };
     let mut tokens = Vec::new();
     let mut rest = &written[..];
@@ -52,21 +44,6 @@ pub fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
         rest = &rest[length..];
     }
     Ok(tokens)
-}
-
-fn split(text: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
-    let mut rest = text.trim_start_matches('\u{feff}');
-    loop {
-        rest = skip_blanks(rest);
-        rest = rest.strip_prefix("std::").unwrap_or(rest);
-        let (token, after) = rest.split_at(token_length(rest));
-        tokens.push(Token { text: token, offset: text.len() - rest.len() });
-        if token.is_empty() {
-            return tokens;
-        }
-        rest = after;
-    }
 }
 
 struct Macros<'a> {
@@ -100,12 +77,12 @@ impl<'a> Macros<'a> {
     /// Notes the `typedef` that `tokens` start with, and returns the number of its tokens.
     fn typedef(&mut self, tokens: &[Token<'a>]) -> Result<usize> {
         let opens =
-            tokens.iter().find(|token| !token.is_name()).is_some_and(|token| token.text == "{");
+            tokens.iter().find(|&&token| !is_name(token)).is_some_and(|token| token.text == "{");
         let closed = tokens.iter().position(|token| !opens || token.text == "}").unwrap_or(0);
         let end =
             tokens[closed..].iter().position(|token| token.text == ";").map(|end| closed + end);
         match end.map(|end| &tokens[1..end]) {
-            Some([body @ .., name]) if name.is_name() => {
+            Some([body @ .., name]) if is_name(*name) => {
                 self.define(name.text, body).map(|()| body.len() + 3)
             }
             _ => Err(unsupported(self.text, tokens[0], "this `typedef`")),
@@ -173,7 +150,7 @@ fn skip_blanks(mut text: &str) -> &str {
     }
 }
 
-fn starts_number(text: &str) -> bool {
+pub fn starts_number(text: &str) -> bool {
     text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit())
 }
 

@@ -7,9 +7,8 @@ use statemill_runtime::gpu::Source;
 pub use self::branches::definitions_over;
 use crate::bounding::{Bounding, LIBRARY_ERROR, Side, UNDERFLOW};
 use crate::format::{Format, Grid};
-use crate::reference::{DOUBLE_NAN, FLOAT_NAN};
 use crate::tree::{Arithmetic, Comparison, Expression, Id, Node, Operator, Table, Unary};
-use crate::value::Type;
+use crate::value::{DOUBLE_NAN, FLOAT_NAN, Type};
 
 /// Gives `source` the header `"expression.cuh"`, which [`definitions`] need.
 pub fn add_operators(source: Source) -> Source {

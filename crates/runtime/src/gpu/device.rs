@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use cudarc::driver::{CudaContext, CudaStream};
 use cudarc::nvrtc::Ptx;
 
-use super::{Buffer, Compiler, GpuInfo, Module, Source, driver_error, driver_version};
+use super::{Compiler, GpuInfo, Module, Source, driver_error, driver_version};
 use crate::{Error, Result, memory, stored};
 
 /// The kernels use the warp instructions that came with Volta.
@@ -86,19 +86,6 @@ impl Gpu {
             self.stream().clone(),
             self.info().multiprocessors,
         ))
-    }
-
-    /// Compiles and runs a tiny kernel, and checks what it computed.
-    pub(crate) fn test(&self) -> Result<()> {
-        let source = Source::new("self_test.cu", include_str!("self_test.cu"));
-        let kernel = self.load(&source)?.kernel("add_lanes")?;
-        let sum = Buffer::<u32>::zeroed(self, 1)?;
-        // SAFETY: the kernel takes a pointer to one word.
-        unsafe { kernel.enqueue(1, sum.pointer()) }?;
-        if sum.read(1)? != [(0..super::WARP_SIZE).sum::<u32>()] {
-            return Err(Error::gpu("a test kernel gave a wrong result"));
-        }
-        Ok(())
     }
 
     /// Fails unless the GPU has room for `what`, which takes `bytes`.

@@ -8,6 +8,7 @@ mod driver;
 mod kernel;
 mod named;
 mod nvrtc;
+mod self_test;
 mod source;
 mod toolkits;
 

@@ -225,7 +225,9 @@ impl Function {
     /// The same text in real numbers, and the function whose three outputs are its bounds.
     pub(crate) fn in_real_numbers(&self, rounding: Rounding) -> Result<(RealFunction, Self)> {
         let expression = self.read_as(Reading::Real)?.ok_or_else(|| {
-            Error::input(format!("{self:?} is machine code, which has no value in real numbers"))
+            Error::input(format!(
+                "{self:?} is no expression, and machine code has no value in real numbers"
+            ))
         })?;
         let real = RealFunction::new(expression, rounding)?;
         let bounds = self.computed_by(real.bounds().clone());

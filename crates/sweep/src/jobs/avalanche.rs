@@ -14,11 +14,11 @@ use super::witnesses::{Collision, Witnesses};
 use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::Function;
+use crate::reductions::avalanche::Flipping;
+use crate::reductions::distinct;
 use crate::stored::AvalanchePlan;
 use crate::subject::Subject;
 use crate::tally::avalanche::{Flips, index_bits};
-use crate::tasks::avalanche::Flipping;
-use crate::tasks::distinct;
 
 /// Counts, over all inputs, how often flipping each input bit flips each output bit.
 ///

@@ -13,11 +13,11 @@ use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::{Function, Home};
 use crate::inputs::{self, Between, Inputs};
+use crate::reductions::Sweep;
+use crate::reductions::compare::Comparing;
 use crate::stored::ComparisonPlan;
 use crate::subject::Subject;
 use crate::tally::compare::{Differences, Equality, Example};
-use crate::tasks::Sweep;
-use crate::tasks::compare::Comparing;
 
 const MAX_EXAMPLES: usize = 1000;
 
@@ -150,11 +150,11 @@ impl SplitJob for Comparison {
             &Subject::new(context, &self.functions.each_ref(), &self.inputs, self.between)?;
         let types = self.functions.each_ref().map(|function| function.ty);
         subject.run(false, |subject| {
-            let task =
+            let reduction =
                 Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
             let plan =
                 ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
-            subject.count(plan, &Sweep { subject, task }, share)
+            subject.count(plan, &Sweep { subject, reduction }, share)
         })
     }
 }

@@ -17,11 +17,11 @@ use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::Function;
 use crate::inputs::{self, Between, Inputs};
+use crate::reductions::Sweep;
+use crate::reductions::error::{Measuring, refuse_a_vague_reference};
 use crate::stored::ErrorPlan;
 use crate::subject::Subject;
 use crate::tally::error::{Binades, ErrorTally, Measure, Record, Standard};
-use crate::tasks::Sweep;
-use crate::tasks::error::{Measuring, refuse_a_vague_reference};
 
 /// A reference that is not exact is trusted to be within so many ULP of its own type.
 const TRUSTED_ULP: f64 = 32.0;
@@ -314,7 +314,7 @@ fn measure(
             widened,
             may_cancel,
         };
-        subject.count(plan, &Sweep { subject, task: Measuring(standard) }, share)
+        subject.count(plan, &Sweep { subject, reduction: Measuring(standard) }, share)
     })
 }
 

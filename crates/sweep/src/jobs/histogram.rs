@@ -15,13 +15,13 @@ use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::Function;
 use crate::inputs::{self, Between, Inputs};
+use crate::reductions::Sweep;
+use crate::reductions::distinct;
+use crate::reductions::histogram::{Counting, Surveying};
 use crate::stored::HistogramPlan;
 use crate::subject::Subject;
 use crate::tally::binning::{Binning, DEFAULT_BINS};
 use crate::tally::histogram::Counts;
-use crate::tasks::Sweep;
-use crate::tasks::distinct;
-use crate::tasks::histogram::{Counting, Surveying};
 
 /// Evaluates a function on every input, and counts its values in bins.
 ///
@@ -224,8 +224,9 @@ impl Histogram {
             self.range.as_ref().unwrap_or(&(0.0..1.0)),
         )?;
         let needs_survey = self.range.is_none() || self.cdf.is_some();
-        let survey =
-            needs_survey.then(|| Sweep { subject, task: Surveying }.count_all()).transpose()?;
+        let survey = needs_survey
+            .then(|| Sweep { subject, reduction: Surveying }.count_all())
+            .transpose()?;
         let (ends, survey_seconds) =
             survey.map_or((None, 0.0), |(survey, run)| (survey.ends, run.seconds));
         let binning = ends
@@ -242,7 +243,7 @@ impl Histogram {
             cdf: self.cdf.clone(),
             ends,
         };
-        let sweep = Sweep { subject, task: Counting { binning, ty, mean } };
+        let sweep = Sweep { subject, reduction: Counting { binning, ty, mean } };
         let mut counted = subject.count(plan, &sweep, share)?;
         counted.run.seconds += survey_seconds;
         if distinct && counted.is_first() {

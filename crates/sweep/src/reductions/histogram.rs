@@ -3,7 +3,7 @@
 use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 
-use super::Task;
+use super::Reduction;
 use crate::cpu::Blocks;
 use crate::cpu::histogram::CountBins;
 use crate::cpu::survey::TakeSurvey;
@@ -21,7 +21,7 @@ pub struct Counting {
     pub mean: bool,
 }
 
-impl Task for Counting {
+impl Reduction for Counting {
     type Tally = Counts;
     type OnGpu = (BinCounter, Option<Surveyor>);
 
@@ -58,7 +58,7 @@ impl Task for Counting {
 
 pub struct Surveying;
 
-impl Task for Surveying {
+impl Reduction for Surveying {
     type Tally = Survey;
     type OnGpu = Surveyor;
 

@@ -7,7 +7,7 @@ use statemill_expr::Value;
 use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 
-use super::{Sweep, Task};
+use super::{Reduction, Sweep};
 use crate::cpu::Blocks;
 use crate::cpu::distinct::{FindValue, Seen};
 use crate::gpu::distinct::{Finder, SeenOnGpu};
@@ -37,9 +37,9 @@ fn count_within(subject: &Subject, mask: u64, slots: u64) -> Result<(Distinct, f
     let mut all = NewValues::default();
     let mut seconds = 0.0;
     while slice.prefix < 1 << slice.bits {
-        let task =
+        let reduction =
             Noting { mask, words, slice, on_cpu: OnceLock::new(), plainly: Mutex::default() };
-        let (new, run) = Sweep { subject, task }.count_all()?;
+        let (new, run) = Sweep { subject, reduction }.count_all()?;
         seconds += run.seconds;
         if new.overflowed {
             slice = Slice { bits: slice.bits + 1, prefix: 2 * slice.prefix };
@@ -51,7 +51,7 @@ fn count_within(subject: &Subject, mask: u64, slots: u64) -> Result<(Distinct, f
     let mut distinct = Distinct { count: all.count, repeat: None };
     if all.count < subject.identity.count() {
         let bits = all.least_repeated;
-        let (found, run) = Sweep { subject, task: Finding { bits, mask } }
+        let (found, run) = Sweep { subject, reduction: Finding { bits, mask } }
             .count_until(|found| found.0.len() == 2)?;
         distinct.repeat = found.0.try_into().ok().map(|inputs| Repeat { bits, inputs });
         seconds += run.seconds;
@@ -67,7 +67,7 @@ struct Noting {
     plainly: Mutex<HashSet<u64>>,
 }
 
-impl Task for Noting {
+impl Reduction for Noting {
     type Tally = NewValues;
     type OnGpu = SeenOnGpu;
 
@@ -99,7 +99,7 @@ struct Finding {
     mask: u64,
 }
 
-impl Task for Finding {
+impl Reduction for Finding {
     type Tally = FirstTwo;
     type OnGpu = Finder;
 

@@ -4,7 +4,7 @@ use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 
-use super::Task;
+use super::Reduction;
 use crate::cpu::Blocks;
 use crate::cpu::compare::FindDifferences;
 use crate::gpu::compare::Comparer;
@@ -18,7 +18,7 @@ pub struct Comparing {
     pub examples: usize,
 }
 
-impl Task for Comparing {
+impl Reduction for Comparing {
     type Tally = Differences;
     type OnGpu = Comparer;
 

@@ -5,7 +5,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
-use super::Task;
+use super::Reduction;
 use crate::cpu::Blocks;
 use crate::cpu::error::MeasureErrors;
 use crate::gpu::error::ErrorMeter;
@@ -71,7 +71,7 @@ pub fn refuse_a_vague_reference(subject: &Subject, standard: &Standard) -> Resul
 
 pub struct Measuring<'a>(pub &'a Standard);
 
-impl Task for Measuring<'_> {
+impl Reduction for Measuring<'_> {
     type Tally = ErrorTally;
     type OnGpu = ErrorMeter;
 

@@ -1,4 +1,4 @@
-//! Each kind of sweep as a counting job, on every device.
+//! How each kind of sweep reduces its values to a tally, on every device.
 
 pub mod avalanche;
 pub mod compare;
@@ -23,7 +23,7 @@ use crate::tally::avalanche::Order;
 use crate::tuning;
 
 /// What a sweep does with the values, on each device.
-pub trait Task: Sync {
+pub trait Reduction: Sync {
     type Tally: Tally;
     /// The kernels and buffers that it keeps on a GPU.
     type OnGpu: Send;
@@ -38,13 +38,13 @@ pub trait Task: Sync {
     fn count_on_gpu(&self, prepared: &mut Self::OnGpu, launch: &Launch) -> Result<Self::Tally>;
 }
 
-/// A task on the inputs of a subject.
+/// A reduction on the inputs of a subject.
 pub struct Sweep<'a, T> {
     pub subject: &'a Subject<'a>,
-    pub task: T,
+    pub reduction: T,
 }
 
-impl<T: Task> Sweep<'_, T> {
+impl<T: Reduction> Sweep<'_, T> {
     /// The result for all the inputs, without parts.
     pub fn count_all(&self) -> Result<(T::Tally, Run)> {
         self.count_until(|_| false)
@@ -77,7 +77,7 @@ impl<T: Task> Sweep<'_, T> {
     }
 }
 
-impl<T: Task> CountingJob for Sweep<'_, T> {
+impl<T: Reduction> CountingJob for Sweep<'_, T> {
     type Tally = T::Tally;
     type OnGpu = (Launcher, T::OnGpu);
     const UNIT: &'static str = "inputs";
@@ -95,7 +95,7 @@ impl<T: Task> CountingJob for Sweep<'_, T> {
                 for function in &mut functions {
                     function.evaluate(input, inputs.end, &mut values)?;
                 }
-                self.task.count_plainly(&mut tally, input, &values)?;
+                self.reduction.count_plainly(&mut tally, input, &values)?;
             }
             Ok(tally)
         })
@@ -103,13 +103,13 @@ impl<T: Task> CountingJob for Sweep<'_, T> {
 
     fn count_on_cpu(&self, cpu: &Cpu, indices: Range<u64>, monitor: Monitor) -> Result<T::Tally> {
         self.over_inputs(indices, |inputs| {
-            self.task.count_on_cpu(Blocks::new(cpu, &self.subject.functions, inputs, monitor))
+            self.reduction.count_on_cpu(Blocks::new(cpu, &self.subject.functions, inputs, monitor))
         })
     }
 
     fn prepare_gpu(&self, gpu: &Gpu) -> Result<(Self::OnGpu, u64)> {
         let launcher = Launcher::new(&self.subject.context, gpu, &self.subject.functions)?;
-        let prepared = self.task.prepare_gpu(&launcher)?;
+        let prepared = self.reduction.prepare_gpu(&launcher)?;
         let smallest_batch = launcher.smallest_batch();
         Ok(((launcher, prepared), smallest_batch))
     }
@@ -125,7 +125,7 @@ impl<T: Task> CountingJob for Sweep<'_, T> {
             for inputs in launcher.pieces(inputs) {
                 monitor.check()?;
                 tally.merge(
-                    self.task
+                    self.reduction
                         .count_on_gpu(prepared, &launcher.launch_for(inputs, Order::PLAIN)?)?,
                 );
             }
