@@ -56,13 +56,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [workflows deny semver types, golly endless emulator nvrtc12, wheels, neon, windows]
+        steps: [workflows deny package types, golly endless emulator nvrtc12, wheels, neon, windows]
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
-        with:
-          # Some steps compare with the release.
-          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: .ci/slow ${{ matrix.steps }}
