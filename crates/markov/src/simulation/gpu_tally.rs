@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::gpu::Source;
+use statemill_runtime::gpu::from_cuda;
 
 use crate::simulation::tally::{BIN_BITS, Moments, TrialTally};
 
@@ -10,32 +11,20 @@ pub fn with_tally(source: Source) -> Source {
     source.header("tally.cuh", include_str!("tally.cuh")).constant("u32 BIN_BITS", BIN_BITS)
 }
 
-/// `Moments` in `tally.cuh`.
+#[from_cuda("tally.cuh", Moments)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct RawMoments {
-    count: u64,
-    sum: u64,
-    squares: [u64; 2],
-    min: u64,
-    max: u64,
-}
+struct RawMoments;
 
-/// `Tally` in `tally.cuh`.
+#[from_cuda("tally.cuh", Tally)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
 pub struct RawTally {
     hit_steps: RawMoments,
     visits: RawMoments,
-    censored: u64,
-    total_steps: u64,
-    first_not_missed: u64,
-    pub ended: u64,
 }
 
 impl RawTally {
     pub fn empty() -> Self {
-        let none = RawMoments { min: u64::MAX, ..Zeroable::zeroed() };
+        let none = RawMoments { least: u64::MAX, ..Zeroable::zeroed() };
         Self { hit_steps: none, visits: none, first_not_missed: u64::MAX, ..Zeroable::zeroed() }
     }
 
@@ -55,7 +44,8 @@ impl RawTally {
 }
 
 impl From<RawMoments> for Moments {
-    fn from(RawMoments { count, sum, squares: [low, high], min, max }: RawMoments) -> Self {
-        Self { count, sum: sum.into(), squares: u128::from(high) << 64 | u128::from(low), min, max }
+    fn from(raw: RawMoments) -> Self {
+        let squares = u128::from(raw.squares_high) << 64 | u128::from(raw.squares_low);
+        Self { count: raw.count, sum: raw.sum.into(), squares, min: raw.least, max: raw.greatest }
     }
 }

@@ -5,6 +5,7 @@
 //! stands on after the block says how many steps were spare.
 
 use bytemuck::{Pod, Zeroable};
+use statemill_runtime::gpu::from_cuda;
 use statemill_runtime::{Error, Result};
 
 use super::setup::Setup;
@@ -26,12 +27,9 @@ const LADDER_SLOTS: u32 = 2 * RUNGS * RUNG_SLOTS;
 pub const FIRST_LIVE_CURSOR: u32 = LADDER_SLOTS << OFFSET_SHIFT;
 
 /// An alias column with only the leading bits of its threshold, at the top of a word.
+#[from_cuda("gpu/walk.cu")]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Slot {
-    pub threshold: u32,
-    pub successors: [u32; 2],
-}
+pub struct Slot;
 
 /// Every cursor in `start` and `slots` leads to a slot in `slots`, whatever the draw.
 pub struct WalkTable {

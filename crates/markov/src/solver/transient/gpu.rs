@@ -1,25 +1,15 @@
 //! Launching `product.cu`.
 
 use statemill_runtime::Result;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 
 use super::sliced::{SLICE, Sliced};
 
-/// `Product` in `product.cu`.
+#[from_cuda("product.cu", Product)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Arguments<'a> {
-    starts: Pointer<'a, u64>,
     targets: Pointer<'a, [u32; SLICE]>,
     shares: Pointer<'a, [f64; SLICE]>,
-    vector: Pointer<'a, f64>,
-    products: Pointer<'a, f64>,
-    probes: Pointer<'a, u32>,
-    weights: Pointer<'a, f64>,
-    totals: Pointer<'a, f64>,
-    rows: u64,
-    probe_count: u64,
-    total_count: u64,
 }
 
 pub struct OnGpu {

@@ -2,7 +2,7 @@
 
 use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 
 use crate::simulation::direct::observer::Observer;
 use crate::simulation::direct::step::Fields;
@@ -11,28 +11,16 @@ use crate::simulation::gpu_tally::{RawTally, with_tally};
 use crate::simulation::tally::{BIN_BITS, Counts, TIME_BIN_SHIFT, Times, TrialTally, bin_of};
 use crate::tuning::RECORDS_PER_THREAD;
 
-/// `Counts` in `gather.cu`.
+#[from_cuda("gather.cu", Counts)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct CountRecords<'a> {
-    endings: Pointer<'a, u64>,
-    steps: Pointer<'a, u64>,
-    visits: Pointer<'a, u64>,
     total: Pointer<'a, RawTally>,
-    step_bins: Pointer<'a, u64>,
-    first_trial: u64,
-    trial_count: u64,
 }
 
-/// `Reals` in `gather.cu`.
+#[from_cuda("gather.cu", Reals)]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct RealRecords<'a> {
-    endings: Pointer<'a, u64>,
-    values: Pointer<'a, u64>,
     sums: Pointer<'a, [i64; DIGITS]>,
-    bins: Pointer<'a, u64>,
-    trial_count: u64,
 }
 
 /// The fields of one observer in some trials.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use statemill_expr::cuda::cost;
 use statemill_runtime::counting::Tally;
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, from_cuda};
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::RoundKeys;
@@ -29,34 +29,15 @@ const BLOCK_COST: u64 = 60;
 /// With no more trials than this, the sums of a trace fit their words.
 const MAX_BATCH: u64 = 1 << 31;
 
-/// `Batch` in `direct.cu`.
+#[from_cuda("direct.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Batch<'a> {
-    tables: Pointer<'a, u64>,
     lanes: Pointer<'a, u64>,
-    totals: Pointer<'a, Totals>,
-    records: Pointer<'a, u64>,
-    times: Pointer<'a, f64>,
-    origins: Pointer<'a, i64>,
-    samples: Pointer<'a, u64>,
-    words_per_point: u64,
-    first_trial: u64,
-    seed: RoundKeys,
-    trial_count: u32,
-    trials_per_ticket: u32,
-    block_budget: u32,
 }
 
-/// `Totals` in `direct.cu`.
+#[from_cuda("direct.cu")]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Totals {
-    ended: u64,
-    steps: u64,
-    first_faulty: u64,
-    tickets: u64,
-}
+struct Totals;
 
 pub struct Lanes {
     kernel: Kernel,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use statemill_runtime::Result;
 use statemill_runtime::exact_sum::{DIGITS, ExactSum};
-use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source};
+use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::random::RoundKeys;
 
@@ -16,35 +16,17 @@ use crate::simulation::table::walk_table::{
 use crate::simulation::tally::{BIN_BITS, TrialTally, bin_of};
 use crate::tuning::{ROUNDS_PER_LAUNCH, SHARED_SLOT_COUNTS};
 
-/// `Batch` in `walk.cu`.
+#[from_cuda("walk.cu")]
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Batch<'a> {
-    slots: Pointer<'a, Slot>,
-    threshold_tails: Pointer<'a, u64>,
-    rewards: Pointer<'a, f64>,
-    walkers: Pointer<'a, Walker>,
-    totals: Pointer<'a, Totals>,
-    step_bins: Pointer<'a, u64>,
-    max_steps: u64,
-    whole_blocks: u64,
-    first_trial: u64,
-    trial_count: u64,
-    seed: RoundKeys,
-    slot_count: u32,
-    start: u32,
-    round_budget: u32,
-}
+struct Batch<'a>;
 
 /// `Walker` in `walk.cu`. Only the kernel looks inside.
 type Walker = [u64; 5];
 
-/// `Totals` in `walk.cu`.
+#[from_cuda("walk.cu")]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
 struct Totals {
     tally: RawTally,
-    tickets: u64,
     rewards: [[i64; DIGITS]; 2],
 }
 
