@@ -13,7 +13,7 @@ pub fn with_tally(source: Source) -> Source {
 
 #[from_cuda("tally.cuh", Moments)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct RawMoments;
+pub struct RawMoments;
 
 #[from_cuda("tally.cuh", Tally)]
 #[derive(Clone, Copy, Pod, Zeroable)]
