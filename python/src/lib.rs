@@ -8,6 +8,7 @@ mod life;
 mod logging;
 mod markov;
 mod pattern;
+mod plot;
 mod sweep;
 mod sync;
 mod values;
@@ -30,6 +31,7 @@ const ENGINES: &[(&str, Register)] = &[
     ("fit", fit::register),
     ("life", life::register),
     ("markov", markov::register),
+    ("plot", plot::register),
     ("sweep", sweep::register),
     ("sync", sync::register),
 ];

@@ -1,6 +1,5 @@
 //! `statemill._native.sync`.
 
-use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::path::PathBuf;
 
@@ -8,8 +7,7 @@ use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::Exhibits;
-use statemill::exhibits::chart;
-use statemill::exhibits::sync::{chart, drawn, population, save_automata};
+use statemill::exhibits::sync::save_automata;
 use statemill::sync::{
     Automaton, Batch, Builder, Census, Drawing, Format, Generation, HomingSearch, Reader, Sample,
     Solved, WordCheck,
@@ -18,6 +16,7 @@ use statemill::{Error, Job, Result};
 
 use crate::call::Call;
 use crate::errors::exception;
+use crate::plot::KeptChart;
 use crate::values::Json;
 use crate::work::{Order, Work};
 
@@ -29,7 +28,6 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(solve, module)?)?;
     module.add_function(wrap_pyfunction!(homing, module)?)?;
     module.add_function(wrap_pyfunction!(verify, module)?)?;
-    module.add_function(wrap_pyfunction!(plot, module)?)?;
     module.add_function(wrap_pyfunction!(generate, module)?)?;
     module.add_function(wrap_pyfunction!(sample, module)?)?;
     module.add_function(wrap_pyfunction!(sample_part, module)?)?;
@@ -235,13 +233,13 @@ fn sample(
     keywords: Bound<PyDict>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<(Json, String)> {
+) -> PyResult<(Json, KeptChart)> {
     let job: Sample = call.seeded_job(&keywords)?;
     call.run(move |work| {
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let report = work.split(&job, ())?;
         exhibits.save(&report.answer)?;
-        Ok((Json::of(&report)?, drawn(&report.answer)))
+        Ok((Json::of(&report)?, KeptChart::of(&report.answer)))
     })
 }
 
@@ -257,7 +255,7 @@ fn census<'py>(
     output: Option<PathBuf>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<(Json, String, Tables<'py>, Option<Tables<'py>>)> {
+) -> PyResult<(Json, KeptChart, Tables<'py>, Option<Tables<'py>>)> {
     let job: Census = call.job(&keywords)?;
     let (json, census) = call.run(move |work| {
         let output = work.files.optional_output(output.as_deref(), Format::EXTENSIONS)?;
@@ -269,30 +267,10 @@ fn census<'py>(
     })?;
     let batch = |automata: &Vec<_>| tables(call.py(), automata, [job.states, job.letters]);
     let tail = census.tail.as_ref().map(batch).transpose()?;
-    Ok((json, population(&census), batch(&census.slowest)?, tail))
+    Ok((json, KeptChart::of(&census), batch(&census.slowest)?, tail))
 }
 
 #[pyfunction]
 fn census_part(call: Call, order: Order) -> PyResult<String> {
     call.run(move |work| work.part::<Census>(&order, ()))
-}
-
-/// The plot of a histogram as SVG. It is also saved, if there is a `path`.
-#[pyfunction]
-fn plot(
-    call: Call,
-    histogram: BTreeMap<usize, u128>,
-    title: String,
-    path: Option<PathBuf>,
-) -> PyResult<String> {
-    call.run(move |work| {
-        let chart = chart(&histogram, title);
-        if let Some(path) = path {
-            let (output, format) = work.files.output_by_name(&path, &chart::FORMATS, |_| false)?;
-            output.write(|target| chart.write(format, target))?;
-        }
-        let mut svg = Vec::new();
-        chart.write(chart::Format::Svg, &mut svg)?;
-        String::from_utf8(svg).map_err(Error::system)
-    })
 }

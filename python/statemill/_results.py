@@ -1,5 +1,6 @@
 """From an answer's JSON to a result with named attributes."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from fractions import Fraction
@@ -9,6 +10,8 @@ from typing import Any, Self, Union, dataclass_transform, get_args, get_origin, 
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._display import Tabular, html_table
 
 _LONGEST_SHOWN = 200
 
@@ -47,6 +50,17 @@ class Record:
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def _repr_html_(self) -> str:
+        """Its fields, and then its picture or its table if it has one."""
+        shown = {name: value for name, value in self._answer().items() if value is not None}
+        values = [value if isinstance(value, int | str) else _brief(value) for value in shown.values()]
+        html = html_table(type(self).__name__, {"field": shown, "value": values})
+        if hasattr(self, "_repr_png_"):
+            html += f'<img src="data:image/png;base64,{b64encode(self._repr_png_()).decode()}">'
+        elif isinstance(self, Tabular):
+            html += html_table("", self._columns(), most_rows=20)
+        return html
+
 
 class Run(Record):
     """Where a job ran and how long it took: all that may differ between two runs."""
@@ -70,8 +84,8 @@ _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 def _convert(kind: Any, value: Any) -> Any:
     origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not NoneType]
-    if value is None:
-        return None
+    if value is None or kind is Any:
+        return value
     if origin in (Union, UnionType):
         if len(parts) == 1:
             return _convert(parts[0], value)

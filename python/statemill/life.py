@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _cluster
 from ._call import Call, Count, File, Settings, fields
 from ._cluster import Client
-from ._display import html_table
+from ._display import Plotted, html_table
 from ._life_patterns import NOTEBOOK_PIXELS, BoundingBox, Pattern, PatternLike, given
 from ._native import life as native
 from ._results import Record, Report
@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 
-class Universe(Report):
+class Universe(Plotted, Report):
     """The end of a run. It shows as a picture in a notebook, and another run can start from it."""
 
     rule: str
@@ -70,6 +70,16 @@ class Universe(Report):
         import pandas as pd
 
         return pd.DataFrame(self._require_counts(), columns=["generation", "population"])
+
+    @property
+    def _chart(self) -> dict[str, Any]:
+        line = [(float(generation), float(count)) for generation, count in self._require_counts()]
+        return {
+            "title": f"Population under {self.rule}",
+            "axes": ("generation", "population"),
+            "layers": [("", {"Line": line})],
+            "is_logarithmic": False,
+        }
 
     def _require_counts(self) -> list[list[int]]:
         if self._counts is None:

@@ -20,6 +20,7 @@ from . import _cluster
 from ._call import Call, Count, File, Settings, fields
 from ._callable import OfArrays
 from ._cluster import Client
+from ._display import Plotted, Tabular
 from ._native import sweep as _native
 from ._results import Bits, Record, Report
 
@@ -98,7 +99,7 @@ class Distance(Record):
     expected: NDArray[np.float64] | None
 
 
-class Histogram(Report):
+class Histogram(Plotted, Tabular, Report):
     """Every input is in a bin, or counts as `below`, `above` or `nan`."""
 
     function: str
@@ -134,6 +135,11 @@ class Histogram(Report):
     counts: NDArray[np.int64]
     arguments: str | None
     witnesses: Witnesses
+    _chart: Any
+
+    def _columns(self) -> dict[str, Any]:
+        edges = np.linspace(*self.range, len(self.counts) + 1)
+        return {"low": edges[:-1], "high": edges[1:], "count": self.counts}
 
 
 class Difference(Record):
@@ -144,7 +150,7 @@ class Difference(Record):
     bits: tuple[Bits, Bits]
 
 
-class Comparison(Report):
+class Comparison(Tabular, Report):
     """The number of inputs on which two functions differ, and the first few.
 
     It is true if there is none, or if it met the conditions of `expect`.
@@ -163,6 +169,14 @@ class Comparison(Report):
 
     def __bool__(self) -> bool:
         return self._met_conditions or self.differ == 0
+
+    def _columns(self) -> dict[str, Any]:
+        values = [difference.values for difference in self.differences]
+        return {
+            "input": [difference.input for difference in self.differences],
+            "first": [first for first, _ in values],
+            "second": [second for _, second in values],
+        }
 
 
 class Worst(Record):
@@ -190,7 +204,7 @@ class ExponentError(Record):
     max_ulp: float
 
 
-class Errors(Report):
+class Errors(Plotted, Tabular, Report):
     """How far a function is from its reference.
 
     It is true if the function is proved correctly rounded, or if it met the conditions of `expect`.
@@ -220,9 +234,17 @@ class Errors(Report):
     arguments: str | None
     witnesses: Witnesses
     _met_conditions: bool
+    _chart: Any
 
     def __bool__(self) -> bool:
         return self._met_conditions or bool(self.correctly_rounded)
+
+    def _columns(self) -> dict[str, Any]:
+        return {
+            "sign": [-1 if binade.negative else 1 for binade in self.by_exponent],
+            "exponent": [binade.exponent for binade in self.by_exponent],
+            "max_ulp": [binade.max_ulp for binade in self.by_exponent],
+        }
 
 
 class BitPair(Record):
@@ -233,7 +255,7 @@ class BitPair(Record):
     probability: float
 
 
-class Avalanche(Report):
+class Avalanche(Plotted, Tabular, Report):
     """`counts[i, j]` inputs flip output bit `j` when their bit `i` is flipped."""
 
     function: str
@@ -248,6 +270,12 @@ class Avalanche(Report):
     counts: NDArray[np.int64]
     arguments: str | None
     witnesses: Witnesses
+    _chart: Any
+
+    def _columns(self) -> dict[str, Any]:
+        inputs, outputs = np.indices(self.counts.shape).reshape(2, -1)
+        shares = self.counts.ravel() / self.inputs
+        return {"input_bit": inputs, "output_bit": outputs, "probability": shares}
 
 
 class Preset(Report):
@@ -277,7 +305,16 @@ def histogram(
     shards: int | None = None,
     **settings: Unpack[Subject],
 ) -> Histogram:
-    """Counts a function's values in bins, with its zeros, ones, NaNs and extremes."""
+    """Counts a function's values in bins, with its zeros, ones, NaNs and extremes.
+
+    The `bins` divide `range` evenly. `distinct` also counts the different values, `mean` adds them
+    up exactly, and `cdf` names a distribution to measure them against. `csv` and `plot` save the
+    counts. With `client`, the work is split into `shards` on a Dask cluster.
+
+    >>> from statemill import sweep
+    >>> sweep.histogram("x * x % 4", inputs=range(100), bins=4, range=(0, 4)).counts.tolist()
+    [50, 50, 0, 0]
+    """
     span = range if range is None or isinstance(range, str) else "..".join(map(str, range))
     job = fields(bins=bins, range=span, distinct=distinct, mean=mean, cdf=cdf)
     request = _request("histogram", job, [expression], settings)
@@ -296,7 +333,15 @@ def compare(
     shards: int | None = None,
     **settings: Unpack[Subject],
 ) -> Comparison:
-    """Finds the inputs on which two functions differ."""
+    """Finds the inputs on which two functions differ. The result is true if there are none.
+
+    `across_devices` compares one expression on the CPU with itself on a GPU. `ignore_zero_sign`
+    takes -0 for +0, and `examples` is the number of differences that are listed.
+
+    >>> from statemill import sweep
+    >>> sweep.compare("x / 3", "x * 171 >> 9", inputs=range(1000)).first_difference
+    0x00000200
+    """
     job = fields(ignore_zero_sign=ignore_zero_sign, examples=examples)
     request = _request("compare", job, [first, second], settings)
     request.choices["across_devices"] = bool(across_devices)
@@ -322,7 +367,14 @@ def error(
     """Finds a function's worst errors against a reference, which means real arithmetic.
 
     Misrounded values are counted exactly wherever that is possible. `exact=True` refuses a job
-    where it is not, and `exact=False` trusts the reference as doubles compute it.
+    where it is not, and `exact=False` trusts the reference as doubles compute it. `rounding` is
+    the mode in which the values are judged. The plot shows the signed errors of a sample of the
+    inputs; a sweep of a callable takes that sample only if `plot` is given.
+
+    >>> from statemill import sweep
+    >>> root = sweep.error("sqrtf(v)", reference="sqrt(v)", arguments="float v", inputs=(1.0, 1.01))
+    >>> root.correctly_rounded, root.max_ulp.error < 0.5
+    (True, True)
     """
     request = _request("error", fields(exact=exact, rounding=rounding), [expression], settings)
     request.reference = OfArrays(reference, _FLOAT, wide=True) if callable(reference) else None
@@ -346,7 +398,14 @@ def avalanche(
     shards: int | None = None,
     **settings: Unpack[Code],
 ) -> Avalanche:
-    """Counts how often flipping each input bit of a hash flips each output bit."""
+    """Counts how often flipping each input bit of a hash flips each output bit.
+
+    The hash has `bits` bits in and out. `distinct` also tells whether it is a bijection.
+
+    >>> from statemill import sweep
+    >>> sweep.avalanche("x ^ x >> 1", bits=3).counts.tolist()
+    [[8, 0, 0], [8, 8, 0], [0, 8, 8]]
+    """
     if "inputs" in dict(settings):
         raise TypeError("unexpected keyword argument 'inputs'")
     request = _request("avalanche", fields(bits=bits, distinct=distinct), [expression], settings)
@@ -354,7 +413,12 @@ def avalanche(
 
 
 def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> list[Preset]:
-    """Sweeps the sampler of each well-known library."""
+    """Sweeps the sampler of each well-known library, on all inputs or on those in `inputs`.
+
+    >>> from statemill import sweep
+    >>> {preset.name: preset.zeros for preset in sweep.presets(inputs=range(1000))}["curand"]
+    0
+    """
     answers = _native.presets(Call(settings), fields(inputs=_inputs_text(inputs)))
     return [Preset._from_json(answer) for answer in answers]
 
@@ -431,7 +495,7 @@ def _run(
     cluster = _cluster.of(client, shards, _native.sweep_part, request)
     call = Call(others, checkpoint=checkpoint, cluster=cluster)
     conditions = [expect] if isinstance(expect, str) else list(expect)
-    answer, failures = _native.sweep(call, request, conditions, csv, plot)
+    answer, chart, failures = _native.sweep(call, request, conditions, csv, plot)
     if failures:
         raise AssertionError(failures[0])
-    return answer | {"_met_conditions": bool(conditions)}
+    return answer | {"_met_conditions": bool(conditions), "_chart": chart}

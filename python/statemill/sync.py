@@ -22,9 +22,9 @@ from . import _cluster
 from . import _sync_inputs as _inputs
 from ._call import Call, Count, File, Settings, fields
 from ._cluster import Client
-from ._display import Plot, html_table
+from ._display import Plotted, Tabular, html_table
 from ._native import sync as _native
-from ._results import Record, Run
+from ._results import Record, Report
 from ._sync_inputs import Machine, Symbols
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Solution(Record):
         return self.word is not None
 
 
-class Solutions(Record):
+class Solutions(Report):
     """A summary of all the automata, and a sequence of the solutions that were kept."""
 
     total: int
@@ -91,8 +91,6 @@ class Solutions(Record):
     unproven: int
     histogram: dict[int, int]
     mean_length: float | None
-    warnings: list[str]
-    run: Run
     _lengths: NDArray[np.int64]
     _indices: NDArray[np.int64]
     _json: bytes
@@ -153,27 +151,16 @@ def _columns(histogram: dict[int, int]) -> dict[str, list[int]]:
     return {"length": [*histogram], "automata": [*histogram.values()]}
 
 
-class _Lengths:
-    """What a sample and a census have in common."""
+class _Lengths(Plotted, Tabular):
+    """The table has the number of automata for each length of the shortest reset word."""
 
     histogram: dict[int, int]
-    _title: str
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The number of automata for each length of the shortest reset word."""
-        import pandas as pd
-
-        return pd.DataFrame(_columns(self.histogram))
-
-    def plot(self, path: File | None = None) -> Plot:
-        """The histogram, as a notebook shows it. A `path` that ends in .svg or .png saves it."""
-        return Plot(_native.plot(Call(), self.histogram, self._title, path))
-
-    def _repr_html_(self) -> str:
-        return html_table(self._title, _columns(self.histogram))
+    def _columns(self) -> dict[str, list[int]]:
+        return _columns(self.histogram)
 
 
-class Sample(_Lengths, Record):
+class Sample(_Lengths, Report):
     """The shortest reset lengths of random automata."""
 
     states: int
@@ -184,12 +171,10 @@ class Sample(_Lengths, Record):
     mean_length: float | None
     seed: int
     seed_version: int
-    warnings: list[str]
-    run: Run
-    _title: str
+    _chart: Any
 
 
-class Census(_Lengths, Record):
+class Census(_Lengths, Report):
     """The shortest reset lengths of all automata of one size, and a batch of the slowest."""
 
     states: int
@@ -206,12 +191,10 @@ class Census(_Lengths, Record):
     slowest: NDArray[np.uint32]
     tail: NDArray[np.uint32] | None
     """With `min_length`, a batch of all that counted, unless there are over a million."""
-    warnings: list[str]
-    run: Run
-    _title: str
+    _chart: Any
 
 
-class Homing(Record):
+class Homing(Report):
     """An input whose outputs tell which state a machine ends in. It is true if it has a word."""
 
     states: int
@@ -221,22 +204,18 @@ class Homing(Record):
     shortest: bool
     lower_bound: int
     stopped: str | None
-    warnings: list[str]
-    run: Run
 
     def __bool__(self) -> bool:
         return self.word is not None
 
 
-class Verification(Record):
+class Verification(Report):
     """What a word does. It is true if the word resets the automaton."""
 
     synchronizes: bool
     length: int
     states: list[str]
     undefined_at: int | None
-    warnings: list[str]
-    run: Run
 
     def __bool__(self) -> bool:
         return self.synchronizes
@@ -308,8 +287,8 @@ def sample(
     cluster = _cluster.of(client, shards, _native.sample_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(states=states, letters=letters, count=count, seed=seed)
-    answer, title = _native.sample(call, job, csv, plot)
-    return Sample._from_json(answer, _title=title)
+    answer, chart = _native.sample(call, job, csv, plot)
+    return Sample._from_json(answer, _chart=chart)
 
 
 def census(
@@ -351,8 +330,8 @@ def census(
         irreducible=irreducible,
         min_length=min_length,
     )
-    answer, title, slowest, tail = _native.census(call, job, output, csv, plot)
-    return Census._from_json(answer, slowest=slowest, tail=tail, _title=title)
+    answer, chart, slowest, tail = _native.census(call, job, output, csv, plot)
+    return Census._from_json(answer, slowest=slowest, tail=tail, _chart=chart)
 
 
 def homing(

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use statemill::exhibits::sweep::Plotted;
 use statemill::exhibits::{Exhibit, Exhibits};
 use statemill::sweep::{
     Arguments, Avalanche, Comparison, ErrorSweep, Expectable, Expectations, Function, Histogram,
@@ -17,6 +18,7 @@ use statemill::{Error, Job, Result, SplitJob};
 use statemill_runtime::lenient;
 
 use crate::call::Call;
+use crate::plot::KeptChart;
 use crate::values::{Json, from_keywords};
 use crate::work::{Order, Work};
 
@@ -92,6 +94,7 @@ impl Code {
 trait Sweep:
     for<'a> SplitJob<Input<'a> = (), Answer: Exhibit + Serialize>
     + Expectable
+    + Plotted
     + Serialize
     + DeserializeOwned
     + Send
@@ -167,7 +170,7 @@ macro_rules! by_kind {
     };
 }
 
-/// The report, and a message for each condition that fails.
+/// The report, its chart, and a message for each condition that fails.
 #[pyfunction]
 fn sweep(
     call: Call,
@@ -175,7 +178,7 @@ fn sweep(
     expect: Vec<String>,
     csv: Option<PathBuf>,
     plot: Option<PathBuf>,
-) -> PyResult<(Json, Vec<String>)> {
+) -> PyResult<(Json, KeptChart, Vec<String>)> {
     by_kind!(whole(call, request, expect, [csv, plot]))
 }
 
@@ -189,21 +192,28 @@ fn whole<J: Sweep>(
     request: Request,
     expect: Vec<String>,
     [csv, plot]: [Option<PathBuf>; 2],
-) -> PyResult<(Json, Vec<String>)> {
+) -> PyResult<(Json, KeptChart, Vec<String>)> {
     let (job, code) = request.open::<J>()?;
     call.run(move |work| {
         let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
         let expectations = Expectations::new(expect)?;
         code.sources.claim_files(&work.files)?;
+        // A callable is slow for single inputs, and may count its calls.
+        let has_callable = !code.callables.is_empty() || code.reference.is_some();
+        let prepares_plot = work.cluster.is_none() && (exhibits.has_plot() || !has_callable);
         // The client of a cluster may have neither the code nor the device for it.
         let job = if work.cluster.is_some() { job } else { job.with_code(work, code)? };
         expectations.check_job(&work.context, &job)?;
-        let report = work.split(&job, ())?;
+        let mut report = work.split(&job, ())?;
+        if prepares_plot {
+            job.prepare_plot(&work.context, &mut report)?;
+        }
         exhibits.save(&report.answer)?;
         let failed =
             expectations.judge(&report.answer)?.into_iter().filter(|outcome| !outcome.holds);
         Ok((
             Json::of(&report)?,
+            KeptChart::of(&report.answer),
             failed.map(|outcome| format!("{} fails, with {outcome}", outcome.condition)).collect(),
         ))
     })

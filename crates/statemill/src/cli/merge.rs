@@ -41,7 +41,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let output = session
             .files
             .optional_output(self.output.as_deref(), &["txt", "dot", "gv", "csv", "html", "htm"])?;

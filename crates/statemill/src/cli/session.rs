@@ -16,6 +16,8 @@ use statemill_runtime::text::printable;
 
 use super::words::{Facts, count, describe_run};
 use super::{signals, verbose};
+use crate::exhibits::Exhibits;
+use crate::exhibits::chart::Size;
 use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
 
 /// A job that ends sooner than this shows no progress.
@@ -37,6 +39,9 @@ pub struct Settings {
     /// Print one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
+    /// The width and the height of a plot, in pixels [default: 800x450]
+    #[arg(long, global = true, value_name = "WxH")]
+    pub plot_size: Option<Size>,
     /// Show no progress and no warnings
     #[arg(long, short, global = true)]
     quiet: bool,
@@ -80,6 +85,12 @@ pub struct Session {
 }
 
 impl Session {
+    /// Claims the files for a job's table and plot.
+    pub fn exhibits(&self, csv: Option<&Path>, plot: Option<&Path>) -> Result<Exhibits> {
+        let size = self.settings.plot_size.unwrap_or_default();
+        Ok(Exhibits::new(&self.files, csv, plot)?.with_size(size))
+    }
+
     pub(super) fn start(settings: Settings) -> Result<Self> {
         let cancel = signals::cancel_flag()?;
         let mut context = Context::new()

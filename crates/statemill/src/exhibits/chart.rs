@@ -1,17 +1,20 @@
 //! Charts as SVG or PNG.
 
 use std::io::Write;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+use std::str::FromStr;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
+use serde::{Deserialize, Serialize};
+use statemill_runtime::text::quote;
 
 use super::matrix::Matrix;
-use super::numbers::rounded;
+use super::numbers::ticks;
 use super::style::{FONT, INKS};
 use crate::{Error, Result};
 
-const SIZE: (u32, u32) = (800, 450);
+const SIDES: RangeInclusive<u32> = 300..=8000;
 /// Curves after the first round of inks are dashed.
 pub const MAX_CURVES: usize = 2 * INKS.len();
 const LONGEST_LABEL: usize = 72;
@@ -24,7 +27,36 @@ pub enum Format {
 
 pub const FORMATS: [(&str, Format); 2] = [("svg", Format::Svg), ("png", Format::Png)];
 
+/// The width and the height of a plot, in pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Size(u32, u32);
+
+impl Default for Size {
+    fn default() -> Self {
+        Self(800, 450)
+    }
+}
+
+impl FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let sides = crate::life::parse_size::<u32>(text).ok();
+        let fitting = sides.filter(|sides| sides.iter().all(|side| SIDES.contains(side)));
+        fitting.map(|[width, height]| Self(width, height)).ok_or_else(|| {
+            let (least, most) = SIDES.into_inner();
+            Error::input(format!(
+                "{} is not a size like 800x450, with sides from {least} to {most}",
+                quote(text)
+            ))
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub enum Marks {
+    /// Points in any order, which are alone in their chart. Its axis is fitted to their heights.
+    Dots(Vec<(f64, f64)>),
     /// Points from left to right.
     Line(Vec<(f64, f64)>),
     /// Each with its left side, its right side and its height.
@@ -38,32 +70,54 @@ pub enum Marks {
 }
 
 /// One or two named sets of marks, over an axis that starts at 0.
+#[derive(Serialize, Deserialize)]
 pub struct Chart {
     pub title: String,
-    pub axes: [&'static str; 2],
-    pub layers: Vec<(&'static str, Marks)>,
+    pub axes: [String; 2],
+    pub layers: Vec<(String, Marks)>,
     /// Whether heights are drawn by their logarithms. They must then be counts.
     pub is_logarithmic: bool,
+    /// A second chart, which takes the lower part of the picture.
+    pub below: Option<Box<Chart>>,
 }
 
 impl Chart {
-    pub fn new(title: impl ToString, axes: [&'static str; 2], marks: Marks) -> Self {
-        Self { title: title.to_string(), axes, layers: vec![("", marks)], is_logarithmic: false }
+    pub fn new(title: impl ToString, axes: [&str; 2], marks: Marks) -> Self {
+        Self::of_layers(title, axes, [("", marks)])
     }
 
-    pub fn write(&self, format: Format, target: &mut dyn Write) -> Result<()> {
+    pub fn of_layers<'a>(
+        title: impl ToString,
+        axes: [&str; 2],
+        layers: impl IntoIterator<Item = (&'a str, Marks)>,
+    ) -> Self {
+        Self {
+            title: title.to_string(),
+            axes: axes.map(String::from),
+            layers: layers.into_iter().map(|(name, marks)| (name.into(), marks)).collect(),
+            is_logarithmic: false,
+            below: None,
+        }
+    }
+
+    pub fn write(
+        &self,
+        format: Format,
+        Size(width, height): Size,
+        target: &mut dyn Write,
+    ) -> Result<()> {
         plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
             .map_err(|_| Error::system("the built-in font is damaged"))?;
         if format == Format::Svg {
             let mut svg = String::new();
-            self.draw(SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())
+            self.draw(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())
                 .map_err(Error::system)?;
             return Ok(target.write_all(svg.as_bytes())?);
         }
-        let mut pixels = vec![0; 3 * (SIZE.0 * SIZE.1) as usize];
-        self.draw(BitMapBackend::with_buffer(&mut pixels, SIZE).into_drawing_area())
+        let mut pixels = vec![0; 3 * (width * height) as usize];
+        self.draw(BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())
             .map_err(Error::system)?;
-        let mut encoder = png::Encoder::new(target, SIZE.0, SIZE.1);
+        let mut encoder = png::Encoder::new(target, width, height);
         encoder.set_color(png::ColorType::Rgb);
         encoder
             .write_header()
@@ -80,9 +134,27 @@ impl Chart {
         &self,
         area: DrawingArea<B, Shift>,
     ) -> Result<(), DrawingAreaErrorKind<B::ErrorType>> {
+        area.fill(&WHITE)?;
+        match &self.below {
+            Some(below) => {
+                let (upper, lower) = area.split_vertically(55.percent_height());
+                self.draw_panel(&upper, 8)?;
+                below.draw_panel(&lower, 8)?;
+            }
+            None => self.draw_panel(&area, 24)?,
+        }
+        area.present()
+    }
+
+    fn draw_panel<B: DrawingBackend>(
+        &self,
+        area: &DrawingArea<B, Shift>,
+        margin: u32,
+    ) -> Result<(), DrawingAreaErrorKind<B::ErrorType>> {
+        let (width, height) = area.dim_in_pixel();
         let corners = self.layers.iter().flat_map(|(_, marks)| match marks {
             Marks::Cells(_) => Vec::new(),
-            Marks::Line(points) => points.clone(),
+            Marks::Line(points) | Marks::Dots(points) => points.clone(),
             Marks::Curves { curves, .. } => {
                 curves.iter().flat_map(|curve| curve.1.clone()).collect()
             }
@@ -100,45 +172,53 @@ impl Chart {
             if right > left + 1e-9 * left.abs() { right } else { left + left.abs().max(1.0) };
         let (across, heights) = match self.layers.first() {
             Some((_, Marks::Curves { across, .. })) => (&**across, fitted(lowest, top)),
-            _ => (self.axes[0], 0.0..1.05 * if top > 1e-300 { top.min(1e300) } else { 1.0 }),
+            Some((_, Marks::Dots(_))) => (&*self.axes[0], fitted(lowest, top)),
+            _ => (&*self.axes[0], 0.0..1.05 * if top > 1e-300 { top.min(1e300) } else { 1.0 }),
         };
         let top = heights.end;
         let digits = (top.abs() / (top - heights.start)).log10().clamp(3.0, 12.0) as usize + 3;
-        area.fill(&WHITE)?;
+        let title = label(&self.title, width as usize / 10);
         if let [(_, Marks::Cells(matrix))] = &self.layers[..] {
-            return matrix.draw(&area.titled(&label(&self.title), (FONT, 20))?, self.axes);
+            return matrix.draw(&area.titled(&title, (FONT, 20))?, &self.axes);
         }
-        let mut chart = ChartBuilder::on(&area)
-            .caption(label(&self.title), (FONT, 20))
-            .margin(24)
+        let mut chart = ChartBuilder::on(area)
+            .caption(title, (FONT, 20))
+            .margin(margin)
+            .margin_right(24)
             .x_label_area_size(44)
             .y_label_area_size(84 + 9 * (digits as u32 - 6))
             .build_cartesian_2d(left..right, heights.clone())?;
-        let height_label = |height: &f64| match self.is_logarithmic {
-            true if height.fract() == 0.0 && *height > 0.0 => rounded(10f64.powf(height - 1.0), 6),
-            true => String::new(),
-            false if height.abs() < 1e-9 * (top - heights.start) => "0".into(),
-            false => rounded(*height, digits),
+        let height_label = |height: &f64| {
+            if !self.is_logarithmic {
+                ticks(heights.start, top, digits)(height)
+            } else if height.fract() == 0.0 && *height > 0.0 {
+                let power = |height: f64| 10f64.powf(height.floor() - 1.0);
+                ticks(power(top), power(top), 6)(&power(*height))
+            } else {
+                String::new()
+            }
         };
+        let across_digits = (right.abs() / (right - left)).log10().clamp(3.0, 12.0) as usize + 3;
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.1))
             .label_style((FONT, 15))
-            .x_desc(label(across))
-            .y_desc(self.axes[1])
-            // Ticks are sums of steps, which may just miss 0.
-            .x_label_formatter(&|&x| {
-                rounded(if x.abs() < 1e-9 * (right - left) { 0.0 } else { x }, 6)
-            })
+            .x_desc(label(across, LONGEST_LABEL))
+            .y_desc(&self.axes[1])
+            .x_label_formatter(&ticks(left, right, across_digits))
+            .x_labels(width as usize / if across_digits > 6 { 160 } else { 80 })
             .y_label_formatter(&height_label)
-            .y_labels(if self.is_logarithmic { 16 } else { 10 })
+            .y_labels(if self.is_logarithmic { 16 } else { (height as usize / 45).max(4) })
             .draw()?;
         let mut has_legend = self.layers.len() > 1;
         let mut corner = SeriesLabelPosition::UpperRight;
         for ((name, marks), ink) in self.layers.iter().zip(INKS) {
             let series = match marks {
                 Marks::Cells(_) => continue,
+                Marks::Dots(points) => chart.draw_series(
+                    points.iter().map(|&point| Circle::new(point, 1, ink.mix(0.6).filled())),
+                ),
                 Marks::Line(points) => chart.draw_series(LineSeries::new(
                     points.iter().map(|&(x, y)| (x, self.height(y))),
                     ink.stroke_width(2),
@@ -157,7 +237,7 @@ impl Chart {
                             false => chart.draw_series(LineSeries::new(points.clone(), style)),
                         };
                         let length = if is_dashed { 6 } else { 16 };
-                        series?.label(label(name)).legend(move |(x, y)| {
+                        series?.label(label(name, LONGEST_LABEL)).legend(move |(x, y)| {
                             PathElement::new([(x, y), (x + length, y)], style)
                         });
                     }
@@ -182,7 +262,7 @@ impl Chart {
                 }
             };
             series?
-                .label(*name)
+                .label(name)
                 .legend(move |(x, y)| Rectangle::new([(x, y - 4), (x + 16, y + 4)], ink.filled()));
         }
         if has_legend {
@@ -193,12 +273,19 @@ impl Chart {
                 .background_style(WHITE)
                 .draw()?;
         }
-        area.present()
+        Ok(())
     }
 }
 
-fn label(text: &str) -> String {
-    text.chars().take(LONGEST_LABEL).map(|c| if c.is_control() { ' ' } else { c }).collect()
+fn label(text: &str, longest: usize) -> String {
+    let words = Vec::from_iter(
+        text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty()),
+    );
+    let line = words.join(" ");
+    match line.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
 }
 
 /// An axis for heights from `low` to `high`, which starts at 0 if that wastes little of it.

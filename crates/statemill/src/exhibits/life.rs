@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use statemill_runtime::files::{Files, Table};
 
-use super::chart::{Chart, Format, Marks};
+use super::chart::{Chart, Format, Marks, Size};
 use super::{Exhibit, Exhibits};
 use crate::Result;
 use crate::life::{Population, Populations};
@@ -19,11 +19,18 @@ impl PopulationFiles {
         let formats = [("csv", None), ("svg", Some(Format::Svg)), ("png", Some(Format::Png))];
         let claim = |path: &PathBuf| {
             Ok(match files.output_by_name(path, &formats, |_| false)? {
-                (output, None) => Exhibits { csv: Some(output), plot: None },
-                (output, Some(format)) => Exhibits { csv: None, plot: Some((output, format)) },
+                (output, None) => Exhibits { csv: Some(output), ..Exhibits::default() },
+                (output, Some(format)) => {
+                    Exhibits { plot: Some((output, format)), ..Exhibits::default() }
+                }
             })
         };
         paths.iter().map(claim).collect::<Result<_>>().map(Self)
+    }
+
+    #[must_use]
+    pub fn with_size(self, size: Size) -> Self {
+        Self(self.0.into_iter().map(|file| file.with_size(size)).collect())
     }
 
     /// As [`Exhibits::save_after`].
@@ -49,6 +56,10 @@ impl Exhibit for Populations {
             (*generation as f64, population.to_f64())
         };
         let line = Marks::Line(self.counts.iter().map(point).collect());
-        Ok(Chart::new(&self.end.rule, ["generation", "population"], line))
+        Ok(Chart::new(
+            format!("Population under {}", self.end.rule),
+            ["generation", "population"],
+            line,
+        ))
     }
 }

@@ -2,17 +2,19 @@
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::numbers::rounded;
+use super::numbers::{rounded, ticks};
 use super::style::{FONT, INKS};
 
 const KEY_STEPS: i32 = 50;
 
 /// Rows from the bottom up. White is 0, and the greatest size has a full ink.
+#[derive(Serialize, Deserialize)]
 pub struct Matrix {
     pub rows: Vec<Vec<f64>>,
     /// What the numbers are.
-    pub name: &'static str,
+    pub name: String,
 }
 
 /// The ink for `share`, from -1 to 1.
@@ -26,7 +28,7 @@ impl Matrix {
     pub(super) fn draw<B: DrawingBackend>(
         &self,
         area: &DrawingArea<B, Shift>,
-        axes: [&str; 2],
+        axes: &[String; 2],
     ) -> Result<(), DrawingAreaErrorKind<B::ErrorType>> {
         let side = self.rows.len() as f64;
         let greatest =
@@ -45,8 +47,8 @@ impl Matrix {
             .configure_mesh()
             .disable_mesh()
             .label_style((FONT, 15))
-            .x_desc(axes[0])
-            .y_desc(axes[1])
+            .x_desc(&axes[0])
+            .y_desc(&axes[1])
             .x_label_formatter(&whole)
             .y_label_formatter(&whole)
             .draw()?;
@@ -67,9 +69,9 @@ impl Matrix {
         key.configure_mesh()
             .disable_mesh()
             .label_style((FONT, 15))
-            .y_desc(self.name)
+            .y_desc(&self.name)
             .y_labels(5)
-            .y_label_formatter(&|share| rounded(share * greatest, 2))
+            .y_label_formatter(&|share| ticks(-greatest, greatest, 2)(&(share * greatest)))
             .draw()?;
         let share = |step: i32| f64::from(step) / f64::from(KEY_STEPS);
         key.draw_series((-KEY_STEPS..KEY_STEPS).map(|step| {
@@ -78,6 +80,6 @@ impl Matrix {
                 shade(share(step)).filled(),
             )
         }))?;
-        area.present()
+        Ok(())
     }
 }

@@ -17,7 +17,7 @@ use std::path::Path;
 
 use statemill_runtime::files::{Files, Output};
 
-use self::chart::Chart;
+use self::chart::{Chart, Size};
 use crate::{Error, Result};
 
 /// An answer that may have a table and a plot.
@@ -36,6 +36,7 @@ pub trait Exhibit {
 pub struct Exhibits {
     csv: Option<Output>,
     plot: Option<(Output, chart::Format)>,
+    size: Size,
 }
 
 impl Exhibits {
@@ -43,7 +44,12 @@ impl Exhibits {
     pub fn new(files: &Files, csv: Option<&Path>, plot: Option<&Path>) -> Result<Self> {
         let csv = files.optional_output(csv, &["csv"])?;
         let plot = plot.map(|path| files.output_by_name(path, &chart::FORMATS, |_| false));
-        Ok(Self { csv, plot: plot.transpose()? })
+        Ok(Self { csv, plot: plot.transpose()?, size: Size::default() })
+    }
+
+    #[must_use]
+    pub fn with_size(self, size: Size) -> Self {
+        Self { size, ..self }
     }
 
     pub fn has_plot(&self) -> bool {
@@ -59,7 +65,7 @@ impl Exhibits {
         let table =
             self.csv.iter().try_for_each(|csv| csv.write(|target| answer.write_csv(target)));
         let plot = self.plot.iter().try_for_each(|(plot, format)| {
-            plot.write(|target| answer.chart()?.write(*format, target))
+            plot.write(|target| answer.chart()?.write(*format, self.size, target))
         });
         table.and(plot)
     }
@@ -72,7 +78,8 @@ impl Exhibits {
             stop = csv.write_part(stop, |target| answer.write_csv(target));
         }
         if let Some((plot, format)) = &self.plot {
-            stop = plot.write_part(stop, |target| answer.chart()?.write(*format, target));
+            stop =
+                plot.write_part(stop, |target| answer.chart()?.write(*format, self.size, target));
         }
         Err(stop)
     }

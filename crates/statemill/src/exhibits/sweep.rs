@@ -6,12 +6,34 @@ use std::ops::Range;
 use super::Exhibit;
 use super::chart::{Chart, Marks};
 use super::matrix::Matrix;
-use crate::Result;
+use super::numbers::count;
 use crate::sweep::{
-    AvalancheResult, ComparisonResult, ErrorResult, ExponentError, HistogramResult,
+    Avalanche, AvalancheResult, Comparison, ComparisonResult, ErrorResult, ErrorSweep,
+    ExponentError, Histogram, HistogramResult,
 };
+use crate::{Context, Job, Report, Result};
 
 const MOST_BARS: usize = 256;
+const ERROR_BARS: usize = 64;
+/// Over more binades, a linear axis would crowd most inputs into its first pixels.
+const MOST_BINADES_IN_DOTS: usize = 8;
+
+/// A sweep whose plot may need more than its answer.
+pub trait Plotted: Job {
+    fn prepare_plot(&self, _: &Context, _: &mut Report<Self::Answer>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Plotted for Histogram {}
+impl Plotted for Comparison {}
+impl Plotted for Avalanche {}
+
+impl Plotted for ErrorSweep {
+    fn prepare_plot(&self, context: &Context, report: &mut Report<ErrorResult>) -> Result<()> {
+        self.add_sample(context, report)
+    }
+}
 
 /// Neighbouring bins, shown as one.
 pub struct Group {
@@ -58,13 +80,9 @@ impl Exhibit for HistogramResult {
             };
             ("target", Marks::Line(groups(self, MOST_BARS).map(point).collect()))
         });
-        let layers = [("counted", Marks::Bars(bars))].into_iter().chain(curve).collect();
-        Ok(Chart {
-            title: self.function.clone(),
-            axes: ["value", "inputs per bin"],
-            layers,
-            is_logarithmic: false,
-        })
+        let layers = [("counted", Marks::Bars(bars))].into_iter().chain(curve);
+        let title = format!("Values at {} inputs of {}", count(self.inputs), self.function);
+        Ok(Chart::of_layers(title, ["value", "inputs per bin"], layers))
     }
 }
 
@@ -81,29 +99,48 @@ impl Exhibit for ErrorResult {
     }
 
     fn chart(&self) -> Result<Chart> {
+        let title = |what: &str| format!("{what} of {}", self.function);
+        let dots = self.sample.iter().map(|&[input, error]| (input, error));
+        let dots = Vec::from_iter(
+            dots.filter(|&(input, error)| input.abs().max(error.abs()) < 1e300 && !input.is_nan()),
+        );
+        let below = errors_counted(&dots, self.inputs).map(Box::new);
+        if !dots.is_empty() && self.by_exponent.len() <= MOST_BINADES_IN_DOTS {
+            let axes = ["input", "error in ULP"];
+            return Ok(Chart {
+                below,
+                ..Chart::new(title("Signed error"), axes, Marks::Dots(dots))
+            });
+        }
         let of_sign = |negative: bool| {
             self.by_exponent
                 .iter()
                 .filter(move |binade| binade.negative == negative)
                 .map(|binade| (f64::from(binade.exponent), binade.max_ulp.min(1e300)))
         };
-        let bars = Marks::Bars(
-            of_sign(false)
-                .map(|(exponent, error)| [exponent - 0.5, exponent + 0.5, error])
-                .collect(),
-        );
-        let layers = vec![
-            ("positive inputs", bars),
-            ("negative inputs", Marks::Line(of_sign(true).collect())),
-        ];
+        let bars = of_sign(false).map(|(exponent, error)| [exponent - 0.4, exponent + 0.4, error]);
+        let negative = of_sign(true).next().map(|_| Marks::Line(of_sign(true).collect()));
+        let layers = [("positive inputs", Marks::Bars(bars.collect()))];
+        let layers = layers.into_iter().chain(negative.map(|line| ("negative inputs", line)));
+        let axes = ["exponent of the input", "worst error in ULP"];
         let is_logarithmic = self.max_ulp.is_some_and(|worst| worst.error > 1000.0);
-        Ok(Chart {
-            title: self.function.clone(),
-            axes: ["exponent of the input", "worst error in ULP"],
-            layers,
-            is_logarithmic,
-        })
+        Ok(Chart { is_logarithmic, below, ..Chart::of_layers(title("Worst error"), axes, layers) })
     }
+}
+
+/// The histogram of the errors in a sample of all `inputs`.
+fn errors_counted(dots: &[(f64, f64)], inputs: u64) -> Option<Chart> {
+    let reach = dots.iter().map(|(_, error)| error.abs()).reduce(f64::max)?.max(0.5);
+    let width = 2.0 * reach / ERROR_BARS as f64;
+    let mut bars = Vec::from_iter((0..ERROR_BARS).map(|bar| {
+        let left = bar as f64 * width - reach;
+        [left, left + width, 0.0]
+    }));
+    for (_, error) in dots {
+        bars[(((error + reach) / width) as usize).min(ERROR_BARS - 1)][2] += 1.0;
+    }
+    let title = format!("Errors at {} of the {} inputs", count(dots.len()), count(inputs));
+    Some(Chart::new(title, ["error in ULP", "inputs"], Marks::Bars(bars)))
 }
 
 impl Exhibit for AvalancheResult {
@@ -115,10 +152,10 @@ impl Exhibit for AvalancheResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        let excess = |&count: &u64| count as f64 / self.inputs as f64 - 0.5;
+        let excess = |&flips: &u64| flips as f64 / self.inputs as f64 - 0.5;
         let rows = self.counts.iter().map(|row| row.iter().map(excess).collect()).collect();
-        let title = Vec::from_iter(self.function.split_whitespace()).join(" ");
-        let matrix = Matrix { rows, name: "chance of a flip, less 1/2" };
+        let title = format!("Flips at {} inputs of {}", count(self.inputs), self.function);
+        let matrix = Matrix { rows, name: "chance of a flip, less 1/2".into() };
         Ok(Chart::new(title, ["output bit", "input bit"], Marks::Cells(matrix)))
     }
 }

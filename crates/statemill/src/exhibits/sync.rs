@@ -17,7 +17,9 @@ impl Exhibit for CensusResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        Ok(chart(&self.histogram, population(self)))
+        let unit = if self.up_to == UpTo::Nothing { "automata" } else { "classes" };
+        let title = population(self).replacen(" with", &format!(" {unit} with"), 1);
+        Ok(chart(&self.histogram, title, unit))
     }
 }
 
@@ -27,7 +29,7 @@ impl Exhibit for SampleResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        Ok(chart(&self.histogram, drawn(self)))
+        Ok(chart(&self.histogram, drawn(self), "automata"))
     }
 }
 
@@ -45,7 +47,7 @@ pub fn size(states: usize, letters: usize) -> String {
     counted(states, "state") + &letters
 }
 
-pub fn drawn(sample: &SampleResult) -> String {
+fn drawn(sample: &SampleResult) -> String {
     format!("{} random automata with {}", count(sample.total), size(sample.states, sample.letters))
 }
 
@@ -72,7 +74,7 @@ fn write_csv(histogram: &BTreeMap<usize, u128>, target: &mut dyn Write) -> Resul
     table.finish()
 }
 
-pub fn chart(histogram: &BTreeMap<usize, u128>, title: String) -> Chart {
+fn chart(histogram: &BTreeMap<usize, u128>, title: String, unit: &str) -> Chart {
     let bars = histogram
         .iter()
         .map(|(&length, &automata)| [length as f64 - 0.4, length as f64 + 0.4, automata as f64]);
@@ -80,7 +82,7 @@ pub fn chart(histogram: &BTreeMap<usize, u128>, title: String) -> Chart {
         is_logarithmic: true,
         ..Chart::new(
             title,
-            ["length of the shortest reset word", "automata"],
+            ["length of the shortest reset word", unit],
             Marks::Bars(bars.collect()),
         )
     }

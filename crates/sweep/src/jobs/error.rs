@@ -94,7 +94,7 @@ impl ErrorSweep {
     }
 
     /// The reference in real numbers with its bounds, or why the sweep cannot be exact.
-    fn real_reference(&self) -> Result<(RealFunction, Function)> {
+    pub(super) fn real_reference(&self) -> Result<(RealFunction, Function)> {
         if self.function.ty.width() > 32 {
             return Err(Error::input(format!(
                 "only values of up to 32 bits are judged exactly, and the function gives a {}",
@@ -130,7 +130,7 @@ impl ErrorSweep {
         }
     }
 
-    fn standard(&self, subject: &Subject, real: Option<RealFunction>) -> Standard {
+    pub(super) fn standard(&self, subject: &Subject, real: Option<RealFunction>) -> Standard {
         Standard {
             grid: Grid::of(self.function.ty, self.function.format),
             rounding: self.rounding,
@@ -140,7 +140,7 @@ impl ErrorSweep {
     }
 
     /// The function as it is to be called.
-    fn function_in_mode(&self, context: &Context) -> Function {
+    pub(super) fn function_in_mode(&self, context: &Context) -> Function {
         if self.rounding == Rounding::Nearest {
             return self.function.clone();
         }
@@ -203,6 +203,10 @@ pub struct ErrorResult {
     pub first_inf_mismatch: Option<u32>,
     /// The worst error for each sign and exponent of the first argument, or else of the input as a `float`.
     pub by_exponent: Vec<ExponentError>,
+    /// After [`ErrorSweep::add_sample`], some evenly spread inputs: for each its first argument, and
+    /// the value less the reference in ULP. It is not in JSON.
+    #[serde(skip)]
+    pub sample: Vec<[f64; 2]>,
     /// Whether the reference was rounded exactly. If not, `misrounded` is unproved.
     pub exact: bool,
     /// How the reference was rounded.
@@ -417,6 +421,7 @@ impl Plan for ErrorPlan {
             inf_mismatches: infinity.count,
             first_inf_mismatch: infinity.first,
             by_exponent: by_binade.into_iter().filter_map(of_binade).collect(),
+            sample: Vec::new(),
             exact,
             rounding,
             correctly_rounded: exact.then_some(misrounded.count == 0),

@@ -4,6 +4,7 @@ pub mod avalanche;
 pub mod compare;
 pub mod distance;
 pub mod error;
+mod error_sample;
 pub mod histogram;
 pub mod preset;
 pub mod witnesses;

@@ -73,7 +73,8 @@ impl Run {
         checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
         let history = (!self.population.is_empty()).then_some(history);
         let recording = Recording::new(&session.files, &self.output, checkpoint, history, film)?;
-        let populations = PopulationFiles::new(&session.files, &self.population)?;
+        let populations = PopulationFiles::new(&session.files, &self.population)?
+            .with_size(session.settings.plot_size.unwrap_or_default());
         let job = self.start.job(session, self.generations.unwrap_or(0), checkpoint)?;
         let set_saving = |is_saving| shutdown().is_saving = is_saving;
         recording.run(&session.context, &job, set_saving, |Ending { report, outcome, .. }| {

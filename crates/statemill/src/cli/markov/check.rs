@@ -8,7 +8,6 @@ use statemill_runtime::text::quote;
 use super::{Effort, Source, accuracy, digits_of, report_point, size};
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
-use crate::exhibits::Exhibits;
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Check, CheckResult, Study};
 use crate::{Error, Result};
@@ -42,7 +41,7 @@ pub struct CheckProperties {
 
 impl CheckProperties {
     pub fn run(self, session: &Session) -> Result<()> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let mut job = Check::default().with_limits(self.effort.limits(&self.source));
         job.start = self.start;
         self.property.iter().for_each(|property| job.add_property(property));

@@ -9,7 +9,6 @@ use super::estimates::show_estimates;
 use crate::cli::parts::Sharing;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count, parse_probability};
-use crate::exhibits::Exhibits;
 use crate::exhibits::markov::SimulationExhibits;
 use crate::markov::{Point, Simulation, Study, Tracing};
 use crate::{Error, Result, SplitJob};
@@ -94,7 +93,7 @@ fn parse_range(text: &str) -> Result<[f64; 2]> {
 impl Simulate {
     pub fn run(self, session: &Session) -> Result<()> {
         let context = &session.context;
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
         let (source, question) = self.route.open(session, self.count_visits)?;
         let mut job = Simulation::default()

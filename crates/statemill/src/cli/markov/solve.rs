@@ -8,7 +8,6 @@ use super::{Effort, Route, accuracy, digits_of, size};
 use crate::Result;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, counted, describe_run};
-use crate::exhibits::Exhibits;
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Quantity, Solution, Solve};
 
@@ -37,7 +36,7 @@ pub struct SolveChain {
 
 impl SolveChain {
     pub fn run(self, session: &Session) -> Result<()> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let mut job = Solve::default()
             .with_exact(self.exact)
             .with_limits(self.effort.limits(&self.route.source));

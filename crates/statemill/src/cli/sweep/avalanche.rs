@@ -10,7 +10,6 @@ use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
-use crate::exhibits::Exhibits;
 use crate::sweep::{Avalanche, AvalancheResult, BitPair};
 
 #[derive(Args)]
@@ -37,7 +36,7 @@ pub struct Flip {
 
 impl Flip {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let [function] = super::functions(session, &self.code.sources(self.expression))?;
         let mut job = Avalanche::new(function).with_distinct(self.distinct);
         job.bits = self.bits;

@@ -10,7 +10,6 @@ use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::{Facts, count, rounded};
-use crate::exhibits::Exhibits;
 use crate::sweep::{ErrorResult, ErrorSweep, Rounding, Signature, Sources, Worst};
 
 #[derive(Args)]
@@ -41,7 +40,7 @@ pub struct Measure {
     /// Save the worst error for each exponent of the input, as a table
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// Save it as a plot (.svg, .png)
+    /// Plot the errors against the inputs, and their histogram (.svg, .png)
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -54,7 +53,7 @@ pub struct Measure {
 
 impl Measure {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let Self { reference, reference_symbol, reference_library, reference_signature, .. } = self;
         let sources = Sources {
             reference,

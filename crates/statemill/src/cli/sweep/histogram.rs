@@ -12,7 +12,6 @@ use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, bar, count, counted, rounded};
-use crate::exhibits::Exhibits;
 use crate::exhibits::sweep::groups;
 use crate::sweep::{Histogram, HistogramResult, Value};
 
@@ -62,7 +61,7 @@ fn parse_range(text: &str) -> Result<Span> {
 
 impl Count {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let [function] = super::functions(session, &self.code.sources(self.expression))?;
         let mut job = Histogram::new(function)
             .with_inputs(self.tried.inputs)

@@ -16,6 +16,7 @@ use super::Verdict;
 use super::expect::Expect;
 use super::parts::Sharing;
 use super::session::{Describe, Session};
+use crate::exhibits::sweep::Plotted;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{Arguments, Expectable, Function, Inputs, Signature, Sources};
 use crate::{Result, SplitJob};
@@ -145,12 +146,22 @@ struct Finish {
 impl Finish {
     fn run<J>(&self, session: &Session, job: &J, exhibits: &Exhibits) -> Result<Verdict>
     where
-        J: for<'a> SplitJob<Input<'a> = (), Answer: Describe + Exhibit + Serialize> + Expectable,
+        J: for<'a> SplitJob<Input<'a> = (), Answer: Describe + Exhibit + Serialize>
+            + Expectable
+            + Plotted,
     {
         let expectations = self.expect.expectations()?;
         let share = self.sharing.share(session, exhibits.any() || !expectations.is_empty())?;
         expectations.check_job(&session.context, job)?;
         let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
-        report.map_or(Ok(Verdict::Passed), |report| self.expect.present(session, &report, exhibits))
+        let Some(mut report) = report else { return Ok(Verdict::Passed) };
+        // A failure here must not cost the answer.
+        let prepared = if exhibits.has_plot() {
+            job.prepare_plot(&session.context, &mut report)
+        } else {
+            Ok(())
+        };
+        let verdict = self.expect.present(session, &report, exhibits)?;
+        prepared.map(|()| verdict)
     }
 }

@@ -8,7 +8,6 @@ use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::words::Facts;
-use crate::exhibits::Exhibits;
 use crate::exhibits::sync::{population, save_automata};
 use crate::sync::{Census, CensusResult, Format, UpTo};
 use crate::{Result, SplitJob};
@@ -52,7 +51,7 @@ pub struct Enumerate {
 impl Enumerate {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = session.files.optional_output(self.output.as_deref(), Format::EXTENSIONS)?;
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, output.is_some() || exhibits.any())?;
         let mut job = Census::new(self.states, self.up_to)
             .with_letters(self.letters)

@@ -9,7 +9,6 @@ use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
 use crate::cli::words::{Facts, count};
-use crate::exhibits::Exhibits;
 use crate::exhibits::sync::size;
 use crate::sync::{Sample, SampleResult};
 use crate::{Result, SplitJob};
@@ -39,7 +38,7 @@ pub struct Draw {
 
 impl Draw {
     pub fn run(self, session: &Session) -> Result<()> {
-        let exhibits = Exhibits::new(&session.files, self.csv.as_deref(), self.plot.as_deref())?;
+        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let share = self.sharing.share(session, exhibits.any())?;
         let job =
             Sample::new(self.states, self.count, self.seed.of(&share)?).with_letters(self.letters);

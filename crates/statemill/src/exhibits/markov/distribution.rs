@@ -135,12 +135,7 @@ impl Exhibit for Distribution<'_> {
             .map(|(bar, share)| (left(bar).midpoint(left(bar + 1)), share[1]))
             .collect();
         let exact = self.exact.as_ref().map(|_| ("exact", Marks::Line(curve)));
-        let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact).collect();
-        Ok(Chart {
-            title: "Steps until a hit".into(),
-            axes: ["steps", "probability per step"],
-            layers,
-            is_logarithmic: false,
-        })
+        let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact);
+        Ok(Chart::of_layers("Steps until a hit", ["steps", "probability per step"], layers))
     }
 }

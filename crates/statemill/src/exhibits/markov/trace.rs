@@ -89,7 +89,7 @@ impl Exhibit for Trace {
         };
         let mut chart =
             Chart::new(title, ["", "value"], Marks::Curves { across: clock(self).into(), curves });
-        chart.layers.push(("", Marks::Bands(bands)));
+        chart.layers.push((String::new(), Marks::Bands(bands)));
         Ok(chart)
     }
 }

@@ -1,0 +1,72 @@
+//! The signed errors at a few inputs, for a plot.
+
+use statemill_expr::Value;
+use statemill_runtime::monitor::Monitor;
+use statemill_runtime::{Context, DeviceKind, Report, Result};
+
+use super::error::{ErrorResult, ErrorSweep};
+use crate::environment::Environment;
+use crate::function::Home;
+use crate::reference::measure_error;
+use crate::subject::Subject;
+use crate::tally::error::{ErrorTally, Measure, Record};
+
+const SAMPLES: u64 = 4096;
+/// Evenly spaced inputs would share their low bits, and so would round alike.
+const JITTER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+impl ErrorSweep {
+    /// Fills [`ErrorResult::sample`] in the `report` of this job, by a second look at some inputs.
+    ///
+    /// That is done on the CPU, so values that only a GPU gives get no sample.
+    pub fn add_sample(&self, context: &Context, report: &mut Report<ErrorResult>) -> Result<()> {
+        let result = &mut report.answer;
+        let is_of_gpu = report.run.device == DeviceKind::Gpu && result.device_maths.is_some();
+        if is_of_gpu
+            || [&self.function, &self.reference].iter().any(|one| one.home == Some(Home::Gpu))
+        {
+            return Ok(());
+        }
+        let _standard = Environment::STANDARD.enter();
+        let (real, reference) = if result.exact {
+            self.real_reference().map(|(real, bounds)| (Some(real), bounds))?
+        } else {
+            (None, self.reference.in_doubles()?.unwrap_or_else(|| self.reference.clone()))
+        };
+        let function = self.function_in_mode(context);
+        let subject = Subject::new(context, &[&function, &reference], &self.inputs, self.between)?;
+        let (identity, standard) = (&subject.identity, self.standard(&subject, real));
+        let samples = SAMPLES.min(identity.count());
+        let spread = (0..samples).map(|sample| {
+            let [first, end] = [sample, sample + 1].map(|n| n * identity.count() / samples);
+            let index = identity.indices().start
+                + first
+                + (sample.wrapping_mul(JITTER) >> 32) % (end - first);
+            identity.inputs_at(index..index + 1).next().expect("it is an index").start as u32
+        });
+        let monitor = Monitor::of(context);
+        let mut functions = [&function, &reference].map(|function| function.plainly(monitor));
+        let mut values = Vec::<Value>::new();
+        result.sample.clear();
+        for input in spread {
+            monitor.check()?;
+            values.clear();
+            for function in &mut functions {
+                function.evaluate(input, u64::from(input) + 1, &mut values)?;
+            }
+            let mut tally = ErrorTally::default();
+            measure_error(&mut tally, &standard, input, &values)?;
+            let Some(Record { error, values }) = tally.worst[Measure::Ulp as usize] else {
+                continue;
+            };
+            let across = match identity.arguments.as_ref().and_then(|all| all.values(input).next())
+            {
+                Some((_, first)) => first.to_f64(),
+                None if function.reads_floats => f32::from_bits(input).into(),
+                None => input.into(),
+            };
+            result.sample.push([across, f64::from_bits(error.key).copysign(values[0] - values[1])]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+from .._call import Call, File
+
+def draw(call: Call, chart: object, path: File | None, size: str | None) -> str: ...
