@@ -19,6 +19,7 @@ use statemill_runtime::memory;
 use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
+use crate::plot::KeptChart;
 use crate::values::Json;
 use crate::work::{Order, Work};
 
@@ -266,17 +267,19 @@ fn solve(
     loaded: Loaded,
     within: Option<String>,
     outputs: Outputs,
-) -> PyResult<Json> {
+) -> PyResult<(Json, KeptChart)> {
     let mut job: Solve = call.job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| {
         within.iter().try_for_each(|within| job.set_within(within))?;
         let exhibits = exhibits(work, &outputs)?;
         let mut table = StudyTable::over_horizons(&job, &exhibits)?;
+        table.keep_for_plot();
         let report = job.run_each(&work.context, loaded.source(work)?)?;
         report.answer.iter().for_each(|solution| table.add_solution(solution));
         table.save(&exhibits, Ok(()))?;
-        Json::of(&Vec::from_iter(report.answer.iter().map(|solution| report.with_answer(solution))))
+        let solutions = report.answer.iter().map(|solution| report.with_answer(solution));
+        Ok((Json::of(&Vec::from_iter(solutions))?, KeptChart::of(&table)))
     })
 }
 
@@ -290,7 +293,7 @@ fn simulate(
     loaded: Loaded,
     properties: Properties,
     outputs: Outputs,
-) -> PyResult<Json> {
+) -> PyResult<(Json, KeptChart)> {
     let mut job: Simulation = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     properties.0.iter().for_each(|property| job.add_property(property));
@@ -301,6 +304,7 @@ fn simulate(
         }
         let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
         let mut saved = SimulationExhibits::new(&mut job, source, &exhibits)?;
+        saved.study.iter_mut().for_each(StudyTable::keep_for_plot);
         let mut points = Vec::new();
         let mut keep = |point| {
             saved.add(&job, &point);
@@ -312,8 +316,12 @@ fn simulate(
         } else {
             Study::new(job.clone()).for_each(&work.context, source, keep)
         };
+        let chart = match (&saved.study, points.first()) {
+            (Some(table), _) => KeptChart::of(table),
+            (None, only) => only.map(|only| KeptChart::of(&only.report.answer)).unwrap_or_default(),
+        };
         saved.save(&work.context, &job, source, outcome)?;
-        Json::of(&points)
+        Ok((Json::of(&points)?, chart))
     })
 }
 
@@ -329,7 +337,7 @@ fn check(
     loaded: Loaded,
     properties: Properties,
     outputs: Outputs,
-) -> PyResult<Json> {
+) -> PyResult<(Json, KeptChart)> {
     let mut job: Check = call.job(keywords)?;
     properties.0.iter().for_each(|property| job.add_property(property));
     call.run(move |work| {
@@ -339,6 +347,7 @@ fn check(
         }
         let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
         let mut table = StudyTable::over_constants(source, &exhibits)?;
+        table.keep_for_plot();
         let mut points = Vec::new();
         let outcome = Study::new(job).for_each_property(&work.context, source, |point| {
             table.add_check(&point);
@@ -346,7 +355,7 @@ fn check(
             Ok(())
         });
         table.save(&exhibits, outcome)?;
-        Json::of(&points)
+        Ok((Json::of(&points)?, KeptChart::of(&table)))
     })
 }
 

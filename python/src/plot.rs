@@ -16,6 +16,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
 }
 
 /// The chart of an answer, if it has one.
+#[derive(Default)]
 pub struct KeptChart(Option<Chart>);
 
 impl KeptChart {

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-
 @dataclass(frozen=True, repr=False)
 class Plot:
     """A plot, which a notebook shows. `svg` is its text."""
@@ -35,7 +34,7 @@ class Plotted:
     def plot(self, path: File | None = None, *, size: tuple[int, int] | None = None) -> Plot:
         """A notebook shows the plot, and a .svg or .png `path` saves it. `size` is in pixels."""
         if self._chart is None:
-            raise ValueError("this result has nothing to plot")
+            raise ValueError("there is nothing to plot without a range, a trace or a distribution")
         return Plot(_native.draw(Call(), self._chart, path, size and f"{size[0]}x{size[1]}"))
 
 

@@ -53,7 +53,9 @@ class Record:
     def _repr_html_(self) -> str:
         """Its fields, and then its picture or its table if it has one."""
         shown = {name: value for name, value in self._answer().items() if value is not None}
-        values = [value if isinstance(value, int | str) else _brief(value) for value in shown.values()]
+        values = [
+            value if isinstance(value, int | str) else _brief(value) for value in shown.values()
+        ]
         html = html_table(type(self).__name__, {"field": shown, "value": values})
         if hasattr(self, "_repr_png_"):
             html += f'<img src="data:image/png;base64,{b64encode(self._repr_png_()).decode()}">'

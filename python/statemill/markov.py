@@ -19,7 +19,7 @@ from . import _cluster
 from . import _markov_inputs as _inputs
 from ._call import Call, Count, File, Settings, fields, is_file
 from ._cluster import Client
-from ._display import html_table
+from ._display import Plotted, html_table
 from ._markov_fit import Fit, fit
 from ._markov_inputs import Layout, State
 from ._native import markov as _native
@@ -79,8 +79,16 @@ class Reading(Layout, total=False):
     max_memory: Count
 
 
-class Results(list[_Result], Generic[_Result]):
+class Results(Plotted, list[_Result], Generic[_Result]):
     """The results of a study. They are false if any of them is, or if there are none."""
+
+    def __init__(self, results: Iterable[_Result] = (), chart: object = None) -> None:
+        super().__init__(results)
+        self._kept_chart = chart
+
+    @property
+    def _chart(self) -> object:
+        return self._kept_chart
 
     def __bool__(self) -> bool:
         return len(self) > 0 and all(self)
@@ -208,7 +216,7 @@ class Series(Record):
         return super()._from_json(json, quantiles=quantiles, **more)
 
 
-class Trace(Report):
+class Trace(Plotted, Report):
     """Some variables over time. `trace["x"]` is the series of x."""
 
     constants: dict[str, float | bool] | None
@@ -220,6 +228,7 @@ class Trace(Report):
     confidence: float
     seed: int
     seed_version: int
+    _chart: Any
 
     def __getitem__(self, name: str) -> Series:
         return {series.name: series for series in self.series}[name]
@@ -241,7 +250,7 @@ class Trace(Report):
         return pandas.concat(frames, ignore_index=True)
 
 
-class Simulation(Report):
+class Simulation(Plotted, Report):
     """What the trials did. It is false if it has a test that fails or is undecided."""
 
     constants: dict[str, float | bool] | None
@@ -266,6 +275,7 @@ class Simulation(Report):
     confidence: float
     seed: int
     seed_version: int
+    _chart: Any
 
     def __bool__(self) -> bool:
         return self.test is None or bool(self.test)
@@ -522,8 +532,8 @@ def solve(
     question = opened._question(start, target, property, count_visits)
     job = fields(question=question, exact=exact, limits=_limits(settings, max_operations))
     horizons = None if within is None else _inputs.text(within)
-    answers = _native.solve(call, job, opened._source(), horizons, (csv, plot))
-    solutions = Results(map(Solution._from_json, answers))
+    answers, chart = _native.solve(call, job, opened._source(), horizons, (csv, plot))
+    solutions = Results(map(Solution._from_json, answers), chart)
     return solutions if len(solutions) > 1 or _inputs.is_several(within) else solutions[0]
 
 
@@ -596,15 +606,20 @@ def simulate(
         trace=tracing,
     )
     inline = [property] if isinstance(property, str) else list(property or [])
-    answers = _native.simulate(call, job, opened._source(), (inline, properties), (csv, plot))
-    results = Results(result for answer in answers for result in _estimates(answer))
+    answers, chart = _native.simulate(
+        call, job, opened._source(), (inline, properties), (csv, plot)
+    )
+    own_chart = None if is_study else chart
+    results = Results((one for answer in answers for one in _estimates(answer, own_chart)), chart)
     is_list = is_study or properties is not None or _inputs.is_several(property)
     return results if is_list or len(results) > 1 else results[0]
 
 
-def _estimates(answer: dict[str, Any]) -> list[Record]:
+def _estimates(answer: dict[str, Any], chart: object) -> list[Record]:
     """The results in one answer of a simulation."""
-    shared = {name: answer.get(name) for name in ("constants", "warnings", "run")}
+    shared = {name: answer.get(name) for name in ("constants", "warnings", "run")} | {
+        "_chart": chart
+    }
     trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
     estimates: list[Record] = [
         Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]
@@ -644,8 +659,8 @@ def check(
     job = fields(
         start=_inputs.state(opened._labels, start), limits=_limits(settings, max_operations)
     )
-    answers = _native.check(call, job, opened._source(), (inline, properties), (csv, plot))
-    return Results(map(Check._from_json, answers))
+    answers, chart = _native.check(call, job, opened._source(), (inline, properties), (csv, plot))
+    return Results(map(Check._from_json, answers), chart)
 
 
 def describe(

@@ -13,7 +13,7 @@ use crate::{Context, Error, Result};
 
 pub struct SimulationExhibits<'a> {
     exhibits: &'a Exhibits,
-    study: Option<StudyTable>,
+    pub study: Option<StudyTable>,
     /// The answer, where no constant varies.
     only: Option<Estimates>,
 }

@@ -51,6 +51,11 @@ impl StudyTable {
         })
     }
 
+    /// Gathers what a plot needs even if no file is to be saved.
+    pub fn keep_for_plot(&mut self) {
+        self.is_wanted |= !self.axes.0.is_empty();
+    }
+
     pub fn over_constants(source: &Source, exhibits: &Exhibits) -> Result<Self> {
         Self::new(exhibits, source.varied().next(), field("const").is("p=0.1:0.1:0.5"))
     }
