@@ -39,6 +39,8 @@ fn ids_times_and_gaps_part_and_order_the_steps() {
         "Ward 3, 2024\nPatientID;Date;Status;note\n2;2024-10-01;b;x, y\n1;2024-01-01;b\n2;2024-9-30;a\n1;2023-12-31;a\n2;2024-09-29;a\n\nSource: us\n",
         "year,month,weather\n2024,1,a\n2023,12,a\n2024,2,b\n2024,3,NA\n2024,4,a\n2024,5,b\n",
         "id state time\n7 b t10\n7 a t9\n7 a t8\n8 a t1\n8 b t2\n",
+        "seen_at,state\n2024-01-06,b\n2024-01-05,a\n2024-01-04,a\n2024-01-03,NA\n2024-01-02,b\n2024-01-01,a\n",
+        "id,born,state\n1,1990-05-20,a\n1,1990-05-20,b\n2,1980-01-30,a\n2,1980-01-30,a\n2,1980-01-30,b\n",
         "state\na\nb\nnull\na\na\nb\n",
         "a b N/A a a b NaN\n",
         "id,t1,t2,t3\np1,a,b,\np2,a,a,b\n",

@@ -2,13 +2,13 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
 use super::steps::{is_comment, is_missing};
-use super::times;
+use super::{dates, times};
 use crate::formats::table::{Line, Roles, Row, Table, find_title, is_number, plain};
 
 /// The places of the roles in [`Roles`].
@@ -135,7 +135,26 @@ impl Columns {
             is_settled: id.is_some() || named.is_none(ID_ROLE),
         };
         columns.recognize(named).map_err(|error| error.at(&table.name))?;
+        if columns.times.is_empty() && !named.is_none(TIME_ROLE) {
+            columns.times.extend(columns.column_of_dates(&table.head[place + 1..]));
+        }
         Ok(Some(columns))
+    }
+
+    /// The first ignored column that holds dates in the `rows`, whatever its title. One that stays
+    /// the same for each id, as a date of birth does, is no time.
+    fn column_of_dates(&self, rows: &[Row]) -> Option<usize> {
+        let is_whole =
+            |row: &&Row| row.cells.len() == self.titles.len() && row.cells != self.titles;
+        let rows = Vec::from_iter(rows.iter().filter(is_whole).map(|row| &row.cells));
+        self.ignored().find(|&column| {
+            let mut first_of_id = HashMap::new();
+            rows.iter().all(|cells| dates::is_date(&cells[column]))
+                && rows.iter().any(|cells| {
+                    let id = self.id.map(|id| &cells[id]);
+                    *first_of_id.entry(id).or_insert(&cells[column]) != &cells[column]
+                })
+        })
     }
 
     /// Finds by their titles the ids and the times that the user has not `named`.

@@ -7,7 +7,7 @@ use super::dates::{self, DAY, DateOrder, MONTHS, Moment, WEEKDAYS};
 use crate::formats::table::{Numbers, plain};
 
 /// The titles of times, from the coarsest to the finest.
-pub const TITLES: [&str; 19] = [
+pub const TITLES: [&str; 23] = [
     "year",
     "years",
     "quarter",
@@ -18,6 +18,10 @@ pub const TITLES: [&str; 19] = [
     "weekday",
     "datetime",
     "timestamp",
+    "ts",
+    "epoch",
+    "epochms",
+    "unixtime",
     "hour",
     "time",
     "t",
