@@ -17,7 +17,7 @@ from statemill import life, markov, sweep, sync
 
 COMMAND = Path(sysconfig.get_path("scripts"), "statemill")
 FEW = {"inputs": "0..1000"}
-NOT_IN_PYTHON = {"help", "json", "plot-size", "quiet", "shard", "verbose"}
+NOT_IN_PYTHON = {"help", "json", "no-exact", "plot-size", "quiet", "shard", "verbose"}
 
 
 def run(*arguments: str) -> str:
