@@ -1,12 +1,12 @@
-"""The NVRTC that `statemill[cuda]` or `statemill[cuda12]` installs."""
+"""The NVRTC and the headers that `statemill[cuda]` or `statemill[cuda12]` installs."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 from . import _native
 
-# NVIDIA's wheels for CUDA 13 and for CUDA 12 each have one of these in the package `nvidia`.
-FOLDERS = ["cu13", "cuda_nvrtc"]
+# In the package `nvidia`, the wheels for CUDA 13 share a folder. Those for CUDA 12 each have one.
+FOLDERS = ["cu13", "cuda_nvrtc", "cuda_runtime"]
 
 
 def announce() -> None:
