@@ -181,6 +181,8 @@ void log_launch(const Function& function) {
 extern "C" {
 
 Status cuInit(unsigned) {
+    if (const char* const status = std::getenv("EMULATOR_INIT_STATUS"))
+        return Status(std::atoi(status));
     return cards().empty() ? NO_DEVICE : SUCCESS;
 }
 

@@ -54,22 +54,11 @@ impl Backend {
     /// The GPU that [`Device::Auto`] should move to, given what the CPU would still need.
     pub fn faster_gpu(context: &Context, cpu_seconds: f64) -> Option<Gpu> {
         let worthwhile = context.device == Device::Auto && cpu_seconds > GPU_START_SECONDS;
-        let gpu = worthwhile.then(|| Gpu::if_any(context)).flatten()?;
+        let warn = |warning| Monitor::of(context).warn(warning);
+        let gpu = worthwhile.then(|| context.cards.any(warn)).flatten()?;
         let name = &gpu.info().name;
         log::info!("moving to the {name}: the CPU would need over {GPU_START_SECONDS} s more");
         Some(gpu)
-    }
-
-    /// Whether a job should go on on the CPU after `error`, in which case this warns.
-    ///
-    /// It should if the GPU failed, and [`Device::Auto`] had chosen that GPU.
-    pub fn gives_way(context: &Context, error: &Error) -> bool {
-        let gives_way = context.device == Device::Auto && error.is_gpu_failure();
-        if gives_way {
-            let warning = format!("the job goes on on the CPU: {}", error.with_advice());
-            Monitor::of(context).warn(warning);
-        }
-        gives_way
     }
 
     /// The record of doing `work` units here in the time `elapsed`.

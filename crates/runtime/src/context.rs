@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexSet;
 
 use crate::cpu::Cpu;
-use crate::gpu::Cards;
+use crate::gpu::{Cards, Gpu};
 use crate::notes::Notes;
 use crate::simd::InstructionSet;
 use crate::{Device, Message, Report, Result};
@@ -120,6 +120,13 @@ impl Cpu {
     /// The CPU as `context` wants it used.
     pub fn of(context: &Context) -> Result<Self> {
         context.cpu.get_or_init(|| Self::start(context.threads, context.instruction_set)).clone()
+    }
+}
+
+impl Gpu {
+    /// The first GPU that `context` names. Where it names none in particular, the first that opens.
+    pub fn of(context: &Context) -> Result<Self> {
+        context.cards.first(context.device)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
 
+mod contest;
 mod context;
 mod device;
 mod error;

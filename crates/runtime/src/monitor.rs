@@ -74,6 +74,11 @@ impl Pace {
         self.batch
     }
 
+    /// Goes back to the smallest batch.
+    pub(crate) fn restart(&mut self) {
+        self.batch = self.smallest;
+    }
+
     /// Learns that a batch of `size` took `elapsed`.
     pub fn record(&mut self, size: u64, elapsed: Duration) {
         let growth = (Self::BATCH_SECONDS / elapsed.as_secs_f64()).min(Self::MAX_GROWTH);

@@ -1,7 +1,8 @@
 //! Jobs that are a range of indices whose partial results merge exactly.
 //!
 //! An engine says how to count one range on each device. [`Counter`] cuts the job into batches,
-//! spreads them over threads or GPUs, reports progress, and moves a long job to the GPU.
+//! spreads them over threads or GPUs, reports progress, and moves a long job to the GPU
+//! for as long as that is faster.
 
 mod job;
 mod team;
@@ -15,7 +16,6 @@ pub use self::job::{CountingJob, Tally, add_counts};
 use self::team::Team;
 use crate::backend::Backend;
 use crate::cpu::Cpu;
-use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Pace};
 use crate::offload::Offload;
 use crate::{Context, Result, Run};
@@ -43,8 +43,9 @@ pub struct Counter<'a, J: CountingJob> {
 impl<'a, J: CountingJob> Counter<'a, J> {
     /// Starts the device. `total` is the number of indices to show progress against.
     pub fn new(context: &'a Context, job: &'a J, total: Option<u64>) -> Result<Self> {
+        let warn = |warning| Monitor::of(context).warn(warning);
         let team = match context.device.is_gpu() {
-            true => Some(Team::prepare(job, &Gpu::all_of(context)?)?),
+            true => Some(Team::prepare(job, &context.cards.every(context.device, warn)?)?),
             false => None,
         };
         let backend = Backend::of(context)?;
@@ -80,7 +81,9 @@ impl<'a, J: CountingJob> Counter<'a, J> {
         let start = Instant::now();
         let (counted, size) = self.count_batch(range.clone(), monitor)?;
         tally.merge(counted);
-        self.elapsed += start.elapsed();
+        let elapsed = start.elapsed();
+        self.team.record(size as f64, elapsed);
+        self.elapsed += elapsed;
         self.counted += size;
         monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
         Ok(range.start + size)
@@ -88,7 +91,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
 
     /// The record of everything counted so far, which came to `work` units.
     pub fn run(&self, work: f64) -> Run {
-        match self.team.get() {
+        match self.team.if_leading() {
             Some(team) => team.run(self.elapsed, work),
             None => self.backend.run(self.elapsed, work),
         }
@@ -98,6 +101,8 @@ impl<'a, J: CountingJob> Counter<'a, J> {
     fn count_batch(&mut self, range: Range<u64>, monitor: Monitor) -> Result<(J::Tally, u64)> {
         let on_gpus = |team: &mut Team<J>| team.count_batch(self.job, range.clone(), monitor);
         if let Some(counted) = self.team.attempt(self.context, on_gpus)? {
+            // By the time that the CPU has a batch again, an index may cost far more.
+            self.pace.restart();
             return Ok(counted);
         }
         let size = self.pace.batch().min(range.end - range.start);

@@ -1,6 +1,8 @@
 //! NVIDIA's driver: its version, its GPUs and its errors.
 
 use std::fmt;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult::*};
 use cudarc::driver::{CudaContext, DriverError, result};
@@ -47,10 +49,32 @@ pub struct GpuInfo {
     pub compute_capability: (i32, i32),
 }
 
+/// Loads the driver's library. Without it, cudarc would panic on any call.
+fn has_driver() -> bool {
+    static IS_FOUND: LazyLock<bool> = LazyLock::new(|| {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        super::stub::bypass();
+        // SAFETY: this only opens the library.
+        unsafe { sys::is_culib_present() }
+    });
+    *IS_FOUND
+}
+
+/// Whether the machine simply has no GPU for us, as opposed to a driver that is out of order.
+pub(super) fn has_no_gpu() -> bool {
+    !has_driver()
+        || match CudaContext::device_count().map_err(|error| error.0) {
+            Ok(count) => count == 0,
+            Err(CUDA_ERROR_NO_DEVICE) => true,
+            // Machines that only build have the stub and no driver. This file is the kernel module's.
+            Err(CUDA_ERROR_STUB_LIBRARY) => !Path::new("/proc/driver/nvidia").exists(),
+            Err(_) => false,
+        }
+}
+
 /// The latest CUDA that the driver supports. Fails if there is no driver that we can use.
 pub fn driver_version() -> Result<CudaVersion> {
-    // SAFETY: this only opens the driver's library. cudarc would panic on any other call without it.
-    if !unsafe { sys::is_culib_present() } {
+    if !has_driver() {
         let error = Error::gpu("no GPU is available: the NVIDIA driver (libcuda) was not found");
         return Err(error.with_help("on a machine with an NVIDIA GPU, install driver 525 or later"));
     }
@@ -93,8 +117,12 @@ fn describe(number: i32) -> Result<GpuInfo, DriverError> {
 }
 
 pub(super) fn driver_error(error: DriverError) -> Error {
-    let description = error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default();
-    let failure = Error::gpu(format!("CUDA failed: {description} ({:?})", error.0));
+    let failure = Error::gpu(match error.error_string() {
+        Ok(description) => {
+            format!("CUDA failed: {} ({:?})", description.to_string_lossy(), error.0)
+        }
+        Err(_) => format!("CUDA failed: {:?}", error.0),
+    });
     match error.0 {
         CUDA_ERROR_NO_DEVICE => {
             failure.with_help("check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES")
@@ -110,6 +138,10 @@ pub(super) fn driver_error(error: DriverError) -> Error {
         CUDA_ERROR_JIT_COMPILER_NOT_FOUND => {
             failure.with_help("install an NVRTC that knows this GPU, or the driver's PTX compiler")
         }
+        CUDA_ERROR_STUB_LIBRARY => failure.with_help(
+            "the libcuda that was found is the toolkit's stub: take its `stubs` folder off \
+             LD_LIBRARY_PATH, or install the NVIDIA driver",
+        ),
         CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
             failure.with_help("the driver's library and kernel module differ; a reboot mends that")
         }

@@ -10,6 +10,8 @@ mod named;
 mod nvrtc;
 mod self_test;
 mod source;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod stub;
 mod toolkits;
 
 pub use buffer::{Buffer, Pointer};

@@ -3,14 +3,15 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::driver::has_no_gpu;
 use super::{Gpu, GpuInfo, list};
-use crate::monitor::Monitor;
-use crate::{Context, Device, Error, Result, threads};
+use crate::{Device, Error, Result, threads};
 
 /// The machine's GPUs, which a context shares with its clones.
 #[derive(Default)]
 pub(crate) struct Cards {
     all: OnceLock<Result<Vec<Card>>>,
+    has_warned_of_driver: AtomicBool,
 }
 
 struct Card {
@@ -20,6 +21,41 @@ struct Card {
 }
 
 impl Cards {
+    /// The first GPU that `device` names. Where it names none in particular, the first that opens.
+    pub fn first(&self, device: Device) -> Result<Gpu> {
+        let cards = self.named_by(device)?;
+        let usable = match device {
+            Device::Auto | Device::AllGpus => cards.iter().find_map(|card| card.open().ok()),
+            _ => None,
+        };
+        usable.map_or_else(|| cards[0].open(), Ok)
+    }
+
+    /// The first GPU that opens, for a job that can do without. If there is none, it warns once,
+    /// unless the machine simply has no GPU.
+    pub fn any(&self, warn: impl Fn(String)) -> Option<Gpu> {
+        match self.named_by(Device::Auto) {
+            Ok(cards) => self.first(Device::Auto).inspect_err(|_| cards[0].warn(warn)).ok(),
+            Err(error) => {
+                if !self.has_warned_of_driver.swap(true, Ordering::Relaxed) && !has_no_gpu() {
+                    warn(format!("the job stays on the CPU: {}", error.with_advice()));
+                }
+                None
+            }
+        }
+    }
+
+    /// Every GPU that `device` names. `gpu:all` leaves out those that do not open, with a warning.
+    pub fn every(&self, device: Device, warn: impl Fn(String)) -> Result<Vec<Gpu>> {
+        let cards = self.named_by(device)?;
+        let opened = threads::map(&cards, |card| card.open());
+        if device == Device::AllGpus && opened.iter().any(Result::is_ok) {
+            cards.iter().for_each(|card| card.warn(&warn));
+            return Ok(opened.into_iter().flatten().collect());
+        }
+        opened.into_iter().collect()
+    }
+
     /// Those that `device` names, or all if it leaves the choice.
     fn named_by(&self, device: Device) -> Result<Vec<&Card>> {
         let all = self.all.get_or_init(|| Ok(list()?.into_iter().map(Card::new).collect()));
@@ -50,40 +86,11 @@ impl Card {
     }
 
     /// Says once why the card cannot be opened.
-    fn warn(&self, context: &Context) {
+    fn warn(&self, warn: impl Fn(String)) {
         if let Some(Err(error)) = self.opened.get()
             && !self.has_warned.swap(true, Ordering::Relaxed)
         {
-            Monitor::of(context).warn(format!("a GPU is left out: {}", error.with_advice()));
+            warn(format!("a GPU is left out: {}", error.with_advice()));
         }
-    }
-}
-
-impl Gpu {
-    /// The first GPU that `context` names. Where it names none in particular, the first that opens.
-    pub fn of(context: &Context) -> Result<Self> {
-        let cards = context.cards.named_by(context.device)?;
-        let usable = match context.device {
-            Device::Auto | Device::AllGpus => cards.iter().find_map(|card| card.open().ok()),
-            _ => None,
-        };
-        usable.map_or_else(|| cards[0].open(), Ok)
-    }
-
-    /// As [`Self::of`], for a job that can do without. It warns if there are GPUs, but none opens.
-    pub(crate) fn if_any(context: &Context) -> Option<Self> {
-        let cards = context.cards.named_by(context.device).ok()?;
-        Self::of(context).inspect_err(|_| cards[0].warn(context)).ok()
-    }
-
-    /// Every GPU that `context` names. `gpu:all` leaves out those that do not open, with a warning.
-    pub(crate) fn all_of(context: &Context) -> Result<Vec<Self>> {
-        let cards = context.cards.named_by(context.device)?;
-        let opened = threads::map(&cards, |card| card.open());
-        if context.device == Device::AllGpus && opened.iter().any(Result::is_ok) {
-            cards.iter().for_each(|card| card.warn(context));
-            return Ok(opened.into_iter().flatten().collect());
-        }
-        opened.into_iter().collect()
     }
 }

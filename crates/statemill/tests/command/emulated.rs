@@ -214,6 +214,53 @@ fn auto_warns_once_and_goes_on_without_a_gpu_that_fails() {
 
 #[test]
 #[ignore = "needs the emulator"]
+fn auto_warns_once_of_a_driver_that_cannot_be_used() {
+    let job = long_enough(GROWING_JOBS[1]);
+    for (variable, value, advice) in
+        [("EMULATOR_DRIVER", 11040, "install driver 525"), ("EMULATOR_INIT_STATUS", 803, "reboot")]
+    {
+        let machine = Machine::with_gpus("sm=80").with(variable, value);
+        let (answer, warnings) = machine.json(&format!("{job} --threads 1"));
+        assert_eq!(answer["run"]["device"], "cpu");
+        assert_eq!(warnings.matches("warning: ").count(), 1, "{warnings}");
+        assert!(warnings.contains(advice), "{warnings}");
+        assert_eq!(machine.json(SAMPLE).1, "", "a short job does not look for a GPU");
+    }
+}
+
+#[test]
+#[ignore = "needs the emulator"]
+fn the_toolkits_stub_does_not_hide_the_driver() {
+    let folders = env::join_paths(["stubs", "driver"].map(|name| emulator().join(name))).unwrap();
+    Machine::with_gpus("sm=90")
+        .with("LD_LIBRARY_PATH", folders.display())
+        .works_with("13.0", false);
+}
+
+#[test]
+#[ignore = "needs the emulator"]
+fn a_stub_under_the_drivers_own_name_is_named() {
+    let machine = Machine::with_gpus("sm=90");
+    for name in ["libcuda.so", "libcuda.so.1"] {
+        symlink(emulator().join("stubs/libcuda.so"), machine.folder.path(name)).unwrap();
+    }
+    let folder = machine.folder.path("");
+    let machine = machine.with("LD_LIBRARY_PATH", folder.display());
+    machine.run(&format!("{SAMPLE} --device gpu")).fails(3, "take its `stubs` folder off");
+}
+
+/// An emulated card is far slower than a core.
+#[test]
+#[ignore = "needs the emulator"]
+fn auto_leaves_a_gpu_that_is_slower_than_the_cpu() {
+    let machine = Machine::with_gpus("multiprocessors=1");
+    let (run, log) = machine.agrees(&long_enough(GROWING_JOBS[1]), "--threads 1 --verbose");
+    assert_eq!(machine.busy_cards(), ["gpu:0"]);
+    assert!(run["device"] == "cpu" && log.contains("going back to the CPU"), "{run} {log}");
+}
+
+#[test]
+#[ignore = "needs the emulator"]
 fn counting_jobs_spread_over_unlike_cards() {
     let machine = Machine::with_gpus("multiprocessors=1 multiprocessors=4 sm=80,multiprocessors=2");
     machine.folder.write("chain.txt", CHAIN);
