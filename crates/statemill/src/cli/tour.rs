@@ -22,8 +22,10 @@ pub fn run(session: &Session) -> Result<()> {
     let report = race.run(context, &markov::Chain::nokotan())?;
     show(
         session,
-        "`nokotan` is a built-in Markov chain: the twelve syllables of a theme song, in which a\n\
-         singer may slip back to the first. How many tries does it take to get through?",
+        "`nokotan` is a built-in Markov chain, named after the anime My Deer Friend Nokotan. Its\n\
+         states are the twelve syllables of the song's chant, Shi-ka-no-ko-no-ko-no-ko-ko-shi-tan-tan.\n\
+         Each leads to the next one or back to the first, so one run in 512 gets through.\n\
+         How many runs does it take this time?",
         "markov race nokotan --seed 1",
         &report,
     )?;

@@ -61,3 +61,18 @@ pub fn bar(share: f64, width: usize) -> String {
     let eighths = (share * 8.0 * width as f64).ceil() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tiny_job_prints_no_rate() {
+        let described = |seconds: f64| {
+            let run = serde_json::json!({"device": "cpu", "hardware": "a core", "seconds": seconds, "rate": 125.0});
+            describe_run(&serde_json::from_value(run).unwrap(), "steps")
+        };
+        assert_eq!(described(0.002), "2 ms on a core");
+        assert_eq!(described(2.0), "2 s on a core, 125 steps/s");
+    }
+}

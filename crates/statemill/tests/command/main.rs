@@ -5,6 +5,7 @@ mod common;
 mod emulated;
 mod faults;
 mod limits;
+mod manual;
 mod outputs;
 mod parts;
 mod soups;
