@@ -50,3 +50,60 @@ mod one_card_named_twice_counts_every_index_once {
         assert!(run.hardware.starts_with("2 x "), "{run:?}");
     }
 }
+
+mod auto_leaves_a_gpu_that_is_slower_than_the_cpu {
+    use std::num::NonZeroUsize;
+    use std::ops::Range;
+    use std::time::Duration;
+
+    use statemill_runtime::counting::CountingJob;
+    use statemill_runtime::cpu::Cpu;
+    use statemill_runtime::gpu::Gpu;
+    use statemill_runtime::monitor::Monitor;
+    use statemill_runtime::{DeviceKind, Result};
+
+    use super::*;
+
+    /// Lists each index with the device that had it. A GPU sleeps a hundred times as long over one.
+    struct Sleeper;
+
+    fn sleep(range: Range<u64>, micros: u64, device: DeviceKind) -> Result<Vec<(u64, DeviceKind)>> {
+        std::thread::sleep(Duration::from_micros(micros * (range.end - range.start)));
+        Ok(range.map(|index| (index, device)).collect())
+    }
+
+    impl CountingJob for Sleeper {
+        type Tally = Vec<(u64, DeviceKind)>;
+        type OnGpu = ();
+        const UNIT: &'static str = "indices";
+        const SMALLEST_PIECE: u64 = 100;
+
+        fn count_plainly(&self, range: Range<u64>, _: Monitor) -> Result<Self::Tally> {
+            sleep(range, 0, DeviceKind::Reference)
+        }
+
+        fn count_on_cpu(&self, _: &Cpu, range: Range<u64>, _: Monitor) -> Result<Self::Tally> {
+            sleep(range, 100, DeviceKind::Cpu)
+        }
+
+        fn prepare_gpu(&self, _: &Gpu) -> Result<((), u64)> {
+            Ok(((), 10))
+        }
+
+        fn count_on_gpu(&self, (): &mut (), range: Range<u64>, _: Monitor) -> Result<Self::Tally> {
+            sleep(range, 10_000, DeviceKind::Gpu)
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let context = Context::new().with_threads(NonZeroUsize::MIN);
+        let mut counter = Counter::new(&context, &Sleeper, None).unwrap();
+        let counted = counter.count(0..8000).unwrap();
+        assert!(counted.iter().map(|&(index, _)| index).eq(0..8000));
+        let on_gpu = counted.iter().filter(|(_, device)| *device == DeviceKind::Gpu).count();
+        assert!((1..800).contains(&on_gpu), "{on_gpu}");
+        assert_eq!(counter.run(0.0).device, DeviceKind::Cpu);
+    }
+}

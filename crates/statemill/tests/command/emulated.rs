@@ -249,16 +249,6 @@ fn a_stub_under_the_drivers_own_name_is_named() {
     machine.run(&format!("{SAMPLE} --device gpu")).fails(3, "take its `stubs` folder off");
 }
 
-/// An emulated card is far slower than a core.
-#[test]
-#[ignore = "needs the emulator"]
-fn auto_leaves_a_gpu_that_is_slower_than_the_cpu() {
-    let machine = Machine::with_gpus("multiprocessors=1");
-    let (run, log) = machine.agrees(&long_enough(GROWING_JOBS[1]), "--threads 1 --verbose");
-    assert_eq!(machine.busy_cards(), ["gpu:0"]);
-    assert!(run["device"] == "cpu" && log.contains("going back to the CPU"), "{run} {log}");
-}
-
 #[test]
 #[ignore = "needs the emulator"]
 fn counting_jobs_spread_over_unlike_cards() {
