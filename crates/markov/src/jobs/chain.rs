@@ -161,7 +161,7 @@ impl Subject for Chain {
         Ok(self.model.clone())
     }
 
-    fn space(&self, context: &Context) -> Result<Arc<Space>> {
+    fn space(&self, context: &Context, _: &Model) -> Result<Arc<Space>> {
         Monitor::of(context).note_all(self.warnings());
         Ok(self.space.clone())
     }

@@ -118,7 +118,7 @@ impl Check {
         let scope =
             Scope::new(subject.model()?, properties, self.start.iter().chain([&self.properties]))?;
         let mut start = Instant::now();
-        let mut space = subject.space(context)?;
+        let mut space = subject.space(context, &scope.model)?;
         if let Some(states) = &self.start {
             let question = Question::default().with_start(states);
             let Starts { states, shares: None } =

@@ -89,9 +89,9 @@ impl Job for Describe {
     fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Description>> {
         let backend = Driver::backend(context, "describing a chain", false)?;
         // It refuses a constant that nothing uses.
-        Scope::new(subject.model()?, Properties::default(), [].into_iter())?;
+        let scope = Scope::new(subject.model()?, Properties::default(), [].into_iter())?;
         let start = Instant::now();
-        let space = &*subject.space(context)?;
+        let space = &*subject.space(context, &scope.model)?;
         let driver = Driver::new(context, space, backend, self.limits);
         let matrix = &*space.matrix;
         let components = Components::find(matrix, |_| true, &Vec::from_iter(matrix.states()));

@@ -180,7 +180,7 @@ impl Simulation {
         if self.reason_for_direct(&scope).is_some() {
             return Ok(None);
         }
-        let space = subject.space(context)?;
+        let space = subject.space(context, &scope.model)?;
         let Reachability { path, starts, .. } =
             Reachability::new(context, &scope, &space, &self.question)?;
         let query = Query::Arrivals(&path, bins.iter().map(|bin| bin.last).collect());
@@ -273,7 +273,7 @@ impl Simulation {
         scope: &Scope,
         share: &Share,
     ) -> Result<Counted<SimulationPlan>> {
-        let space = subject.space_for_trials(context)?;
+        let space = subject.space_for_trials(context, &scope.model)?;
         let asked = Reachability::new(context, scope, &space, &self.question)?.with_goal()?;
         let setup =
             Setup { bins_steps: self.distribution, ..Setup::new(&space, asked, self.max_steps)? };
@@ -301,7 +301,7 @@ impl Simulation {
             max_steps: self.max_steps,
             reward_range: self.reward_range.map(|[low, high]| Interval::new(low, high)),
         };
-        let system = System::new(context, scope, subject.rows(context)?, request)?;
+        let system = System::new(context, scope, subject.rows(context, &scope.model)?, request)?;
         if system.observers.is_empty() && (self.precision.is_some() || !self.is_traced()) {
             let what =
                 if self.is_traced() { field("precision").to_string() } else { "this chain".into() };

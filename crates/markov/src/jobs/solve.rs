@@ -159,7 +159,7 @@ impl Solve {
             has_bounds,
         )?;
         let start = Instant::now();
-        let space = &*subject.space(context)?;
+        let space = &*subject.space(context, &scope.model)?;
         let asked = Reachability::new(context, &scope, space, &self.question)?.with_goal()?;
         let (starts, spans) = (&asked.starts, self.spans(space, asked.path.last)?);
         let rows =

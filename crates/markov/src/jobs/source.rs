@@ -1,6 +1,5 @@
 //! A chain as its files give it, before its constants have values.
 
-use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -245,12 +244,8 @@ impl Source {
 
     /// The chain. A model is only explored again once a constant that shapes it has changed.
     pub fn chain(&self, context: &Context) -> Result<Chain> {
-        Ok(Chain { model: self.model()?, space: self.space(context)? })
-    }
-
-    /// The constants that shape the chain.
-    pub(super) fn structural(&self) -> Result<HashSet<String>> {
-        self.model()?.structural_constants()
+        let model = self.model()?;
+        Ok(Chain { space: self.space(context, &model)?, model })
     }
 }
 
@@ -290,16 +285,16 @@ impl Subject for Source {
         Ok(model)
     }
 
-    fn space(&self, context: &Context) -> Result<Arc<Space>> {
+    fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
         let mut latest = match &self.origin {
-            Origin::Chain(chain) => return chain.space(context),
+            Origin::Chain(chain) => return chain.space(context, model),
             Origin::Model(_, latest) => latest.lock(),
         };
         let constants = &self.reading.constants;
         let is_current = match &*latest {
             Some((_, earlier)) if earlier == constants => true,
             Some((_, earlier)) => {
-                let structural = self.structural()?;
+                let structural = model.structural_constants()?;
                 constants.iter().all(|pair| !structural.contains(&pair.0) || earlier.contains(pair))
             }
             None => false,
@@ -307,7 +302,7 @@ impl Subject for Source {
         // The old space goes before the new one takes its memory.
         let space = match latest.take().filter(|_| is_current) {
             Some((space, _)) => space,
-            None => explore(context, &self.model()?, self.reading.max_memory)?.into(),
+            None => explore(context, model, self.reading.max_memory)?.into(),
         };
         *latest = Some((space.clone(), constants.clone()));
         Monitor::of(context).note_all(&space.warnings);

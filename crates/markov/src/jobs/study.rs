@@ -163,7 +163,7 @@ fn for_each_setting(
     for ((_, value), list) in source.reading.constants.iter_mut().zip(&lists) {
         value.clone_from(&list[0]);
     }
-    let structural = source.structural()?;
+    let structural = source.model()?.structural_constants()?;
     let mut order = Vec::from_iter(0..given.len());
     order.sort_by_key(|&place| !structural.contains(&given[place].0));
     for mut number in 0..count {

@@ -20,9 +20,9 @@ pub trait Subject: Sync {
     #[doc(hidden)]
     fn model(&self) -> Result<Model>;
 
-    /// Its states and transitions. What was assumed in making them is noted in `context`.
+    /// The states and transitions of that `model`. What was assumed in making them is noted in `context`.
     #[doc(hidden)]
-    fn space(&self, context: &Context) -> Result<Arc<Space>>;
+    fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>>;
 
     /// Whether its transitions come from commands, and are not listed.
     #[doc(hidden)]
@@ -31,13 +31,13 @@ pub trait Subject: Sync {
 
 impl dyn Subject + '_ {
     /// What direct trials step by, unless there are commands.
-    pub(super) fn rows(&self, context: &Context) -> Result<Option<Arc<Space>>> {
-        (!self.has_commands()).then(|| self.space(context)).transpose()
+    pub(super) fn rows(&self, context: &Context, model: &Model) -> Result<Option<Arc<Space>>> {
+        (!self.has_commands()).then(|| self.space(context, model)).transpose()
     }
 
     /// The space for a walk through a table. If building it is slow or refused, the user hears
     /// that trials need none.
-    pub(super) fn space_for_trials(&self, context: &Context) -> Result<Arc<Space>> {
+    pub(super) fn space_for_trials(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
         let advice = format!("{} runs trials without building the states", field("direct").on());
         let warning = format!("this model is large; {advice}");
         let (outer, start, warned) = (context.clone(), Instant::now(), Once::new());
@@ -48,7 +48,7 @@ impl dyn Subject + '_ {
                     warned.call_once(|| Monitor::of(&outer).warn(&warning));
                 }
             });
-        self.space(&watched).map_err(|error| {
+        self.space(&watched, model).map_err(|error| {
             if !error.is_limit() || error.help().is_none() {
                 return error;
             }

@@ -80,7 +80,7 @@ impl Walk {
         scope: &Scope,
         trials: Range<u64>,
     ) -> Result<Paths> {
-        let space = subject.space_for_trials(context)?;
+        let space = subject.space_for_trials(context, &scope.model)?;
         let asked = Reachability::new(context, scope, &space, &self.question)?;
         let (matrix, open, goal) = (&space.matrix, asked.path.undecided(), asked.path.goal.clone());
         let setup = Setup::new(&space, asked, self.steps)?;
@@ -121,7 +121,7 @@ impl Walk {
             max_steps: self.steps,
             reward_range: None,
         };
-        let system = System::new(context, scope, subject.rows(context)?, request)?;
+        let system = System::new(context, scope, subject.rows(context, &scope.model)?, request)?;
         let has_goal = !system.observers.is_empty();
         let memory = memory::Limit::default();
         let variables = &scope.model.variables;

@@ -1,5 +1,6 @@
 //! The kinds of number that the solver works in, from the fastest to the most exact.
 
+mod fraction;
 mod twofold;
 
 use std::ops::Range;
@@ -8,6 +9,7 @@ use dashu_float::FBig;
 use dashu_float::round::mode::HalfEven;
 use dashu_ratio::RBig;
 
+pub use self::fraction::{Fraction, Overflow};
 pub use self::twofold::Twofold;
 use crate::quantity::Quantity;
 
@@ -189,33 +191,6 @@ impl Number for Precise {
             error,
             format!("{}.{:0<1}e{power}", &digits[..1], &digits[1..]),
         )
-    }
-}
-
-impl Number for RBig {
-    const ROUNDING: f64 = 0.0;
-    const TOLERANCE: Option<f64> = None;
-    arithmetic!();
-
-    /// A reward that was written as 0.1 is 1/10.
-    fn of(value: f64) -> Self {
-        Self::simplest_from_f64(value).expect("the solver's inputs are finite")
-    }
-
-    fn of_fraction(fraction: &RBig) -> Self {
-        fraction.clone()
-    }
-
-    fn is_zero(&self) -> bool {
-        RBig::is_zero(self)
-    }
-
-    fn to_double(&self) -> f64 {
-        self.to_f64().value()
-    }
-
-    fn to_quantity(&self, _: f64) -> Quantity {
-        Quantity::fraction(self.clone())
     }
 }
 

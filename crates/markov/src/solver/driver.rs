@@ -13,7 +13,7 @@ use statemill_runtime::{Context, Device, Error, Result, Run};
 use super::Solver;
 use super::query::{Gathered, Query};
 use super::resources::{Limits, Resources};
-use crate::number::{Number, Precise, TINY, Twofold, plain_fraction, sum};
+use crate::number::{Fraction, Number, Overflow, Precise, TINY, Twofold, plain_fraction, sum};
 use crate::quantity::{PROMISE, Quantity};
 use crate::space::{MAX_EXACT_TRANSITIONS, Space, State, Time};
 use crate::tuning::STATES_ALWAYS_ELIMINATED;
@@ -91,11 +91,18 @@ impl<'a> Driver<'a> {
                 )));
             }
         };
-        let mut solver = Solver::new(self.space, weights, &self.resources)?;
-        if accuracy == Accuracy::ForTie {
-            solver.effort.max_operations = solver.effort.max_operations.min(OPERATIONS_FOR_TIE);
+        let limit = (accuracy == Accuracy::ForTie).then(Overflow::default);
+        let weights =
+            weights.iter().map(|value| Fraction { value: value.clone(), limit: limit.clone() });
+        let mut solver = Solver::new(self.space, weights.collect(), &self.resources)?;
+        let Some(limit) = limit else { return query.solve(&solver, roots) };
+        solver.effort.max_operations = solver.effort.max_operations.min(OPERATIONS_FOR_TIE);
+        let values = query.solve(&solver, roots)?;
+        if limit.has_happened() {
+            Err(Error::limit("the fractions grew too long"))
+        } else {
+            Ok(values)
         }
-        query.solve(&solver, roots)
     }
 
     /// The same for `rewards` of either sign. A value is undefined where both signs are endless.
@@ -204,7 +211,7 @@ fn plain_weights(Space { matrix, time, .. }: &Space) -> Option<Vec<RBig>> {
             match row.iter().position(Option::is_none) {
                 Some(open)
                     if rest > RBig::ZERO
-                        && (rest.to_double() - doubles[open]).abs() <= f64::EPSILON =>
+                        && (rest.to_f64().value() - doubles[open]).abs() <= f64::EPSILON =>
                 {
                     row[open] = Some(rest);
                 }

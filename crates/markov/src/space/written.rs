@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use dashu_ratio::RBig;
 
 use super::{Matrix, State, Time};
-use crate::number::sum;
+use crate::number::{Fraction, Number, sum};
 
 /// Fractions are kept for chains of up to this many transitions.
 pub const MAX_EXACT_TRANSITIONS: usize = 100_000;
@@ -40,7 +40,7 @@ impl Written {
             }
             for state in matrix.states() {
                 let row = &mut fractions[matrix.span(state)];
-                let total = sum(0..row.len(), &|place| row[place].clone());
+                let total = sum(0..row.len(), &|place| Fraction::of_fraction(&row[place])).value;
                 if total.is_zero() {
                     row.fill(RBig::ONE);
                 } else if time == Time::Discrete {

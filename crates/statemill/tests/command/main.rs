@@ -1,5 +1,6 @@
 //! The tests are one program, since each program is linked on its own.
 
+mod chains;
 mod commands;
 mod common;
 mod emulated;
