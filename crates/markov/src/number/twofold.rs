@@ -113,8 +113,8 @@ mod tests {
             let [p, q] = [x, y].map(exactly);
             let found = [x.plus(&y), x.minus(&y), x.times(&y), x.over(&y)];
             for (found, truth) in found.into_iter().zip([&p + &q, &p - &q, &p * &q, &p / &q]) {
-                let error = (exactly(found) - &truth).to_double().abs();
-                assert!(error <= Twofold::ROUNDING * truth.to_double().abs());
+                let error = (exactly(found) - &truth).to_f64().value().abs();
+                assert!(error <= Twofold::ROUNDING * truth.to_f64().value().abs());
             }
         });
     }
