@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use statemill_runtime::text::printable;
 use crate::contexts::Settings;
 use crate::errors::exception;
 use crate::logging;
-use crate::values::from_keywords;
+use crate::values::{Json, from_keywords};
 use crate::work::{Mailbox, Work};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -112,6 +112,22 @@ impl<'py> Call<'py> {
         }
         let outcome = self.py().detach(|| thread.join());
         self.finish(&mailbox, outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+
+    /// As [`Self::run`]. What the job leaves in its second argument becomes the `partial` of the
+    /// exception, if there is one.
+    pub fn run_keeping_partial(
+        &self,
+        job: impl FnOnce(&Work, &OnceLock<Json>) -> Result<Json> + Send + 'static,
+    ) -> PyResult<Json> {
+        let partial = Arc::new(OnceLock::new());
+        let so_far = partial.clone();
+        let outcome = self.run(move |work| job(work, &so_far));
+        let partial = Arc::into_inner(partial).and_then(OnceLock::into_inner);
+        if let (Err(raised), Some(report)) = (&outcome, partial) {
+            raised.value(self.py()).setattr("partial", report)?;
+        }
+        outcome
     }
 
     /// As [`Self::run`]. A job that `is_brief` runs on this thread and hears no signal, since

@@ -1,7 +1,7 @@
 //! `statemill._native.life`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Mutex;
 
 use numpy::PyArray2;
 use pyo3::prelude::*;
@@ -206,9 +206,7 @@ fn census(
 #[pyfunction]
 fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResult<Json> {
     let mut job: Search = call.job(keywords)?;
-    let partial = Arc::new(OnceLock::new());
-    let so_far = partial.clone();
-    let outcome = call.run(move |work| {
+    call.run_keeping_partial(move |work, so_far| {
         let files = CensusFiles::new(&work.files, &output)?;
         job.root = Some(job.root_for(&work.share)?);
         let (report, outcome) = if work.cluster.is_some() {
@@ -224,13 +222,7 @@ fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResul
         }
         files.save_after(outcome, &report.answer)?;
         Json::of(&report)
-    });
-    if let (Err(raised), Some(report)) =
-        (&outcome, Arc::into_inner(partial).and_then(OnceLock::into_inner))
-    {
-        raised.value(call.py()).setattr("partial", report)?;
-    }
-    outcome
+    })
 }
 
 #[pyfunction]

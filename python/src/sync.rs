@@ -10,7 +10,7 @@ use statemill::exhibits::Exhibits;
 use statemill::exhibits::sync::save_automata;
 use statemill::sync::{
     Automaton, Batch, Builder, Census, Drawing, Format, Generation, HomingSearch, Reader, Sample,
-    Solved, WordCheck,
+    Solved, Stop, WordCheck,
 };
 use statemill::{Error, Job, Result};
 
@@ -190,7 +190,13 @@ fn homing(
 ) -> PyResult<Json> {
     let job: HomingSearch = call.job(&keywords)?;
     let source = machine.into_source(&call, &drawing)?;
-    call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
+    call.run_keeping_partial(move |work, so_far| {
+        let report = job.run_until_cancelled(&work.context, &source.only(work)?)?;
+        if report.answer.stopped == Some(Stop::Interrupted) {
+            so_far.set(Json::of(&report)?).ok();
+        }
+        Json::of(&report)
+    })
 }
 
 #[pyfunction]

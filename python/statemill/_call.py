@@ -4,9 +4,9 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -21,6 +21,8 @@ Count: TypeAlias = int | float | str
 """Such as 1000, 1e9 or "2^40"."""
 Progress: TypeAlias = tuple[int, int | None, str]
 """The work that is done, all the work if that is known, and what it counts."""
+
+_Result = TypeVar("_Result")
 
 _QUIET_SECONDS = 1.0
 """A job that ends sooner shows no progress."""
@@ -90,6 +92,16 @@ def _has_audience() -> bool:
     """Whether standard error is a terminal or a notebook's cell, and not a log."""
     is_in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return is_in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def keeping_partial(run: Callable[[], Any], result: Callable[[Any], _Result]) -> _Result:
+    """The `result` of what `run` answers. If Ctrl-C leaves a partial answer, that gets one too."""
+    try:
+        return result(run())
+    except KeyboardInterrupt as interrupt:
+        if "partial" in vars(interrupt):
+            vars(interrupt)["partial"] = result(vars(interrupt)["partial"])
+        raise
 
 
 def warn(message: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cluster
-from ._call import Call, Count, File, Settings, fields
+from ._call import Call, Count, File, Settings, fields, keeping_partial
 from ._cluster import Client
 from ._display import Plotted, html_table
 from ._life_patterns import NOTEBOOK_PIXELS, BoundingBox, Pattern, PatternLike, given
@@ -404,12 +404,7 @@ def search(
     job = fields(
         root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations
     )
-    try:
-        return Haul._from_json(native.search(call, job, _paths(output)))
-    except KeyboardInterrupt as interrupt:
-        if "partial" in vars(interrupt):
-            vars(interrupt)["partial"] = Haul._from_json(vars(interrupt)["partial"])
-        raise
+    return keeping_partial(lambda: native.search(call, job, _paths(output)), Haul._from_json)
 
 
 def _start(pattern: PatternLike | None, **flags: Any) -> tuple[object, dict[str, Any]]:

@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _cluster
 from . import _sync_inputs as _inputs
-from ._call import Call, Count, File, Settings, fields
+from ._call import Call, Count, File, Settings, fields, keeping_partial
 from ._cluster import Client
 from ._display import Plotted, Tabular, html_table
 from ._native import sync as _native
@@ -345,7 +345,8 @@ def homing(
     """Finds a shortest input whose outputs tell which state a Mealy or Moore machine ends in.
 
     `from_` lists the states that it may start in, if not all. At `time_limit` seconds or
-    `max_memory` bytes, the search returns a greedy word with `shortest` false.
+    `max_memory` bytes, the search returns a greedy word with `shortest` false. After Ctrl-C, the
+    `KeyboardInterrupt` has such a result as its `partial`.
 
     >>> from statemill import sync
     >>> lamp = 'digraph { off -> on [label="press/click"]; on -> off [label="press/clack"] }'
@@ -355,8 +356,11 @@ def homing(
     job = fields(from_=from_, time_limit=time_limit, max_memory=max_memory)
     call, drawing = _call(settings)
     source, symbols = _inputs.source(automata)
-    answer = _native.homing(call, job, source, drawing)
-    return Homing._from_json(answer, word=_in_symbols(answer["word"], symbols.get(0, {})))
+
+    def result(answer: dict[str, Any]) -> Homing:
+        return Homing._from_json(answer, word=_in_symbols(answer["word"], symbols.get(0, {})))
+
+    return keeping_partial(lambda: _native.homing(call, job, source, drawing), result)
 
 
 def verify(

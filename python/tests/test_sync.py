@@ -1,7 +1,9 @@
 """Automata in the forms that a notebook has them."""
 
+import _thread
 import doctest
 import pickle
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -61,3 +63,13 @@ def test_a_census_is_a_table_and_a_plot(tmp_path: Path) -> None:
     assert census.plot(tmp_path / "later.png").svg == (tmp_path / "job.svg").read_text()
     assert (tmp_path / "later.png").read_bytes().startswith(b"\x89PNG")
     assert "&lt;b&gt;" in sync.solve(CERNY.rename(columns={"b": "<b>"}))._repr_html_()
+
+
+def test_an_interrupted_homing_search_keeps_its_word() -> None:
+    targets = np.random.default_rng(1).integers(300, size=(300, 2))
+    edges = (f'{a} -> {b} [label="{x}/0"];' for (a, x), b in np.ndenumerate(targets))
+    threading.Timer(1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt) as raised:
+        sync.homing("digraph {" + "".join(edges) + "}")
+    found = vars(raised.value)["partial"]
+    assert len(found.word) == found.length > found.lower_bound
