@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from fractions import Fraction
 from pathlib import Path as _Path
-from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,10 @@ from ._markov_fit import Fit, fit
 from ._markov_inputs import Layout, State
 from ._native import markov as _native
 from ._results import Record, Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import scipy.sparse
 
 __all__ = [
     "Chain",
@@ -99,7 +103,7 @@ class Results(Plotted, list[_Result], Generic[_Result]):
         keys = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
         return [{key: row.get(key) for key in keys} for row in rows]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """The rows as a pandas DataFrame."""
         import pandas
 
@@ -233,7 +237,7 @@ class Trace(Plotted, Report):
     def __getitem__(self, name: str) -> Series:
         return {series.name: series for series in self.series}[name]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """A pandas DataFrame with the rows and columns of the trace's CSV."""
         import pandas
 
@@ -322,7 +326,7 @@ class Description(Report):
         return None if self.stationary is None else np.array([*self.stationary.values()], float)
 
     @property
-    def stationary_series(self) -> Any:
+    def stationary_series(self) -> "pd.Series":
         """`stationary` as a pandas Series."""
         import pandas
 
@@ -379,7 +383,7 @@ class Chain:
         return _native.states(Call(), self._source())
 
     @property
-    def matrix(self) -> Any:
+    def matrix(self) -> "scipy.sparse.csr_array":
         """The transition matrix, or in continuous time the generator, as a SciPy sparse array."""
         from scipy import sparse
 
@@ -514,7 +518,7 @@ def solve(
     csv: File | None = None,
     plot: File | None = None,
     **settings: Unpack[Reading],
-) -> Any:
+) -> Solution | Results[Solution]:
     """Computes how likely the target is and how long it takes, with a bound on the error.
 
     Gives a `Solution`. With `start="all"`, or several values of `within`, it gives `Results` that
@@ -563,7 +567,7 @@ def simulate(
     client: Client | None = None,
     shards: int | None = None,
     **settings: Unpack[Reading],
-) -> Any:
+) -> Simulation | Trace | Results[Simulation | Trace]:
     """Estimates from many trials what `solve` and `check` compute, here or on a Dask `client`.
 
     With `direct`, and always in continuous time, a model is compiled and none of its states are
@@ -615,13 +619,13 @@ def simulate(
     return results if is_list or len(results) > 1 else results[0]
 
 
-def _estimates(answer: dict[str, Any], chart: object) -> list[Record]:
+def _estimates(answer: dict[str, Any], chart: object) -> list[Simulation | Trace]:
     """The results in one answer of a simulation."""
     shared = {name: answer.get(name) for name in ("constants", "warnings", "run")} | {
         "_chart": chart
     }
     trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
-    estimates: list[Record] = [
+    estimates: list[Simulation | Trace] = [
         Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]
     ]
     return estimates or [trace]

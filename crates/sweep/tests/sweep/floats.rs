@@ -59,7 +59,18 @@ fn a_directed_mode_sees_what_no_double_does(context: &Context) {
     assert_eq!([Rounding::Up, Rounding::Down].map(misrounded), [0, 0x4000]);
 }
 
+/// `exp2f` is the device's own, and rounding it to a half hides any difference in its last bits.
+fn a_sample_has_signed_errors(context: &Context) {
+    let job = job("half v", "f16(exp2f(v) * 0.99f)", "exp2(v)", "1.0..1.004");
+    let mut report = job.run(context, ()).unwrap();
+    job.add_sample(context, &mut report).unwrap();
+    let sample = &report.answer.sample;
+    assert_eq!((sample.len(), sample[0]), (5, [1.0, -10.0]));
+    assert!(sample.iter().all(|[_, error]| (-11.0..-9.0).contains(error)), "{sample:?}");
+}
+
 on_every_device!(
+    a_sample_has_signed_errors,
     typed_and_exact_sweeps_match_the_reference,
     undecided_inputs_are_settled,
     a_directed_mode_sees_what_no_double_does

@@ -68,10 +68,12 @@ impl<'a, N: Number> Products<'a, N> {
         left: f64,
     ) -> Result<()> {
         self.effort.monitor.check()?;
+        let start = Instant::now();
         if !self.take_on_gpu(weights, vector, totals, left)? {
             self.take_on_cpu(weights, vector, totals);
         }
         let count = (weights.len() / self.spans) as u64;
+        self.offload.record(count as f64, start.elapsed());
         self.taken += count;
         self.effort.spend(count * self.per_product());
         Ok(())
