@@ -85,6 +85,8 @@ impl Helper {
 
     /// Fills [`Self::values`]. After any failure the helper must be dropped.
     pub fn call(&mut self, request: Request, monitor: Monitor) -> Result<Result<(), Crash>> {
+        #[cfg(target_os = "linux")]
+        let _together = self.process.and_then(super::affinity::Together::with);
         let shared = self.shared.as_ptr();
         // SAFETY: the child is waiting for the byte.
         let reached = unsafe {

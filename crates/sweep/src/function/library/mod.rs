@@ -1,5 +1,7 @@
 //! Functions of users' libraries and C files. Each thread calls one in a helper of its own.
 
+#[cfg(target_os = "linux")]
+mod affinity;
 mod c_file;
 mod call;
 #[cfg_attr(not(unix), path = "in_process.rs")]
