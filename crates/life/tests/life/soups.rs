@@ -127,10 +127,11 @@ fn marks_and_dying_cells_have_their_place_in_an_apgcode() {
     assert_eq!(code(marked), code(GLIDER));
     assert_eq!(objects(marked), objects(GLIDER));
     let pulsar = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401";
-    for (apgcode, rule) in [(pulsar, "B3/S23"), ("xs8_33y933", "B3/S23"), ("xq1_303_33", "345/2/4")]
+    for (apgcode, rule) in
+        [(pulsar, "B3/S23"), ("xs8_33y933", "B3/S23"), ("xq1_11_66_22", "345/2/4")]
     {
-        let job = Evolution::new(Pattern::from_apgcode(apgcode).unwrap(), 0);
-        let found = Identify::default().run(&cpu(), &job.with_rule(rule.parse().unwrap())).unwrap();
+        let pattern = Pattern::from_apgcode_in(apgcode, &rule.parse().unwrap()).unwrap();
+        let found = Identify::default().run(&cpu(), &Evolution::new(pattern, 0)).unwrap();
         assert_eq!(found.answer.settles_after, Some(0), "{apgcode}");
     }
 }
