@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, Self, Union, dataclass_transform, get_args, get_origin, get_type_hints
 
@@ -32,27 +32,41 @@ class Record:
 
     @classmethod
     def _from_json(cls, json: dict[str, Any], **more: Any) -> Self:
-        public = {name: kind for name, kind in _hints(cls).items() if name not in more}
-        return cls(
-            **{name: _convert(kind, json.get(name)) for name, kind in public.items()}, **more
-        )
+        record = object.__new__(cls)
+        values = vars(record)
+        for name, kind, convert in _converters(cls):
+            value = json.get(name)
+            is_ready = value is None or type(value) is kind or name in more
+            values[name] = value if is_ready else convert(value)
+        values.update(more)
+        return record
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of an earlier release lacks the fields that came later."""
+        for name, *_ in _converters(type(self)):
+            vars(self)[name] = [] if name == "warnings" else None
+        vars(self).update(state)
 
     def _answer(self) -> dict[str, Any]:
         names = (field.name for field in fields(self))  # type: ignore[arg-type]
         return {name: getattr(self, name) for name in names if name != "run" and name[0] != "_"}
 
+    def _shown(self) -> dict[str, Any]:
+        """The fields that have a value, with any warnings last."""
+        answer = self._answer()
+        answer["warnings"] = answer.pop("warnings", None) or None
+        return {name: value for name, value in answer.items() if value is not None}
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and _comparable(self) == _comparable(other)
 
     def __repr__(self) -> str:
-        shown = (
-            f"{name}={_brief(value)}" for name, value in self._answer().items() if value is not None
-        )
+        shown = (f"{name}={_brief(value)}" for name, value in self._shown().items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
         """Its fields, and then its picture or its table if it has one."""
-        shown = {name: value for name, value in self._answer().items() if value is not None}
+        shown = self._shown()
         values = [
             value if isinstance(value, int | str) else _brief(value) for value in shown.values()
         ]
@@ -81,7 +95,23 @@ class Report(Record):
     run: Run
 
 
-_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+def _find_converters(cls: type) -> list[tuple[str, Any, Callable[[Any], Any]]]:
+    """Each field's name, its type without None, and what makes that of a value in JSON."""
+    converters = []
+    for name, kind in get_type_hints(cls).items():
+        parts = [part for part in get_args(kind) if part is not NoneType]
+        if get_origin(kind) in (Union, UnionType) and len(parts) == 1:
+            kind = parts[0]
+        convert: Callable[[Any], Any] = partial(_convert, kind)
+        if kind == list[str]:
+            convert = list
+        elif isinstance(kind, type) and issubclass(kind, Record):
+            convert = kind._from_json
+        converters.append((name, kind, convert))
+    return converters
+
+
+_converters: Callable[[type], list[tuple[str, Any, Callable[[Any], Any]]]] = cache(_find_converters)
 
 
 def _convert(kind: Any, value: Any) -> Any:

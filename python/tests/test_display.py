@@ -1,5 +1,6 @@
 """Results as a notebook shows them."""
 
+import copy
 import doctest
 import pickle
 from pathlib import Path
@@ -51,3 +52,11 @@ def test_a_later_plot_is_the_one_that_the_job_would_save(tmp_path: Path) -> None
 def test_a_result_shows_its_fields_as_text() -> None:
     assert "x &lt; 2" in sweep.compare("x < 2", "x < 3", inputs=range(9))._repr_html_()
     assert "<img" in life.run("3o!", 1)._repr_html_()
+
+
+def test_a_pickle_without_the_later_fields_opens() -> None:
+    result = sweep.compare("x", "x", inputs=range(4))
+    older = copy.copy(result)
+    del vars(older)["warnings"]
+    assert pickle.loads(pickle.dumps(older)) == result
+    assert repr(result).startswith("Comparison(functions=")
