@@ -323,11 +323,20 @@ fn measure(
 }
 
 impl ErrorPlan {
+    /// Whether its reference was computed with C's floats, as the first releases did.
+    fn rounded_in_floats(&self) -> bool {
+        let reference =
+            Function::of_text(&self.subject.functions[1], self.subject.arguments.as_ref());
+        !self.exact
+            && !self.widened
+            && matches!(reference.and_then(|one| one.in_doubles()), Ok(Some(_)))
+    }
+
     /// How far the reference's own error may move a worst error, which is where it is `reference`.
     fn margin(&self, measure: Measure, reference: f64) -> f64 {
         let [own, theirs] = [0, 1].map(|function| self.subject.types[function]);
         let is_wide_integer = |ty: Type| !ty.is_float() && ty.width() > 32;
-        if self.may_cancel {
+        if self.may_cancel || self.rounded_in_floats() {
             return f64::INFINITY;
         }
         if self.exact || !theirs.is_float() && !is_wide_integer(own) && !is_wide_integer(theirs) {
@@ -427,5 +436,22 @@ impl Plan for ErrorPlan {
             correctly_rounded: exact.then_some(misrounded.count == 0),
             witnesses: Witnesses::new(subject.arguments, named),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_reference_in_floats_has_no_bound() {
+        let margin = |reference: &str| {
+            let plan = serde_json::json!({
+                "functions": ["v*v-1", reference], "types": ["f32", "f64"], "arguments": "float v",
+                "inputs": {"start": 0, "end": 1}, "device_maths": null,
+            });
+            ErrorPlan::deserialize(plan).unwrap().margin(Measure::Ulp, 1.0)
+        };
+        assert_eq!(["v*v-1.0", "(double)v*v-1"].map(margin), [f64::INFINITY, 2f64.powi(-24)]);
     }
 }
