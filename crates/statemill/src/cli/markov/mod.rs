@@ -25,7 +25,7 @@ pub enum Command {
     /// Compute how likely the target is and how long it takes, with a bound on the error
     Solve(solve::SolveChain),
     /// Estimate the same from many trials
-    Simulate(simulate::Simulate),
+    Simulate(Box<simulate::Simulate>),
     /// Compute the values of properties in the PRISM language
     Check(check::CheckProperties),
     /// Find the classes, periods, absorbing states and stationary distribution
