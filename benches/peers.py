@@ -53,6 +53,39 @@ LARGE_AUTOMATA = [
     (1000, 10, "eppstein", "greedy"),
     (1000, 10, "beam", "beam"),
 ]
+C_FLAGS = ["-O3", "-march=native", "-ffp-contract=off"]
+# The job, its loop in C, our command, the key of the number that both find, and its tolerance.
+PLAIN_LOOPS = [
+    (
+        "Sync, 3e6 automata of 12 states",
+        "plain_sync",
+        "sync sample --states 12 --count 3e6 --seed 1",
+        "mean_length",
+        0.01,
+    ),
+    (
+        "Sweep, pytorch-cpu's histogram",
+        "plain_histogram",
+        "sweep histogram pytorch-cpu",
+        "zeros",
+        0,
+    ),
+    (
+        "Sweep, every pair of bfloat16",
+        "plain_bfloat16",
+        "sweep compare --arguments 'bfloat16 a, bfloat16 b' --expect differ"
+        " 'bf16(a / b)' 'bf16(a * bf16(1 / b))'",
+        "differ",
+        0,
+    ),
+    (
+        "Sweep, error of glibc's expf",
+        "plain_error",
+        "sweep error --library libm.so.6 --symbol expf --reference 'exp((double)as_float(x))'",
+        "max_ulp",
+        0,
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -74,20 +107,9 @@ class Contest:
 
     def bgolly(self, algorithm: str, pattern: Path, generations: int) -> tuple[float, float]:
         """Its seconds and its last population."""
-        run = timed(
-            self.options.bgolly,
-            "-a",
-            algorithm,
-            "-s",
-            f"{self.options.golly_patterns.parent}/Rules/",
-            "-M",
-            4000,
-            "-m",
-            generations,
-            "-i",
-            generations or 1,
-            pattern,
-        )
+        rules = f"{self.options.golly_patterns.parent}/Rules/"
+        steps = f"-M 4000 -m {generations} -i {generations or 1}".split()
+        run = timed(self.options.bgolly, "-a", algorithm, "-s", rules, *steps, pattern)
         return run.seconds, float(run.output.split()[-1].replace(",", ""))
 
     def soup(self) -> Iterator[Row]:
@@ -163,34 +185,18 @@ class Contest:
             model = next(self.options.prism_models.glob(f"*/{name}"))
             yield self.beside_storm(model, constants, query)
 
-    def plain_c(self, name: str, *arguments: object) -> tuple[float, float]:
-        """Its seconds and the first number that it prints."""
-        program = self.scratch / name
-        timed(
-            "cc",
-            "-O3",
-            "-march=native",
-            "-ffp-contract=off",
-            HERE / f"{name}.c",
-            "-o",
-            program,
-            "-lm",
-        )
-        run = timed(program, *arguments)
-        return run.seconds, float(run.output.split()[0])
-
-    def small_automata(self) -> Iterator[Row]:
-        seconds, mean = self.plain_c("plain_sync", 3_000_000)
-        ours = self.statemill("sync sample --states 12 --count 3e6 --seed 1")
-        require_agreement("sync", mean, ours.answer["mean_length"], 0.01)
-        yield Row("Sync, 3e6 automata of 12 states", "plain C", seconds, ours.seconds)
+    def plain_c(self) -> Iterator[Row]:
+        for job, name, line, key, tolerance in PLAIN_LOOPS:
+            program = self.scratch / name
+            timed("cc", *C_FLAGS, HERE / f"{name}.c", "-o", program, "-lm")
+            theirs, ours = timed(program), self.statemill(line)
+            value = ours.answer[key]
+            value = value["error"] if isinstance(value, dict) else value
+            require_agreement(job, float(theirs.output.split()[0]), value, tolerance)
+            yield Row(job, "plain C", theirs.seconds, ours.seconds, f"{ours.megabytes:.0f} MB")
 
     def large_automata(self) -> Iterator[Row]:
-        folder, tables, results = (
-            self.options.synchrowords,
-            self.scratch / "tables.txt",
-            self.scratch / "results.txt",
-        )
+        tables, results = self.scratch / "tables.txt", self.scratch / "results.txt"
         # Its beam search overflows the usual stack at 1000 states.
         _, largest_stack = resource.getrlimit(resource.RLIMIT_STACK)
         resource.setrlimit(resource.RLIMIT_STACK, (largest_stack, largest_stack))
@@ -198,17 +204,8 @@ class Contest:
             self.statemill(
                 f"sync generate random --states {states} --count {count} --seed 1 -o", tables
             )
-            timed(
-                "./synchro",
-                "-q",
-                "-f",
-                tables,
-                "-c",
-                f"configs/{configuration}.json",
-                "-o",
-                results,
-                folder=folder,
-            )
+            command = f"./synchro -q -c configs/{configuration}.json".split()
+            timed(*command, "-f", tables, "-o", results, folder=self.options.synchrowords)
             # Its own clock leaves out the compile that each size needs.
             text = results.read_text()
             seconds = sum(map(int, re.findall(r"\(\w+, (\d+)\)", text))) / 1000
@@ -225,74 +222,17 @@ class Contest:
                 note,
             )
 
-    def histogram(self) -> Iterator[Row]:
-        seconds, zeros = self.plain_c("plain_histogram")
-        ours = self.statemill("sweep histogram pytorch-cpu")
-        require_agreement("histogram", zeros, ours.answer["zeros"])
-        yield Row(
-            "Sweep, histogram of pytorch-cpu",
-            "plain C",
-            seconds,
-            ours.seconds,
-            f"{ours.megabytes:.0f} MB",
-        )
-
-    def narrow_format(self) -> Iterator[Row]:
-        seconds, differ = self.plain_c("plain_bfloat16")
-        ours = self.statemill(
-            "sweep compare --arguments 'bfloat16 a, bfloat16 b' --expect differ"
-            " 'bf16(a / b)' 'bf16(a * bf16(1 / b))'"
-        )
-        require_agreement("bfloat16", differ, ours.answer["differ"])
-        yield Row(
-            "Sweep, every pair of bfloat16",
-            "plain C",
-            seconds,
-            ours.seconds,
-            f"{ours.megabytes:.0f} MB",
-        )
-
-    def native_error(self) -> Iterator[Row]:
-        seconds, worst = self.plain_c("plain_error")
-        ours = self.statemill(
-            "sweep error --library libm.so.6 --symbol expf --reference 'exp((double)as_float(x))'"
-        )
-        require_agreement("expf", worst, ours.answer["max_ulp"]["error"])
-        yield Row(
-            "Sweep, error of glibc's expf",
-            "plain C",
-            seconds,
-            ours.seconds,
-            f"{ours.megabytes:.0f} MB",
-        )
-
     def rounds(self) -> list[tuple[Callable[[], Iterator[Row]], object, str]]:
         """Each with what it needs, and how to get that."""
-        options, compiler = self.options, shutil.which("cc")
+        options = self.options
+        golly = options.bgolly and options.golly_patterns, "--bgolly and --golly-patterns"
+        storm = find_spec("stormpy") and options.prism_models, "stormpy and --prism-models"
         return [
-            (self.soup, options.bgolly, "--bgolly"),
-            (self.open_soup, options.bgolly, "--bgolly"),
-            (
-                self.counting,
-                options.bgolly and options.golly_patterns,
-                "--bgolly and --golly-patterns",
-            ),
-            (
-                self.patterns,
-                options.bgolly and options.golly_patterns,
-                "--bgolly and --golly-patterns",
-            ),
+            *((rows, *golly) for rows in (self.soup, self.open_soup, self.counting, self.patterns)),
             (self.simulation, find_spec("quantecon"), "quantecon"),
-            (
-                self.models,
-                find_spec("stormpy") and options.prism_models,
-                "stormpy and --prism-models",
-            ),
-            (self.small_automata, compiler, "cc"),
+            (self.models, *storm),
             (self.large_automata, options.synchrowords, "--synchrowords"),
-            (self.histogram, compiler, "cc"),
-            (self.narrow_format, compiler, "cc"),
-            (self.native_error, compiler, "cc"),
+            (self.plain_c, shutil.which("cc"), "cc"),
         ]
 
 

@@ -1,8 +1,7 @@
 // The usual search for shortest reset words: breadth first over sets of states, with a table for
-// each half of a set. Prints the mean length of COUNT random automata with 12 states and 2 letters.
+// each half of a set. Prints the mean length of 3e6 random automata with 12 states and 2 letters.
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { STATES = 12, HALF = STATES / 2, SETS = 1 << STATES };
 
@@ -43,10 +42,9 @@ static int reset_length(uint32_t stamp) {
     return 0;
 }
 
-int main(int count, char** arguments) {
-    const uint32_t automata = count > 1 ? atol(arguments[1]) : 1000000;
+int main(void) {
     double letters = 0, words = 0;
-    for (uint32_t stamp = 1; stamp <= automata; stamp++) {
+    for (uint32_t stamp = 1; stamp <= 3000000; stamp++) {
         const int length = reset_length(stamp);
         letters += length;
         words += length > 0;

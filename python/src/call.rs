@@ -39,7 +39,7 @@ impl<'py> FromPyObject<'_, 'py> for Call<'py> {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let settings: Settings = from_keywords(&object.getattr(intern!(object.py(), "settings"))?)?;
-        if settings.has_no_threads() {
+        if settings.threads == Some(0) {
             return Err(PyValueError::new_err("threads must be at least 1"));
         }
         let mut share = Share::default();
@@ -54,17 +54,12 @@ impl<'py> Call<'py> {
         self.object.py()
     }
 
-    /// The job whose fields `keywords` has.
-    pub fn job<J: DeserializeOwned>(&self, keywords: &Bound<PyDict>) -> PyResult<J> {
-        from_keywords(keywords)
-    }
-
-    /// As [`Self::job`]. Without a seed of its own it gets the checkpoint's, or a new one.
+    /// The job whose fields `keywords` has. Without a seed of its own it gets the checkpoint's, or a new one.
     pub fn seeded_job<J: DeserializeOwned>(&self, keywords: &Bound<PyDict>) -> PyResult<J> {
         if !keywords.contains("seed")? {
             keywords.set_item("seed", self.share.seed(None).map_err(exception)?)?;
         }
-        self.job(keywords)
+        from_keywords(keywords)
     }
 
     pub fn run<T: Send + 'static>(
@@ -168,6 +163,7 @@ impl<'py> Call<'py> {
             context,
             files: Files::default(),
             share: self.share.clone(),
+            table_and_plot: self.object.getattr(intern!(self.py(), "exhibits"))?.extract()?,
             cluster: (!cluster.is_none()).then(|| cluster.unbind()),
             mailbox: mailbox.clone(),
         })

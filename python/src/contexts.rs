@@ -17,7 +17,7 @@ pub struct Settings {
     #[serde(deserialize_with = "lenient::parsed")]
     device: Device,
     #[serde(deserialize_with = "lenient::optional_count")]
-    threads: Option<usize>,
+    pub threads: Option<usize>,
     #[serde(deserialize_with = "lenient::optional_parsed")]
     instruction_set: Option<InstructionSet>,
 }
@@ -34,10 +34,6 @@ thread_local! {
 }
 
 impl Settings {
-    pub fn has_no_threads(&self) -> bool {
-        self.threads == Some(0)
-    }
-
     pub fn context(&self) -> Context {
         KEPT.with_borrow_mut(|kept| {
             let process = std::process::id();

@@ -1,9 +1,15 @@
 //! The native half of the Python package. It fills the library's jobs from keywords, and runs them.
 
+/// Adds some `#[pyfunction]`s to a module.
+macro_rules! add_functions {
+    ($module:ident: $($function:ident),+) => {
+        $($module.add_function(wrap_pyfunction!($function, $module)?)?;)+
+    };
+}
+
 mod call;
 mod contexts;
 mod errors;
-mod fit;
 mod life;
 mod logging;
 mod markov;
@@ -28,7 +34,6 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each becomes the module `statemill._native.NAME`.
 #[rustfmt::skip]
 const ENGINES: &[(&str, Register)] = &[
-    ("fit", fit::register),
     ("life", life::register),
     ("markov", markov::register),
     ("plot", plot::register),
@@ -59,9 +64,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("LimitError", py.get_type::<LimitError>())?;
-    module.add_function(wrap_pyfunction!(main, module)?)?;
-    module.add_function(wrap_pyfunction!(devices, module)?)?;
-    module.add_function(wrap_pyfunction!(bundle_toolkit, module)?)?;
+    add_functions!(module: main, devices, bundle_toolkit);
     for (name, register) in ENGINES {
         // Under its full name, pickle can find its functions and classes.
         let full_name = format!("statemill._native.{name}");

@@ -6,8 +6,7 @@ use std::sync::Mutex;
 use numpy::PyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
-use statemill::exhibits::life::PopulationFiles;
-use statemill::exhibits::soups::CensusFiles;
+use statemill::exhibits::{Exhibits, TABLE_OR_PAGE, TABLE_OR_PLOT};
 use statemill::life::{
     self, Census, Ending, Evolution, Film, Identify, Recording, Search, Universe,
 };
@@ -18,18 +17,14 @@ use statemill_runtime::monitor::Monitor;
 use crate::call::Call;
 use crate::errors::exception;
 use crate::pattern::{Given, Pattern, Source, states};
-use crate::values::Json;
+use crate::values::{Json, from_keywords};
 use crate::work::Order;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Cells>()?;
     module.add_class::<Pattern>()?;
-    module.add_function(wrap_pyfunction!(pattern, module)?)?;
-    module.add_function(wrap_pyfunction!(run, module)?)?;
-    module.add_function(wrap_pyfunction!(census, module)?)?;
-    module.add_function(wrap_pyfunction!(search, module)?)?;
-    module.add_function(wrap_pyfunction!(search_part, module)?)?;
-    module.add_function(wrap_pyfunction!(identify, module)?)
+    add_functions!(module: pattern, run, census, search, search_part, identify);
+    Ok(())
 }
 
 /// The cells at the end of a run. They stay where they are until Python asks for them.
@@ -104,7 +99,7 @@ impl Start {
         }
         let source = pattern.into_source()?;
         let is_brief = source.is_brief(rule.as_deref());
-        let start = Self { job: call.job(keywords)?, source: Some(source), rule };
+        let start = Self { job: from_keywords(keywords)?, source: Some(source), rule };
         if !is_brief {
             return Ok(start);
         }
@@ -152,14 +147,14 @@ fn run(
 ) -> PyResult<(Json, Option<Json>, Cells)> {
     let start = Start::new(&call, keywords, pattern)?;
     let is_counted = !saving.history.is_empty() || !saving.population.is_empty();
-    let history = is_counted.then(|| call.job(&saving.history)).transpose()?;
-    let film = if saving.film.is_empty() { Film::default() } else { call.job(&saving.film)? };
+    let history = is_counted.then(|| from_keywords(&saving.history)).transpose()?;
+    let film = if saving.film.is_empty() { Film::default() } else { from_keywords(&saving.film)? };
     let Saving { output, population, .. } = saving;
     let is_brief = output.is_empty() && population.is_empty() && start.job.is_brief();
     call.run_here_if(is_brief && start.source.is_none(), move |work| {
         let checkpoint = work.share.checkpoint.as_deref();
         let recording = Recording::new(&work.files, &output, checkpoint, history, film)?;
-        let populations = PopulationFiles::new(&work.files, &population)?;
+        let populations = Exhibits::by_name(&work.files, &population, TABLE_OR_PLOT)?;
         let mut end = None;
         recording.run(&work.context, &start.into_job(&work.files)?, drop, |ending| {
             let Ending { report, universe, outcome } = ending;
@@ -180,7 +175,7 @@ fn identify(
     search: &Bound<PyDict>,
 ) -> PyResult<Json> {
     let start = Start::new(&call, keywords, pattern)?;
-    let search: Identify = call.job(search)?;
+    let search: Identify = from_keywords(search)?;
     call.run(move |work| Json::of(&search.run(&work.context, &start.into_job(&work.files)?)?))
 }
 
@@ -193,9 +188,9 @@ fn census(
     output: Vec<PathBuf>,
 ) -> PyResult<Json> {
     let start = Start::new(&call, keywords, pattern)?;
-    let job: Census = call.job(own)?;
+    let job: Census = from_keywords(own)?;
     call.run(move |work| {
-        let files = CensusFiles::new(&work.files, &output)?;
+        let files = Exhibits::by_name(&work.files, &output, TABLE_OR_PAGE)?;
         let report = job.run(&work.context, &start.into_job(&work.files)?)?;
         files.save(&report.answer)?;
         Json::of(&report)
@@ -205,9 +200,9 @@ fn census(
 /// If it is interrupted, the exception has the report so far as its `partial`.
 #[pyfunction]
 fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResult<Json> {
-    let mut job: Search = call.job(keywords)?;
+    let mut job: Search = from_keywords(keywords)?;
     call.run_keeping_partial(move |work, so_far| {
-        let files = CensusFiles::new(&work.files, &output)?;
+        let files = Exhibits::by_name(&work.files, &output, TABLE_OR_PAGE)?;
         job.root = Some(job.root_for(&work.share)?);
         let (report, outcome) = if work.cluster.is_some() {
             (work.split(&job, ())?, Ok(()))

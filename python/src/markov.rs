@@ -8,11 +8,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use statemill::exhibits::Exhibits;
 use statemill::exhibits::markov::{SimulationExhibits, StudyTable};
 use statemill::markov::{
-    Chain, Check, Describe, Opener, Point, Question, Race, Reading, Simulation, Solve, Source,
-    Study, Walk,
+    Chain, Check, Describe, Fitting, Opener, Point, Question, Race, Reading, Simulation, Solve,
+    Source, Study, Walk,
 };
 use statemill::{Error, Job, Result};
 use statemill_runtime::memory;
@@ -20,7 +19,7 @@ use statemill_runtime::monitor::Monitor;
 
 use crate::call::Call;
 use crate::plot::KeptChart;
-use crate::values::Json;
+use crate::values::{Json, from_keywords};
 use crate::work::{Order, Work};
 
 /// About what a walk takes once it is Python's objects.
@@ -29,18 +28,9 @@ const BYTES_PER_PATH: usize = 512;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Loaded>()?;
-    module.add_function(wrap_pyfunction!(load, module)?)?;
-    module.add_function(wrap_pyfunction!(amend, module)?)?;
-    module.add_function(wrap_pyfunction!(build, module)?)?;
-    module.add_function(wrap_pyfunction!(states, module)?)?;
-    module.add_function(wrap_pyfunction!(entries, module)?)?;
-    module.add_function(wrap_pyfunction!(solve, module)?)?;
-    module.add_function(wrap_pyfunction!(simulate, module)?)?;
-    module.add_function(wrap_pyfunction!(simulate_part, module)?)?;
-    module.add_function(wrap_pyfunction!(check, module)?)?;
-    module.add_function(wrap_pyfunction!(describe, module)?)?;
-    module.add_function(wrap_pyfunction!(walk, module)?)?;
-    module.add_function(wrap_pyfunction!(race, module)?)
+    add_functions!(module: load, amend, build, states, entries);
+    add_functions!(module: solve, simulate, simulate_part, check, describe, walk, race, fit);
+    Ok(())
 }
 
 /// The contents of files, by their names.
@@ -196,7 +186,7 @@ fn load(
     copies: Copies,
     keeps: bool,
 ) -> PyResult<Loaded> {
-    let reading: Reading = call.job(keywords)?;
+    let reading: Reading = from_keywords(keywords)?;
     let load = given.into_load();
     call.run(move |work| {
         let inputs = Inputs { work, keeps, opened: Mutex::new((Vec::new(), copies)) };
@@ -254,25 +244,18 @@ fn entries<'py>(py: Python<'py>, call: Call, loaded: Loaded) -> PyResult<Arrays<
     Ok((rows.into_pyarray(py), columns.into_pyarray(py), numbers.into_pyarray(py)))
 }
 
-type Outputs = (Option<PathBuf>, Option<PathBuf>);
-
-fn exhibits(work: &Work, (csv, plot): &Outputs) -> Result<Exhibits> {
-    Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())
-}
-
 #[pyfunction]
 fn solve(
     call: Call,
     keywords: &Bound<PyDict>,
     loaded: Loaded,
     within: Option<String>,
-    outputs: Outputs,
 ) -> PyResult<(Json, KeptChart)> {
-    let mut job: Solve = call.job(keywords)?;
+    let mut job: Solve = from_keywords(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| {
         within.iter().try_for_each(|within| job.set_within(within))?;
-        let exhibits = exhibits(work, &outputs)?;
+        let exhibits = work.exhibits()?;
         let mut table = StudyTable::over_horizons(&job, &exhibits)?;
         table.keep_for_plot();
         let report = job.run_each(&work.context, loaded.source(work)?)?;
@@ -292,7 +275,6 @@ fn simulate(
     keywords: &Bound<PyDict>,
     loaded: Loaded,
     properties: Properties,
-    outputs: Outputs,
 ) -> PyResult<(Json, KeptChart)> {
     let mut job: Simulation = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
@@ -302,7 +284,7 @@ fn simulate(
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
+        let (source, exhibits) = (loaded.source(work)?, work.exhibits()?);
         let mut saved = SimulationExhibits::new(&mut job, source, &exhibits)?;
         saved.study.iter_mut().for_each(StudyTable::keep_for_plot);
         let mut points = Vec::new();
@@ -336,16 +318,15 @@ fn check(
     keywords: &Bound<PyDict>,
     loaded: Loaded,
     properties: Properties,
-    outputs: Outputs,
 ) -> PyResult<(Json, KeptChart)> {
-    let mut job: Check = call.job(keywords)?;
+    let mut job: Check = from_keywords(keywords)?;
     properties.0.iter().for_each(|property| job.add_property(property));
     call.run(move |work| {
         if let Some(path) = properties.1 {
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        let (source, exhibits) = (loaded.source(work)?, exhibits(work, &outputs)?);
+        let (source, exhibits) = (loaded.source(work)?, work.exhibits()?);
         let mut table = StudyTable::over_constants(source, &exhibits)?;
         table.keep_for_plot();
         let mut points = Vec::new();
@@ -366,7 +347,7 @@ fn describe(
     loaded: Loaded,
     dot: Option<PathBuf>,
 ) -> PyResult<Json> {
-    let job: Describe = call.job(keywords)?;
+    let job: Describe = from_keywords(keywords)?;
     call.run(move |work| {
         let dot = work.files.optional_output(dot.as_deref(), &["dot", "gv"])?;
         let (context, source) = (&work.context, loaded.source(work)?);
@@ -399,4 +380,23 @@ fn race(call: Call, keywords: &Bound<PyDict>, loaded: Loaded) -> PyResult<Json> 
     let mut job: Race = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     call.run(move |work| Json::of(&job.run(&work.context, loaded.source(work)?)?))
+}
+
+#[pyfunction]
+fn fit(
+    call: Call,
+    keywords: &Bound<PyDict>,
+    path: PathBuf,
+    copies: Copies,
+    output: Option<PathBuf>,
+) -> PyResult<Json> {
+    let job: Fitting = from_keywords(keywords)?;
+    call.run(move |work| {
+        let output = work.files.optional_output(output.as_deref(), &["csv"])?;
+        let inputs = Inputs { work, keeps: false, opened: Mutex::new((Vec::new(), copies)) };
+        let (name, mut contents) = inputs.open(&path)?;
+        let report = job.run(&work.context, (&name, &mut contents))?;
+        output.iter().try_for_each(|output| output.write(|to| report.answer.write_csv(to)))?;
+        Json::of(&report)
+    })
 }

@@ -1,15 +1,14 @@
 //! `statemill._native.plot`. A result keeps its chart as plain data, and draws it when asked.
 
-use std::path::PathBuf;
-
 use pyo3::prelude::*;
-use statemill::Error;
-use statemill::exhibits::Exhibit;
-use statemill::exhibits::chart::{Chart, FORMATS, Format, Size};
+use serde::Serialize;
+use statemill::exhibits::chart::{Chart, Format, Size};
+use statemill::exhibits::{Exhibit, Form};
+use statemill::{Error, Report, Result};
 
 use crate::call::Call;
 use crate::errors::exception;
-use crate::values::from_keywords;
+use crate::values::{Json, from_keywords};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(draw, module)?)
@@ -25,6 +24,11 @@ impl KeptChart {
     }
 }
 
+/// A report, and the chart of its answer.
+pub fn with_chart(report: &Report<impl Serialize + Exhibit>) -> Result<(Json, KeptChart)> {
+    Ok((Json::of(report)?, KeptChart::of(&report.answer)))
+}
+
 impl<'py> IntoPyObject<'py> for KeptChart {
     type Target = PyAny;
     type Output = Bound<'py, PyAny>;
@@ -35,20 +39,14 @@ impl<'py> IntoPyObject<'py> for KeptChart {
     }
 }
 
-/// The chart as SVG. It is also saved, if there is a `path`.
+/// The chart as SVG. It is also saved, if the call has a file for a plot.
 #[pyfunction]
-fn draw(
-    call: Call,
-    chart: &Bound<PyAny>,
-    path: Option<PathBuf>,
-    size: Option<&str>,
-) -> PyResult<String> {
+fn draw(call: Call, chart: &Bound<PyAny>, size: Option<&str>) -> PyResult<String> {
     let chart: Chart = from_keywords(chart)?;
     let size = size.map_or(Ok(Size::default()), str::parse).map_err(exception)?;
     call.run(move |work| {
-        if let Some(path) = path {
-            let (output, format) = work.files.output_by_name(&path, &FORMATS, |_| false)?;
-            output.write(|target| chart.write(format, size, target))?;
+        if let [(output, Form::Plot(format))] = &work.exhibits()?.files[..] {
+            output.write(|target| chart.write(*format, size, target))?;
         }
         let mut svg = Vec::new();
         chart.write(Format::Svg, size, &mut svg)?;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use statemill::exhibits::Exhibits;
 use statemill::exhibits::sync::save_automata;
 use statemill::sync::{
     Automaton, Batch, Builder, Census, Drawing, Format, Generation, HomingSearch, Reader, Sample,
@@ -16,8 +15,8 @@ use statemill::{Error, Job, Result};
 
 use crate::call::Call;
 use crate::errors::exception;
-use crate::plot::KeptChart;
-use crate::values::Json;
+use crate::plot::{KeptChart, with_chart};
+use crate::values::{Json, from_keywords};
 use crate::work::{Order, Work};
 
 /// Stands in an array for a transition that is not defined.
@@ -25,14 +24,8 @@ const UNDEFINED: u32 = u32::MAX;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("UNDEFINED", UNDEFINED)?;
-    module.add_function(wrap_pyfunction!(solve, module)?)?;
-    module.add_function(wrap_pyfunction!(homing, module)?)?;
-    module.add_function(wrap_pyfunction!(verify, module)?)?;
-    module.add_function(wrap_pyfunction!(generate, module)?)?;
-    module.add_function(wrap_pyfunction!(sample, module)?)?;
-    module.add_function(wrap_pyfunction!(sample_part, module)?)?;
-    module.add_function(wrap_pyfunction!(census, module)?)?;
-    module.add_function(wrap_pyfunction!(census_part, module)?)
+    add_functions!(module: solve, homing, verify, generate, sample, sample_part, census, census_part);
+    Ok(())
 }
 
 /// By automaton, state and letter.
@@ -58,12 +51,16 @@ enum Source {
     File(PathBuf, Drawing),
 }
 
-impl Given<'_> {
-    fn into_source(self, call: &Call, drawing: &Bound<PyDict>) -> PyResult<Source> {
-        let drawing = call.job(drawing)?;
-        Ok(match self {
-            Self::File(path) => Source::File(path, drawing),
-            Self::Text(text) => Source::Text(text.as_bytes().into(), drawing),
+impl<'py> FromPyObject<'_, 'py> for Source {
+    type Error = PyErr;
+
+    /// From what is given, and the fields of a [`Drawing`].
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (given, drawing): (Given, Bound<PyAny>) = object.extract()?;
+        let drawing = from_keywords(&drawing)?;
+        Ok(match given {
+            Given::File(path) => Source::File(path, drawing),
+            Given::Text(text) => Source::Text(text.as_bytes().into(), drawing),
             given => {
                 let mut automata = Vec::new();
                 given.add_to(&mut automata).map_err(exception)?;
@@ -71,7 +68,9 @@ impl Given<'_> {
             }
         })
     }
+}
 
+impl Given<'_> {
     fn add_to(self, automata: &mut Vec<Automaton>) -> Result<()> {
         match self {
             Self::Machine(states, transitions) => automata.push(machine(&states, &transitions)?),
@@ -160,13 +159,11 @@ impl Kept {
 fn solve<'py>(
     call: Call<'py>,
     keywords: Bound<PyDict>,
-    automata: Given,
-    drawing: Bound<PyDict>,
+    source: Source,
     keeps_solutions: bool,
     output: Option<PathBuf>,
 ) -> PyResult<(Json, Bound<'py, PyDict>)> {
-    let job: Batch = call.job(&keywords)?;
-    let source = automata.into_source(&call, &drawing)?;
+    let job: Batch = from_keywords(&keywords)?;
     let (summary, kept) = call.run(move |work| {
         let output = work.files.optional_output(output.as_deref(), Format::EXTENSIONS)?;
         let mut batches = source.batches(work)?;
@@ -182,14 +179,8 @@ fn solve<'py>(
 }
 
 #[pyfunction]
-fn homing(
-    call: Call,
-    keywords: Bound<PyDict>,
-    machine: Given,
-    drawing: Bound<PyDict>,
-) -> PyResult<Json> {
-    let job: HomingSearch = call.job(&keywords)?;
-    let source = machine.into_source(&call, &drawing)?;
+fn homing(call: Call, keywords: Bound<PyDict>, source: Source) -> PyResult<Json> {
+    let job: HomingSearch = from_keywords(&keywords)?;
     call.run_keeping_partial(move |work, so_far| {
         let report = job.run_until_cancelled(&work.context, &source.only(work)?)?;
         if report.answer.stopped == Some(Stop::Interrupted) {
@@ -200,14 +191,8 @@ fn homing(
 }
 
 #[pyfunction]
-fn verify(
-    call: Call,
-    keywords: Bound<PyDict>,
-    automaton: Given,
-    drawing: Bound<PyDict>,
-) -> PyResult<Json> {
-    let job: WordCheck = call.job(&keywords)?;
-    let source = automaton.into_source(&call, &drawing)?;
+fn verify(call: Call, keywords: Bound<PyDict>, source: Source) -> PyResult<Json> {
+    let job: WordCheck = from_keywords(&keywords)?;
     call.run(move |work| Json::of(&job.run(&work.context, &source.only(work)?)?))
 }
 
@@ -234,18 +219,13 @@ fn tables<'py>(py: Python<'py>, automata: &[Automaton], size: [usize; 2]) -> PyR
 }
 
 #[pyfunction]
-fn sample(
-    call: Call,
-    keywords: Bound<PyDict>,
-    csv: Option<PathBuf>,
-    plot: Option<PathBuf>,
-) -> PyResult<(Json, KeptChart)> {
+fn sample(call: Call, keywords: Bound<PyDict>) -> PyResult<(Json, KeptChart)> {
     let job: Sample = call.seeded_job(&keywords)?;
     call.run(move |work| {
-        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let exhibits = work.exhibits()?;
         let report = work.split(&job, ())?;
         exhibits.save(&report.answer)?;
-        Ok((Json::of(&report)?, KeptChart::of(&report.answer)))
+        with_chart(&report)
     })
 }
 
@@ -259,14 +239,12 @@ fn census<'py>(
     call: Call<'py>,
     keywords: Bound<PyDict>,
     output: Option<PathBuf>,
-    csv: Option<PathBuf>,
-    plot: Option<PathBuf>,
 ) -> PyResult<(Json, KeptChart, Tables<'py>, Option<Tables<'py>>)> {
-    let job: Census = call.job(&keywords)?;
+    let job: Census = from_keywords(&keywords)?;
     let (json, census) = call.run(move |work| {
         let output = work.files.optional_output(output.as_deref(), Format::EXTENSIONS)?;
         output.iter().try_for_each(|_| job.require_listed())?;
-        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let exhibits = work.exhibits()?;
         let report = work.split(&job, ())?;
         save_automata(output.as_ref(), &report.answer).and(exhibits.save(&report.answer))?;
         Ok((Json::of(&report)?, report.answer))

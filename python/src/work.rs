@@ -1,10 +1,12 @@
 //! What a job's thread works with, and how it hands shards to Dask.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use statemill::exhibits::Exhibits;
 use statemill::{Context, Error, Message, Part, Progress, Report, Result, Share, SplitJob};
 use statemill_runtime::files::Files;
 use statemill_runtime::monitor::Monitor;
@@ -15,6 +17,7 @@ pub struct Work {
     pub files: Files,
     /// The whole job, with the call's checkpoint, which is claimed already.
     pub share: Share,
+    pub(crate) table_and_plot: [Option<PathBuf>; 2],
     /// A `_cluster.Cluster`.
     pub(crate) cluster: Option<Py<PyAny>>,
     pub(crate) mailbox: Mailbox,
@@ -37,7 +40,7 @@ impl Mailbox {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// [`Work::in_python`], for code that outlives a borrow of the work.
+    /// Runs Python code. What it raises becomes the exception of the call.
     pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
         Python::attach(code).map_err(|raised| {
             self.open().raised.get_or_insert(raised);
@@ -50,9 +53,10 @@ impl Mailbox {
 pub type Order = (String, String);
 
 impl Work {
-    /// Runs Python code. What it raises becomes the exception of the call.
-    pub fn in_python<T>(&self, code: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
-        self.mailbox.in_python(code)
+    /// Claims the files for the call's table and plot.
+    pub fn exhibits(&self) -> Result<Exhibits> {
+        let [csv, plot] = &self.table_and_plot;
+        Exhibits::new(&self.files, csv.as_deref(), plot.as_deref())
     }
 
     /// Runs `job` here or on the call's cluster, with the call's checkpoint.
@@ -65,12 +69,12 @@ impl Work {
             return job.count(&self.context, input, &self.share)?.conclude();
         };
         let (threads, wanted): (u64, Option<u64>) =
-            self.in_python(|py| cluster.bind(py).call_method0("size")?.extract())?;
+            self.mailbox.in_python(|py| cluster.bind(py).call_method0("size")?.extract())?;
         let shards = wanted.filter(|_| !job.is_adaptive()).unwrap_or(job.shards_for(threads));
         let mut dask = Dask { work: self, cluster, job: to_json(job)? };
         let checkpoint = self.share.checkpoint.as_deref();
         let outcome = run_on_cluster::<J::Plan>(&self.context, &mut dask, shards, checkpoint);
-        let stopped = self.in_python(|py| cluster.call_method0(py, "stop").map(drop));
+        let stopped = self.mailbox.in_python(|py| cluster.call_method0(py, "stop").map(drop));
         outcome.and_then(|report| stopped.map(|()| report))
     }
 
@@ -95,12 +99,15 @@ impl Cluster for Dask<'_> {
     fn start(&mut self, shares: Vec<Share>) -> Result<()> {
         let shares = shares.iter().map(to_json).collect::<Result<Vec<_>>>()?;
         self.work
+            .mailbox
             .in_python(|py| self.cluster.call_method1(py, "start", (&self.job, shares)).map(drop))
     }
 
     fn finished(&mut self) -> Result<Vec<Part>> {
-        let (lines, warnings): (Vec<String>, Vec<String>) =
-            self.work.in_python(|py| self.cluster.bind(py).call_method0("finished")?.extract())?;
+        let (lines, warnings): (Vec<String>, Vec<String>) = self
+            .work
+            .mailbox
+            .in_python(|py| self.cluster.bind(py).call_method0("finished")?.extract())?;
         warnings.iter().for_each(|warning| Monitor::of(&self.work.context).warn(warning));
         let mut parts = Vec::new();
         for line in lines {

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
@@ -46,16 +46,21 @@ class Call:
 
     def __init__(
         self,
-        settings: Settings | None = None,
+        settings: Mapping[str, Any] | None = None,
+        known: type = Settings,
         *,
+        csv: File | None = None,
+        plot: File | None = None,
         checkpoint: File | None = None,
         cluster: "Cluster | None" = None,
     ) -> None:
-        self.settings = fields(**settings) if settings else {}
+        """`settings` may have the keys of `known`, of which the call takes those of `Settings`."""
+        self.settings = picked(settings, Settings.__annotations__) if settings else {}
         for name in settings or ():
-            if name not in Settings.__annotations__:
+            if name not in known.__annotations__:
                 raise TypeError(f"unexpected keyword argument {name!r}")
         self._is_quiet = self.settings.pop("quiet", False)
+        self.exhibits = (csv, plot)
         self.checkpoint = checkpoint
         self.cluster = cluster
         if cluster is not None:
@@ -121,6 +126,11 @@ def fields(**keywords: Any) -> dict[str, Any]:
             if name in _NAMING_STATES and plain == []:
                 raise ValueError(f"{name} must name a state")
     return given
+
+
+def picked(keywords: Mapping[str, Any], names: Container[str]) -> dict[str, Any]:
+    """The `fields` of those `keywords` that have one of the `names`."""
+    return fields(**{name: value for name, value in keywords.items() if name in names})
 
 
 def _plain(value: Any) -> Any:

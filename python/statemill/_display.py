@@ -35,7 +35,7 @@ class Plotted:
         """A notebook shows the plot, and a .svg or .png `path` saves it. `size` is in pixels."""
         if self._chart is None:
             raise ValueError("there is nothing to plot without a range, a trace or a distribution")
-        return Plot(_native.draw(Call(), self._chart, path, size and f"{size[0]}x{size[1]}"))
+        return Plot(_native.draw(Call(plot=path), self._chart, size and f"{size[0]}x{size[1]}"))
 
 
 class Tabular:

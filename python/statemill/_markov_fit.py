@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _markov_inputs as _inputs
-from ._call import Call, File, Settings, fields, is_file
+from ._call import Call, File, fields, is_file
 from ._markov_inputs import Layout, State
-from ._native import fit as _native
+from ._native import markov as _native
 from ._results import Record, Run
 
 _TIMES = ("datetime64", "datetime", "date", "period", "timedelta64")
@@ -72,8 +72,7 @@ def fit(
     if strings not in (None, "words", "letters"):
         raise ValueError(f'strings must be "words" or "letters", not {strings!r}')
     layout = _inputs.layout({**settings, "header": header})
-    of_tables = Layout.__annotations__.keys() - Settings.__annotations__.keys()
-    call = Call({name: value for name, value in settings.items() if name not in of_tables})  # type: ignore[arg-type]
+    call = Call(settings, Layout)
     copies: dict[Path, bytes] = {}
     if not is_file(sequences):
         name = "the frame" if _inputs.is_frame(sequences) else "the sequences"

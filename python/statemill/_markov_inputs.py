@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._call import Settings, fields
+from ._call import Settings, fields, picked
 
 State: TypeAlias = str | int
 Labels = dict[Any, str]
@@ -41,7 +41,7 @@ def layout(given: Mapping[str, Any]) -> dict[str, Any]:
     if totals is not None:
         totals = ",".join(map(str, totals)) or "none" if is_several(totals) else str(totals)
     others = ("separator", "decimal", "sheet", "header", "distinct_names")
-    return fields(columns=columns, totals=totals, **{name: given.get(name) for name in others})
+    return fields(columns=columns, totals=totals, **picked(given, others))
 
 
 def is_frame(value: object) -> bool:

@@ -6,23 +6,20 @@ soups with `symmetry=`, and `apgcode=` names an object.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _cluster
-from ._call import Call, Count, File, Settings, fields, keeping_partial
+from ._call import Call, Count, File, Settings, fields, keeping_partial, picked
 from ._cluster import Client
-from ._display import Plotted, html_table
+from ._display import Plotted, Tabular, html_table
 from ._life_patterns import NOTEBOOK_PIXELS, BoundingBox, Pattern, PatternLike, given
 from ._native import life as native
 from ._results import Record, Report
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 __all__ = [
     "Ash",
@@ -31,6 +28,7 @@ __all__ = [
     "Identity",
     "LongestLived",
     "Pattern",
+    "Start",
     "Universe",
     "Unsettled",
     "UnsettledSoup",
@@ -41,7 +39,7 @@ __all__ = [
 ]
 
 
-class Universe(Plotted, Report):
+class Universe(Plotted, Tabular, Report):
     """The end of a run. It shows as a picture in a notebook, and another run can start from it."""
 
     rule: str
@@ -65,11 +63,9 @@ class Universe(Plotted, Report):
         """The population at the start, after each `every=` generations, and at the end."""
         return np.array([population for _, population in self._require_counts()])
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The populations with their generations, as a pandas DataFrame."""
-        import pandas as pd
-
-        return pd.DataFrame(self._require_counts(), columns=["generation", "population"])
+    def _columns(self) -> dict[str, list[int]]:
+        generations, populations = map(list, zip(*self._require_counts(), strict=True))
+        return {"generation": generations, "population": populations}
 
     @property
     def _chart(self) -> dict[str, Any]:
@@ -152,7 +148,9 @@ class LongestLived(Record):
     lifespan: int
 
 
-class _Census(Report):
+class _Census(Tabular, Report):
+    """The table has a row for each kind of object, the commonest first."""
+
     objects: int
     census: dict[str, int]
     names: dict[str, str]
@@ -168,12 +166,6 @@ class _Census(Report):
             "count": [self.census[code] for code in codes],
             "share": [self.census[code] / self.objects for code in codes],
         }
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A pandas DataFrame with a row for each kind of object, the commonest first."""
-        import pandas as pd
-
-        return pd.DataFrame(self._columns())
 
     def _repr_html_(self) -> str:
         columns = self._columns()
@@ -218,20 +210,28 @@ class Haul(_Census):
 Size: TypeAlias = tuple[int, int] | int | str
 
 
+class Start(Settings, total=False):
+    """The keywords of every job that runs one pattern."""
+
+    random: float | str | None
+    seed: int | None
+    soup: str | None
+    symmetry: str | None
+    apgcode: str | None
+    rule: File | None
+    size: Size | None
+    edges: str | None
+    engine: str | None
+    max_memory: Count | None
+
+
+_OF_A_RUN = {"generations", *Start.__annotations__} - Settings.__annotations__.keys()
+
+
 def run(
     pattern: PatternLike | None = None,
     generations: Count = 0,
     *,
-    random: float | str | None = None,
-    seed: int | None = None,
-    soup: str | None = None,
-    symmetry: str | None = None,
-    apgcode: str | None = None,
-    rule: File | None = None,
-    size: Size | None = None,
-    edges: str | None = None,
-    engine: str | None = None,
-    max_memory: Count | None = None,
     output: File | Sequence[File] | None = None,
     population: File | Sequence[File] | None = None,
     every: Count | None = None,
@@ -244,7 +244,7 @@ def run(
     frames: int | None = None,
     delay: int | None = None,
     checkpoint: File | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Start],
 ) -> Universe:
     """Runs a pattern for some generations, and returns what it has become.
 
@@ -261,20 +261,7 @@ def run(
     """
     if isinstance(viewport, BoundingBox):
         viewport = (viewport.x, viewport.y, viewport.width, viewport.height)
-    start, keywords = _start(
-        pattern,
-        random=random,
-        seed=seed,
-        soup=soup,
-        symmetry=symmetry,
-        apgcode=apgcode,
-        rule=rule,
-        size=size,
-        edges=edges,
-        engine=engine,
-        max_memory=max_memory,
-        generations=generations,
-    )
+    start, keywords = _start(pattern, {**settings, "generations": generations})
     saving = {
         "output": _paths(output),
         "population": _paths(population),
@@ -290,7 +277,7 @@ def run(
             delay=delay,
         ),
     }
-    call = Call(settings, checkpoint=checkpoint)
+    call = Call(settings, Start, checkpoint=checkpoint)
     summary, counts, cells = native.run(call, keywords, start, saving)
     return Universe._from_json(summary, _cells=cells, _counts=counts)
 
@@ -298,18 +285,7 @@ def run(
 def identify(
     pattern: PatternLike | None = None,
     generations: Count | None = None,
-    *,
-    random: float | str | None = None,
-    seed: int | None = None,
-    soup: str | None = None,
-    symmetry: str | None = None,
-    apgcode: str | None = None,
-    rule: File | None = None,
-    size: Size | None = None,
-    edges: str | None = None,
-    engine: str | None = None,
-    max_memory: Count | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Start],
 ) -> Identity:
     """Tells a still life, an oscillator or a spaceship, by searching `generations` generations.
 
@@ -317,39 +293,17 @@ def identify(
     >>> found.kind, found.period, found.displacement, found.apgcode
     ('spaceship', 4, (1, 1), 'xq4_153')
     """
-    start, keywords = _start(
-        pattern,
-        random=random,
-        seed=seed,
-        soup=soup,
-        symmetry=symmetry,
-        apgcode=apgcode,
-        rule=rule,
-        size=size,
-        edges=edges,
-        engine=engine,
-        max_memory=max_memory,
-    )
+    start, keywords = _start(pattern, settings)
     search = fields(generations=generations)
-    return Identity._from_json(native.identify(Call(settings), keywords, start, search))
+    return Identity._from_json(native.identify(Call(settings, Start), keywords, start, search))
 
 
 def census(
     pattern: PatternLike | None = None,
     generations: Count | None = None,
     *,
-    random: float | str | None = None,
-    seed: int | None = None,
-    soup: str | None = None,
-    symmetry: str | None = None,
-    apgcode: str | None = None,
-    rule: str | None = None,
-    size: Size | None = None,
-    edges: str | None = None,
-    engine: str | None = None,
-    max_memory: Count | None = None,
     output: File | Sequence[File] | None = None,
-    **settings: Unpack[Settings],
+    **settings: Unpack[Start],
 ) -> Ash:
     """Counts the objects that a pattern leaves, if it settles within `generations`.
 
@@ -359,21 +313,11 @@ def census(
     >>> ash.lifespan, ash.census["xq4_153"]
     (1103, 6)
     """
-    start, keywords = _start(
-        pattern,
-        random=random,
-        seed=seed,
-        soup=soup,
-        symmetry=symmetry,
-        apgcode=apgcode,
-        rule=rule,
-        size=size,
-        edges=edges,
-        engine=engine,
-        max_memory=max_memory,
-    )
+    start, keywords = _start(pattern, settings)
     own = fields(generations=generations)
-    return Ash._from_json(native.census(Call(settings), keywords, start, own, _paths(output)))
+    return Ash._from_json(
+        native.census(Call(settings, Start), keywords, start, own, _paths(output))
+    )
 
 
 def search(
@@ -407,9 +351,9 @@ def search(
     return keeping_partial(lambda: native.search(call, job, _paths(output)), Haul._from_json)
 
 
-def _start(pattern: PatternLike | None, **flags: Any) -> tuple[object, dict[str, Any]]:
+def _start(pattern: PatternLike | None, flags: Mapping[str, Any]) -> tuple[object, dict[str, Any]]:
     """The pattern as the native code takes it, and the other fields of the job."""
-    keywords = fields(**flags)
+    keywords = picked(flags, _OF_A_RUN)
     named: dict[str, Any] = {
         key: keywords.pop(key) for key in ("soup", "apgcode") if key in keywords
     }

@@ -17,9 +17,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _cluster
 from . import _markov_inputs as _inputs
-from ._call import Call, Count, File, Settings, fields, is_file
+from ._call import Call, Count, File, Settings, fields, is_file, picked
 from ._cluster import Client
-from ._display import Plotted, html_table
+from ._display import Plotted, Tabular, html_table
 from ._markov_fit import Fit, fit
 from ._markov_inputs import Layout, State
 from ._native import markov as _native
@@ -83,7 +83,7 @@ class Reading(Layout, total=False):
     max_memory: Count
 
 
-class Results(Plotted, list[_Result], Generic[_Result]):
+class Results(Plotted, Tabular, list[_Result], Generic[_Result]):
     """The results of a study. They are false if any of them is, or if there are none."""
 
     def __init__(self, results: Iterable[_Result] = (), chart: object = None) -> None:
@@ -103,18 +103,12 @@ class Results(Plotted, list[_Result], Generic[_Result]):
         keys = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
         return [{key: row.get(key) for key in keys} for row in rows]
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The rows as a pandas DataFrame."""
-        import pandas
-
-        return pandas.DataFrame(self.rows())
+    def _columns(self) -> dict[str, list[Any]]:
+        rows = self.rows()
+        return {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
 
     def _repr_html_(self) -> str:
-        rows = self.rows()
-        titles = rows[0] if rows else {}
-        return html_table(
-            f"{len(rows):,} results", {key: [row[key] for row in rows] for key in titles}
-        )
+        return html_table(f"{len(self):,} results", self._columns())
 
 
 def _flat(result: Record) -> dict[str, Any]:
@@ -372,10 +366,9 @@ class Chain:
     _loaded: _native.Loaded | None
 
     def __init__(self, source: _Source, **settings: Unpack[Reading]) -> None:
-        call = self._read(source, settings, keeps=True)
-        self._loaded, self._size, self._transitions, self._is_continuous = _native.build(
-            call, self._source()
-        )
+        self._read(source, settings, keeps=True)
+        built = _native.build(Call(settings, Reading), self._source())
+        self._loaded, self._size, self._transitions, self._is_continuous = built
 
     @property
     def states(self) -> list[str]:
@@ -418,9 +411,9 @@ class Chain:
         """Arrays may arrive as unaligned views of a message, which the native code cannot read."""
         self.__dict__ = state | {"_recipe": deepcopy(state["_recipe"])}
 
-    def _read(self, source: Any, settings: Mapping[str, Any], *, keeps: bool) -> Call:
+    def _read(self, source: Any, settings: Mapping[str, Any], *, keeps: bool) -> None:
         given = {name: value for name, value in settings.items() if value is not None}
-        call = Call({name: settings[name] for name in settings.keys() - _READING})  # type: ignore[arg-type]
+        call = Call(settings, Reading)
         if isinstance(source, Chain):
             for name in given.keys() & _READING - _AMENDING:
                 raise ValueError(f"a Chain has been read already, so {name} must be given to it")
@@ -428,7 +421,6 @@ class Chain:
         else:
             self._load(call, source, given, keeps)
         self._amend(call, given, keeps)
-        return call
 
     def _load(self, call: Call, source: Any, given: Mapping[str, Any], keeps: bool) -> None:
         self._labels: _inputs.Labels = {}
@@ -443,7 +435,7 @@ class Chain:
         elif not is_file(source):
             source, self._labels = _inputs.matrix(source)
         names = ("normalize", "transpose", "rates", "max_memory")
-        reading = fields(layout=_inputs.layout(given), **{name: given.get(name) for name in names})
+        reading = fields(layout=_inputs.layout(given), **picked(given, names))
         amended = ("labels" in given, "rewards" in given)
         self._recipe = (reading, next(iter(self._copies), source), amended)
         self._amendments: list[Any] = []
@@ -493,12 +485,11 @@ class Chain:
         )
 
 
-def _open(
-    source: _Source, settings: Mapping[str, Any], *, keeps: bool = False
-) -> tuple[Chain, Call]:
+def _open(source: _Source, settings: Mapping[str, Any], *, keeps: bool = False) -> Chain:
     """The chain of one job, whose states are left for the job to find."""
     chain = Chain.__new__(Chain)
-    return chain, chain._read(source, settings, keeps=keeps)
+    chain._read(source, settings, keeps=keeps)
+    return chain
 
 
 def _limits(settings: Reading, max_operations: Count | None) -> dict[str, Any]:
@@ -532,11 +523,11 @@ def solve(
     >>> solution.mean_steps, solution.within_probability
     (Fraction(12, 1), Fraction(1, 20))
     """
-    opened, call = _open(chain, settings)
+    opened, call = _open(chain, settings), Call(settings, Reading, csv=csv, plot=plot)
     question = opened._question(start, target, property, count_visits)
     job = fields(question=question, exact=exact, limits=_limits(settings, max_operations))
     horizons = None if within is None else _inputs.text(within)
-    answers, chart = _native.solve(call, job, opened._source(), horizons, (csv, plot))
+    answers, chart = _native.solve(call, job, opened._source(), horizons)
     solutions = Results(map(Solution._from_json, answers), chart)
     return solutions if len(solutions) > 1 or _inputs.is_several(within) else solutions[0]
 
@@ -583,13 +574,12 @@ def simulate(
     True
     >>> assert simulate(coin, property="P<0.3 [ F s=1 ]", seed=1)
     """
-    opened, _ = _open(chain, settings, keeps=client is not None)
+    opened = _open(chain, settings, keeps=client is not None)
     is_study = opened._source().is_study()
     if is_study and client is not None:
         raise ValueError("several values of a constant cannot go with client=")
     cluster = _cluster.of(client, shards, _simulate_part, opened)
-    own = {name: value for name, value in settings.items() if name not in _READING}
-    call = Call(own, checkpoint=checkpoint, cluster=cluster)  # type: ignore[arg-type]
+    call = Call(settings, Reading, csv=csv, plot=plot, checkpoint=checkpoint, cluster=cluster)
     traced: Any = [] if trace is None else trace if _inputs.is_several(trace) else [trace]
     tracing = fields(
         variables=[_inputs.state(opened._labels, name) for name in traced],
@@ -610,9 +600,7 @@ def simulate(
         trace=tracing,
     )
     inline = [property] if isinstance(property, str) else list(property or [])
-    answers, chart = _native.simulate(
-        call, job, opened._source(), (inline, properties), (csv, plot)
-    )
+    answers, chart = _native.simulate(call, job, opened._source(), (inline, properties))
     own_chart = None if is_study else chart
     results = Results((one for answer in answers for one in _estimates(answer, own_chart)), chart)
     is_list = is_study or properties is not None or _inputs.is_several(property)
@@ -658,12 +646,12 @@ def check(
     [0.8, 0.5]
     >>> assert check(part, "S>0.75 [ up ]", const={"rate": 0.25})
     """
-    opened, call = _open(chain, settings)
+    opened, call = _open(chain, settings), Call(settings, Reading, csv=csv, plot=plot)
     inline = [property] if isinstance(property, str) else list(property or [])
     job = fields(
         start=_inputs.state(opened._labels, start), limits=_limits(settings, max_operations)
     )
-    answers, chart = _native.check(call, job, opened._source(), (inline, properties), (csv, plot))
+    answers, chart = _native.check(call, job, opened._source(), (inline, properties))
     return Results(map(Check._from_json, answers), chart)
 
 
@@ -682,7 +670,7 @@ def describe(
     >>> describe([[0.5, 0.5], [1, 0]], exact=True).stationary
     {'0': Fraction(2, 3), '1': Fraction(1, 3)}
     """
-    opened, call = _open(chain, settings)
+    opened, call = _open(chain, settings), Call(settings, Reading)
     job = fields(exact=exact, limits=_limits(settings, max_operations))
     return Description._from_json(_native.describe(call, job, opened._source(), dot))
 
@@ -708,7 +696,7 @@ def walk(
     >>> walk([[0, 1], [1, 0]], start=0, steps=3)[0].states
     ['0', '1', '0', '1']
     """
-    opened, call = _open(chain, settings)
+    opened, call = _open(chain, settings), Call(settings, Reading)
     question = opened._question(start, target, property)
     job = fields(paths=paths, trial=trial, steps=steps, within=within, direct=direct, seed=seed)
     answers = _native.walk(call, job | {"question": question}, opened._source())
@@ -733,7 +721,7 @@ def race(
     >>> race("nokotan", seed=9).runs
     137
     """
-    opened, call = _open(chain, settings)
+    opened, call = _open(chain, settings), Call(settings, Reading)
     question = opened._question(start, target, property)
     job = fields(question=question, max_steps=max_steps, max_runs=max_runs, seed=seed)
     return Race._from_json(_native.race(call, job, opened._source()))

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cluster
-from ._call import Call, Count, File, Settings, fields
+from ._call import Call, Count, File, Settings, fields, picked
 from ._callable import OfArrays
 from ._cluster import Client
 from ._display import Plotted, Tabular
@@ -406,8 +406,6 @@ def avalanche(
     >>> sweep.avalanche("x ^ x >> 1", bits=3).counts.tolist()
     [[8, 0, 0], [8, 8, 0], [0, 8, 8]]
     """
-    if "inputs" in dict(settings):
-        raise TypeError("unexpected keyword argument 'inputs'")
     request = _request("avalanche", fields(bits=bits, distinct=distinct), [expression], settings)
     return Avalanche._from_json(_run(request, settings, client, shards, csv, plot))
 
@@ -449,7 +447,7 @@ def _request(
     )
     assumed = _FLOAT if takes_floats else "uint32_t x"
     texts = [text for text in functions if text is not None and not callable(text)]
-    sources = fields(expressions=texts, **{name: settings.get(name) for name in _SOURCES})
+    sources = fields(expressions=texts, **picked(settings, _SOURCES))
     callables = [OfArrays(function, assumed) for function in functions if callable(function)]
     is_range = isinstance(settings.get("inputs"), range)
     choices = fields(inputs=inputs, is_range=is_range, fingerprint=settings.get("fingerprint"))
@@ -487,15 +485,12 @@ def _run(
     csv: File | None = None,
     plot: File | None = None,
 ) -> dict[str, Any]:
-    others: Any = {name: value for name, value in settings.items() if name not in _SOURCES}
-    others.pop("inputs", None)
-    others.pop("fingerprint", None)
-    expect = others.pop("expect", None) or []
-    checkpoint = others.pop("checkpoint", None)
     cluster = _cluster.of(client, shards, _native.sweep_part, request)
-    call = Call(others, checkpoint=checkpoint, cluster=cluster)
+    known, checkpoint = Code if request.kind == "avalanche" else Subject, settings.get("checkpoint")
+    call = Call(settings, known, csv=csv, plot=plot, checkpoint=checkpoint, cluster=cluster)
+    expect = settings.get("expect") or []
     conditions = [expect] if isinstance(expect, str) else list(expect)
-    answer, chart, failures = _native.sweep(call, request, conditions, csv, plot)
-    if failures:
-        raise AssertionError(failures[0])
+    (answer, chart), failure = _native.sweep(call, request, conditions)
+    if failure:
+        raise AssertionError(failure)
     return answer | {"_met_conditions": bool(conditions), "_chart": chart}

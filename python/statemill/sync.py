@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _cluster
 from . import _sync_inputs as _inputs
-from ._call import Call, Count, File, Settings, fields, keeping_partial
+from ._call import Call, Count, File, Settings, fields, keeping_partial, picked
 from ._cluster import Client
 from ._display import Plotted, Tabular, html_table
 from ._native import sync as _native
@@ -255,9 +255,8 @@ def solve(
     )
     job = fields(search=search, min_length=min_length)
     keeps_solutions = not summary or min_length is not None
-    call, drawing = _call(settings)
-    source, symbols = _inputs.source(automata)
-    answer, kept = _native.solve(call, job, source, drawing, keeps_solutions, output)
+    call, source, symbols = _open(automata, settings)
+    answer, kept = _native.solve(call, job, source, keeps_solutions, output)
     return Solutions._from_json(answer, _symbols=symbols, **kept)
 
 
@@ -285,9 +284,9 @@ def sample(
     {1: 210, 2: 452, 3: 69, 4: 32}
     """
     cluster = _cluster.of(client, shards, _native.sample_part)
-    call = Call(settings, checkpoint=checkpoint, cluster=cluster)
+    call = Call(settings, csv=csv, plot=plot, checkpoint=checkpoint, cluster=cluster)
     job = fields(states=states, letters=letters, count=count, seed=seed)
-    answer, chart = _native.sample(call, job, csv, plot)
+    answer, chart = _native.sample(call, job)
     return Sample._from_json(answer, _chart=chart)
 
 
@@ -320,7 +319,7 @@ def census(
     {23: 2, 25: 2}
     """
     cluster = _cluster.of(client, shards, _native.census_part)
-    call = Call(settings, checkpoint=checkpoint, cluster=cluster)
+    call = Call(settings, csv=csv, plot=plot, checkpoint=checkpoint, cluster=cluster)
     job = fields(
         states=states,
         letters=letters,
@@ -330,7 +329,7 @@ def census(
         irreducible=irreducible,
         min_length=min_length,
     )
-    answer, chart, slowest, tail = _native.census(call, job, output, csv, plot)
+    answer, chart, slowest, tail = _native.census(call, job, output)
     return Census._from_json(answer, slowest=slowest, tail=tail, _chart=chart)
 
 
@@ -354,13 +353,12 @@ def homing(
     ['press']
     """
     job = fields(from_=from_, time_limit=time_limit, max_memory=max_memory)
-    call, drawing = _call(settings)
-    source, symbols = _inputs.source(automata)
+    call, source, symbols = _open(automata, settings)
 
     def result(answer: dict[str, Any]) -> Homing:
         return Homing._from_json(answer, word=_in_symbols(answer["word"], symbols.get(0, {})))
 
-    return keeping_partial(lambda: _native.homing(call, job, source, drawing), result)
+    return keeping_partial(lambda: _native.homing(call, job, source), result)
 
 
 def verify(
@@ -380,12 +378,11 @@ def verify(
     >>> bool(check), check.states
     (False, ['0', '2'])
     """
-    call, drawing = _call(settings)
-    source, symbols = _inputs.source(automata)
+    call, source, symbols = _open(automata, settings)
     if symbols.get(0) and isinstance(word, Iterable) and not isinstance(word, str):
         word = [str(letter) for letter in word]
     job = fields(word=word, from_=from_)
-    return Verification._from_json(_native.verify(call, job, source, drawing))
+    return Verification._from_json(_native.verify(call, job, source))
 
 
 def generate(
@@ -409,10 +406,9 @@ def generate(
     return _native.generate(Call(), job)
 
 
-def _call(settings: Drawing) -> tuple[Call, dict[str, Any]]:
-    others: Any = dict(settings)
-    drawing = fields(labels=others.pop("labels", None), lone_nodes=others.pop("lone_nodes", None))
-    return Call(others), drawing
+def _open(automata: Any, settings: Drawing) -> tuple[Call, object, dict[int, Symbols]]:
+    given, symbols = _inputs.source(automata)
+    return Call(settings, Drawing), (given, picked(settings, ("labels", "lone_nodes"))), symbols
 
 
 def _in_symbols(word: list[Any] | None, symbols: Symbols) -> list[Hashable] | None:

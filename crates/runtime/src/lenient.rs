@@ -18,10 +18,13 @@ struct Texts(Vec<String>);
 
 struct TextsVisitor;
 
-impl TextsVisitor {
-    fn one<E>(value: impl ToString) -> Result<Texts, E> {
-        Ok(Texts(vec![value.to_string()]))
-    }
+/// Defines the methods that take one value, whose text is how it displays.
+macro_rules! visit_as_text {
+    ($($method:ident: $type:ty),+) => {$(
+        fn $method<E>(self, value: $type) -> Result<Texts, E> {
+            Ok(Texts(vec![value.to_string()]))
+        }
+    )+};
 }
 
 impl<'de> Visitor<'de> for TextsVisitor {
@@ -31,33 +34,16 @@ impl<'de> Visitor<'de> for TextsVisitor {
         f.write_str("a number or a text")
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Texts, E> {
-        Self::one(value)
-    }
+    visit_as_text!(visit_bool: bool, visit_str: &str);
+    visit_as_text!(visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
 
-    fn visit_i64<E>(self, value: i64) -> Result<Texts, E> {
-        Self::one(value)
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Texts, E> {
-        Self::one(value)
-    }
-
-    fn visit_i128<E>(self, value: i128) -> Result<Texts, E> {
-        Self::one(value)
-    }
-
-    fn visit_u128<E>(self, value: u128) -> Result<Texts, E> {
-        Self::one(value)
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Texts, E> {
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Texts, E> {
         // A whole number keeps all its digits, so that 2.0 ** 80 is 2^80.
-        Self::one(if value.fract() == 0.0 { format!("{value:.0}") } else { format!("{value:?}") })
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Texts, E> {
-        Self::one(value)
+        self.visit_str(&if value.fract() == 0.0 {
+            format!("{value:.0}")
+        } else {
+            format!("{value:?}")
+        })
     }
 
     fn visit_unit<E>(self) -> Result<Texts, E> {

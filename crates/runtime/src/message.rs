@@ -5,6 +5,8 @@
 
 use std::fmt::{self, Display};
 
+use log::{LevelFilter, Log, Metadata, Record};
+
 const START: char = '\u{fdd0}';
 const SEPARATOR: char = '\u{fdd1}';
 const END: char = '\u{fdd2}';
@@ -92,6 +94,29 @@ impl Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.spelled(Spelling::Fields))
     }
+}
+
+/// Hands the engines' log to `listener` for as long as it `is_wanted`. A process keeps its first
+/// listener, or any logger that it had before.
+pub fn listen_to_log(is_wanted: bool, listener: impl Fn(Message) + Send + Sync + 'static) {
+    struct Logger<F>(F);
+    impl<F: Fn(Message) + Send + Sync> Log for Logger<F> {
+        fn enabled(&self, metadata: &Metadata) -> bool {
+            metadata.target().starts_with("statemill")
+        }
+
+        fn log(&self, record: &Record) {
+            if self.enabled(record.metadata()) {
+                self.0(Message::new(record.args()));
+            }
+        }
+
+        fn flush(&self) {}
+    }
+    if is_wanted {
+        log::set_boxed_logger(Box::new(Logger(listener))).ok();
+    }
+    log::set_max_level(if is_wanted { LevelFilter::Info } else { LevelFilter::Off });
 }
 
 fn spell(spelling: Spelling, form: &str, name: &str, value: &str) -> String {

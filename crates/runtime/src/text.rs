@@ -159,23 +159,6 @@ impl<'a> Text<'a> {
         Ok(())
     }
 
-    /// Reads the decimal digits that come next.
-    #[inline]
-    pub fn whole_number(&mut self) -> Result<u128> {
-        let start = self.position;
-        let mut number = 0u128;
-        while let Some(digit @ b'0'..=b'9') = self.peek()? {
-            number = number
-                .checked_mul(10)
-                .and_then(|tens| tens.checked_add((digit - b'0').into()))
-                .ok_or_else(|| {
-                    self.error_at(start, format!("`{number}...` is too large a number"))
-                })?;
-            self.advance();
-        }
-        Ok(number)
-    }
-
     /// At least the next [`LOOKAHEAD`] bytes, or all that are left. They stay unread.
     pub fn lookahead(&mut self) -> Result<&[u8]> {
         while !self.ended && self.buffer.len() - self.next < LOOKAHEAD {
@@ -267,10 +250,10 @@ mod tests {
 
     #[test]
     fn errors_name_the_place() {
-        let mut text = Text::new("t", &b"title\r  9999999999999999999999999999999999999999"[..]);
+        let mut text = Text::new("t", &b"title\r  9"[..]);
         text.skip_line().unwrap();
         text.skip_while(|byte| byte == b' ').unwrap();
-        assert!(text.whole_number().unwrap_err().to_string().starts_with("t:2:3: "));
+        assert_eq!(text.error_at(text.position(), "odd").to_string(), "t:2:3: odd");
     }
 
     #[test]

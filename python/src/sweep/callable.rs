@@ -5,8 +5,7 @@ use pyo3::prelude::*;
 use statemill::sweep::{Arguments, Format, Function, Output, Sources};
 use statemill::{Error, Result};
 
-use crate::work::Mailbox;
-use crate::work::Work;
+use crate::work::{Mailbox, Work};
 
 /// A `_callable.OfArrays`, and the arguments that it gets an array for.
 struct Callable {
@@ -17,14 +16,16 @@ struct Callable {
 
 /// The function for a `_callable.OfArrays`, which is called once now to learn the type of its values.
 pub fn function(work: &Work, object: Py<PyAny>, sources: &Sources) -> Result<Function> {
-    let text = |name: &str| work.in_python(|py| object.getattr(py, name)?.extract::<String>(py));
+    let text =
+        |name: &str| work.mailbox.in_python(|py| object.getattr(py, name)?.extract::<String>(py));
     let arguments = match &sources.arguments {
         Some(arguments) => arguments.clone(),
         None => text("assumed")?.parse()?,
     };
     let name = text("name")?;
     let callable = Callable { object, arguments: arguments.clone(), mailbox: work.mailbox.clone() };
-    let dtype: String = work.in_python(|py| callable.call(py, &[0, 1])?.get_item(1)?.extract())?;
+    let dtype: String =
+        work.mailbox.in_python(|py| callable.call(py, &[0, 1])?.get_item(1)?.extract())?;
     let types = Vec::from_iter(arguments.all().iter().map(|argument| argument.ty.name()));
     let name = format!("{name}({}) giving {dtype}", types.join(", "));
     let function = match dtype.as_str() {

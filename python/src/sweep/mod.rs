@@ -2,14 +2,12 @@
 
 mod callable;
 
-use std::path::PathBuf;
-
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use statemill::exhibits::Exhibit;
 use statemill::exhibits::sweep::Plotted;
-use statemill::exhibits::{Exhibit, Exhibits};
 use statemill::sweep::{
     Arguments, Avalanche, Comparison, ErrorSweep, Expectable, Expectations, Function, Histogram,
     Inputs, Preset, PresetSweep, Sources,
@@ -18,15 +16,13 @@ use statemill::{Error, Job, Result, SplitJob};
 use statemill_runtime::lenient;
 
 use crate::call::Call;
-use crate::plot::KeptChart;
+use crate::plot::{KeptChart, with_chart};
 use crate::values::{Json, from_keywords};
 use crate::work::{Order, Work};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(sweep, module)?)?;
-    module.add_function(wrap_pyfunction!(sweep_part, module)?)?;
-    module.add_function(wrap_pyfunction!(are_floats, module)?)?;
-    module.add_function(wrap_pyfunction!(presets, module)?)
+    add_functions!(module: sweep, sweep_part, are_floats, presets);
+    Ok(())
 }
 
 /// A `sweep._Request`: all that a worker needs to make the job, since code cannot travel in one.
@@ -170,16 +166,12 @@ macro_rules! by_kind {
     };
 }
 
-/// The report, its chart, and a message for each condition that fails.
+/// The report and its chart, and a message for the first condition that fails.
+type Judged = ((Json, KeptChart), Option<String>);
+
 #[pyfunction]
-fn sweep(
-    call: Call,
-    request: Request,
-    expect: Vec<String>,
-    csv: Option<PathBuf>,
-    plot: Option<PathBuf>,
-) -> PyResult<(Json, KeptChart, Vec<String>)> {
-    by_kind!(whole(call, request, expect, [csv, plot]))
+fn sweep(call: Call, request: Request, expect: Vec<String>) -> PyResult<Judged> {
+    by_kind!(whole(call, request, expect))
 }
 
 #[pyfunction]
@@ -187,15 +179,10 @@ fn sweep_part(call: Call, order: Order, request: Request) -> PyResult<String> {
     by_kind!(part(call, request, order.1))
 }
 
-fn whole<J: Sweep>(
-    call: Call,
-    request: Request,
-    expect: Vec<String>,
-    [csv, plot]: [Option<PathBuf>; 2],
-) -> PyResult<(Json, KeptChart, Vec<String>)> {
+fn whole<J: Sweep>(call: Call, request: Request, expect: Vec<String>) -> PyResult<Judged> {
     let (job, code) = request.open::<J>()?;
     call.run(move |work| {
-        let exhibits = Exhibits::new(&work.files, csv.as_deref(), plot.as_deref())?;
+        let exhibits = work.exhibits()?;
         let expectations = Expectations::new(expect)?;
         code.sources.claim_files(&work.files)?;
         // A callable is slow for single inputs, and may count its calls.
@@ -209,13 +196,9 @@ fn whole<J: Sweep>(
             job.prepare_plot(&work.context, &mut report)?;
         }
         exhibits.save(&report.answer)?;
-        let failed =
-            expectations.judge(&report.answer)?.into_iter().filter(|outcome| !outcome.holds);
-        Ok((
-            Json::of(&report)?,
-            KeptChart::of(&report.answer),
-            failed.map(|outcome| format!("{} fails, with {outcome}", outcome.condition)).collect(),
-        ))
+        let failed = expectations.judge(&report.answer)?.into_iter().find(|outcome| !outcome.holds);
+        let failure = failed.map(|outcome| format!("{} fails, with {outcome}", outcome.condition));
+        Ok((with_chart(&report)?, failure))
     })
 }
 
@@ -235,7 +218,7 @@ fn are_floats(inputs: &str) -> bool {
 
 #[pyfunction]
 fn presets(call: Call, keywords: Bound<PyDict>) -> PyResult<Vec<Json>> {
-    let job: PresetSweep = call.job(&keywords)?;
+    let job: PresetSweep = from_keywords(&keywords)?;
     call.run(move |work| {
         Preset::all().iter().map(|&preset| Json::of(&job.run(&work.context, preset)?)).collect()
     })

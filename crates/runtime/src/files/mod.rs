@@ -6,11 +6,12 @@ mod output;
 mod table;
 mod unpacked;
 
-pub use atomic::{abandon_unfinished, replace};
+pub use atomic::abandon_unfinished;
+pub(crate) use atomic::replace;
 pub use ledger::Files;
 pub use output::Output;
 pub use table::{Table, escape_cell, unescape_cell};
-pub use unpacked::Unpacked;
+pub(crate) use unpacked::Unpacked;
 
 /// The name that stands for standard input or standard output.
 const STANDARD_STREAM: &str = "-";

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use etcetera::BaseStrategy;
-use sha2::{Digest, Sha256};
 
 use crate::Result;
+use crate::stored::fingerprint;
 
 /// Every expression that is swept leaves an entry, so the oldest have to go at some point.
 const MAX_ENTRIES: usize = 1000;
@@ -31,27 +31,19 @@ pub(super) fn fetch<'a>(
     inputs: impl Iterator<Item = &'a str>,
     compile: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
-    let key = digest(inputs.map(str::as_bytes));
-    let name: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
-    let path = directory.join(name).with_extension(EXTENSION);
+    // No source holds a NUL, so it keeps the inputs apart.
+    let key = fingerprint(inputs.flat_map(|input| [input, "\0"]));
+    let checksum = |cubin: &[u8]| fingerprint([key.as_bytes(), cubin]).into_bytes();
+    let path = directory.join(&key).with_extension(EXTENSION);
     if let Ok(entry) = fs::read(&path)
-        && let Some((checksum, cubin)) = entry.split_first_chunk()
-        && *checksum == digest([&key, cubin])
+        && let Some((stored, cubin)) = entry.split_at_checked(key.len())
+        && stored == checksum(cubin)
     {
         return Ok(cubin.to_vec());
     }
     let cubin = compile()?;
-    store(directory, &path, &[&digest([&key[..], &cubin])[..], &cubin].concat()).ok();
+    store(directory, &path, &[&checksum(&cubin)[..], &cubin].concat()).ok();
     Ok(cubin)
-}
-
-fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 32] {
-    let mut hash = Sha256::new();
-    for part in parts {
-        hash.update((part.len() as u64).to_le_bytes());
-        hash.update(part);
-    }
-    hash.finalize().into()
 }
 
 fn store(directory: &Path, path: &Path, entry: &[u8]) -> io::Result<()> {

@@ -80,12 +80,9 @@ impl Gpu {
     }
 
     fn load_image(&self, image: Vec<u8>) -> Result<Module> {
-        let loaded = self.stream().context().load_module(Ptx::from_binary(image));
-        Ok(Module::new(
-            loaded.map_err(driver_error)?,
-            self.stream().clone(),
-            self.info().multiprocessors,
-        ))
+        let (stream, multiprocessors) = (self.stream().clone(), self.info().multiprocessors);
+        let module = stream.context().load_module(Ptx::from_binary(image)).map_err(driver_error)?;
+        Ok(Module { module, stream, multiprocessors })
     }
 
     /// Fails unless the GPU has room for `what`, which takes `bytes`.

@@ -17,20 +17,12 @@ const TELLS_SIZES: i32 = 12_040;
 /// The kernels of one [`super::Source`], loaded on a GPU.
 #[derive(Clone)]
 pub struct Module {
-    module: Arc<CudaModule>,
-    stream: Arc<CudaStream>,
-    multiprocessors: u32,
+    pub(super) module: Arc<CudaModule>,
+    pub(super) stream: Arc<CudaStream>,
+    pub(super) multiprocessors: u32,
 }
 
 impl Module {
-    pub(super) fn new(
-        module: Arc<CudaModule>,
-        stream: Arc<CudaStream>,
-        multiprocessors: u32,
-    ) -> Self {
-        Self { module, stream, multiprocessors }
-    }
-
     /// The `extern "C"` kernel `name`. Its `__launch_bounds__` give the size of its blocks.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.stream.context().bind_to_thread().map_err(driver_error)?;

@@ -140,20 +140,16 @@ impl Engine {
                 let verdict = agree.map_or("there is nothing to compare with", |agree| {
                     if agree { "the answers agree" } else { "THE ANSWERS DIFFER" }
                 });
-                let row = |facts: Facts, run: &Run| {
-                    let (time, rate, speedup) = (
-                        duration(run.seconds),
-                        rounded(run.rate, 3),
-                        rounded(runs[0].seconds / run.seconds, 3),
-                    );
-                    facts.with(
+                let rows = runs.iter().map(|run| {
+                    let time = duration(run.seconds);
+                    let [rate, speedup] =
+                        [run.rate, runs[0].seconds / run.seconds].map(|it| rounded(it, 3));
+                    (
                         format!("  {}", run.hardware),
                         format!("{time:>8}  {rate:>8} {unit}/s  {speedup:>6}x"),
                     )
-                };
-                runs.iter()
-                    .fold(Facts::under(format!("{engine}, {work}: {verdict}")), row)
-                    .to_string()
+                });
+                Facts::under(format!("{engine}, {work}: {verdict}")).with_all(rows).to_string()
             },
         )
     }

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::Verdict;
 use super::session::{Describe, Session};
-use super::words::describe_run;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::sweep::{Expectations, Outcome};
 use crate::{Report, Result};
@@ -39,8 +38,7 @@ impl Expect {
     ) -> Result<Verdict> {
         let outcomes = self.expectations()?.judge(&report.answer)?;
         let shown = session.emit(&Judged { report, expectations: &outcomes }, || {
-            let mut facts =
-                report.answer.describe().with("time", describe_run(&report.run, T::WORK));
+            let mut facts = report.answer.describe_with(&report.run);
             for outcome in &outcomes {
                 let label = if outcome.holds { "holds" } else { "FAILED" };
                 facts = facts.with(label, format!("{}, with {outcome}", outcome.condition));

@@ -12,9 +12,8 @@ use super::Verdict;
 use super::expect::Expect;
 use super::markov::estimates::show_trace;
 use super::session::{Describe, Session};
-use crate::exhibits::soups::CensusFiles;
 use crate::exhibits::sync::save_automata;
-use crate::exhibits::{Exhibit, Exhibits};
+use crate::exhibits::{Exhibit, Exhibits, TABLE_OR_PAGE};
 use crate::life::SearchPlan;
 use crate::markov::{Point, SimulationPlan};
 use crate::sweep::{AvalanchePlan, ComparisonPlan, ErrorPlan, HistogramPlan};
@@ -41,14 +40,14 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, session: &Session) -> Result<Verdict> {
-        let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
+        let mut exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let output = session
             .files
             .optional_output(self.output.as_deref(), &["txt", "dot", "gv", "csv", "html", "htm"])?;
         self.expectations.expectations()?;
         let mut parts = Vec::new();
         for path in &self.parts {
-            let (name, source) = session.open(path)?;
+            let (name, source) = session.files.open(path)?;
             parts.extend(Part::read_all(&name, source)?);
         }
         let show = match parts[0].kind() {
@@ -59,10 +58,10 @@ impl Merge {
                 return self.expectations.present(session, &report, &exhibits);
             }
             SearchPlan::KIND => {
-                let files = CensusFiles::of(output)?;
-                let report = merged::<SearchPlan>(session, &parts)?;
-                files.save(&report.answer)?;
-                return self.expectations.present(session, &report, &exhibits);
+                if let Some(output) = output {
+                    exhibits.files.push((output.clone(), output.choose(TABLE_OR_PAGE)?));
+                }
+                Self::show::<SearchPlan>
             }
             _ if output.is_some() => {
                 return Err(Error::input("--output is for a census or a soup search"));

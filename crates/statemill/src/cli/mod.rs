@@ -13,7 +13,6 @@ mod sweep;
 mod sync;
 mod tour;
 mod values;
-mod verbose;
 mod words;
 
 use std::ffi::OsString;

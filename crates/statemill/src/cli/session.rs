@@ -1,8 +1,8 @@
 //! The global flags, and all that a command says on standard output and standard error.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -11,14 +11,14 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use statemill_runtime::files::Files;
-use statemill_runtime::message::Spelling;
+use statemill_runtime::message::{Spelling, listen_to_log};
 use statemill_runtime::text::printable;
 
+use super::signals;
 use super::words::{Facts, count, describe_run};
-use super::{signals, verbose};
-use crate::exhibits::Exhibits;
 use crate::exhibits::chart::Size;
-use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result};
+use crate::exhibits::{Exhibits, Forms};
+use crate::{Context, Device, Error, InstructionSet, Message, Progress, Report, Result, Run};
 
 /// A job that ends sooner than this shows no progress.
 const QUIET_START: Duration = Duration::from_millis(400);
@@ -70,6 +70,11 @@ pub trait Describe {
 
     fn describe(&self) -> Facts;
 
+    /// The same, with a line for the `run` that found it.
+    fn describe_with(&self, run: &Run) -> Facts {
+        self.describe().with("time", describe_run(run, Self::WORK))
+    }
+
     /// Whether the answer is a failure in itself.
     fn verdict(&self) -> Verdict {
         Verdict::Passed
@@ -88,7 +93,13 @@ impl Session {
     /// Claims the files for a job's table and plot.
     pub fn exhibits(&self, csv: Option<&Path>, plot: Option<&Path>) -> Result<Exhibits> {
         let size = self.settings.plot_size.unwrap_or_default();
-        Ok(Exhibits::new(&self.files, csv, plot)?.with_size(size))
+        Ok(Exhibits { size, ..Exhibits::new(&self.files, csv, plot)? })
+    }
+
+    /// Claims files whose names choose among `forms`.
+    pub fn exhibits_by_name(&self, paths: &[PathBuf], forms: &Forms) -> Result<Exhibits> {
+        let size = self.settings.plot_size.unwrap_or_default();
+        Ok(Exhibits { size, ..Exhibits::by_name(&self.files, paths, forms)? })
     }
 
     pub(super) fn start(settings: Settings) -> Result<Self> {
@@ -108,24 +119,19 @@ impl Session {
             context = context.with_progress(show_progress(bar.clone()));
         }
         if !settings.quiet {
-            context = context.with_warnings(show_warnings(bar.clone()));
+            let bar = bar.clone();
+            context = context.with_warnings(move |warning| say(&bar, "warning", warning));
         }
         if settings.verbose {
-            verbose::start(bar.clone());
+            let bar = bar.clone();
+            listen_to_log(true, move |line| say(&bar, "info", line));
         }
         Ok(Self { settings, context, files: Files::default(), cancel, bar })
     }
 
-    /// What messages call the input at `path`, and its contents. `-` is standard input.
-    pub fn open(&self, path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
-        self.files.open(path)
-    }
-
     /// Prints an answer and its run.
     pub fn report<T: Serialize + Describe>(&self, report: &Report<T>) -> Result<()> {
-        self.emit(report, || {
-            report.answer.describe().with("time", describe_run(&report.run, T::WORK)).to_string()
-        })
+        self.emit(report, || report.answer.describe_with(&report.run).to_string())
     }
 
     /// Prints `value` as a line of JSON, or else `text`.
@@ -161,12 +167,10 @@ impl Drop for Session {
     }
 }
 
-fn show_warnings(bar: ProgressBar) -> impl Fn(Message) {
-    move |warning| {
-        let warning = warning.spelled(Spelling::Flags);
-        // A warning that cannot be shown is no reason to stop.
-        bar.suspend(|| writeln!(io::stderr(), "warning: {}", printable(&warning))).ok();
-    }
+/// Writes a line above the bar. One that cannot be shown is no reason to stop.
+fn say(bar: &ProgressBar, kind: &str, line: Message) {
+    let line = line.spelled(Spelling::Flags);
+    bar.suspend(|| writeln!(io::stderr(), "{kind}: {}", printable(&line))).ok();
 }
 
 fn show_progress(bar: ProgressBar) -> impl Fn(Progress) {

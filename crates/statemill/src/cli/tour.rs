@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::session::{Describe, Session};
-use super::words::describe_run;
+use super::values::parse_probability;
 use crate::{Job, Report, Result, life, markov, sweep, sync};
 
 const SEED: u64 = 1;
@@ -30,42 +30,24 @@ pub fn run(session: &Session) -> Result<()> {
         &report,
     )?;
 
-    for (question, density, name, size, edges, generations) in [
-        (
-            "What is left of 268 million random cells after ten generations of Life?",
-            0.5,
-            "0.5",
-            [16364, 16364],
-            "dead",
-            10,
-        ),
-        (
-            "And of a small torus after a thousand? `life watch` animates it.",
-            1.0 / 3.0,
-            "1/3",
-            [512, 128],
-            "wrap",
-            1000,
-        ),
-    ] {
-        let mut job = life::Evolution::random(density, SEED, generations);
-        (job.size, job.edges) = (Some(size), Some(edges.parse()?));
+    let soup = |question, density: &str, [width, height]: [u64; 2], edges: &str, generations| {
+        let mut job = life::Evolution::random(parse_probability(density)?, SEED, generations);
+        (job.size, job.edges) = (Some([width, height]), Some(edges.parse()?));
         let command = format!(
-            "life run --random {name} --size {}x{} --edges {edges} --generations {generations} --seed 1",
-            size[0], size[1]
+            "life run --random {density} --size {width}x{height} --edges {edges} --generations {generations} --seed 1"
         );
-        show(session, question, &command, &job.run(context, ())?)?;
-    }
+        show(session, question, &command, &job.run(context, ())?)
+    };
+    let question = "What is left of 268 million random cells after ten generations of Life?";
+    soup(question, "0.5", [16364, 16364], "dead", 10)?;
+    let question = "And of a small torus after a thousand? `life watch` animates it.";
+    soup(question, "1/3", [512, 128], "wrap", 1000)?;
 
     let automata = [sync::Automaton::cerny(16)?];
-    let Report { mut answer, run, .. } = sync::Search::default().run(context, &automata)?;
+    let report = sync::Search::default().run(context, &automata)?.map(|mut all| all.remove(0));
     let question = "What is the shortest word that resets Černý's automaton with 16 states?";
-    show(
-        session,
-        question,
-        "sync generate cerny --states 16 | statemill sync solve -",
-        &Report::new(answer.remove(0), run),
-    )?;
+    let command = "sync generate cerny --states 16 | statemill sync solve -";
+    show(session, question, command, &report)?;
 
     let job = sweep::Histogram::new(sweep::Preset::named("pytorch-cpu")?.function());
     let question = "Can PyTorch's uniform sampler return 1.0, on any of its 2^32 inputs?";
@@ -79,8 +61,7 @@ fn show<T: Serialize + Describe>(
     report: &Report<T>,
 ) -> Result<()> {
     session.emit(&Stop { command, report }, || {
-        let facts =
-            report.answer.describe().with("time", describe_run(&report.run, T::WORK)).to_string();
+        let facts = report.answer.describe_with(&report.run).to_string();
         format!(
             "{question}\n$ statemill {command}\n{}\n",
             facts.lines().map(|line| format!("    {line}\n")).collect::<String>()

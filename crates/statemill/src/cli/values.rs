@@ -1,7 +1,5 @@
 //! The values of flags.
 
-use std::path::Path;
-
 use clap::Args;
 pub use statemill_runtime::number::{parse_count, parse_probability};
 
@@ -22,11 +20,6 @@ impl Seed {
     /// The seed that all parts of a job have.
     pub fn of(&self, share: &Share) -> Result<u64> {
         share.seed(self.seed)
-    }
-
-    /// Without a seed of its own, a job that resumes takes its checkpoint's.
-    pub fn or_stored(&self, checkpoint: Option<&Path>) -> Result<u64> {
-        self.of(&checkpoint.into_iter().fold(Share::default(), Share::with_checkpoint))
     }
 
     pub fn is_given(&self) -> bool {

@@ -25,8 +25,12 @@ impl Facts {
         self
     }
 
+    pub fn with_all(self, lines: impl IntoIterator<Item = (impl Display, impl Display)>) -> Self {
+        lines.into_iter().fold(self, |facts, (label, value)| facts.with(label, value))
+    }
+
     pub fn maybe(self, label: &str, value: Option<impl Display>) -> Self {
-        value.into_iter().fold(self, |facts, value| facts.with(label, value))
+        self.with_all(value.map(|value| (label, value)))
     }
 }
 
@@ -36,6 +40,17 @@ impl Display for Facts {
         self.headline.iter().try_for_each(|headline| writeln!(f, "{headline}"))?;
         self.lines.iter().try_for_each(|(label, value)| writeln!(f, "{label:width$}  {value}"))
     }
+}
+
+/// Each of `rows` as a line, with its cells under those of the others.
+pub fn aligned(rows: &[Vec<String>]) -> impl Iterator<Item = String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths = (0..rows[0].len()).filter_map(width).map(|width| width.min(u16::MAX.into()));
+    let widths = Vec::from_iter(widths);
+    rows.iter().map(move |row| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        String::from_iter(cells).trim_end().into()
+    })
 }
 
 pub fn duration(seconds: f64) -> String {

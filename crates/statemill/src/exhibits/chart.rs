@@ -25,8 +25,6 @@ pub enum Format {
     Png,
 }
 
-pub const FORMATS: [(&str, Format); 2] = [("svg", Format::Svg), ("png", Format::Png)];
-
 /// The width and the height of a plot, in pixels.
 #[derive(Clone, Copy, Debug)]
 pub struct Size(u32, u32);
@@ -83,21 +81,20 @@ pub struct Chart {
 
 impl Chart {
     pub fn new(title: impl ToString, axes: [&str; 2], marks: Marks) -> Self {
-        Self::of_layers(title, axes, [("", marks)])
-    }
-
-    pub fn of_layers<'a>(
-        title: impl ToString,
-        axes: [&str; 2],
-        layers: impl IntoIterator<Item = (&'a str, Marks)>,
-    ) -> Self {
         Self {
             title: title.to_string(),
             axes: axes.map(String::from),
-            layers: layers.into_iter().map(|(name, marks)| (name.into(), marks)).collect(),
+            layers: vec![(String::new(), marks)],
             is_logarithmic: false,
             below: None,
         }
+    }
+
+    /// Names the marks so far, and lays `more` over them, if there are any.
+    pub fn beside(mut self, names: [&str; 2], more: Option<Marks>) -> Self {
+        self.layers[0].0 = names[0].into();
+        self.layers.extend(more.map(|marks| (names[1].into(), marks)));
+        self
     }
 
     pub fn write(

@@ -13,14 +13,14 @@ pub mod sweep;
 pub mod sync;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use statemill_runtime::files::{Files, Output};
 
-use self::chart::{Chart, Size};
+use self::chart::{Chart, Format, Size};
 use crate::{Error, Result};
 
-/// An answer that may have a table and a plot.
+/// An answer that may have a table, a plot and a page.
 pub trait Exhibit {
     fn write_csv(&self, _: &mut dyn Write) -> Result<()> {
         Err(Error::input("this job has no table to save"))
@@ -29,58 +29,75 @@ pub trait Exhibit {
     fn chart(&self) -> Result<Chart> {
         Err(Error::input("this job has no plot to save"))
     }
+
+    fn write_html(&self, _: &mut dyn Write) -> Result<()> {
+        Err(Error::input("this job has no page to save"))
+    }
 }
 
-/// Where a job's table and plot are to go.
+/// What a file shows of an answer.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Table,
+    Plot(Format),
+    Page,
+}
+
+/// The forms that a flag offers, by the extensions that choose them.
+pub type Forms = [(&'static str, Form)];
+pub const TABLE_OR_PLOT: &Forms =
+    &[("csv", Form::Table), ("svg", Form::Plot(Format::Svg)), ("png", Form::Plot(Format::Png))];
+pub const TABLE_OR_PAGE: &Forms =
+    &[("csv", Form::Table), ("html", Form::Page), ("htm", Form::Page)];
+
+/// Where a job's tables, plots and pages are to go. They are claimed before the job, so that it
+/// fails at once if any could not be saved.
 #[derive(Default)]
 pub struct Exhibits {
-    csv: Option<Output>,
-    plot: Option<(Output, chart::Format)>,
-    size: Size,
+    pub files: Vec<(Output, Form)>,
+    pub size: Size,
 }
 
 impl Exhibits {
-    /// Fails now, not after the job, if either could not be saved.
     pub fn new(files: &Files, csv: Option<&Path>, plot: Option<&Path>) -> Result<Self> {
-        let csv = files.optional_output(csv, &["csv"])?;
-        let plot = plot.map(|path| files.output_by_name(path, &chart::FORMATS, |_| false));
-        Ok(Self { csv, plot: plot.transpose()?, size: Size::default() })
+        let csv = files.optional_output(csv, &["csv"])?.map(|csv| (csv, Form::Table));
+        let plot = Vec::from_iter(plot.map(PathBuf::from));
+        let mut exhibits = Self::by_name(files, &plot, &TABLE_OR_PLOT[1..])?;
+        exhibits.files.splice(..0, csv);
+        Ok(exhibits)
     }
 
-    #[must_use]
-    pub fn with_size(self, size: Size) -> Self {
-        Self { size, ..self }
+    pub fn by_name(files: &Files, paths: &[PathBuf], forms: &Forms) -> Result<Self> {
+        let claimed = paths.iter().map(|path| files.output_by_name(path, forms, |_| false));
+        Ok(Self { files: claimed.collect::<Result<_>>()?, size: Size::default() })
     }
 
     pub fn has_plot(&self) -> bool {
-        self.plot.is_some()
+        self.files.iter().any(|(_, form)| matches!(form, Form::Plot(_)))
     }
 
     pub fn any(&self) -> bool {
-        self.csv.is_some() || self.plot.is_some()
+        !self.files.is_empty()
     }
 
-    /// Saves both, even if one fails.
-    pub fn save(&self, answer: &impl Exhibit) -> Result<()> {
-        let table =
-            self.csv.iter().try_for_each(|csv| csv.write(|target| answer.write_csv(target)));
-        let plot = self.plot.iter().try_for_each(|(plot, format)| {
-            plot.write(|target| answer.chart()?.write(*format, self.size, target))
-        });
-        table.and(plot)
+    /// Saves all, even if one fails.
+    pub fn save(&self, answer: &dyn Exhibit) -> Result<()> {
+        self.save_after(Ok(()), answer)
     }
 
-    /// Saves both after a job with this `outcome`. If the job stopped early, `answer` is only a
+    /// Saves all after a job with this `outcome`. If the job stopped early, `answer` is only a
     /// part, which goes into files of its own that the error names.
-    pub fn save_after(&self, outcome: Result<()>, answer: &impl Exhibit) -> Result<()> {
-        let Err(mut stop) = outcome else { return self.save(answer) };
-        if let Some(csv) = &self.csv {
-            stop = csv.write_part(stop, |target| answer.write_csv(target));
-        }
-        if let Some((plot, format)) = &self.plot {
-            stop =
-                plot.write_part(stop, |target| answer.chart()?.write(*format, self.size, target));
-        }
-        Err(stop)
+    pub fn save_after(&self, outcome: Result<()>, answer: &dyn Exhibit) -> Result<()> {
+        let write = |form, target: &mut dyn Write| match form {
+            Form::Table => answer.write_csv(target),
+            Form::Plot(format) => answer.chart()?.write(format, self.size, target),
+            Form::Page => answer.write_html(target),
+        };
+        let files = self.files.iter();
+        let Err(stop) = outcome else {
+            let saved = files.map(|(output, form)| output.write(|target| write(*form, target)));
+            return saved.fold(Ok(()), Result::and);
+        };
+        Err(files.fold(stop, |stop, (output, form)| output.write_part(stop, |to| write(*form, to))))
     }
 }

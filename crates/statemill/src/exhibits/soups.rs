@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::Write;
-use std::path::PathBuf;
 
-use statemill_runtime::files::{Files, Output, Table};
+use statemill_runtime::files::Table;
 use statemill_runtime::text::printable;
 
+use super::Exhibit;
 use super::numbers::{count, counted, rounded};
 use crate::Result;
 use crate::life::{Ash, Haul, Pattern};
@@ -15,15 +15,6 @@ use crate::life::{Ash, Haul, Pattern};
 /// A larger picture would make the page slow, and show nothing at its size.
 const MAX_PICTURED_CELLS: u128 = 1 << 20;
 const STYLE: &str = include_str!("soups.css");
-
-#[derive(Clone, Copy)]
-enum Format {
-    Csv,
-    Html,
-}
-
-const FORMATS: [(&str, Format); 3] =
-    [("csv", Format::Csv), ("html", Format::Html), ("htm", Format::Html)];
 
 /// One kind of object.
 pub struct Row<'a> {
@@ -122,52 +113,13 @@ fn rows<'a>(
     rows
 }
 
-/// Where a census is to go.
-pub struct CensusFiles(Vec<(Output, Format)>);
-
-impl CensusFiles {
-    /// Fails now, not after the job, if any could not be saved.
-    pub fn new(files: &Files, paths: &[PathBuf]) -> Result<Self> {
-        let outputs = paths.iter().map(|path| files.output_by_name(path, &FORMATS, |_| false));
-        outputs.collect::<Result<_>>().map(Self)
-    }
-
-    pub fn of(outputs: impl IntoIterator<Item = Output>) -> Result<Self> {
-        let with_format = |output: Output| output.choose(&FORMATS).map(|format| (output, format));
-        outputs.into_iter().map(with_format).collect::<Result<_>>().map(Self)
-    }
-
-    /// Saves all, even if one fails.
-    pub fn save<'a>(&self, answer: impl Into<Listing<'a>>) -> Result<()> {
-        self.save_after(Ok(()), answer)
-    }
-
-    /// As [`super::Exhibits::save_after`].
-    pub fn save_after<'a>(
-        &self,
-        outcome: Result<()>,
-        answer: impl Into<Listing<'a>>,
-    ) -> Result<()> {
-        let listing = answer.into();
-        let write = |format, target: &mut dyn Write| match format {
-            Format::Csv => listing.write_csv(target),
-            Format::Html => listing.write_html(target),
-        };
-        let Err(mut stop) = outcome else {
-            let saved = self.0.iter().map(|(output, format)| output.write(|to| write(*format, to)));
-            return saved.fold(Ok(()), Result::and);
-        };
-        for (output, format) in &self.0 {
-            stop = output.write_part(stop, |target| write(*format, target));
-        }
-        Err(stop)
-    }
-}
-
-impl Listing<'_> {
-    pub fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+impl<Census> Exhibit for Census
+where
+    for<'a> Listing<'a>: From<&'a Census>,
+{
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
         let mut table = Table::new(target, ["apgcode", "name", "count", "share", "samples"])?;
-        for Row { apgcode, name, count, share, seeds } in &self.rows {
+        for Row { apgcode, name, count, share, seeds } in &Listing::from(self).rows {
             let share = format!("{share:e}");
             table.row(&[apgcode, &name.unwrap_or_default(), count, &share, &seeds.join(" ")])?;
         }
@@ -176,12 +128,17 @@ impl Listing<'_> {
 
     /// The page needs no other file and runs no script.
     fn write_html(&self, target: &mut dyn Write) -> Result<()> {
-        let title = escaped(&self.title);
+        let Listing { title, facts, rows, unsettled, replay } = Listing::from(self);
+        let title = escaped(&title);
         writeln!(target, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
         writeln!(target, "<meta name=\"viewport\" content=\"width=device-width\">")?;
         writeln!(target, "<title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>")?;
-        write_pairs(self.facts.iter().map(|(label, value)| (*label, value)), target)?;
-        if let Some(replay) = &self.replay {
+        writeln!(target, "<table>")?;
+        for (label, value) in facts {
+            writeln!(target, "<tr><th>{label}</th><td>{}</td></tr>", escaped(&value))?;
+        }
+        writeln!(target, "</table>")?;
+        if let Some(replay) = &replay {
             writeln!(target, "<p>To see a soup: <code>{}</code></p>", escaped(replay))?;
         }
         let kinds = [("Spaceships", "q"), ("Oscillators", "p"), ("Still lifes", "s")];
@@ -189,7 +146,7 @@ impl Listing<'_> {
             let is_of_kind = |row: &&Row| {
                 row.apgcode.trim_start_matches("ov_").trim_start_matches('x').starts_with(letter)
             };
-            let rows = Vec::from_iter(self.rows.iter().rev().filter(is_of_kind));
+            let rows = Vec::from_iter(rows.iter().rev().filter(is_of_kind));
             if !rows.is_empty() {
                 let kinds = counted(rows.len(), "kind");
                 writeln!(
@@ -200,12 +157,12 @@ impl Listing<'_> {
                 writeln!(target, "</ul>")?;
             }
         }
-        if !self.unsettled.is_empty() {
+        if !unsettled.is_empty() {
             writeln!(target, "<h2>Unsettled soups</h2>")?;
-            let mut kinds = BTreeMap::<&str, Vec<String>>::new();
-            self.unsettled
-                .iter()
-                .for_each(|(seed, state)| kinds.entry(state).or_default().push(seed.clone()));
+            let mut kinds = BTreeMap::<String, Vec<String>>::new();
+            for (seed, state) in unsettled {
+                kinds.entry(state).or_default().push(seed);
+            }
             for (state, seeds) in kinds {
                 let listed = count(seeds.len());
                 writeln!(
@@ -217,17 +174,6 @@ impl Listing<'_> {
         }
         Ok(writeln!(target, "</html>")?)
     }
-}
-
-fn write_pairs<'a>(
-    pairs: impl Iterator<Item = (&'a str, &'a String)>,
-    target: &mut dyn Write,
-) -> Result<()> {
-    writeln!(target, "<table>")?;
-    for (label, value) in pairs {
-        writeln!(target, "<tr><th>{label}</th><td>{}</td></tr>", escaped(value))?;
-    }
-    Ok(writeln!(target, "</table>")?)
 }
 
 fn write_card(row: &Row, target: &mut dyn Write) -> Result<()> {

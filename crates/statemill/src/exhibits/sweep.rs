@@ -78,11 +78,11 @@ impl Exhibit for HistogramResult {
                         / bins.len() as f64,
                 )
             };
-            ("target", Marks::Line(groups(self, MOST_BARS).map(point).collect()))
+            Marks::Line(groups(self, MOST_BARS).map(point).collect())
         });
-        let layers = [("counted", Marks::Bars(bars))].into_iter().chain(curve);
         let title = format!("Values at {} inputs of {}", count(self.inputs), self.function);
-        Ok(Chart::of_layers(title, ["value", "inputs per bin"], layers))
+        let chart = Chart::new(title, ["value", "inputs per bin"], Marks::Bars(bars));
+        Ok(chart.beside(["counted", "target"], curve))
     }
 }
 
@@ -120,11 +120,14 @@ impl Exhibit for ErrorResult {
         };
         let bars = of_sign(false).map(|(exponent, error)| [exponent - 0.4, exponent + 0.4, error]);
         let negative = of_sign(true).next().map(|_| Marks::Line(of_sign(true).collect()));
-        let layers = [("positive inputs", Marks::Bars(bars.collect()))];
-        let layers = layers.into_iter().chain(negative.map(|line| ("negative inputs", line)));
         let axes = ["exponent of the input", "worst error in ULP"];
         let is_logarithmic = self.max_ulp.is_some_and(|worst| worst.error > 1000.0);
-        Ok(Chart { is_logarithmic, below, ..Chart::of_layers(title("Worst error"), axes, layers) })
+        let chart = Chart::new(title("Worst error"), axes, Marks::Bars(bars.collect()));
+        Ok(Chart {
+            is_logarithmic,
+            below,
+            ..chart.beside(["positive inputs", "negative inputs"], negative)
+        })
     }
 }
 

@@ -29,7 +29,9 @@ impl Exhibit for SampleResult {
     }
 
     fn chart(&self) -> Result<Chart> {
-        Ok(chart(&self.histogram, drawn(self), "automata"))
+        let size = size(self.states, self.letters);
+        let title = format!("{} random automata with {size}", count(self.total));
+        Ok(chart(&self.histogram, title, "automata"))
     }
 }
 
@@ -45,10 +47,6 @@ pub fn size(states: usize, letters: usize) -> String {
     let letters =
         if letters == 2 { String::new() } else { format!(" and {}", counted(letters, "letter")) };
     counted(states, "state") + &letters
-}
-
-fn drawn(sample: &SampleResult) -> String {
-    format!("{} random automata with {}", count(sample.total), size(sample.states, sample.letters))
 }
 
 pub fn population(census: &CensusResult) -> String {

@@ -8,7 +8,8 @@ use super::Start;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, count};
-use crate::exhibits::soups::{CensusFiles, Listing, Row};
+use crate::exhibits::TABLE_OR_PAGE;
+use crate::exhibits::soups::{Listing, Row};
 use crate::life::{self, Ash, Cause};
 use crate::{Job, Result};
 
@@ -26,7 +27,7 @@ pub struct Census {
 
 impl Census {
     pub fn run(self, session: &Session) -> Result<()> {
-        let files = CensusFiles::new(&session.files, &self.output)?;
+        let files = session.exhibits_by_name(&self.output, TABLE_OR_PAGE)?;
         let start = self.start.job(session, 0, None)?;
         let job = life::Census::default().with_generations(self.generations);
         let report = job.run(&session.context, &start)?;
@@ -44,21 +45,19 @@ impl Describe for Ash {
             Cause::Memory => Some("--max-memory lets it spread further"),
             _ => None,
         });
-        with_rows(facts_of(&listing), &listing.rows).maybe("help", advice)
+        describe_rows(&listing, listing.rows.iter()).maybe("help", advice)
     }
 }
 
-pub fn facts_of(listing: &Listing) -> Facts {
-    listing.facts.iter().fold(Facts::default(), |facts, (label, value)| facts.with(label, value))
-}
-
-/// Adds a line for each of `rows`, with its first seed if it has any.
-pub fn with_rows<'a>(facts: Facts, rows: impl IntoIterator<Item = &'a Row<'a>> + Clone) -> Facts {
-    let width = rows.clone().into_iter().map(|row| count(row.count).len()).max().unwrap_or(0);
-    rows.into_iter().fold(facts, |facts, row| {
+/// The facts of `listing`, and a line for each of `rows`, with its first seed if it has any.
+pub fn describe_rows<'a>(
+    listing: &Listing,
+    rows: impl Iterator<Item = &'a Row<'a>> + Clone,
+) -> Facts {
+    let width = rows.clone().map(|row| count(row.count).len()).max().unwrap_or(0);
+    Facts::default().with_all(listing.facts.clone()).with_all(rows.map(|row| {
         let name = row.name.map(|name| format!(" ({name})")).unwrap_or_default();
         let seed = row.seeds.first().map(|seed| format!(", first in {seed}")).unwrap_or_default();
-        facts
-            .with(format!("  {:>width$}", count(row.count)), format!("{}{name}{seed}", row.apgcode))
-    })
+        (format!("  {:>width$}", count(row.count)), format!("{}{name}{seed}", row.apgcode))
+    }))
 }

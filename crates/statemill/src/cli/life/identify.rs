@@ -2,8 +2,9 @@
 
 use clap::Args;
 
-use super::{Start, parse_generations};
+use super::Start;
 use crate::cli::session::{Describe, Session};
+use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, count, counted};
 use crate::life::{Identity, Kind};
 use crate::{Job, Result};
@@ -13,7 +14,7 @@ pub struct Identify {
     #[command(flatten)]
     start: Start,
     /// How many generations to search
-    #[arg(long, short, value_name = "N", default_value_t = crate::life::Identify::default().generations, value_parser = parse_generations)]
+    #[arg(long, short, value_name = "N", default_value_t = crate::life::Identify::default().generations, value_parser = parse_count::<u128>)]
     generations: u128,
 }
 

@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::session::{Describe, Session};
-use super::values::{Seed, parse_count, parse_probability};
+use super::values::{Seed, parse_probability};
 use super::words::{Facts, count};
-use crate::Result;
 use crate::life::{Edges, Engine, Evolution, Pattern, Summary, Symmetry, parse_size};
+use crate::{Result, Share};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -101,7 +101,8 @@ impl Start {
             }
             _ => Evolution::random(
                 self.random.unwrap_or_default(),
-                self.seed.or_stored(checkpoint)?,
+                self.seed
+                    .of(&checkpoint.into_iter().fold(Share::default(), Share::with_checkpoint))?,
                 generations,
             ),
         };
@@ -113,10 +114,6 @@ impl Start {
         job.max_memory = self.max_memory;
         Ok(job)
     }
-}
-
-fn parse_generations(text: &str) -> Result<u128> {
-    parse_count(text)
 }
 
 impl Describe for Summary {

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Start, parse_generations};
+use super::Start;
 use crate::Result;
 use crate::cli::session::Session;
 use crate::cli::signals::shutdown;
-use crate::exhibits::life::PopulationFiles;
+use crate::cli::values::parse_count;
+use crate::exhibits::TABLE_OR_PLOT;
 use crate::life::{Ending, Film, History, Recording, Viewport, parse_size};
 
 #[derive(Args)]
@@ -16,7 +17,7 @@ pub struct Run {
     #[command(flatten)]
     start: Start,
     /// How many generations to run, such as 100, 1e12 or 2^40
-    #[arg(long, short, value_name = "N", value_parser = parse_generations, required_unless_present = "one_period")]
+    #[arg(long, short, value_name = "N", value_parser = parse_count::<u128>, required_unless_present = "one_period")]
     generations: Option<u128>,
     /// Save the last generation (.rle, .mc, .cells, .png) or the whole run (.gif); may be repeated
     #[arg(long, short, value_name = "FILE")]
@@ -25,7 +26,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     population: Vec<PathBuf>,
     /// The generations between two counts of the population [default: for 2000 counts at most]
-    #[arg(long, value_name = "N", value_parser = parse_generations)]
+    #[arg(long, value_name = "N", value_parser = parse_count::<u128>)]
     every: Option<u128>,
     /// The most pixels in a picture
     #[arg(long, value_name = "WxH", default_value = "1024x1024", value_parser = parse_size::<u16>)]
@@ -73,8 +74,7 @@ impl Run {
         checkpoint.iter().try_for_each(|path| session.files.checkpoint(path))?;
         let history = (!self.population.is_empty()).then_some(history);
         let recording = Recording::new(&session.files, &self.output, checkpoint, history, film)?;
-        let populations = PopulationFiles::new(&session.files, &self.population)?
-            .with_size(session.settings.plot_size.unwrap_or_default());
+        let populations = session.exhibits_by_name(&self.population, TABLE_OR_PLOT)?;
         let job = self.start.job(session, self.generations.unwrap_or(0), checkpoint)?;
         let set_saving = |is_saving| shutdown().is_saving = is_saving;
         recording.run(&session.context, &job, set_saving, |Ending { report, outcome, .. }| {

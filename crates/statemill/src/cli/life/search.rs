@@ -1,18 +1,17 @@
 //! `statemill life search`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::census::{facts_of, with_rows};
+use super::census::describe_rows;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::signals::shutdown;
 use crate::cli::values::parse_count;
 use crate::cli::words::{Facts, counted};
-use crate::exhibits::Exhibit;
-use crate::exhibits::soups::{CensusFiles, Listing};
+use crate::exhibits::TABLE_OR_PAGE;
+use crate::exhibits::soups::Listing;
 use crate::life::{self, Haul, Symmetry};
 use crate::{Error, ErrorKind, Result};
 
@@ -49,7 +48,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, session: &Session) -> Result<()> {
-        let files = CensusFiles::new(&session.files, &self.output)?;
+        let files = session.exhibits_by_name(&self.output, TABLE_OR_PAGE)?;
         let share = self.sharing.share(session, !self.output.is_empty())?;
         let mut job = life::Search::default()
             .with_soups(self.soups)
@@ -79,16 +78,9 @@ impl Describe for Haul {
         let (hidden, rare) = rest.split_at(rest.len().saturating_sub(SHOWN_OBJECTS));
         let more =
             format!("{} between those; --output or --json has all", counted(hidden.len(), "kind"));
-        let facts = with_rows(facts_of(&listing), common.iter().chain(rare));
-        let facts = facts.maybe("not shown", (!hidden.is_empty()).then_some(more));
         let unsettled = listing.unsettled.iter().take(SHOWN_SOUPS);
-        unsettled
-            .fold(facts, |facts, (seed, state)| facts.with("left out", format!("{seed}: {state}")))
-    }
-}
-
-impl Exhibit for Haul {
-    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
-        Listing::from(self).write_csv(target)
+        describe_rows(&listing, common.iter().chain(rare))
+            .maybe("not shown", (!hidden.is_empty()).then_some(more))
+            .with_all(unsettled.map(|(seed, state)| ("left out", format!("{seed}: {state}"))))
     }
 }

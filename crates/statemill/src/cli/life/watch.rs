@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
+use super::Start;
 use super::screen::{Screen, plain_text};
-use super::{Start, parse_generations};
 use crate::cli::session::Session;
+use crate::cli::values::parse_count;
 use crate::cli::words::count;
 use crate::life::{Universe, View};
 use crate::{Error, ErrorKind, Result};
@@ -41,13 +42,13 @@ pub struct Watch {
     #[command(flatten)]
     start: Start,
     /// Stop after this many generations
-    #[arg(long, short, value_name = "N", value_parser = parse_generations)]
+    #[arg(long, short, value_name = "N", value_parser = parse_count::<u128>)]
     generations: Option<u128>,
     /// The milliseconds that each frame is shown
     #[arg(long, value_name = "MS", default_value_t = 100)]
     delay: u16,
     /// The generations between two frames
-    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_generations)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_count::<u128>)]
     step: u128,
 }
 

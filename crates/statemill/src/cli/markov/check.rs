@@ -51,7 +51,7 @@ impl CheckProperties {
                 return Err(Error::input(message)
                     .with_help("to give a property itself, put --property before it"));
             }
-            let (name, contents) = session.open(&path)?;
+            let (name, contents) = session.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
         let source = self.source.open(session)?;
@@ -84,10 +84,9 @@ impl Describe for CheckResult {
     fn describe(&self) -> Facts {
         let is_over_starts = self.range.is_some() && !self.property.starts_with("filter");
         let name = self.name.as_ref().map(|name| format!("{name}: "));
-        let facts = Facts::under(name.unwrap_or_default() + &self.property);
         let printed = self.printed.iter().flatten();
-        printed
-            .fold(facts, |facts, (state, value)| facts.with(format!("  {state}"), digits_of(value)))
+        Facts::under(name.unwrap_or_default() + &self.property)
+            .with_all(printed.map(|(state, value)| (format!("  {state}"), digits_of(value))))
             .with(
                 "value",
                 value_of(self) + if is_over_starts { ", over the initial states" } else { "" },

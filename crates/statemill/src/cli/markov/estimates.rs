@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::report_point;
 use crate::Result;
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::{Facts, count, counted, rounded};
+use crate::cli::words::{Facts, aligned, count, counted, rounded};
 use crate::markov::{
     Estimates, Headline, Mean, Point, RewardMean, Simulation, SimulationResult, Test, Trace,
 };
@@ -189,10 +189,11 @@ impl Describe for Traced<'_> {
         let Trace { times, trials, series, is_continuous, seed, .. } = self.trace;
         let last = times.len() - 1;
         let stride = last.div_ceil(TIMES_SHOWN).max(1);
-        let shown = Vec::from_iter((0..last).step_by(stride).chain([last]));
-        let mut rows = vec![String::new(); shown.len() + 1];
-        for series in series {
-            let cell = |&point: &usize| {
+        let clock = if *is_continuous { "at time" } else { "at step" };
+        let names = series.iter().map(|series| series.name.clone());
+        let mut rows = vec![Vec::from_iter([clock.into()].into_iter().chain(names))];
+        for point in (0..last).step_by(stride).chain([last]) {
+            let cells = series.iter().map(|series| {
                 if trials[point] < trials[0] {
                     let [low, high] = [&series.low, &series.high]
                         .map(|ends| end(ends[point].unwrap_or(f64::NAN), 4));
@@ -200,24 +201,17 @@ impl Describe for Traced<'_> {
                 }
                 let spread = series.standard_deviation[point].unwrap_or_default();
                 format!("{} ({})", rounded(series.mean[point], 4), rounded(spread, 3))
-            };
-            let cells =
-                Vec::from_iter([series.name.clone()].into_iter().chain(shown.iter().map(cell)));
-            let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
-            rows.iter_mut().zip(cells).for_each(|(row, cell)| *row += &format!("{cell:width$}  "));
+            });
+            rows.push([rounded(times[point], 6)].into_iter().chain(cells).collect());
         }
-        let clock = if *is_continuous { "at time" } else { "at step" };
-        let labels =
-            [clock.into()].into_iter().chain(shown.iter().map(|&point| rounded(times[point], 6)));
-        let facts = Facts::under("means (and standard deviations)");
-        let facts =
-            labels.zip(&rows).fold(facts, |facts, (label, row)| facts.with(label, row.trim_end()));
+        let labels = Vec::from_iter(rows.iter_mut().map(|row| row.remove(0)));
         let cut = trials[0] - trials[last];
         let censored = format!(
             "{}, so that later means have only an interval; --max-steps allows more",
             count(cut)
         );
-        facts
+        Facts::under("means (and standard deviations)")
+            .with_all(labels.iter().zip(aligned(&rows)))
             .maybe("trials", self.is_alone.then(|| count(trials[0])))
             .maybe("censored", (cut > 0).then_some(censored))
             .maybe("seed", self.is_alone.then_some(seed))

@@ -36,7 +36,7 @@ pub struct FitChain {
 impl FitChain {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = session.files.optional_output(self.output.as_deref(), &["csv"])?;
-        let (name, mut source) = session.open(&self.sequences)?;
+        let (name, mut source) = session.files.open(&self.sequences)?;
         let mut job = Fitting::default().with_layout(self.table.layout());
         job.layout.header = self.header;
         (job.gaps, job.dates) = (self.gaps, self.dates);

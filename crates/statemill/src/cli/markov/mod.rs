@@ -16,7 +16,7 @@ use clap::{Args, Subcommand};
 use self::source::Source;
 use super::session::{Describe, Session};
 use super::values::parse_count;
-use super::words::{counted, describe_run, rounded};
+use super::words::{counted, rounded};
 use crate::Result;
 use crate::markov::{self, Limits, Point, Quantity, Question};
 
@@ -93,10 +93,7 @@ fn report_point<T: serde::Serialize + Describe>(
     let answer = &point.report.answer;
     session.emit(point, || {
         if point.constants.is_empty() {
-            return answer
-                .describe()
-                .with("time", describe_run(&point.report.run, T::WORK))
-                .to_string();
+            return answer.describe_with(&point.report.run).to_string();
         }
         let settings = point
             .constants

@@ -108,7 +108,7 @@ impl Simulate {
         job.precision = self.precision;
         job.reward_range = self.reward_range;
         if let Some(path) = self.properties {
-            let (name, contents) = session.open(&path)?;
+            let (name, contents) = session.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
         let mut saved = SimulationExhibits::new(&mut job, &source, &exhibits)?;

@@ -7,7 +7,7 @@ use clap::Args;
 use super::{Effort, Route, accuracy, digits_of, size};
 use crate::Result;
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::{Facts, counted, describe_run};
+use crate::cli::words::{Facts, aligned, counted, describe_run};
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Quantity, Solution, Solve};
 
@@ -94,24 +94,10 @@ fn in_columns(solutions: &[Solution]) -> String {
             keys.into_iter().chain(values).filter_map(|(label, cell)| Some((label, cell?))),
         )
     };
-    let mut rows =
-        vec![Vec::from_iter(cells(&solutions[0]).into_iter().map(|(label, _)| label.to_owned()))];
-    rows.extend(
-        solutions
-            .iter()
-            .map(|solution| cells(solution).into_iter().map(|(_, cell)| cell).collect()),
-    );
-    let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(u16::MAX.into())
-    };
-    let widths = Vec::from_iter((0..rows[0].len()).map(width));
-    let line = |row: &Vec<String>| {
-        let padded = String::from_iter(
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")),
-        );
-        padded.trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    let titles = cells(&solutions[0]).into_iter().map(|(label, _)| label.to_owned()).collect();
+    let row = |solution| cells(solution).into_iter().map(|(_, cell)| cell).collect();
+    let rows = Vec::from_iter([titles].into_iter().chain(solutions.iter().map(row)));
+    aligned(&rows).map(|line| line + "\n").collect()
 }
 
 fn summary(solutions: &[Solution]) -> Facts {
@@ -130,12 +116,11 @@ impl Describe for Solution {
             Some(time) => format!("within time {time}"),
             None => format!("within {}", counted(self.within.unwrap_or(0), "step")),
         };
-        let facts = Facts::default()
+        Facts::default()
             .with("chain", size(self.states, self.transitions))
             .with("hit probability", digits_of(&self.hit_probability))
-            .maybe(&within, self.within_probability.as_ref().map(digits_of));
-        lasting_values(self)
-            .fold(facts, |facts, (label, value)| facts.with(label, digits_of(value)))
+            .maybe(&within, self.within_probability.as_ref().map(digits_of))
+            .with_all(lasting_values(self).map(|(label, value)| (label, digits_of(value))))
             .with("accuracy", accuracy(self.relative_error, self.absolute_error))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, one_line};
+use super::words::{Naming, provenance};
 use super::{Code, Finish};
 use crate::Result;
 use crate::cli::Verdict;
@@ -49,8 +49,7 @@ impl Describe for AvalancheResult {
 
     fn describe(&self) -> Facts {
         let BitPair { input_bit, output_bit, probability, .. } = self.worst;
-        let facts = Facts::default().with("function", one_line(&self.function));
-        super::words::provenance(facts, &self.assumed_signature, &self.device_maths)
+        provenance(&[("function", &self.function)], &self.assumed_signature, &self.device_maths)
             .with("inputs", format!("{}, of {} bits", count(self.inputs), self.bits))
             .with(
                 "bias",

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::words::{Naming, one_line, provenance};
+use super::words::{Naming, provenance};
 use super::{Code, Finish, Tried};
 use crate::Result;
 use crate::cli::Verdict;
@@ -55,18 +55,15 @@ impl Describe for ComparisonResult {
 
     fn describe(&self) -> Facts {
         let naming = Naming(&self.witnesses);
-        let facts = Facts::default()
-            .with("first", one_line(&self.functions[0]))
-            .with("second", one_line(&self.functions[1]));
-        let facts = provenance(facts, &self.assumed_signature, &self.device_maths)
+        let functions = [("first", &self.functions[0]), ("second", &self.functions[1])];
+        let lines = self.differences.iter().map(|Difference { input, values, bits, .. }| {
+            let both = format!("{} ({}) and {} ({})", values[0], bits[0], values[1], bits[1]);
+            (format!("  {}", naming.input(*input)), both)
+        });
+        provenance(&functions, &self.assumed_signature, &self.device_maths)
             .with("inputs", count(self.inputs))
-            .with("differ", naming.marked(self.differ, self.first_difference));
-        self.differences.iter().fold(facts, |facts, Difference { input: x, values, bits, .. }| {
-            facts.with(
-                format!("  {}", naming.input(*x)),
-                format!("{} ({}) and {} ({})", values[0], bits[0], values[1], bits[1]),
-            )
-        })
+            .with("differ", naming.marked(self.differ, self.first_difference))
+            .with_all(lines)
     }
 
     fn verdict(&self) -> Verdict {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, one_line, provenance};
+use super::words::{Naming, provenance};
 use super::{Code, Finish, Tried};
 use crate::Result;
 use crate::cli::Verdict;
@@ -96,12 +96,10 @@ impl Describe for ErrorResult {
                 naming.input(x)
             ))
         };
-        let facts = Facts::default()
-            .with("function", one_line(&self.function))
-            .with("reference", one_line(&self.reference));
+        let functions = [("function", &self.function), ("reference", &self.reference)];
         // An exact sweep's counts rest on no reference's maths, and its errors only in their last digits.
         let device_maths = self.device_maths.clone().filter(|_| !self.exact);
-        provenance(facts, &self.assumed_signature, &device_maths)
+        provenance(&functions, &self.assumed_signature, &device_maths)
             .maybe("maths of", self.device_maths.as_ref().filter(|_| self.exact))
             .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
             .maybe("worst in ULP", worst(self.max_ulp, self.margins.max_ulp))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, one_line, provenance};
+use super::words::{Naming, provenance};
 use super::{Code, Finish, Tried};
 use crate::Result;
 use crate::cli::Verdict;
@@ -26,7 +26,7 @@ pub struct Count {
     #[arg(long, value_name = "N", value_parser = parse_count::<usize>)]
     bins: Option<usize>,
     /// The values that the bins cover, without the end, or auto [default: 0..1, and auto for integers]
-    #[arg(long, value_parser = parse_range, allow_hyphen_values = true)]
+    #[arg(long, value_parser = |text: &str| Histogram::parse_range(text).map(Span), allow_hyphen_values = true)]
     range: Option<Span>,
     /// Count the different values, and show two inputs that share one
     #[arg(long)]
@@ -54,10 +54,6 @@ pub struct Count {
 /// A range, or none for `auto`.
 #[derive(Clone)]
 struct Span(Option<Range<f64>>);
-
-fn parse_range(text: &str) -> Result<Span> {
-    Histogram::parse_range(text).map(Span)
-}
 
 impl Count {
     pub fn run(self, session: &Session) -> Result<Verdict> {
@@ -92,43 +88,44 @@ impl Describe for HistogramResult {
             distance.unreached_above,
         ]
         .map(|share| rounded(share, 3));
-        let facts = Facts::default().with("function", one_line(&self.function));
-        let facts = provenance(facts, &self.assumed_signature, &self.device_maths)
-            .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
-            .maybe("least", extreme(self.min, &self.min_bits, self.min_input))
-            .maybe("greatest", extreme(self.max, &self.max_bits, self.max_input))
-            .maybe("mean", self.mean)
-            .maybe("distinct", self.distinct.map(count))
-            .maybe("collision", self.collision.map(|collision| naming.collision(collision)))
-            .with("zeros", marked(self.zeros, self.first_zero))
-            .with("ones", marked(self.ones, self.first_one))
-            .with("NaN", marked(self.nan, self.first_nan))
-            .with("infinite", marked(self.inf, self.first_inf))
-            .with(format!("below {}", rounded(start, 9)), marked(self.below, self.first_below))
-            .with(format!("{} or above", rounded(end, 9)), marked(self.above, self.first_above))
-            .with(
-                if distance.cdf.is_some() { "from the cdf" } else { "from uniform" },
-                format!("Kolmogorov {kolmogorov}, total variation {variation}"),
-            )
-            .maybe(
-                "never reached",
-                distance.cdf.as_ref().map(|_| format!("probability {below} below, {above} above")),
-            )
-            .with(
-                counted(self.counts.len(), "bin"),
-                format!("{} to {} in each", count(self.bin_min), count(self.bin_max)),
-            );
+        let facts = provenance(
+            &[("function", &self.function)],
+            &self.assumed_signature,
+            &self.device_maths,
+        )
+        .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
+        .maybe("least", extreme(self.min, &self.min_bits, self.min_input))
+        .maybe("greatest", extreme(self.max, &self.max_bits, self.max_input))
+        .maybe("mean", self.mean)
+        .maybe("distinct", self.distinct.map(count))
+        .maybe("collision", self.collision.map(|collision| naming.collision(collision)))
+        .with("zeros", marked(self.zeros, self.first_zero))
+        .with("ones", marked(self.ones, self.first_one))
+        .with("NaN", marked(self.nan, self.first_nan))
+        .with("infinite", marked(self.inf, self.first_inf))
+        .with(format!("below {}", rounded(start, 9)), marked(self.below, self.first_below))
+        .with(format!("{} or above", rounded(end, 9)), marked(self.above, self.first_above))
+        .with(
+            if distance.cdf.is_some() { "from the cdf" } else { "from uniform" },
+            format!("Kolmogorov {kolmogorov}, total variation {variation}"),
+        )
+        .maybe(
+            "never reached",
+            distance.cdf.as_ref().map(|_| format!("probability {below} below, {above} above")),
+        )
+        .with(
+            counted(self.counts.len(), "bin"),
+            format!("{} to {} in each", count(self.bin_min), count(self.bin_max)),
+        );
         if self.bin_min == self.bin_max {
             return facts;
         }
         let tallest = groups(self, TERMINAL_ROWS).map(|group| group.height()).fold(0.0, f64::max);
-        groups(self, TERMINAL_ROWS).fold(facts, |facts, group| {
-            let width = count(self.inputs).len();
+        let width = count(self.inputs).len();
+        facts.with_all(groups(self, TERMINAL_ROWS).map(|group| {
             let bar = bar(group.height() / tallest, BAR_WIDTH);
-            facts.with(
-                format!("  from {}", rounded(group.values.start, 6)),
-                format!("{:>width$} {bar}", count(group.count)),
-            )
-        })
+            let label = format!("  from {}", rounded(group.values.start, 6));
+            (label, format!("{:>width$} {bar}", count(group.count)))
+        }))
     }
 }

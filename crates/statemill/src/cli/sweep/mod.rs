@@ -85,31 +85,18 @@ struct Code {
 
 impl Code {
     fn sources(self, expressions: impl IntoIterator<Item = String>) -> Sources {
-        let Self {
-            arguments,
-            preset,
-            library,
-            symbol,
-            signature,
-            c,
-            cflags,
-            cuda,
-            function,
-            fast_math,
-        } = self;
-        let expressions = expressions.into_iter().collect();
         Sources {
-            expressions,
-            arguments,
-            preset,
-            library,
-            symbol,
-            signature,
-            c,
-            cflags,
-            cuda,
-            function,
-            fast_math,
+            expressions: expressions.into_iter().collect(),
+            arguments: self.arguments,
+            preset: self.preset,
+            library: self.library,
+            symbol: self.symbol,
+            signature: self.signature,
+            c: self.c,
+            cflags: self.cflags,
+            cuda: self.cuda,
+            function: self.function,
+            fast_math: self.fast_math,
             ..Sources::default()
         }
     }
@@ -156,12 +143,8 @@ impl Finish {
         let report = self.sharing.finish(session, job.count(&session.context, (), &share)?)?;
         let Some(mut report) = report else { return Ok(Verdict::Passed) };
         // A failure here must not cost the answer.
-        let prepared = if exhibits.has_plot() {
-            job.prepare_plot(&session.context, &mut report)
-        } else {
-            Ok(())
-        };
+        let prepared = exhibits.has_plot().then(|| job.prepare_plot(&session.context, &mut report));
         let verdict = self.expect.present(session, &report, exhibits)?;
-        prepared.map(|()| verdict)
+        prepared.transpose().map(|_| verdict)
     }
 }

@@ -34,27 +34,19 @@ impl Naming<'_> {
     }
 }
 
-pub fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
-}
-
-/// Adds what an answer rests on.
+/// The `functions` of an answer, and what it rests on.
 pub fn provenance(
-    facts: Facts,
+    functions: &[(&str, &String)],
     assumed_signature: &Option<String>,
     device_maths: &Option<String>,
 ) -> Facts {
-    facts
-        .maybe(
-            "assumed",
-            assumed_signature
-                .as_ref()
-                .map(|signature| format!("{signature}, since no signature was given")),
-        )
-        .maybe(
-            "maths of",
-            device_maths
-                .as_ref()
-                .map(|maths| format!("{maths}; another device may give another answer")),
-        )
+    let assumed =
+        assumed_signature.as_ref().map(|it| format!("{it}, since no signature was given"));
+    let maths =
+        device_maths.as_ref().map(|it| format!("{it}; another device may give another answer"));
+    let one_line = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    Facts::default()
+        .with_all(functions.iter().map(|(label, text)| (label, one_line(text))))
+        .maybe("assumed", assumed)
+        .maybe("maths of", maths)
 }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::Facts;
+use crate::cli::words::{Facts, count};
 use crate::exhibits::sync::{population, save_automata};
 use crate::sync::{Census, CensusResult, Format, UpTo};
 use crate::{Result, SplitJob};
@@ -73,18 +72,18 @@ impl Describe for CensusResult {
     const WORK: &'static str = "automata";
 
     fn describe(&self) -> Facts {
-        let lengths = Lengths {
-            histogram: &self.histogram,
-            non_synchronizing: self.min_length.is_none().then_some(self.non_synchronizing),
-            mean: self.mean_length,
-        };
         let longest = self.histogram.keys().next_back().copied().unwrap_or(0);
         let gaps: Vec<_> = (self.min_length.unwrap_or(1)..longest)
             .filter(|length| !self.histogram.contains_key(length))
             .map(|length| length.to_string())
             .collect();
-        lengths
-            .add_to(Facts::default().with("automata", population(self)))
+        Facts::default()
+            .with("automata", population(self))
+            .maybe(
+                "not synchronizing",
+                self.min_length.is_none().then(|| count(self.non_synchronizing)),
+            )
+            .with_lengths(&self.histogram, self.mean_length)
             .maybe("gaps", (!gaps.is_empty()).then(|| gaps.join(", ")))
     }
 }

@@ -2,11 +2,11 @@
 
 mod census;
 mod generate;
-mod lengths;
 mod machine;
 mod sample;
 mod solve;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -18,11 +18,13 @@ use statemill_runtime::monitor::Monitor;
 
 use super::Verdict;
 use super::session::Session;
+use super::words::{Facts, bar, count, rounded};
 use crate::Result;
 use crate::sync::{Automaton, Drawing, EdgeLabels, LoneNodes, Reader, Search, Stop, parse_seconds};
 
 /// How soon Ctrl-C is heard while a pipe is silent.
 const INPUT_POLL: Duration = Duration::from_millis(50);
+const BAR_WIDTH: usize = 40;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -73,7 +75,7 @@ struct Source {
 impl Source {
     /// Another thread reads, so that Ctrl-C is heard, and work is saved, while a pipe is silent.
     fn batches(&self, session: &Session) -> Result<impl Iterator<Item = Result<Vec<Automaton>>>> {
-        let (name, source) = session.open(&self.file)?;
+        let (name, source) = session.files.open(&self.file)?;
         let (sender, receiver) = mpsc::sync_channel(0);
         let context = session.context.clone();
         let mut drawing = Drawing::default();
@@ -119,5 +121,17 @@ fn advice(stopped: Option<Stop>) -> &'static str {
         Some(Stop::TimeLimit) => "; --time-limit allows more",
         Some(Stop::MaxMemory) => "; --max-memory allows more",
         _ => "",
+    }
+}
+
+impl Facts {
+    /// Adds how many automata have each reset length.
+    fn with_lengths(self, histogram: &BTreeMap<usize, u128>, mean: Option<f64>) -> Self {
+        let most = histogram.values().copied().max().unwrap_or(1);
+        let bars = histogram.iter().map(|(length, &automata)| {
+            let (width, bar) = (count(most).len(), bar(automata as f64 / most as f64, BAR_WIDTH));
+            (format!("length {length}"), format!("{:>width$} {bar}", count(automata)))
+        });
+        self.maybe("mean length", mean.map(|mean| rounded(mean, 6))).with_all(bars)
     }
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::lengths::Lengths;
 use crate::cli::parts::Sharing;
 use crate::cli::session::{Describe, Session};
 use crate::cli::values::{Seed, parse_count};
@@ -51,16 +50,11 @@ impl Describe for SampleResult {
     const WORK: &'static str = "automata";
 
     fn describe(&self) -> Facts {
-        let facts = Facts::default().with(
-            "automata",
-            format!("{} with {}", count(self.total), size(self.states, self.letters)),
-        );
-        Lengths {
-            histogram: &self.histogram,
-            non_synchronizing: Some(self.non_synchronizing),
-            mean: self.mean_length,
-        }
-        .add_to(facts)
-        .with("seed", self.seed)
+        let size = size(self.states, self.letters);
+        Facts::default()
+            .with("automata", format!("{} with {size}", count(self.total)))
+            .with("not synchronizing", count(self.non_synchronizing))
+            .with_lengths(&self.histogram, self.mean_length)
+            .with("seed", self.seed)
     }
 }

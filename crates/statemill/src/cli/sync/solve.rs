@@ -10,7 +10,6 @@ use serde::Serialize;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::text::quote;
 
-use super::lengths::Lengths;
 use super::{Budget, Source, advice};
 use crate::cli::session::{Describe, Session};
 use crate::cli::signals::shutdown;
@@ -109,16 +108,12 @@ impl Describe for Summary {
     const WORK: &'static str = "automata";
 
     fn describe(&self) -> Facts {
-        let facts = Facts::default()
+        Facts::default()
             .with("automata", count(self.total))
             .maybe("unknown", (self.unknown > 0).then(|| count(self.unknown)))
-            .maybe("not proven shortest", (self.unproven > 0).then(|| count(self.unproven)));
-        Lengths {
-            histogram: &self.histogram,
-            non_synchronizing: Some(self.non_synchronizing),
-            mean: self.mean_length,
-        }
-        .add_to(facts)
+            .maybe("not proven shortest", (self.unproven > 0).then(|| count(self.unproven)))
+            .with("not synchronizing", count(self.non_synchronizing))
+            .with_lengths(&self.histogram, self.mean_length)
     }
 }
 

@@ -134,8 +134,8 @@ impl Exhibit for Distribution<'_> {
             .zip(&shares)
             .map(|(bar, share)| (left(bar).midpoint(left(bar + 1)), share[1]))
             .collect();
-        let exact = self.exact.as_ref().map(|_| ("exact", Marks::Line(curve)));
-        let layers = [("simulated", Marks::Bars(bars))].into_iter().chain(exact);
-        Ok(Chart::of_layers("Steps until a hit", ["steps", "probability per step"], layers))
+        let chart =
+            Chart::new("Steps until a hit", ["steps", "probability per step"], Marks::Bars(bars));
+        Ok(chart.beside(["simulated", "exact"], self.exact.as_ref().map(|_| Marks::Line(curve))))
     }
 }
