@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::markov::{SimulationExhibits, StudyTable};
 use statemill::markov::{
-    Chain, Check, Describe, Fitting, Opener, Point, Question, Race, Reading, Simulation, Solve,
-    Source, Study, Walk,
+    Chain, Check, Describe, Fitting, Opener, Point, Policy, Question, Race, Reading, Simulation,
+    Solve, Source, Study, Walk,
 };
 use statemill::{Error, Job, Result};
 use statemill_runtime::memory;
@@ -134,6 +135,8 @@ type Entries<'py> = (
 enum Given<'py> {
     Numbered(usize, Entries<'py>),
     Labelled(Vec<String>, Vec<String>, Entries<'py>),
+    /// Each transition's state, action and next state; and its probability and reward.
+    Process(usize, [PyReadonlyArray1<'py, usize>; 3], [PyReadonlyArray1<'py, f64>; 2]),
     File(PathBuf),
 }
 
@@ -156,6 +159,15 @@ impl Given<'_> {
                 let (entries, _) = owned(entries);
                 Box::new(move |_, reading, _| {
                     Chain::from_entries(states, entries, reading).map(Source::from)
+                })
+            }
+            Self::Process(states, places, numbers) => {
+                let [from, action, to] = places.map(|own| own.as_array().to_vec());
+                let [weight, reward] = numbers.map(|own| own.as_array().to_vec());
+                Box::new(move |_, reading, _| {
+                    let entry = |n: usize| (from[n], action[n], to[n], weight[n], reward[n]);
+                    Chain::from_actions(states, (0..from.len()).map(entry), reading)
+                        .map(Source::from)
                 })
             }
             Self::Labelled(rows, columns, entries) => {
@@ -195,12 +207,24 @@ fn load(
     })
 }
 
-/// Constants, a file of labels, names or files of rewards, and rewards by state.
-type Amendment = (Vec<(String, String)>, Option<PathBuf>, Vec<String>, Option<Vec<(String, f64)>>);
+/// Constants, a file of labels, names or files of rewards, rewards by state, and a policy.
+type Amendment = (
+    Vec<(String, String)>,
+    Option<PathBuf>,
+    Vec<String>,
+    Option<Vec<(String, f64)>>,
+    Option<GivenPolicy>,
+);
+
+#[derive(FromPyObject)]
+enum GivenPolicy {
+    Table(PyBackedBytes),
+    File(PathBuf),
+}
 
 #[pyfunction]
 fn amend(call: Call, loaded: Loaded, amendment: Amendment, keeps: bool) -> PyResult<Loaded> {
-    let (constants, labels, named_rewards, listed_rewards) = amendment;
+    let (constants, labels, named_rewards, listed_rewards, policy) = amendment;
     call.run(move |work| {
         let Loaded { source, paths, copies, is_built } = loaded;
         let mut source = Arc::unwrap_or_clone(source);
@@ -210,6 +234,13 @@ fn amend(call: Call, loaded: Loaded, amendment: Amendment, keeps: bool) -> PyRes
         labels.iter().try_for_each(|path| source.open_labels(&inputs, path))?;
         source.open_rewards(&inputs, &named_rewards)?;
         listed_rewards.iter().try_for_each(|rewards| source.set_rewards("the rewards", rewards))?;
+        match policy {
+            Some(GivenPolicy::Table(table)) => {
+                source.set_policy(Policy::read("the policy", &*table)?)
+            }
+            Some(GivenPolicy::File(path)) => source.open_policy(&inputs, &path)?,
+            None => {}
+        }
         Ok(inputs.into_loaded(source, is_built))
     })
 }
@@ -240,7 +271,12 @@ type Arrays<'py> = (Array<'py, usize>, Array<'py, usize>, Array<'py, f64>);
 #[pyfunction]
 fn entries<'py>(py: Python<'py>, call: Call, loaded: Loaded) -> PyResult<Arrays<'py>> {
     let (rows, columns, numbers): (Vec<_>, Vec<_>, Vec<_>) =
-        call.run(move |work| Ok(loaded.built(work)?.entries().collect()))?;
+        call.run(move |work| match loaded.built(work)? {
+            chain if chain.is_decision_process() => {
+                Err(Error::input("a decision process only has a matrix under a policy"))
+            }
+            chain => Ok(chain.entries().collect()),
+        })?;
     Ok((rows.into_pyarray(py), columns.into_pyarray(py), numbers.into_pyarray(py)))
 }
 
@@ -312,21 +348,28 @@ fn simulate_part(call: Call, order: Order, loaded: Loaded) -> PyResult<String> {
     call.run(move |work| work.part::<Simulation>(&order, loaded.source(work)?))
 }
 
+/// Its titles, the different texts of its cells, and each cell's place among those.
+type CodedPolicy<'py> = (Vec<String>, Vec<String>, Array<'py, u32>);
+
 #[pyfunction]
-fn check(
+fn check<'py>(
+    py: Python<'py>,
     call: Call,
     keywords: &Bound<PyDict>,
     loaded: Loaded,
     properties: Properties,
-) -> PyResult<(Json, KeptChart)> {
+    save_policy: Option<PathBuf>,
+) -> PyResult<(Json, KeptChart, Vec<Option<CodedPolicy<'py>>>)> {
     let mut job: Check = from_keywords(keywords)?;
     properties.0.iter().for_each(|property| job.add_property(property));
-    call.run(move |work| {
+    let (answers, chart, policies) = call.run(move |work| {
+        let saved = work.files.optional_output(save_policy.as_deref(), &["csv"])?;
         if let Some(path) = properties.1 {
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
         let (source, exhibits) = (loaded.source(work)?, work.exhibits()?);
+        saved.iter().try_for_each(|_| job.want_one_policy(source))?;
         let mut table = StudyTable::over_constants(source, &exhibits)?;
         table.keep_for_plot();
         let mut points = Vec::new();
@@ -336,8 +379,17 @@ fn check(
             Ok(())
         });
         table.save(&exhibits, outcome)?;
-        Ok((Json::of(&points)?, KeptChart::of(&table)))
-    })
+        let policies = Vec::from_iter(points.iter_mut().map(|own| own.report.answer.policy.take()));
+        for (file, policy) in saved.iter().zip(policies.iter().flatten()) {
+            file.write(|target| policy.write_csv(target))?;
+        }
+        Ok((Json::of(&points)?, KeptChart::of(&table), policies))
+    })?;
+    let coded = |policy: Policy| {
+        let (texts, cells) = policy.coded();
+        (policy.titles().into(), texts.map(String::from).collect(), PyArray1::from_slice(py, cells))
+    };
+    Ok((answers, chart, policies.into_iter().map(|own| own.map(coded)).collect()))
 }
 
 #[pyfunction]

@@ -6,6 +6,7 @@ sources. Without labels a matrix's states are its row numbers.
 """
 
 import os
+from builtins import property as _property
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from fractions import Fraction
@@ -17,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _cluster
 from . import _markov_inputs as _inputs
+from . import _markov_processes as _processes
 from ._call import Call, Count, File, Settings, fields, is_file, picked
 from ._cluster import Client
 from ._display import Plotted, Tabular, html_table
@@ -62,7 +64,7 @@ class _Sparse(Protocol):
     def tocoo(self) -> Any: ...
 
 
-_Source: TypeAlias = "Chain | File | Fit | _Sparse | ArrayLike"
+_Source: TypeAlias = "Chain | File | Fit | _Sparse | _processes.Transitions | ArrayLike"
 Quantity: TypeAlias = float | Fraction
 """A fraction if the job was `exact`, or if the value is out of a float's range."""
 _Result = TypeVar("_Result", bound=Record)
@@ -72,10 +74,12 @@ class Reading(Layout, total=False):
     """The keywords of every job that reads a chain.
 
     `check` and `simulate` take several values of a constant: a list, or "0.1:0.1:0.5".
+    A `policy` makes a chain of a decision process.
     """
 
     const: Mapping[str, float | str | Iterable[float]]
     labels: File
+    policy: "File | pd.DataFrame"
     rewards: File | Sequence[File] | Mapping[State, float] | ArrayLike
     rates: bool
     normalize: bool
@@ -295,9 +299,18 @@ class Check(Report):
     absolute_error: float | None
     states: int
     transitions: int
+    choices: int | None
+    _policy: Any
 
     def __bool__(self) -> bool:
         return self.value is not False
+
+    @_property
+    def policy(self) -> "pd.DataFrame":
+        """A policy that achieves the value: each state's variables or name, and its action."""
+        if self._policy is None:
+            raise ValueError("only a check with find_policy=True has a policy")
+        return _processes.policy_frame(*self._policy)
 
 
 class Description(Report):
@@ -349,14 +362,14 @@ class Race(Report):
 
 
 _READING = Reading.__annotations__.keys() - Settings.__annotations__.keys()
-_AMENDING = {"const", "labels", "rewards", "max_memory"}
+_AMENDING = {"const", "labels", "rewards", "policy", "max_memory"}
 
 
 class Chain:
     """A chain that is built once, and can then be asked many questions.
 
-    A job may still give it other `rewards`, `labels` or `const`. A model's states are only found
-    again for a constant that shapes them.
+    A job may still give it other `rewards`, `labels`, `policy` or `const`. A model's states
+    are only found again for a constant that shapes them.
 
     >>> chain = Chain("from,to,probability\\nup,up,0.9\\nup,down,0.1\\ndown,up,1")
     >>> chain.states, chain.matrix.toarray().tolist()
@@ -369,6 +382,29 @@ class Chain:
         self._read(source, settings, keeps=True)
         built = _native.build(Call(settings, Reading), self._source())
         self._loaded, self._size, self._transitions, self._is_continuous = built
+
+    @classmethod
+    def from_quantecon(
+        cls, R: ArrayLike, Q: Any, s_indices: Any = None, a_indices: Any = None
+    ) -> Self:
+        """A decision process from the arrays of QuantEcon's `DiscreteDP`, in either of its forms.
+
+        A reward of minus infinity marks an action that is not allowed. The discount factor goes
+        into the property. A `DiscreteDP` itself will do for a chain too.
+
+        >>> moves = [[[0.5, 0.5], [0, 1]], [[0, 1], [0, 1]]]
+        >>> shop = Chain.from_quantecon([[5, 10], [-1, -np.inf]], moves)
+        >>> round(check(shop, "Rmax=? [ Cdiscount=0.95 ]", start=0)[0].value, 4)
+        -8.5714
+        """
+        return cls(_processes.of_quantecon(R, Q, s_indices, a_indices))
+
+    @classmethod
+    def from_mdptoolbox(cls, transitions: Any, reward: Any) -> Self:
+        """A decision process from pymdptoolbox's arrays: a dense or sparse matrix for each action,
+        and rewards of the shape (S,), (S, A) or (A, S, S).
+        """
+        return cls(_processes.of_mdptoolbox(transitions, reward))
 
     @property
     def states(self) -> list[str]:
@@ -432,7 +468,9 @@ class Chain:
             self._copies = {_Path("the frame"): _inputs.frame_as_table(source)}
         elif isinstance(source, str) and ("\n" in source or "endmodule" in source):
             self._copies = {_Path("the text"): source.encode()}
-        elif not is_file(source):
+        elif hasattr(source, "a_indices") and hasattr(source, "Q"):
+            source = _processes.of_quantecon(source.R, source.Q, source.s_indices, source.a_indices)
+        elif not (is_file(source) or isinstance(source, _processes.Transitions)):
             source, self._labels = _inputs.matrix(source)
         names = ("normalize", "transpose", "rates", "max_memory")
         reading = fields(layout=_inputs.layout(given), **picked(given, names))
@@ -449,7 +487,13 @@ class Chain:
         if not (isinstance(files, list | tuple) and all(map(is_file, files))):
             files = []
             listed = _inputs.by_state(self._labels, rewards, self.states)
-        amendment = (constants, given.get("labels"), [os.fspath(file) for file in files], listed)
+        policy = given.get("policy")
+        if _inputs.is_frame(policy):
+            policy = _inputs.frame_as_table(policy)
+        elif isinstance(policy, str) and "\n" in policy:
+            policy = policy.encode()
+        names = [os.fspath(file) for file in files]
+        amendment = (constants, given.get("labels"), names, listed, policy)
         if any(amendment):
             self._loaded = _native.amend(call, self._source(), amendment, keeps)
             self._amendments = [*self._amendments, amendment]
@@ -492,8 +536,9 @@ def _open(source: _Source, settings: Mapping[str, Any], *, keeps: bool = False) 
     return chain
 
 
-def _limits(settings: Reading, max_operations: Count | None) -> dict[str, Any]:
-    return fields(max_memory=settings.get("max_memory"), max_operations=max_operations)
+def _limits(settings: Reading, precision: float | None, operations: Count | None) -> dict[str, Any]:
+    memory = settings.get("max_memory")
+    return fields(precision=precision, max_memory=memory, max_operations=operations)
 
 
 def solve(
@@ -505,6 +550,7 @@ def solve(
     within: Count | Iterable[float] | None = None,
     count_visits: State | None = None,
     exact: bool = False,
+    precision: float | None = None,
     max_operations: Count | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -525,7 +571,9 @@ def solve(
     """
     opened, call = _open(chain, settings), Call(settings, Reading, csv=csv, plot=plot)
     question = opened._question(start, target, property, count_visits)
-    job = fields(question=question, exact=exact, limits=_limits(settings, max_operations))
+    job = fields(
+        question=question, exact=exact, limits=_limits(settings, precision, max_operations)
+    )
     horizons = None if within is None else _inputs.text(within)
     answers, chart = _native.solve(call, job, opened._source(), horizons)
     solutions = Results(map(Solution._from_json, answers), chart)
@@ -629,6 +677,9 @@ def check(
     *,
     properties: File | None = None,
     start: State | None = None,
+    find_policy: bool = False,
+    save_policy: File | None = None,
+    precision: float | None = None,
     max_operations: Count | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -637,7 +688,8 @@ def check(
     """Computes the value of each property in the PRISM language, given inline or in a file.
 
     Gives a `Check` for each property, and for each value of a constant that has several. The
-    results are false if a property is, so they can be asserted.
+    results are false if a property is, so they can be asserted. For a decision process,
+    `find_policy` gives each result a `policy` that achieves it, and `save_policy` saves one as CSV.
 
     >>> part = '''ctmc const double rate;
     ... module m up : bool init true; [] up -> rate : (up'=false); [] !up -> 1 : (up'=true);
@@ -649,10 +701,14 @@ def check(
     opened, call = _open(chain, settings), Call(settings, Reading, csv=csv, plot=plot)
     inline = [property] if isinstance(property, str) else list(property or [])
     job = fields(
-        start=_inputs.state(opened._labels, start), limits=_limits(settings, max_operations)
+        start=_inputs.state(opened._labels, start),
+        policy=find_policy,
+        limits=_limits(settings, precision, max_operations),
     )
-    answers, chart = _native.check(call, job, opened._source(), (inline, properties))
-    return Results(map(Check._from_json, answers), chart)
+    asked = (inline, properties)
+    answers, chart, policies = _native.check(call, job, opened._source(), asked, save_policy)
+    pairs = zip(answers, policies, strict=True)
+    return Results((Check._from_json(answer, _policy=own) for answer, own in pairs), chart)
 
 
 def describe(
@@ -660,6 +716,7 @@ def describe(
     *,
     exact: bool = False,
     dot: File | None = None,
+    precision: float | None = None,
     max_operations: Count | None = None,
     **settings: Unpack[Reading],
 ) -> Description:
@@ -671,7 +728,7 @@ def describe(
     {'0': Fraction(2, 3), '1': Fraction(1, 3)}
     """
     opened, call = _open(chain, settings), Call(settings, Reading)
-    job = fields(exact=exact, limits=_limits(settings, max_operations))
+    job = fields(exact=exact, limits=_limits(settings, precision, max_operations))
     return Description._from_json(_native.describe(call, job, opened._source(), dot))
 
 

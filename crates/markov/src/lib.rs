@@ -27,6 +27,7 @@ mod tuning;
 
 pub use check::Question;
 pub use formats::observations::{DateOrder, Gaps};
+pub use formats::policy::Policy;
 pub use formats::{Layout, Reading};
 pub use jobs::chain::Chain;
 pub use jobs::check::{Check, CheckResult};

@@ -235,13 +235,17 @@ pub(crate) fn worst_error<'a>(quantities: impl IntoIterator<Item = &'a Quantity>
     quantities.into_iter().map(|quantity| quantity.error).fold(0.0, f64::max)
 }
 
-/// The largest absolute error among those `quantities` whose relative error breaks the promise.
-pub(crate) fn worst_margin<'a>(quantities: impl IntoIterator<Item = &'a Quantity>) -> Option<f64> {
-    let cancelled = quantities.into_iter().filter(|quantity| quantity.error > PROMISE);
+/// The largest absolute error among those `quantities` whose relative error is past the
+/// `precision` and the default one.
+pub(crate) fn worst_margin<'a>(
+    quantities: impl IntoIterator<Item = &'a Quantity>,
+    precision: f64,
+) -> Option<f64> {
+    let cancelled = quantities.into_iter().filter(|own| own.error > precision.max(PROMISE));
     cancelled.map(|quantity| quantity.margin).reduce(f64::max)
 }
 
-/// No value that the solver finds has a larger relative error, unless it is tiny.
+/// By default, no value that the solver finds has a larger relative error, unless it is tiny.
 pub(crate) const PROMISE: f64 = 1e-6;
 
 impl fmt::Display for Quantity {

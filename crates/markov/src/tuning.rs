@@ -14,6 +14,8 @@ pub const SMALLEST_BLOCK: usize = 256;
 pub const COMMANDS_FOR_INDEX: usize = 200;
 /// A key is worth a look-up if no more than one command in this many has it.
 pub const INDEX_SELECTIVITY: usize = 8;
+/// A model with an integer that has no range is first cut off after this many states.
+pub const FIRST_PART: usize = 1 << 12;
 
 // Choosing between elimination and iteration.
 
@@ -36,7 +38,23 @@ pub const ANCHOR_WALK: usize = 8;
 /// ...or half of a large one, and this many entries more.
 pub const ANCHOR_ENTRIES: usize = 50_000;
 
+/// Smaller components are eliminated or swept in a few milliseconds.
+pub const STATES_FOR_KRYLOV: usize = 10_000;
+/// So many sweeps of value iteration cost about as much as policy iteration does.
+pub const SWEEPS_BEFORE_POLICIES: u64 = 400;
+/// From this many transitions on, a GPU may solve a space by its own methods.
+pub const TRANSITIONS_FOR_CARD: usize = 2_000_000;
+/// It does so for up to this many states' values.
+pub const ROOTS_FOR_CARD: usize = 16;
+
 // Iteration.
+
+/// A sweep of BiCGSTAB has up to this many stages, each of which uses the new values of those before it...
+pub const STAGES: usize = 128;
+/// ...and has at least this many rows, on a CPU and on a GPU.
+pub const ROWS_PER_STAGE: [usize; 2] = [1 << 10, 1 << 17];
+/// One thread takes this many rows of a stage, or entries of a vector.
+pub const ROWS_PER_THREAD: usize = 1 << 11;
 
 /// The share of a state's mass that stays put in a sweep, which damps any period.
 pub const LAZINESS: f64 = 0.125;

@@ -2,13 +2,14 @@
 
 use bytemuck::Pod;
 use rayon::prelude::*;
+use statemill_expr::Type;
 use statemill_expr::blocks::{Block, LANES, Program};
-use statemill_expr::tree::{Arithmetic, Comparison, Id};
+use statemill_expr::tree::{Arithmetic, Comparison, Id, Operator};
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 
 use super::scope::Scope;
-use crate::explore::columns::Columns;
+use crate::explore::columns::{ACTION_COLUMN, Columns};
 use crate::model::commands::{Command, Group, all_ways};
 use crate::model::lower::{Lowering, Term};
 use crate::model::syntax::{Expr, Kind, RewardItem};
@@ -32,7 +33,7 @@ impl Atoms<'_> {
         let one = lowering.number(1.0);
         let number = lowering.apply(term.id, Arithmetic::Multiply, one);
         self.check_fault(&lowering, term, states.iter().copied())?;
-        let values = self.in_each_state(&lowering, number, |value: f64| value);
+        let values = self.in_each(&lowering, number, None, |value: f64| value);
         let quantity = |&state: &State| match lowering.kind_of(term.id) {
             Kind::Bool => Quantity::truth(values[state as usize] == 1.0),
             _ => Quantity::certain(values[state as usize]),
@@ -46,8 +47,8 @@ impl Atoms<'_> {
         let mut lowering = self.scope.lowering();
         lowering.oracle = Some(&oracle);
         let term = lowering.lower(expr, Kind::Bool)?;
-        self.check_fault(&lowering, term, self.space.matrix.states())?;
-        Ok(self.in_each_state(&lowering, term.id, |truth: i32| truth != 0))
+        self.check_fault(&lowering, term, self.space.graph().states())?;
+        Ok(self.in_each(&lowering, term.id, None, |truth: i32| truth != 0))
     }
 
     fn check_fault(
@@ -57,7 +58,7 @@ impl Atoms<'_> {
         mut states: impl Iterator<Item = State>,
     ) -> Result<()> {
         let Some(fault) = term.fault else { return Ok(()) };
-        let codes = self.in_each_state(lowering, fault, |code: i32| code);
+        let codes = self.in_each(lowering, fault, None, |code: i32| code);
         states.try_for_each(|state| {
             lowering.faults.check(codes[state as usize], || self.space.name(state).into())
         })
@@ -76,7 +77,7 @@ impl Atoms<'_> {
         }
     }
 
-    /// What each state earns on average, in a step or in a unit of time. Without `actions`, only
+    /// What each row earns on average, in a step or in a unit of time. Without `actions`, only
     /// the state itself counts.
     pub fn rewards(&self, which: &Rewards, actions: bool) -> Result<Vec<f64>> {
         if matches!(which, Rewards::Time) {
@@ -86,10 +87,11 @@ impl Atoms<'_> {
         let place = self.scope.rewards_number(which, listed.keys())?;
         let Some((_, items)) = declared.get(place) else {
             let ListedRewards { of_states, of_transitions } = &listed[place - declared.len()];
-            return Ok(match of_transitions.as_ref().filter(|_| actions) {
-                Some(more) => of_states.iter().zip(more).map(|(own, more)| own + more).collect(),
-                None => of_states.clone(),
-            });
+            let mut rewards = self.space.for_rows(of_states);
+            for more in of_transitions.iter().filter(|_| actions) {
+                rewards.iter_mut().zip(more).for_each(|(own, more)| *own += more);
+            }
+            return Ok(rewards);
         };
         let rewards = self.of_items(&Vec::from_iter(
             items.iter().filter(|item| actions || item.action.is_none()),
@@ -100,8 +102,9 @@ impl Atoms<'_> {
     fn of_items(&self, items: &[&RewardItem]) -> Result<Vec<f64>> {
         let model = &self.scope.model;
         let mut lowering = self.scope.lowering();
-        let has_actions = items.iter().any(|item| item.action.is_some());
-        let groups = if has_actions { Group::all(model, &mut lowering)? } else { Vec::new() };
+        let is_mixed =
+            self.space.actions.is_none() && items.iter().any(|item| item.action.is_some());
+        let groups = if is_mixed { Group::all(model, &mut lowering)? } else { Vec::new() };
         let zero = Term::from(lowering.number(0.0));
         let mut total = zero;
         for item in items {
@@ -109,17 +112,51 @@ impl Atoms<'_> {
             let holds = lowering.lower(&item.guard, Kind::Bool)?;
             let mut earned = lowering.lower(&item.value, Kind::Double)?;
             if let Some(action) = &item.action {
-                let frequency = self.frequency(&groups, action, &mut lowering);
-                let happens = lowering.builder.compare(Comparison::Less, zero.id, frequency);
-                earned.id = lowering.apply(earned.id, Arithmetic::Multiply, frequency);
+                let happens = if is_mixed {
+                    let frequency = self.frequency(&groups, action, &mut lowering);
+                    earned.id = lowering.apply(earned.id, Arithmetic::Multiply, frequency);
+                    lowering.builder.compare(Comparison::Less, zero.id, frequency)
+                } else {
+                    self.is_taken(action, &mut lowering)
+                };
                 earned = lowering.choose(happens.into(), earned, zero);
             }
             let term = lowering.choose(holds, earned, zero);
             total.id = lowering.apply(total.id, Arithmetic::Add, term.id);
             total.fault = lowering.first_fault([total.fault, term.fault]);
         }
-        self.check_fault(&lowering, total, self.space.matrix.states())?;
-        Ok(self.in_each_state(&lowering, total.id, |value: f64| value))
+        let owners = self
+            .space
+            .choices
+            .as_ref()
+            .map(|_| self.space.for_rows(&Vec::from_iter(self.space.graph().states())));
+        let owners = owners.as_deref();
+        for codes in
+            total.fault.map(|fault| self.in_each(&lowering, fault, owners, |code: i32| code)).iter()
+        {
+            let state = |row: usize| {
+                self.space.name(owners.map_or(row as State, |owners| owners[row])).into()
+            };
+            codes
+                .iter()
+                .enumerate()
+                .try_for_each(|(row, &code)| lowering.faults.check(code, || state(row)))?;
+        }
+        Ok(self.in_each(&lowering, total.id, owners, |value: f64| value))
+    }
+
+    /// Whether a row has this `action`.
+    fn is_taken(&self, action: &str, lowering: &mut Lowering) -> Id {
+        let own = lowering.builder.add(Operator::Column(ACTION_COLUMN), &[], Type::I32);
+        let vectors = (0..).zip(&self.scope.model.syntax.synchronizations);
+        vectors.filter(|(_, vector)| vector.action == action).fold(
+            lowering.flag(0),
+            |any, (number, _)| {
+                let number = lowering.flag(number);
+                let is_same = lowering.builder.compare(Comparison::Equal, own, number);
+                lowering.apply(is_same, Arithmetic::Or, any)
+            },
+        )
     }
 
     /// The probability that a step takes `action`, or the rate at which it is taken.
@@ -133,24 +170,30 @@ impl Atoms<'_> {
         lowering.apply(ways, Arithmetic::Divide, choices)
     }
 
-    fn in_each_state<L: Pod, T: Clone + Default + Send>(
+    /// The value of `id` in each state, or in each row of a process if these are their `owners`.
+    fn in_each<L: Pod, T: Clone + Default + Send>(
         &self,
         lowering: &Lowering,
         id: Id,
+        owners: Option<&[State]>,
         convert: fn(L) -> T,
     ) -> Vec<T> {
         let program = Program::new(&lowering.builder.finish(&[id]));
         let (cpu, truths) = (&self.cpu, &lowering.truths);
         let (valuations, words) = (self.space.names.valuations(), self.scope.model.variables.words);
-        let mut results = vec![T::default(); self.space.matrix.len()];
+        let mut results = vec![T::default(); owners.map_or(self.space.len(), <[_]>::len)];
+        let actions = self.space.actions.as_ref().map(|actions| &actions.of_rows[..]);
         let fill = |scratch: &mut Vec<Block>, (number, results): (usize, &mut [T])| {
-            let states = number * LANES..number * LANES + results.len();
+            let rows = number * LANES..number * LANES + results.len();
+            let actions = actions.map_or(&[][..], |actions| &actions[rows.clone()]);
+            let states = rows.map(|row| owners.map_or(row, |owners| owners[row] as usize));
             let emit = |_, values: &Block| {
                 for (result, &value) in results.iter_mut().zip(values.lanes()) {
                     *result = convert(value);
                 }
             };
-            Columns { valuations, words, truths, states, emit }.run(&program, cpu, scratch);
+            Columns { valuations, words, truths, actions, states, emit }
+                .run(&program, cpu, scratch);
         };
         cpu.in_parallel(|| results.par_chunks_mut(LANES).enumerate().for_each_init(Vec::new, fill));
         results

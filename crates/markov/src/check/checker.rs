@@ -10,6 +10,7 @@ use statemill_runtime::{Context, ErrorKind, Result};
 use super::arithmetic::Arithmetic;
 use super::atoms::Atoms;
 use super::scope::Scope;
+use super::series::Neighbours;
 use crate::model::syntax::{Expr, MAX_NESTING, Operation, Place, Shape};
 use crate::number::plain_fraction;
 use crate::property::{Formula, Properties};
@@ -25,6 +26,11 @@ pub struct Checker<'a> {
     pub space: &'a Space,
     pub atoms: Atoms<'a>,
     pub driver: Driver<'a>,
+    /// The other points of a study that have this space.
+    pub neighbours: Option<&'a Neighbours>,
+    /// The states that were cut off a model, and whether a value needs some of them.
+    pub cut: &'a [State],
+    pub wants_more: Cell<bool>,
     /// Names may lead to each other in a circle.
     depth: Cell<usize>,
     /// Whether numbers are being found again as fractions, to settle a tie.
@@ -44,6 +50,9 @@ impl<'a> Checker<'a> {
             space,
             atoms: Atoms { scope, space, cpu: Cpu::of(driver.context)? },
             driver,
+            neighbours: None,
+            cut: &[],
+            wants_more: false.into(),
             depth: 0.into(),
             is_exact: false.into(),
             needs_solver: RefCell::default(),
@@ -107,7 +116,7 @@ impl<'a> Checker<'a> {
         if let Some(expr) = self.plain(formula) {
             return self.atoms.truths(expr);
         }
-        let all = Vec::from_iter(self.space.matrix.states());
+        let all = Vec::from_iter(self.space.graph().states());
         let values = self.in_numbers(false, || self.values(formula, &all))?;
         values.iter().map(Quantity::to_bool).collect::<Option<_>>().ok_or_else(|| {
             formula
@@ -207,6 +216,10 @@ impl<'a> Checker<'a> {
         log::info!("fractions, since {value} cannot be told from {bound} in floating point");
         match self.in_numbers(true, || work(&mut arithmetic)) {
             Ok(result) if arithmetic.tie.is_none() => Ok(result),
+            _ if !self.cut.is_empty() => {
+                self.wants_more.set(true);
+                Err(place.error(format!("the first {} states cannot tell {value} from {bound}", self.space.len())))
+            }
             Err(error) if !matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit) => Err(error),
             _ => Err(place
                 .error(format!(

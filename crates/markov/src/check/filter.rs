@@ -33,10 +33,11 @@ impl Checker<'_> {
         &self,
         Filter { place, reduction, property, states }: &Filter,
     ) -> Result<(Vec<State>, Vec<Quantity>)> {
-        let states = match states {
+        let mut states = match states {
             Some(states) => marked(&self.truths(states)?),
-            None => self.space.matrix.states().collect(),
+            None => self.space.graph().states().collect(),
         };
+        states.retain(|&state| self.space.is_original(state));
         let values = self.values(property, &states)?;
         let refuse = |why: &str| Err(place.error(format!("the filter `{reduction}` {why}")));
         match (*reduction, values.first().map(|first| first.to_bool().is_some())) {

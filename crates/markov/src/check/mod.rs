@@ -9,9 +9,13 @@ mod question;
 mod reachability;
 mod scope;
 mod selection;
+mod series;
+mod truncation;
 
 pub(crate) use self::checker::Checker;
 pub use self::question::Question;
 pub(crate) use self::reachability::Reachability;
 pub(crate) use self::scope::Scope;
 pub(crate) use self::selection::Starts;
+pub(crate) use self::series::Neighbours;
+pub(crate) use self::truncation::Need;

@@ -2,25 +2,54 @@
 
 use std::cmp::Ordering;
 
-use statemill_runtime::Result;
+use statemill_runtime::message::field;
+use statemill_runtime::{Error, Result};
 
 use super::arithmetic::holds;
 use super::checker::Checker;
+use super::series::{Series, Terms};
 use crate::model::syntax::Place;
 use crate::number::TINY;
-use crate::property::{self, Horizon, Measure, Operator, Path, Rewards};
+use crate::property::{self, Horizon, Measure, Operator, Optimum, Path, Rewards};
 use crate::quantity::Quantity;
-use crate::solver::{Accuracy, Gathered, Outlook, Query, Until};
+use crate::solver::{Accuracy, Gathered, Query, Until};
 use crate::space::State;
+
+/// Where an operator stands, which policy it means, and the states whose values are wanted.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub place: &'a Place,
+    pub optimum: Optimum,
+    pub roots: &'a [State],
+}
+
+fn lacks_optimum(place: &Place) -> Error {
+    place.error("in a decision process this value depends on the policy").with_help(format!(
+        "ask for its min or its max, as in Pmax=? or R{{\"cost\"}}min=?, or give a {}; if the model is a chain, start it with dtmc or ctmc",
+        field("policy")
+    ))
+}
 
 impl Checker<'_> {
     pub(super) fn operator(
         &self,
-        Operator { place, measure, bound }: &Operator,
+        Operator { place, measure, optimum, bound }: &Operator,
         roots: &[State],
     ) -> Result<Vec<Quantity>> {
+        // As in PRISM, a bound must hold under every policy.
+        let of_bound = |(symbol, _): &(&str, _)| {
+            if symbol.starts_with('>') { Optimum::Min } else { Optimum::Max }
+        };
+        let optimum = match optimum.or(bound.as_ref().map(of_bound)) {
+            Some(optimum) => optimum,
+            None if !self.space.is_process() || matches!(measure, Measure::Exists { .. }) => {
+                Optimum::Max
+            }
+            None => return Err(lacks_optimum(place)),
+        };
+        let asked = Asked { place, optimum, roots };
         let Some((symbol, bound)) = bound else {
-            return Ok(self.measure(place, measure, None, roots)?.0);
+            return self.allow_for_cut(asked, measure, None, self.measure(asked, measure, None)?.0);
         };
         self.without_ties(place, |arithmetic| {
             let limit = match self.plain(bound) {
@@ -35,7 +64,8 @@ impl Checker<'_> {
                     .place()
                     .error(format!("the bound {} is not a probability", limit.value)));
             }
-            let (values, has_losses) = self.measure(place, measure, Some(&limit), roots)?;
+            let (values, has_losses) = self.measure(asked, measure, Some(&limit))?;
+            let values = self.allow_for_cut(asked, measure, Some(&limit), values)?;
             let is_at_most_1 = is_probability && !matches!(measure, Measure::Conditional(..));
             // Only the graph gives a value of 0, or a probability of 1.
             let order = |value: &Quantity| match limit.value {
@@ -60,15 +90,14 @@ impl Checker<'_> {
     /// Its values, which are only to be compared if there is a `limit`; and whether any terms are negative.
     fn measure(
         &self,
-        place: &Place,
+        asked @ Asked { place, optimum, roots }: Asked,
         measure: &Measure,
         limit: Option<&Quantity>,
-        roots: &[State],
     ) -> Result<(Vec<Quantity>, bool)> {
         let query = match measure {
             Measure::Probability(path) => self.query(path)?,
             Measure::LongRun(states) => Query::LongRun(self.truths(states)?),
-            Measure::Reward(which, horizon) => return self.reward(place, which, horizon, roots),
+            Measure::Reward(which, horizon) => return self.reward(asked, which, horizon),
             Measure::Conditional(path, condition) => {
                 return Ok((self.conditional(place, [path, condition], roots)?, false));
             }
@@ -81,12 +110,44 @@ impl Checker<'_> {
             }
         };
         let is_qualitative = matches!(limit, Some(Quantity { value: 0.0 | 1.0, margin: 0.0, .. }));
-        if is_qualitative && let Some(values) = query.qualitatively(&self.space.matrix, roots) {
+        if let Query::Until(path) = &query
+            && path.is_unbounded()
+            && is_qualitative
+            && self.driver.plan.is_none()
+            && self.cut.is_empty()
+        {
             log::info!("the graph alone, since the bound is 0 or 1");
-            return Ok((values, false));
+            return Ok((self.driver.qualitatively(path, optimum, roots)?, false));
         }
         let wants_tiny = !is_qualitative && limit.is_none_or(|limit| limit.value < 1e3 * TINY);
-        Ok((self.driver.run(&query, roots, self.accuracy(wants_tiny))?, false))
+        let accuracy = self.accuracy(wants_tiny);
+        let values = match (query, measure) {
+            (Query::Until(mut path), Measure::Probability(Path::Until(written)))
+                if let (Some((last, offset)), None) =
+                    (&written.window.last, &written.window.first) =>
+            {
+                let span = path.last.take().expect("it has a last moment");
+                let series = Series { place, bound: (last, *offset), span, roots, accuracy };
+                self.share(
+                    series,
+                    || Terms::Path(path.clone()),
+                    |spans| match spans {
+                        [_] => {
+                            let query = Query::Until(Until { last: Some(span), ..path.clone() });
+                            self.driver.optimize(&query, optimum, roots, accuracy)
+                        }
+                        _ => self.driver.optimize(
+                            &Query::Within(&path, spans),
+                            optimum,
+                            roots,
+                            accuracy,
+                        ),
+                    },
+                )?
+            }
+            (query, _) => self.driver.optimize(&query, optimum, roots, accuracy)?,
+        };
+        Ok((values, false))
     }
 
     pub(super) fn until(&self, until: &property::Until) -> Result<Until> {
@@ -107,7 +168,7 @@ impl Checker<'_> {
     fn exists(&self, place: &Place, path: &Path, roots: &[State]) -> Result<Vec<bool>> {
         match self.query(path)? {
             Query::Until(until) if until.is_unbounded() => {
-                Ok(until.is_possible(&self.space.matrix, roots))
+                Ok(until.is_possible(self.space.graph(), roots))
             }
             Query::Until(Until { last: None, is_negated: true, .. }) => {
                 Err(place.error("E and A of an endless path with a lower bound are not supported"))
@@ -127,6 +188,11 @@ impl Checker<'_> {
         paths: [&Path; 2],
         roots: &[State],
     ) -> Result<Vec<Quantity>> {
+        if self.space.is_process() {
+            return Err(
+                place.error("conditional probabilities in a decision process are not supported")
+            );
+        }
         let [path, condition] = paths.map(|path| match self.query(path)? {
             Query::Until(until) if until.is_unbounded() => Ok(until),
             _ => Err(place.error(
@@ -149,26 +215,41 @@ impl Checker<'_> {
 
     fn reward(
         &self,
-        place: &Place,
+        Asked { place, optimum, roots }: Asked,
         which: &Rewards,
         horizon: &Horizon,
-        roots: &[State],
     ) -> Result<(Vec<Quantity>, bool)> {
         let rewards = self.atoms.rewards(which, !matches!(horizon, Horizon::At(_)))?;
-        let outlook;
-        let gathered = match horizon {
+        let accuracy = self.accuracy(true);
+        let gather =
+            |gathered: Gathered| self.driver.rewards(&rewards, gathered, optimum, roots, accuracy);
+        let values = match horizon {
             Horizon::Until(goal) => {
-                let goal = self.truths(goal)?;
-                let open = Vec::from_iter(goal.iter().map(|goal| !goal));
-                outlook = Outlook::new(&self.space.matrix, &open, &goal, roots);
-                Gathered::UntilHit(&outlook)
+                gather(Gathered::UntilHit(&Until::eventually(self.truths(goal)?)))
             }
-            Horizon::Within(span) => Gathered::During(self.scope.span(span, 0)?),
-            Horizon::At(span) => Gathered::At(self.scope.span(span, 0)?),
-            Horizon::ForEver => Gathered::ForEver,
-            Horizon::LongRun => Gathered::LongRun,
-        };
-        let values = self.driver.rewards(&rewards, gathered, roots, self.accuracy(true))?;
+            Horizon::Within(end) | Horizon::At(end) => {
+                let series = Series {
+                    place,
+                    bound: (end, 0),
+                    span: self.scope.span(end, 0)?,
+                    roots,
+                    accuracy,
+                };
+                self.share(
+                    series,
+                    || Terms::Rewards(rewards.clone()),
+                    |spans| match horizon {
+                        Horizon::At(_) => gather(Gathered::At(spans)),
+                        _ => gather(Gathered::During(spans)),
+                    },
+                )
+            }
+            Horizon::ForEver => gather(Gathered::ForEver),
+            Horizon::Discounted(factor) => {
+                gather(Gathered::Discounted(&self.scope.discount(factor)?))
+            }
+            Horizon::LongRun => gather(Gathered::LongRun),
+        }?;
         if values.iter().any(|value| value.value.is_nan()) {
             return Err(
                 place.error("both the gains and the losses are endless, so their sum has no value")

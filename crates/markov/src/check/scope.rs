@@ -8,7 +8,7 @@ use statemill_runtime::{Error, Result};
 use crate::formats::prism::parse_formula;
 use crate::model::Model;
 use crate::model::lower::Lowering;
-use crate::model::syntax::{Constant, Definitions, Expr, Kind, Shape};
+use crate::model::syntax::{Constant, Definitions, Expr, Given, Kind, Shape};
 use crate::property::{Formula, Measure, Properties, Property, Rewards, Window};
 use crate::solver::Span;
 use crate::space::parse_fraction;
@@ -127,16 +127,36 @@ impl Scope {
         }
     }
 
+    /// What `expr` says that each step is worth of the one before.
+    pub fn discount(&self, expr: &Expr) -> Result<RBig> {
+        let factor = self.number(expr)?;
+        if self.model.is_continuous() {
+            return Err(expr.place.error("discounting in continuous time is not supported"));
+        }
+        let fraction = self.fraction(expr).or(RBig::simplest_from_f64(factor));
+        fraction.filter(|_| (0.0..1.0).contains(&factor)).ok_or_else(|| {
+            let error =
+                expr.place.error(format!("a discount factor is from 0 to below 1, not {factor}"));
+            error.with_help("C alone adds up all rewards, and S gives their mean")
+        })
+    }
+
     /// The time `expr`, or so many steps plus `offset`.
     pub fn span(&self, expr: &Expr, offset: i64) -> Result<Span> {
+        self.span_with(&self.model.given, expr, offset)
+    }
+
+    /// The same if these constants were `given`.
+    pub fn span_with(&self, given: &Given, expr: &Expr, offset: i64) -> Result<Span> {
+        let mut lowering = Lowering::new(&self.model.variables, given, &self.definitions);
         if self.model.is_continuous() {
-            let time = self.number(expr)?;
+            let time = lowering.constant(expr, Kind::Double)?.to_f64();
             if !(0.0..f64::INFINITY).contains(&time) {
                 return Err(expr.place.error(format!("a path has no time {time}")));
             }
             return Ok(Span::Time(time));
         }
-        let step = self.lowering().whole(expr, Kind::Int)?.saturating_add(offset);
+        let step = lowering.whole(expr, Kind::Int)?.saturating_add(offset);
         step.try_into()
             .map(Span::Steps)
             .map_err(|_| expr.place.error(format!("a path has no step {step}")))

@@ -74,13 +74,13 @@ impl Starts {
 
     pub fn new(checker: &Checker, question: &Question) -> Result<Self> {
         let space = checker.space;
-        let states = match (&question.start, &question.start_distribution[..]) {
+        let mut states = match (&question.start, &question.start_distribution[..]) {
             (None, []) => space.initial_states()?.to_vec(),
             (None, shares) => return Self::mixed(checker, shares),
             (Some(text), []) => match checker.select(text) {
                 Ok(marks) => marked(&marks),
                 Err(_) if text.trim().eq_ignore_ascii_case("all") => {
-                    space.matrix.states().collect()
+                    space.graph().states().collect()
                 }
                 Err(error) => return Self::mixed(checker, &parse_distribution(text).ok_or(error)?),
             },
@@ -90,6 +90,7 @@ impl Starts {
                 ));
             }
         };
+        states.retain(|&state| space.is_original(state));
         if states.is_empty() {
             return Err(Error::input(format!("{} names no state to start in", field("start"))));
         }
@@ -105,14 +106,17 @@ impl Starts {
         }
         let only_state = |text: &str| match checker.space.find(text) {
             Some(state) => Ok(state),
-            None => match marked(&checker.select(text)?)[..] {
-                [state] => Ok(state),
-                ref states => Err(Error::input(format!(
-                    "{} is {} states, not one",
-                    quote(text),
-                    states.len()
-                ))),
-            },
+            None => {
+                match marked(&checker.select(text)?[..checker.space.len() / checker.space.copies])[..]
+                {
+                    [state] => Ok(state),
+                    ref states => Err(Error::input(format!(
+                        "{} is {} states, not one",
+                        quote(text),
+                        states.len()
+                    ))),
+                }
+            }
         };
         let shares = || shares.iter().filter(|(_, share)| *share > 0.0);
         let fraction = |&(_, share): &(String, f64)| {

@@ -70,6 +70,10 @@ impl<'a> Choices<'a> {
         })
     }
 
+    pub fn group_of(&self, firing: Firing) -> usize {
+        self.programs.effects[firing.command].group
+    }
+
     /// The alternatives that each module has in `group`.
     #[inline]
     pub fn modules<'f>(&self, group: &'f [Firing]) -> impl Iterator<Item = &'f [Firing]> {
@@ -162,7 +166,7 @@ impl<'a> Generator<'a> {
         emit: impl FnMut(usize, &Block),
     ) {
         let words = self.model.variables.words;
-        let columns = Columns { valuations: block, words, truths: &[], states, emit };
+        let columns = Columns { valuations: block, words, truths: &[], actions: &[], states, emit };
         columns.run(program, self.cpu, &mut self.scratch);
     }
 

@@ -60,11 +60,12 @@ pub fn initial_states(
                 valuations: &block,
                 words,
                 truths: &[],
+                actions: &[],
                 states: 0..block.len() / words,
                 emit,
             }
             .run(&filter, cpu, &mut scratch);
-            if !memory.allows(super::bytes(model, kept.len() / words, 0.0)) {
+            if !memory.allows(super::cpu::bytes(model, kept.len() / words, 0.0)) {
                 return Err(memory
                     .refusal(format!(
                         "the `init` block has reached {} candidate states",

@@ -7,6 +7,7 @@ use statemill_expr::tree::{Arithmetic, Comparison, Id};
 use statemill_expr::{Expression, Type};
 use statemill_runtime::Result;
 
+use super::extent::Extent;
 use crate::model::Model;
 use crate::model::commands::{Command, Group, Update, all_ways};
 use crate::model::lower::{Faults, Lowering, Term};
@@ -62,9 +63,9 @@ pub struct Programs {
 type Key = (usize, i64);
 
 impl Programs {
-    pub fn new(model: &Model) -> Result<Self> {
-        let mut lowering = model.lowering(&model.syntax.definitions);
-        let groups = Group::all(model, &mut lowering)?;
+    pub fn new(model: &Model, extent: Extent) -> Result<Self> {
+        let mut lowering = extent.lowering(model);
+        let groups = extent.groups(model, &mut lowering)?;
         let mut by_key = IndexMap::<Option<Key>, Vec<(usize, Term)>>::from([(None, Vec::new())]);
         let mut effects = Vec::new();
         let mut keys = keys(&groups).into_iter();
@@ -147,10 +148,7 @@ impl Effect {
 
     fn new(model: &Model, lowering: &mut Lowering, command: &Command) -> Self {
         let assignments = || command.updates.iter().flat_map(|update| &update.assignments);
-        let mut words =
-            Vec::from_iter(assignments().map(|&(number, _)| model.variables[number].word));
-        words.sort_unstable();
-        words.dedup();
+        let words = changed_words(model, assignments());
         let outputs =
             command.updates.iter().flat_map(|update| outputs(model, lowering, update, &words));
         let outputs = Vec::from_iter(outputs);
@@ -170,8 +168,24 @@ impl Effect {
     }
 }
 
+/// The words that hold the variables of some `assignments`, in order.
+pub fn changed_words<'a>(
+    model: &Model,
+    assignments: impl Iterator<Item = &'a (usize, Term)>,
+) -> Vec<usize> {
+    let mut words = Vec::from_iter(assignments.map(|&(number, _)| model.variables[number].word));
+    words.sort_unstable();
+    words.dedup();
+    words
+}
+
 /// An update's [`WEIGHT`], [`TROUBLE`] and [`FLIPS`]. One that never happens has no trouble.
-fn outputs(model: &Model, lowering: &mut Lowering, update: &Update, words: &[usize]) -> Vec<Id> {
+pub fn outputs(
+    model: &Model,
+    lowering: &mut Lowering,
+    update: &Update,
+    words: &[usize],
+) -> Vec<Id> {
     let [none, out_of_range] = [0, OUT_OF_RANGE as u32].map(|code| lowering.flag(code));
     let mut is_outside = none;
     let mut flips = vec![lowering.integer(0); words.len()];

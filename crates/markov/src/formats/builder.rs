@@ -249,7 +249,7 @@ impl ChainBuilder {
         Ok(())
     }
 
-    fn warn(&mut self, what: &str, states: Vec<State>) {
+    pub(super) fn warn(&mut self, what: &str, states: Vec<State>) {
         if !states.is_empty() {
             let names = list(states.into_iter().map(|state| self.name(state)));
             self.warnings.push(format!("{what}: {names}"));

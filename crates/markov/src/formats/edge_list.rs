@@ -6,6 +6,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
+use super::decisions::Decisions;
 use super::table::{
     Footnotes, Layout, Line, Numbers, Roles, Row, Table, find_title, is_number, plain, unescape,
 };
@@ -21,10 +22,17 @@ const RATE: [&str; 5] = ["rate", "transitionrate", "rates", "intensity", "lambda
 const LOOSE_FROM: [&str; 6] =
     ["state", "currentstate", "current", "statefrom", "origin", "oldstate"];
 const LOOSE_TO: [&str; 4] = ["nextstate", "next", "stateto", "newstate"];
+const ACTION: [&str; 3] = ["action", "choice", "decision"];
+const REWARD: [&str; 4] = ["reward", "rewards", "cost", "costs"];
+
+/// The column of the actions with whether it was named, and those of the rewards.
+type ChoiceColumns = (Option<(usize, bool)>, Vec<usize>);
 
 /// What finds the from, to and probability columns.
 pub struct Columns {
     named: Roles<3>,
+    /// The action and the reward, which are never named by their order.
+    of_choices: Roles<2>,
     meaning: Meaning,
 }
 
@@ -35,12 +43,37 @@ pub struct Header {
     /// Columns that are given by number may have none.
     titles: Option<Vec<String>>,
     is_called_rate: bool,
+    /// The column of the actions, and whether the user has named it.
+    action: Option<(usize, bool)>,
+    rewards: Vec<usize>,
 }
 
 impl Columns {
     pub fn new(layout: &Layout, meaning: Meaning) -> Result<Self> {
         let roles = [&["from"][..], &["to"], &["probability", "rate", "weight", "count", "p"]];
-        Ok(Self { named: Roles::new(layout, roles)?, meaning })
+        let by_role =
+            layout.columns.iter().flat_map(|all| all.split(',')).filter(|own| own.contains('='));
+        let columns = Some(Vec::from_iter(by_role).join(",")).filter(|own| !own.is_empty());
+        let named = Roles::new(layout, roles)?;
+        let of_choices =
+            Roles::new(&Layout { columns, ..Layout::default() }, [&["action"][..], &["reward"]])?;
+        Ok(Self { named, of_choices, meaning })
+    }
+
+    fn of_choices(&self, cells: &[&str], taken: &[usize]) -> Option<ChoiceColumns> {
+        let [action, reward] = self.of_choices.find(cells)?;
+        let titled = |role: usize, names: &'static [&str]| {
+            let is_free =
+                move |column: &usize| !taken.contains(column) && !self.of_choices.is_none(role);
+            (0..cells.len())
+                .filter(move |&column| names.contains(&&*plain(cells[column])))
+                .filter(is_free)
+        };
+        let action = action
+            .map(|column| (column, true))
+            .or(titled(0, &ACTION).next().map(|column| (column, false)));
+        let rewards = reward.map_or_else(|| titled(1, &REWARD).collect(), |column| vec![column]);
+        Some((action, if action.is_some() { rewards } else { Vec::new() }))
     }
 
     /// The columns, if `cells` is a header, or for columns by number the first row.
@@ -114,7 +147,11 @@ impl Columns {
             .at(&table.name)
             .with_help(format!("{}; if it holds weights, say {as_weights}", rate_advice())));
         }
+        let (action, rewards) =
+            self.of_choices(&row.cells(), &columns).ok_or_else(|| table.lacks(&self.of_choices))?;
         Ok(Some(Header {
+            action,
+            rewards,
             first_line: row.line + u64::from(is_header),
             columns,
             titles: is_header.then(|| row.cells.clone()),
@@ -155,20 +192,35 @@ pub fn unknown_titles(table: &Table) -> Option<Error> {
 struct Reader<'a> {
     header: &'a Header,
     builder: ChainBuilder,
+    decisions: Decisions,
     footnotes: Footnotes,
     /// The names with a `#` that a row starts with, and whether any row leads to them.
     hashed: indexmap::IndexMap<String, bool>,
 }
 
-pub fn read(mut table: Table, header: &Header, meaning: Meaning) -> Result<ChainBuilder> {
+/// The transitions, with their choices if they are those of a decision process.
+pub fn read(
+    mut table: Table,
+    header: &Header,
+    meaning: Meaning,
+) -> Result<(ChainBuilder, Option<Decisions>)> {
     let name = table.name.clone();
     let mut builder = ChainBuilder::named(meaning);
     builder.is_called_rate = header.is_called_rate;
-    let mut reader =
-        Reader { header, builder, footnotes: Footnotes::default(), hashed: Default::default() };
+    let title = |&column: &usize| {
+        header.titles.as_ref().map_or("reward".into(), |titles| titles[column].clone())
+    };
+    let decisions = Decisions::new(header.rewards.iter().map(title));
+    let mut reader = Reader {
+        header,
+        builder,
+        decisions,
+        footnotes: Footnotes::default(),
+        hashed: Default::default(),
+    };
     table.preview(header.first_line, header.columns[2]);
     table.for_each_row(header.first_line, |line, numbers| reader.add_row(line, numbers))?;
-    let Reader { mut builder, footnotes, hashed, .. } = reader;
+    let Reader { mut builder, decisions, footnotes, hashed, .. } = reader;
     let is_comment = |(name, is_reached): &(&String, &bool)| {
         !**is_reached && (name.starts_with("# ") || builder.knows(&name[1..]))
     };
@@ -178,7 +230,12 @@ pub fn read(mut table: Table, header: &Header, meaning: Meaning) -> Result<Chain
             .with_help("delete the row, or put an apostrophe before the state's name"));
     }
     builder.warnings.extend(footnotes.warning());
-    Ok(builder)
+    let Some((_, is_named)) = header.action else { return Ok((builder, None)) };
+    if is_named || decisions.are_real(&builder).map_err(|error| error.at(name))? {
+        return Ok((builder, Some(decisions)));
+    }
+    decisions.forget(&mut builder);
+    Ok((builder, None))
 }
 
 impl Reader<'_> {
@@ -221,7 +278,20 @@ impl Reader<'_> {
             let is_mistaken = self.header.is_called_rate && self.builder.meaning != Meaning::Rates;
             if is_mistaken { error.with_help(rate_advice()) } else { error }
         })?;
-        let [from, to] = [from, to].map(|cell| self.builder.state(unescape(cell)));
+        let [mut from, to] = [from, to].map(|cell| self.builder.state(unescape(cell)));
+        if let Some((action, _)) = self.header.action {
+            let mut reward = |&column: &usize| {
+                let cell = Some(line.cell(column)).filter(|cell| !cell.is_empty())?;
+                let wrong = || Error::input(format!("the reward {} is not a number", quote(cell)));
+                let read = numbers.read(cell, false).and_then(|own| own.ok_or_else(wrong));
+                let in_line = |error: Error| error.at(format_args!("line {}", line.number));
+                read.map_err(|error| _ = self.decisions.fault.get_or_insert(in_line(error)))
+                    .ok()
+                    .map(|own| own.0)
+            };
+            let rewards = Vec::from_iter(self.header.rewards.iter().map(&mut reward));
+            from = self.decisions.add(from, unescape(line.cell(action)), weight, &rewards);
+        }
         self.builder.add(from, to, weight, &text)
     }
 

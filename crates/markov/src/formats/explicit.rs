@@ -63,7 +63,10 @@ pub fn read(text: Text, meaning: Meaning) -> Result<ChainBuilder> {
                     && (is_comment || words.len() == 1)
                     && let Some(time) = model_type(last.trim_matches(['(', ')'])) =>
             {
-                builder.meaning = declared(time?, meaning)?;
+                let (time, false) = time? else {
+                    return Err(Error::input("explicit files of an mdp are not supported"));
+                };
+                builder.meaning = declared(time, meaning)?;
             }
             _ if is_comment => {}
             [_, _] if is_first => {

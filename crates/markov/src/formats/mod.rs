@@ -1,12 +1,14 @@
 //! The files that chains are read from and written to.
 
 pub mod builder;
+pub mod decisions;
 mod dot;
 mod edge_list;
 mod explicit;
 mod market;
 mod matrix;
 pub mod observations;
+pub mod policy;
 pub mod prism;
 mod rewards;
 pub mod spellings;
@@ -21,6 +23,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result, lenient};
 
 use self::builder::{ChainBuilder, Meaning};
+use self::decisions::Decisions;
 pub use self::table::Layout;
 use self::table::{Contents, Table};
 use crate::model::syntax::{ModelSyntax, Time};
@@ -63,6 +66,16 @@ impl Reading {
         builder.finish(self.transpose)
     }
 
+    fn finish_process(&self, builder: ChainBuilder, decisions: Decisions) -> Result<Space> {
+        if self.transpose {
+            return Err(Error::input(format!(
+                "a decision process cannot go with {}",
+                field("transpose").on()
+            )));
+        }
+        decisions.finish(builder, self.layout.distinct_names)
+    }
+
     fn meaning(&self) -> Result<Meaning> {
         match (self.rates, self.normalize) {
             (false, false) => Ok(Meaning::Probabilities),
@@ -99,8 +112,9 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
         let syntax = prism::parse_model(&contents.text.read_to_string(prism::MAX_LENGTH)?, name)?;
         if reading.rates && syntax.time == Time::Discrete {
             let rates = field("rates").on();
+            let kind = if syntax.is_process { "an mdp" } else { "a dtmc" };
             return Err(
-                Error::input(format!("this is a dtmc, so {rates} does not fit it")).at(name)
+                Error::input(format!("this is {kind}, so {rates} does not fit it")).at(name)
             );
         }
         return Ok(Found::Model(syntax.into()));
@@ -113,7 +127,13 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
         let table =
             Table::open(contents, &reading.layout, true, |row| columns.find(row).is_some())?;
         match columns.locate(&table)? {
-            Some(header) => edge_list::read(table, &header, meaning)?,
+            Some(header) => match edge_list::read(table, &header, meaning)? {
+                (builder, None) => builder,
+                (builder, Some(decisions)) => {
+                    let space = reading.finish_process(builder, decisions);
+                    return Ok(Found::Space(space.map_err(|error| error.at(name))?.into()));
+                }
+            },
             None => {
                 let doubt = edge_list::unknown_titles(&table);
                 matrix::read(table, meaning, &reading.layout)
@@ -137,6 +157,23 @@ impl Reading {
         }
         builder.is_matrix = true;
         self.finish(builder)
+    }
+
+    pub(crate) fn of_actions(
+        &self,
+        states: usize,
+        entries: impl IntoIterator<Item = (usize, usize, usize, f64, f64)>,
+    ) -> Result<Space> {
+        let mut builder = ChainBuilder::numbered(self.meaning()?, 0, states as u128)?;
+        let mut decisions = Decisions::new(["reward".into()]);
+        for (from, action, to, weight, reward) in entries {
+            check_entry([from, to], [states; 2])?;
+            let described = || format!("{weight} from {from} to {to} with the action {action}");
+            let weight = Meaning::Weights.admit(weight, described)?;
+            let choice = decisions.add(from as State, &action.to_string(), weight, &[Some(reward)]);
+            builder.add(choice, to as State, weight, "")?;
+        }
+        self.finish_process(builder, decisions)
     }
 
     pub(crate) fn of_labelled_entries<'a>(

@@ -52,8 +52,7 @@ impl Space {
         source: impl Read,
         layout: &Layout,
     ) -> Result<ListedRewards> {
-        let mut rewards =
-            ListedRewards { of_states: vec![0.0; self.matrix.len()], of_transitions: None };
+        let mut rewards = ListedRewards { of_states: vec![0.0; self.len()], of_transitions: None };
         if has_extension(name, "trew") {
             rewards.of_transitions = Some(self.explicit_rewards(Text::new(name, source), true)?);
         } else if has_extension(name, "srew") {

@@ -14,7 +14,7 @@ use crate::model::Model;
 use crate::model::syntax::Given;
 use crate::space::{Names, Space, State};
 
-/// A Markov chain, in discrete or in continuous time. Clones share its transitions.
+/// A Markov chain in discrete or in continuous time, or a decision process. Clones share its transitions.
 #[derive(Clone, Debug)]
 pub struct Chain {
     pub(super) model: Model,
@@ -105,17 +105,35 @@ impl Chain {
         reading.of_labelled_entries(rows, columns, entries).map(Self::listed)
     }
 
+    /// A decision process on the states "0", "1", ... from each transition's `(state, action, next state,
+    /// probability, reward)`. Actions are called by their numbers, and the rewards `reward`.
+    pub fn from_actions(
+        states: usize,
+        entries: impl IntoIterator<Item = (usize, usize, usize, f64, f64)>,
+        reading: &Reading,
+    ) -> Result<Self> {
+        reading.of_actions(states, entries).map(Self::listed)
+    }
+
+    /// Whether its states have choices, so that only [`crate::Check`] takes it without a policy.
+    pub fn is_decision_process(&self) -> bool {
+        self.space.is_process()
+    }
+
     /// The names of the states, in the order in which they first appeared.
     pub fn states(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
         self.space.states()
     }
 
     /// Each transition's source and target, by their places in [`Self::states`], and its
-    /// probability or rate. An absorbing state leads to itself.
+    /// probability or rate. An absorbing state leads to itself. In a decision process, those of a
+    /// state's choices follow each other.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        let matrix = &self.space.matrix;
-        (0..matrix.len())
-            .flat_map(|from| matrix.entries(from).map(move |(to, &weight)| (from, to, weight)))
+        let (matrix, graph) = (&self.space.matrix, self.space.graph());
+        graph.states().flat_map(move |from| {
+            let entries = graph.rows(from).flat_map(|row| matrix.entries(row));
+            entries.map(move |(to, &weight)| (from as usize, to, weight))
+        })
     }
 
     /// The number of transitions whose probability is not 0.
@@ -152,6 +170,7 @@ impl Chain {
 
     /// Writes a small chain in Graphviz's DOT. Absorbing states have two outlines.
     pub fn write_dot(&self, target: impl Write) -> Result<()> {
+        <dyn Subject>::require_chain(self)?;
         self.space.write_dot(target)
     }
 }
@@ -166,7 +185,12 @@ impl Subject for Chain {
         Ok(self.space.clone())
     }
 
+    fn is_process(&self) -> bool {
+        self.space.is_process()
+    }
+
     fn has_commands(&self) -> bool {
-        matches!(*self.space.names, Names::Valuations(..))
+        let follows_policy = self.space.actions.is_some() && !self.space.is_process();
+        matches!(*self.space.names, Names::Valuations(..)) && !follows_policy
     }
 }

@@ -1,21 +1,29 @@
 //! The values of PRISM's properties.
 
+use std::cell::RefCell;
 use std::io::Read;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
-use statemill_runtime::message::job;
+use statemill_runtime::backend::Backend;
+use statemill_runtime::message::{field, job};
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::number::serialize_real;
 use statemill_runtime::{Context, DeviceKind, Error, Job, Report, Result, lenient};
 
+use super::source::Source;
 use super::subject::Subject;
-use crate::check::{Checker, Question, Scope, Starts};
+use crate::check::{Checker, Need, Question, Scope, Starts};
+use crate::explore::Extent;
+use crate::formats::policy::Policy;
 use crate::formats::prism::{self, append_property, parse_properties, prepend_properties};
-use crate::property::Property;
+use crate::property::{Formula, Measure, Property};
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Driver, Limits};
+use crate::space::{Space, State};
+use crate::tuning::FIRST_PART;
 
 /// Finds the values of properties in the PRISM language.
 ///
@@ -41,7 +49,9 @@ pub struct Check {
     /// The states to start in, in place of the chain's initial states.
     #[serde(deserialize_with = "lenient::optional_text")]
     pub start: Option<String>,
-    /// Where to give up.
+    /// Also find a policy that achieves the value of each property of a decision process.
+    pub policy: bool,
+    /// How good a value must be, and where to give up.
     pub limits: Limits,
 }
 
@@ -76,6 +86,12 @@ pub struct CheckResult {
     pub states: usize,
     /// The number of its transitions.
     pub transitions: usize,
+    /// In a decision process, the number of all its states' choices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choices: Option<usize>,
+    /// If it was asked for, a policy that achieves the value from every state.
+    #[serde(skip)]
+    pub policy: Option<Policy>,
 }
 
 impl Check {
@@ -88,6 +104,7 @@ impl Check {
             properties: properties.into(),
             name: "property".into(),
             start: None,
+            policy: false,
             limits: Limits::default(),
         }
     }
@@ -103,6 +120,21 @@ impl Check {
         append_property(&mut self.properties, property);
     }
 
+    /// Asks for a policy, and fails unless there will be just one.
+    #[doc(hidden)]
+    pub fn want_one_policy(&mut self, source: &Source) -> Result<()> {
+        self.policy = true;
+        if source.varied().next().is_none()
+            && parse_properties(&self.properties, &self.name)?.list.len() == 1
+        {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "{} takes one property, and one value for each constant",
+            field("save_policy")
+        )))
+    }
+
     /// Calls `visit` with each property's result as soon as it is known. The time of the first
     /// includes the building of a model's states.
     pub fn for_each(
@@ -112,17 +144,61 @@ impl Check {
         mut visit: impl FnMut(Report<CheckResult>) -> Result<()>,
     ) -> Result<()> {
         let context = &context.clone().keeping_notes();
+        self.limits.validate()?;
         let properties = parse_properties(&self.properties, &self.name)?;
-        let what = "a property without a bound on its steps or time";
-        let backend = Driver::backend(context, what, properties.has_bounds)?;
+        let backend = Backend::of(context)?;
         let scope =
             Scope::new(subject.model()?, properties, self.start.iter().chain([&self.properties]))?;
-        let mut start = Instant::now();
+        if self.policy {
+            scope
+                .properties
+                .list
+                .iter()
+                .try_for_each(|own| require_policy(subject, &own.formula))?;
+        }
+        let mut whole = None;
+        for property in &scope.properties.list {
+            let start = Instant::now();
+            let check = |context: &Context, space: &Space, cut: &[State], neighbours| {
+                let mut driver = Driver::new(context, space, backend.clone(), self.limits);
+                driver.plan = self.policy.then(RefCell::default);
+                let mut checker = Checker::new(&scope, driver)?;
+                (checker.neighbours, checker.cut) = (neighbours, cut);
+                match result(&checker, property) {
+                    Err(error) if checker.wants_more.get() => Ok(Err(error)),
+                    result => Ok(Ok(Report::new(result?, checker.driver.record(start.elapsed())?))),
+                }
+            };
+            let need =
+                scope.need(&property.formula).filter(|_| self.start.is_none() && !self.policy);
+            visit(context.noting(|own| {
+                if let Some(report) =
+                    in_part(own, subject, &scope, need, &|space, cut| check(own, space, cut, None))?
+                {
+                    return Ok(report);
+                }
+                let space = match whole.take() {
+                    Some(space) => space,
+                    None => self.whole_space(context, subject, &scope)?,
+                };
+                check(own, whole.insert(space), &[], subject.neighbours().filter(|_| !self.policy))?
+            })?)?;
+        }
+        Ok(())
+    }
+
+    /// All the states, with its own as the initial ones.
+    fn whole_space(
+        &self,
+        context: &Context,
+        subject: &dyn Subject,
+        scope: &Scope,
+    ) -> Result<Arc<Space>> {
         let mut space = subject.space(context, &scope.model)?;
         if let Some(states) = &self.start {
             let question = Question::default().with_start(states);
             let Starts { states, shares: None } =
-                Starts::new(&Checker::on_cpu(context, &scope, &space)?, &question)?
+                Starts::new(&Checker::on_cpu(context, scope, &space)?, &question)?
             else {
                 return Err(Error::input(format!(
                     "only {} takes a distribution of starts",
@@ -131,22 +207,70 @@ impl Check {
             };
             Arc::make_mut(&mut space).labels.insert("init".into(), states);
         }
-        for property in &scope.properties.list {
-            let checker =
-                Checker::new(&scope, Driver::new(context, &space, backend.clone(), self.limits))?;
-            visit(context.noting(|_| {
-                let result = result(&checker, property)?;
-                Ok(Report::new(result, checker.driver.record(start.elapsed())?))
-            })?)?;
-            start = Instant::now();
+        Ok(space)
+    }
+}
+
+/// A result, or why the states that were cut off leave it open.
+type Attempt = Result<Report<CheckResult>>;
+
+/// Checks ever more of the states that a property has a `need` for, until they are enough.
+fn in_part(
+    context: &Context,
+    subject: &dyn Subject,
+    scope: &Scope,
+    need: Option<Need>,
+    check: &dyn Fn(&Space, &[State]) -> Result<Attempt>,
+) -> Result<Option<Report<CheckResult>>> {
+    let Some(Need { open, bears_cuts }) = need else { return Ok(None) };
+    log::info!("exploring only what the property needs, since an integer has no range");
+    let mut limit = bears_cuts.then_some(FIRST_PART);
+    let mut shortfall: Option<Error> = None;
+    loop {
+        let extent = Extent { open: Some((&open, &scope.definitions)), limit };
+        let attempt = subject.part(context, &scope.model, extent).and_then(|part| {
+            part.map(|(space, cut)| Ok((check(&space, &cut)?, space.warnings))).transpose()
+        });
+        match (attempt, shortfall) {
+            (Ok(None), _) => return Ok(None),
+            (Ok(Some((Ok(report), warnings))), _) => {
+                Monitor::of(context).note_all(warnings);
+                return Ok(Some(report));
+            }
+            (Ok(Some((Err(error), _))), _) => shortfall = Some(error),
+            (Err(error), Some(earlier)) if error.is_limit() => {
+                return Err(error.at(format_args!("{}; beyond them", earlier.unspelled())));
+            }
+            (Err(error), _) => return Err(error),
         }
-        Ok(())
+        limit = limit.map(|states| 4 * states);
+    }
+}
+
+/// The operator whose policy `formula` means, if it has just one.
+fn deciding(formula: &Formula) -> Option<&Measure> {
+    match formula {
+        Formula::Operator(operator) => Some(&operator.measure),
+        Formula::Filter(filter) => deciding(&filter.property),
+        _ => None,
+    }
+}
+
+fn require_policy(subject: &dyn Subject, formula: &Formula) -> Result<()> {
+    if !subject.is_process() {
+        return Err(Error::input("this is a chain, which has no choices for a policy to make"));
+    }
+    match deciding(formula) {
+        None | Some(Measure::Exists { .. }) => Err(formula.place().error(
+            "a policy needs a property that is one P, R, T or S, such as Pmax=? [ F done ]",
+        )),
+        Some(_) => Ok(()),
     }
 }
 
 fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Result<CheckResult> {
     let [least, greatest] = checker.initial_range(formula)?;
-    let printed = checker.printed.take();
+    let (space, printed) = (checker.space, checker.printed.take());
     let is_shared = least.to_bool().is_some()
         || least.value.is_nan()
         || greatest.value <= least.value + least.margin + greatest.margin;
@@ -164,12 +288,21 @@ fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Res
         property: text.clone(),
         name: name.clone(),
         relative_error: worst_error(all()),
-        absolute_error: worst_margin(all()),
+        absolute_error: worst_margin(all(), checker.driver.precision()),
         value,
         range: (!is_shared).then_some([least, greatest]),
         printed,
-        states: checker.space.matrix.len(),
-        transitions: checker.space.transitions(),
+        states: space.len(),
+        transitions: space.transitions(),
+        choices: space.is_process().then(|| space.matrix.len()),
+        policy: checker.driver.plan.as_ref().map(|plan| {
+            let plan = plan.borrow();
+            Policy::of(
+                space,
+                &plan,
+                plan.len() != 1 || deciding(formula).is_some_and(Measure::has_bound),
+            )
+        }),
     })
 }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize, Serializer};
+use statemill_runtime::backend::Backend;
 use statemill_runtime::number::serialize_real;
 use statemill_runtime::{Context, Job, Report, Result};
 
@@ -87,11 +88,12 @@ impl Job for Describe {
     type Answer = Description;
 
     fn compute(&self, context: &Context, subject: &dyn Subject) -> Result<Report<Description>> {
-        let backend = Driver::backend(context, "describing a chain", false)?;
+        self.limits.validate()?;
+        let backend = Backend::of(context)?;
         // It refuses a constant that nothing uses.
         let scope = Scope::new(subject.model()?, Properties::default(), [].into_iter())?;
         let start = Instant::now();
-        let space = &*subject.space(context, &scope.model)?;
+        let space = &*subject.chain_space(context, &scope.model)?;
         let driver = Driver::new(context, space, backend, self.limits);
         let matrix = &*space.matrix;
         let components = Components::find(matrix, |_| true, &Vec::from_iter(matrix.states()));
@@ -134,7 +136,7 @@ impl Job for Describe {
                 .map(|members| members.iter().copied().map(share).collect())
                 .collect(),
             relative_error: worst_error(&shares),
-            absolute_error: worst_margin(&shares),
+            absolute_error: worst_margin(&shares, self.limits.precision),
         };
         Ok(Report::new(description, driver.record(start.elapsed())?))
     }

@@ -100,7 +100,7 @@ impl Job for Race {
         if scope.model.is_continuous() {
             return Err(Error::input("a race in continuous time is not supported"));
         }
-        let space = subject.space(context, &scope.model)?;
+        let space = subject.chain_space(context, &scope.model)?;
         let asked = Reachability::new(context, &scope, &space, &self.question)?.with_goal()?;
         let mut setup = Setup::new(&space, asked, self.max_steps)?;
         if setup.last_step.is_some() {

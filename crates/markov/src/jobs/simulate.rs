@@ -180,7 +180,7 @@ impl Simulation {
         if self.reason_for_direct(&scope).is_some() {
             return Ok(None);
         }
-        let space = subject.space(context, &scope.model)?;
+        let space = subject.chain_space(context, &scope.model)?;
         let Reachability { path, starts, .. } =
             Reachability::new(context, &scope, &space, &self.question)?;
         let query = Query::Arrivals(&path, bins.iter().map(|bin| bin.last).collect());

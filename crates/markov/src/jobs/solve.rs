@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
+use statemill_runtime::backend::Backend;
 use statemill_runtime::message::field;
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::number::{parse_count, serialize_real};
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
@@ -12,6 +14,8 @@ use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 use super::ranges;
 use super::subject::Subject;
 use crate::check::{Question, Reachability, Starts};
+use crate::explore::Extent;
+use crate::property::Optimum;
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Accuracy, Clock, Driver, Gathered, Limits, Query, Span, Until};
 use crate::space::{Space, parse_fraction};
@@ -151,15 +155,23 @@ impl Solve {
         most: usize,
     ) -> Result<Report<Vec<Solution>>> {
         let scope = self.question.scope(subject.model()?)?;
-        let has_bounds =
-            self.within.is_some() || !self.horizons.is_empty() || scope.properties.has_bounds;
-        let backend = Driver::backend(
-            context,
-            "solving a chain without a bound on its steps or time",
-            has_bounds,
-        )?;
+        self.limits.validate()?;
+        let backend = Backend::of(context)?;
         let start = Instant::now();
-        let space = &*subject.space(context, &scope.model)?;
+        subject.require_chain()?;
+        let need = scope.need_of_walk(&self.question);
+        let extent = need
+            .as_ref()
+            .map(|need| Extent { open: Some((&need.open, &scope.definitions)), limit: None });
+        let space = &*match extent
+            .map_or(Ok(None), |extent| subject.part(context, &scope.model, extent))?
+        {
+            Some((part, _)) => {
+                Monitor::of(context).note_all(&part.warnings);
+                part.into()
+            }
+            None => subject.space(context, &scope.model)?,
+        };
         let asked = Reachability::new(context, &scope, space, &self.question)?.with_goal()?;
         let (starts, spans) = (&asked.starts, self.spans(space, asked.path.last)?);
         let rows =
@@ -185,7 +197,7 @@ impl Solve {
         if let Some(shares) = &starts.shares {
             columns.mix(shares, self.exact);
         }
-        let solutions = columns.into_rows(space, starts, &spans);
+        let solutions = columns.into_rows(&driver, starts, &spans);
         Ok(Report::new(solutions, driver.record(start.elapsed())?))
     }
 }
@@ -230,10 +242,12 @@ impl Columns {
         });
         let visits =
             asked.counted.as_deref().map(|counted| compute(Query::Visits(outlook, counted)));
-        let earned =
-            |rewards| driver.rewards(rewards, Gathered::UntilHit(outlook), roots, accuracy);
+        let ever = Until { last: None, ..path.clone() };
+        let earned = |rewards| {
+            driver.rewards(rewards, Gathered::UntilHit(&ever), Optimum::Max, roots, accuracy)
+        };
         Ok(Self {
-            hits: compute(Query::Until(Until { last: None, ..path.clone() }))?,
+            hits: compute(Query::Until(ever.clone()))?,
             moments,
             within: within.chunks(roots.len()).map(Vec::from).collect(),
             visits: visits.transpose()?.unwrap_or_default(),
@@ -264,7 +278,8 @@ impl Columns {
         }
     }
 
-    fn into_rows(self, space: &Space, starts: &Starts, spans: &[Span]) -> Vec<Solution> {
+    fn into_rows(self, driver: &Driver, starts: &Starts, spans: &[Span]) -> Vec<Solution> {
+        let space = driver.space;
         let [[mean_steps, variance_steps], [mean_time, variance_time]] = &self.moments;
         let row = |(place, number): (usize, usize)| {
             let within = self.within.get(number).map(|values| &values[place]);
@@ -288,7 +303,7 @@ impl Columns {
                 mean_visits: self.visits.get(place).cloned(),
                 mean_reward: self.rewards.get(place).cloned(),
                 relative_error: worst_error(all.clone()),
-                absolute_error: worst_margin(all),
+                absolute_error: worst_margin(all, driver.precision()),
                 states: space.matrix.len(),
                 transitions: space.transitions(),
             }

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::files::Files;
 use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
@@ -13,12 +14,14 @@ use statemill_runtime::{Context, Error, Result};
 use super::chain::Chain;
 use super::ranges;
 use super::subject::Subject;
-use crate::explore::explore;
+use crate::check::Neighbours;
+use crate::explore::{Extent, explore};
+use crate::formats::policy::Policy;
 use crate::formats::prism::parse_constants;
 use crate::formats::{self, Found, Reading, has_extension};
 use crate::model::Model;
 use crate::model::syntax::ModelSyntax;
-use crate::space::Space;
+use crate::space::{Space, State};
 
 /// Where files come from.
 pub trait Opener {
@@ -56,6 +59,8 @@ pub struct Source {
     origin: Origin,
     pub(super) reading: Reading,
     rewards: Option<String>,
+    policy: Option<Arc<Policy>>,
+    pub(super) neighbours: Option<Arc<Neighbours>>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +89,13 @@ impl Clone for Latest {
 
 impl From<Chain> for Source {
     fn from(chain: Chain) -> Self {
-        Self { origin: Origin::Chain(chain.into()), reading: Reading::new(), rewards: None }
+        Self {
+            origin: Origin::Chain(chain.into()),
+            reading: Reading::new(),
+            rewards: None,
+            policy: None,
+            neighbours: None,
+        }
     }
 }
 
@@ -98,7 +109,7 @@ impl Source {
             Found::Model(syntax) => Origin::Model(syntax, Latest::default()),
             Found::Space(space) => Origin::Chain(Chain::listed(*space).into()),
         };
-        Ok(Self { origin, reading: reading.clone(), rewards: None })
+        Ok(Self { origin, reading: reading.clone(), rewards: None, policy: None, neighbours: None })
     }
 
     /// Reads the file at `path`, and for a `.tra` file the labels and rewards beside it.
@@ -198,7 +209,7 @@ impl Source {
     #[doc(hidden)]
     pub fn set_rewards(&mut self, name: &str, rewards: &[(String, f64)]) -> Result<()> {
         let space = self.listed("rewards")?;
-        let mut all = vec![None; space.matrix.len()];
+        let mut all = vec![None; space.len()];
         for (state, reward) in rewards {
             let number = space.find(state).ok_or_else(|| space.no_such_state(state))?;
             if all[number as usize].replace(*reward).is_some() {
@@ -210,6 +221,18 @@ impl Source {
         space.rewards.move_index(space.rewards.len() - 1, 0);
         self.rewards = Some(name.into());
         Ok(())
+    }
+
+    /// Makes a chain of a decision process. A state that `policy` leaves out, or an action that is
+    /// not enabled, is an error once the states are known.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.policy = Some(policy.into());
+    }
+
+    #[doc(hidden)]
+    pub fn open_policy(&mut self, files: &dyn Opener, path: &Path) -> Result<()> {
+        let (name, contents) = files.open(path)?;
+        Policy::read(&name, contents).map(|policy| self.set_policy(policy))
     }
 
     /// The name of the rewards that were chosen last.
@@ -286,6 +309,48 @@ impl Subject for Source {
     }
 
     fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
+        let space = self.whole(context, model)?;
+        self.policy.as_ref().map_or(Ok(space.clone()), |policy| policy.apply(&space).map(Arc::new))
+    }
+
+    fn part(
+        &self,
+        context: &Context,
+        model: &Model,
+        extent: Extent,
+    ) -> Result<Option<(Space, Vec<State>)>> {
+        if !matches!(self.origin, Origin::Model(..)) || self.policy.is_some() {
+            return Ok(None);
+        }
+        let mut space = explore(context, model, extent, self.reading.max_memory)?;
+        let cut = extent.sort_out(&Cpu::of(context)?, model, &mut space)?;
+        Ok(Some((space, cut)))
+    }
+
+    fn neighbours(&self) -> Option<&Neighbours> {
+        self.neighbours.as_deref()
+    }
+
+    fn is_process(&self) -> bool {
+        self.policy.is_none()
+            && match &self.origin {
+                Origin::Chain(chain) => chain.is_decision_process(),
+                Origin::Model(syntax, _) => syntax.is_process,
+            }
+    }
+
+    fn has_commands(&self) -> bool {
+        self.policy.is_none()
+            && match &self.origin {
+                Origin::Chain(chain) => chain.has_commands(),
+                Origin::Model(..) => true,
+            }
+    }
+}
+
+impl Source {
+    /// All the states, whatever the policy.
+    fn whole(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
         let mut latest = match &self.origin {
             Origin::Chain(chain) => return chain.space(context, model),
             Origin::Model(_, latest) => latest.lock(),
@@ -302,17 +367,10 @@ impl Subject for Source {
         // The old space goes before the new one takes its memory.
         let space = match latest.take().filter(|_| is_current) {
             Some((space, _)) => space,
-            None => explore(context, model, self.reading.max_memory)?.into(),
+            None => explore(context, model, Extent::default(), self.reading.max_memory)?.into(),
         };
         *latest = Some((space.clone(), constants.clone()));
         Monitor::of(context).note_all(&space.warnings);
         Ok(space)
-    }
-
-    fn has_commands(&self) -> bool {
-        match &self.origin {
-            Origin::Chain(chain) => chain.has_commands(),
-            Origin::Model(..) => true,
-        }
     }
 }

@@ -11,6 +11,8 @@ use super::check::{Check, CheckResult};
 use super::ranges::{self, MAX_POINTS};
 use super::source::Source;
 use super::subject::Subject;
+use crate::check::Neighbours;
+use crate::formats::prism::parse_constants;
 
 /// Repeats a job over the lists and ranges that a [`Source`] has for its constants.
 ///
@@ -166,13 +168,24 @@ fn for_each_setting(
     let structural = source.model()?.structural_constants()?;
     let mut order = Vec::from_iter(0..given.len());
     order.sort_by_key(|&place| !structural.contains(&given[place].0));
-    for mut number in 0..count {
+    let constants_of = |mut number: usize| {
+        let mut constants = given.clone();
         for &place in order.iter().rev() {
-            source.reading.constants[place]
-                .1
-                .clone_from(&lists[place][number % lists[place].len()]);
+            constants[place].1.clone_from(&lists[place][number % lists[place].len()]);
             number /= lists[place].len();
         }
+        constants
+    };
+    let is_free = |&place: &usize| !structural.contains(&given[place].0);
+    let per_space: usize =
+        (0..given.len()).filter(is_free).map(|place| lists[place].len()).product();
+    for number in 0..count {
+        if number % per_space == 0 && per_space > 1 {
+            let givens = (number..number + per_space)
+                .filter_map(|own| parse_constants(&constants_of(own)).ok());
+            source.neighbours = Some(Neighbours::new(givens.collect()).into());
+        }
+        source.reading.constants = constants_of(number);
         let varied = source
             .reading
             .constants

@@ -3,12 +3,14 @@
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
-use statemill_runtime::message::field;
+use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Progress, Result};
+use statemill_runtime::{Context, Error, Progress, Result};
 
+use crate::check::Neighbours;
+use crate::explore::Extent;
 use crate::model::Model;
-use crate::space::Space;
+use crate::space::{Space, State};
 
 /// A build is slow once it has taken this long and has this many states.
 const SLOW_BUILD: Duration = Duration::from_secs(2);
@@ -24,14 +26,48 @@ pub trait Subject: Sync {
     #[doc(hidden)]
     fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>>;
 
+    /// The part of a model's states that lies within `extent`, and those of them that were cut off.
+    #[doc(hidden)]
+    fn part(&self, _: &Context, _: &Model, _: Extent) -> Result<Option<(Space, Vec<State>)>> {
+        Ok(None)
+    }
+
+    /// In a study, the other points that have its space.
+    #[doc(hidden)]
+    fn neighbours(&self) -> Option<&Neighbours> {
+        None
+    }
+
+    /// Whether it has choices that no policy makes.
+    #[doc(hidden)]
+    fn is_process(&self) -> bool;
+
     /// Whether its transitions come from commands, and are not listed.
     #[doc(hidden)]
     fn has_commands(&self) -> bool;
 }
 
 impl dyn Subject + '_ {
+    pub(super) fn require_chain(&self) -> Result<()> {
+        if !self.is_process() {
+            return Ok(());
+        }
+        Err(Error::input(format!("this is an mdp, so this job needs a {} to make its choices", field("policy")))
+            .with_help(format!(
+                "{} finds the best one, and {} keeps it; a model that is a chain starts with dtmc or ctmc",
+                job("markov check"),
+                field("save_policy")
+            )))
+    }
+
+    /// The space of a job that only takes chains.
+    pub(super) fn chain_space(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
+        self.require_chain().and_then(|()| self.space(context, model))
+    }
+
     /// What direct trials step by, unless there are commands.
     pub(super) fn rows(&self, context: &Context, model: &Model) -> Result<Option<Arc<Space>>> {
+        self.require_chain()?;
         (!self.has_commands()).then(|| self.space(context, model)).transpose()
     }
 
@@ -48,7 +84,7 @@ impl dyn Subject + '_ {
                     warned.call_once(|| Monitor::of(&outer).warn(&warning));
                 }
             });
-        self.space(&watched, model).map_err(|error| {
+        self.chain_space(&watched, model).map_err(|error| {
             if !error.is_limit() || error.help().is_none() {
                 return error;
             }

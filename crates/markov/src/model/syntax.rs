@@ -183,6 +183,7 @@ pub type Renaming = IndexMap<String, String>;
 
 #[derive(Clone, Debug)]
 pub struct Module {
+    pub name: String,
     pub body: Arc<Body>,
     pub renaming: Renaming,
 }
@@ -227,6 +228,8 @@ pub struct ModelSyntax {
     /// Of its text.
     pub digest: String,
     pub time: Time,
+    /// Whether a policy picks among a state's choices, which a chain mixes.
+    pub is_process: bool,
     pub definitions: Definitions,
     pub globals: Vec<Declaration>,
     pub modules: Vec<Module>,

@@ -22,6 +22,11 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// Whether it is an `int` without a range.
+    pub fn is_unbounded(&self) -> bool {
+        [self.low, self.high] == [i32::MIN, i32::MAX].map(i64::from)
+    }
+
     pub fn value_in(&self, state: &[u64]) -> i64 {
         (state[self.word] >> self.shift & self.mask) as i64 + self.low
     }

@@ -24,7 +24,7 @@ pub const TINY: f64 = 1e-100;
 pub trait Number: Clone + PartialOrd + Send + Sync {
     /// The relative error of one operation.
     const ROUNDING: f64;
-    /// The relative error that iteration aims for. Fractions are never iterated.
+    /// The relative error that iteration aims for, at the default precision. Fractions are never iterated.
     const TOLERANCE: Option<f64>;
     /// An error of this size is nothing beside any value that gets a relative bound.
     const FLOOR: f64 = 0.0;

@@ -18,8 +18,6 @@ pub struct Properties {
     pub labels: IndexMap<String, Formula>,
     /// The constants, and those of the formulas and labels that are atoms.
     pub definitions: Definitions,
-    /// Whether any has a bound on steps or time.
-    pub has_bounds: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -81,8 +79,29 @@ impl Formula {
 pub struct Operator {
     pub place: Place,
     pub measure: Measure,
+    /// Which policy of a decision process is meant. A chain has only one.
+    pub optimum: Option<Optimum>,
     /// A comparison and its right side, or none for `=?`.
     pub bound: Option<(&'static str, Formula)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Optimum {
+    Min,
+    Max,
+}
+
+impl Optimum {
+    pub fn opposite(self) -> Self {
+        if self == Self::Min { Self::Max } else { Self::Min }
+    }
+
+    /// Whether `one` is strictly better than `other`.
+    #[inline(always)]
+    pub fn prefers<T: PartialOrd>(self, one: &T, other: &T) -> bool {
+        if self == Self::Min { one < other } else { one > other }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +119,16 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// Whether it has a bound on steps or time.
+    pub fn has_bound(&self) -> bool {
+        match self {
+            Self::Probability(Path::Until(until)) => {
+                until.window.first.is_some() || until.window.last.is_some()
+            }
+            _ => matches!(self, Self::Reward(_, Horizon::Within(_) | Horizon::At(_))),
+        }
+    }
+
     /// Whether it is about the first visit to some states, from the start on.
     pub fn is_reachability(&self) -> bool {
         match self {
@@ -199,6 +228,8 @@ pub enum Horizon {
     Within(Expr),
     At(Expr),
     ForEver,
+    /// For ever, with each step worth this share of the one before.
+    Discounted(Expr),
     LongRun,
 }
 

@@ -1,11 +1,12 @@
 //! Strongly connected components, and what the graph alone says about a walk's end.
 
-use crate::space::{Matrix, State};
+use crate::space::{Graph, Matrix, State};
 
 /// A walk from the state can end well.
 pub const MAY_HIT: u8 = 1;
 /// It can end badly, or go on for ever.
 pub const MAY_MISS: u8 = 2;
+pub const EITHER: u8 = MAY_HIT | MAY_MISS;
 
 /// The components of some open states. Each comes after all that it leads to.
 pub struct Components {
@@ -14,26 +15,46 @@ pub struct Components {
 }
 
 impl Components {
-    /// Those that walks from `roots` meet before they leave the `open` states. Tarjan's algorithm.
-    pub fn find(matrix: &Matrix, open: impl Fn(State) -> bool, roots: &[State]) -> Self {
+    /// Those that walks from `roots` meet before they leave the `open` states.
+    pub fn find<'a>(
+        graph: impl Into<Graph<'a>>,
+        open: impl Fn(State) -> bool,
+        roots: &[State],
+    ) -> Self {
+        let graph = graph.into();
+        Self::by(graph.len(), |state| graph.successors(state).iter(), open, roots)
+    }
+
+    /// The same for so many `states` with any `successors`, by Tarjan's algorithm. A member comes
+    /// after those that it leads to, as far as the cycles allow.
+    pub fn by<'a, I: Iterator<Item = &'a State>>(
+        states: usize,
+        successors: impl Fn(State) -> I,
+        open: impl Fn(State) -> bool,
+        roots: &[State],
+    ) -> Self {
         const UNSEEN: u32 = 0;
         const DONE: u32 = u32::MAX;
         let mut components = Self { states: Vec::new(), ends: vec![0] };
-        // For each state on the stack, the lowest place there, from 1, that it is known to lead to.
-        let mut lowest = vec![UNSEEN; matrix.len()];
+        // For each state, the earliest visit that it is known to lead back to.
+        let mut lowest = vec![UNSEEN; states];
+        let mut visits = 0;
+        // The states that have been left, and wait for their component.
         let mut stack = Vec::new();
-        let mut path = Vec::<(State, u32, &[State])>::new();
+        // Each state with its visit, the height of the stack then, and its other successors.
+        let mut path = Vec::<(State, u32, u32, I)>::new();
         for &root in roots {
             let mut next = Some(root).filter(|&root| lowest[root as usize] == UNSEEN && open(root));
+            let mut returned = DONE;
             loop {
                 if let Some(state) = next.take() {
-                    stack.push(state);
-                    lowest[state as usize] = stack.len() as u32;
-                    path.push((state, stack.len() as u32, matrix.successors(state)));
+                    visits += 1;
+                    lowest[state as usize] = visits;
+                    path.push((state, visits, stack.len() as u32, successors(state)));
                 }
-                let Some((state, place, successors)) = path.last_mut() else { break };
-                let mut own = lowest[*state as usize];
-                while let Some(&to) = successors.first() {
+                let Some((state, visit, height, onward)) = path.last_mut() else { break };
+                let mut own = lowest[*state as usize].min(std::mem::replace(&mut returned, DONE));
+                for &to in onward {
                     match lowest[to as usize] {
                         UNSEEN if open(to) => {
                             next = Some(to);
@@ -42,19 +63,20 @@ impl Components {
                         UNSEEN => {}
                         theirs => own = own.min(theirs),
                     }
-                    *successors = &successors[1..];
                 }
                 lowest[*state as usize] = own;
-                if next.is_none() {
-                    if own == *place {
-                        let members = stack
-                            .drain(*place as usize - 1..)
-                            .inspect(|&member| lowest[member as usize] = DONE);
-                        components.states.extend(members);
-                        components.ends.push(components.states.len() as u32);
-                    }
-                    path.pop();
+                if next.is_some() {
+                    continue;
                 }
+                stack.push(*state);
+                if own == *visit {
+                    let members = stack.drain(*height as usize..);
+                    components.states.extend(members.inspect(|&own| lowest[own as usize] = DONE));
+                    components.ends.push(components.states.len() as u32);
+                } else {
+                    returned = own;
+                }
+                path.pop();
             }
         }
         components

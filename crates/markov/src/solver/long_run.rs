@@ -2,7 +2,8 @@
 
 use statemill_runtime::Result;
 
-use super::strategy::Equations;
+use super::krylov;
+use super::strategy::{Equations, Patience, suits_krylov};
 use super::system::System;
 use super::{Components, MAY_HIT, MAY_MISS, Solver, Values, certain};
 use crate::number::{Number, row_error, sum};
@@ -22,7 +23,8 @@ impl<N: Number> Solver<'_, N> {
         let mut means = Values::<N>::exactly(rewards.iter().map(|_| 0.0));
         let mut places = Vec::new();
         for members in components.closed(self.matrix) {
-            let (mean, error) = self.class_mean(members, rewards, &mut places)?;
+            let (mean, error) =
+                self.class_mean(members, &|state| N::of(rewards[state as usize]), &mut places)?;
             for member in members.iter().map(|&member| member as usize) {
                 flags[member] = if rewards[member] > 0.0 { MAY_HIT } else { MAY_MISS };
                 means.values[member] = mean.clone();
@@ -42,19 +44,28 @@ impl<N: Number> Solver<'_, N> {
         Ok(roots.iter().map(mean).collect())
     }
 
-    /// What a walk earns until it leaks out of the class, over the time that this takes.
-    fn class_mean(
+    /// The mean `reward` in a closed class, and its relative error.
+    pub(super) fn class_mean(
         &self,
         members: &[State],
-        rewards: &[f64],
+        reward: &dyn Fn(State) -> N,
         places: &mut Vec<u32>,
     ) -> Result<(N, f64)> {
-        let first = rewards[members[0] as usize];
-        if members.iter().all(|&member| rewards[member as usize] == first) {
-            return Ok((N::of(first), 0.0));
+        let first = reward(members[0]);
+        if members.iter().all(|&member| reward(member) == first) {
+            return Ok((first, 0.0));
         }
+        if suits_krylov::<N>(members.len()) {
+            let system = System::of(self.matrix, &self.weights, members, places);
+            let gains = system.gains(reward);
+            let mut patience = Patience::new(&self.effort, &system);
+            if let Some(mean) = krylov::host::mean(&self.effort, &system, &gains, &mut patience)? {
+                return Ok(mean);
+            }
+        }
+        // What a walk earns until it leaks out of the class, over the time that this takes.
         let (system, anchor) = System::leaking(self.matrix, &self.weights, members, places);
-        let mut gains = system.gains(|member| N::of(rewards[member as usize]));
+        let mut gains = system.gains(reward);
         gains.extend(system.gains(|_| N::of(1.0)));
         let (values, error) = Equations::new(system).values(&self.effort, &gains)?;
         let (earned, times) = values.split_at(members.len());

@@ -7,11 +7,15 @@
 //! values, over the sum of the weights. So rates go through the same code as probabilities.
 
 mod components;
+mod digits;
 mod driver;
 mod elimination;
 mod iteration;
+mod krylov;
 mod long_run;
 mod paths;
+mod process;
+mod qualitative;
 mod query;
 mod resources;
 mod rewards;
@@ -24,19 +28,19 @@ use std::sync::Mutex;
 
 use statemill_runtime::Result;
 
-pub(crate) use self::components::{Components, MAY_HIT, MAY_MISS, Outlook};
+pub(crate) use self::components::{Components, EITHER, MAY_HIT, MAY_MISS, Outlook};
 pub(crate) use self::driver::{Accuracy, Driver};
 pub(crate) use self::paths::Until;
 pub(crate) use self::query::{Gathered, Query};
+use self::resources::Effort;
 pub use self::resources::Limits;
-use self::resources::{Effort, Resources};
 pub(crate) use self::rewards::Clock;
 use self::strategy::Equations;
 use self::system::{System, weight_to};
 pub(crate) use self::transient::Span;
 use crate::number::{Number, row_error, sum};
 use crate::quantity::Quantity;
-use crate::space::{Matrix, Space, State, Time};
+use crate::space::{Graph, Matrix, Row, State, Time};
 
 /// A value for each state, with a bound on its relative error.
 #[derive(Clone)]
@@ -51,6 +55,15 @@ impl<N: Number> Values<N> {
     pub fn exactly(values: impl IntoIterator<Item = f64>) -> Self {
         let values: Vec<N> = values.into_iter().map(N::of).collect();
         Self { errors: vec![0.0; values.len()], values, slack: 0.0 }
+    }
+
+    /// 1 where the flags say that a hit is sure, and else 0.
+    pub fn of_flags(flags: &[u8]) -> Self {
+        Self::exactly(flags.iter().map(|&flags| (flags == MAY_HIT).into()))
+    }
+
+    pub fn probabilities(&self, flags: &[u8], roots: &[State]) -> Vec<Quantity> {
+        roots.iter().map(|&root| self.probability(root, flags[root as usize])).collect()
     }
 
     /// The value of `state`, which is not 0.
@@ -84,6 +97,8 @@ pub(crate) fn certain<N: Number>(value: f64) -> Quantity {
 
 pub(crate) struct Solver<'a, N: Number> {
     matrix: &'a Matrix,
+    /// In a decision process, where each state's rows start.
+    choices: Option<&'a [Row]>,
     time: Time,
     /// In the order of the matrix.
     weights: Cow<'a, [N]>,
@@ -93,15 +108,12 @@ pub(crate) struct Solver<'a, N: Number> {
 }
 
 impl<'a, N: Number> Solver<'a, N> {
-    fn new(space: &'a Space, weights: Cow<'a, [N]>, resources: &'a Resources<'a>) -> Result<Self> {
-        let effort = Effort::new(resources, N::COST)?;
-        Ok(Self {
-            matrix: &space.matrix,
-            time: space.time,
-            weights,
-            effort,
-            kept: Mutex::new(None),
-        })
+    fn new(matrix: &'a Matrix, time: Time, weights: Cow<'a, [N]>, effort: Effort<'a>) -> Self {
+        Self { matrix, choices: None, time, weights, effort, kept: Mutex::new(None) }
+    }
+
+    fn graph(&self) -> Graph<'a> {
+        Graph { choices: self.choices, ..self.matrix.into() }
     }
 
     /// The weighted sum of `values` over the successors of `state`.
@@ -120,7 +132,7 @@ impl<'a, N: Number> Solver<'a, N> {
 
     /// The largest error among the states that `members` lead to, and their own.
     fn inherited_error(&self, members: &[State], errors: &[f64]) -> f64 {
-        let successors = members.iter().flat_map(|&member| self.matrix.successors(member));
+        let successors = members.iter().flat_map(|&member| self.graph().successors(member));
         successors.chain(members).map(|&state| errors[state as usize]).fold(0.0, f64::max)
     }
 
@@ -177,7 +189,7 @@ impl<'a, N: Number> Solver<'a, N> {
             }
         };
         let mut equations = kept.take_if(is_same).unwrap_or_else(|| {
-            Equations::new(System::open(self.matrix, &self.weights, members, places))
+            Equations::new(System::of(self.matrix, &self.weights, members, places))
         });
         let gains = equations.system.gains(|member| values[member as usize].clone());
         let (solved, error) = equations.values(&self.effort, &gains)?;

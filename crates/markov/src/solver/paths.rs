@@ -2,15 +2,13 @@
 
 use statemill_runtime::Result;
 
-use super::{Components, MAY_HIT, MAY_MISS, Outlook, Solver, Span, Values, certain};
+use super::{Components, EITHER, MAY_HIT, MAY_MISS, Outlook, Solver, Span, Values, certain};
 use crate::number::{Number, row_error};
 use crate::quantity::Quantity;
-use crate::space::{Matrix, State};
-
-const EITHER: u8 = MAY_HIT | MAY_MISS;
+use crate::space::{Graph, Matrix, State};
 
 /// Going through `hold` states to a `goal` state, from the `first` to the `last` moment; or not.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Until {
     pub hold: Vec<bool>,
     pub goal: Vec<bool>,
@@ -40,8 +38,24 @@ impl Until {
     }
 
     /// Flags in which a hit is the outcome that is asked for, so that nothing has to be taken from 1.
-    fn asked(&self, flags: u8) -> u8 {
+    pub(super) fn asked(&self, flags: u8) -> u8 {
         if self.is_negated && flags != EITHER { flags ^ EITHER } else { flags }
+    }
+
+    /// The probability of each state when no time is left, and its flags.
+    pub(super) fn at_end<N: Number>(&self) -> (Values<N>, Vec<u8>) {
+        let flag = |&goal: &bool| self.asked(if goal { MAY_HIT } else { MAY_MISS });
+        let flags = Vec::from_iter(self.goal.iter().map(flag));
+        (Values::of_flags(&flags), flags)
+    }
+
+    /// Until the first moment that counts, a state that does not hold is a failure.
+    pub(super) fn fail_unless_held<N: Number>(&self, values: &mut Values<N>, flags: &mut [u8]) {
+        let failure = self.asked(MAY_MISS);
+        for state in (0..flags.len()).filter(|&state| !self.hold[state]) {
+            flags[state] = failure;
+            values.values[state] = N::of((failure == MAY_HIT).into());
+        }
     }
 
     /// How walks from `roots` may end, if they have all the time that they need.
@@ -52,24 +66,19 @@ impl Until {
     }
 
     /// Whether any path from each of `roots` is as asked, even one that loops for ever against all odds.
-    pub fn is_possible(&self, matrix: &Matrix, roots: &[State]) -> Vec<bool> {
-        let Outlook { components, mut flags } = self.outlook(matrix, roots);
-        for members in components.iter().filter(|_| self.is_negated) {
-            if members.len() > 1 || matrix.find(members[0], members[0]).is_some() {
-                flags[members[0] as usize] |= MAY_HIT;
-            }
+    pub fn is_possible(&self, graph: Graph, roots: &[State]) -> Vec<bool> {
+        let open = self.undecided();
+        let components = Components::find(graph, |state| open[state as usize], roots);
+        let ends_well = |(&open, &goal): (&bool, &bool)| !open && goal != self.is_negated;
+        let mut is_possible = Vec::from_iter(open.iter().zip(&self.goal).map(ends_well));
+        for members in components.iter() {
+            let mut onward = members.iter().flat_map(|&member| graph.successors(member));
+            let loops = members.len() > 1 || graph.successors(members[0]).contains(&members[0]);
+            let any = self.is_negated && loops || onward.any(|&to| is_possible[to as usize]);
+            members.iter().for_each(|&member| is_possible[member as usize] = any);
         }
-        components.spread(matrix, &mut flags, 0);
-        roots.iter().map(|&root| flags[root as usize] & MAY_HIT != 0).collect()
+        roots.iter().map(|&root| is_possible[root as usize]).collect()
     }
-}
-
-fn of_flags<N: Number>(flags: &[u8]) -> Values<N> {
-    Values::exactly(flags.iter().map(|&flags| (flags == MAY_HIT).into()))
-}
-
-fn probabilities<N: Number>(values: &Values<N>, flags: &[u8], roots: &[State]) -> Vec<Quantity> {
-    roots.iter().map(|&root| values.probability(root, flags[root as usize])).collect()
 }
 
 impl<N: Number> Solver<'_, N> {
@@ -95,10 +104,7 @@ impl<N: Number> Solver<'_, N> {
         let (mut values, mut flags) = match path.last {
             None => self.eventually(path, later_roots)?,
             Some(last) => {
-                let at_end =
-                    path.goal.iter().map(|&goal| path.asked(if goal { MAY_HIT } else { MAY_MISS }));
-                let mut flags = Vec::from_iter(at_end);
-                let mut values = of_flags(&flags);
+                let (mut values, mut flags) = path.at_end();
                 self.pass(
                     &path.undecided(),
                     last.after(path.first),
@@ -110,26 +116,21 @@ impl<N: Number> Solver<'_, N> {
             }
         };
         if !path.first.is_zero() {
-            // Until the first moment that counts, a state that does not hold is a failure. But one
-            // step can reach a goal just then.
+            // One step can reach a goal just at the first moment that counts.
             let mut span = path.first;
             if let Span::Steps(steps) = span {
                 self.pass(&path.hold, Span::Steps(1), &mut values, &mut flags, &all)?;
                 span = Span::Steps(steps - 1);
             }
-            let failure = path.asked(MAY_MISS);
-            for state in (0..flags.len()).filter(|&state| !path.hold[state]) {
-                flags[state] = failure;
-                values.values[state] = N::of((failure == MAY_HIT).into());
-            }
+            path.fail_unless_held(&mut values, &mut flags);
             self.pass(&path.hold, span, &mut values, &mut flags, roots)?;
         }
-        Ok(probabilities(&values, &flags, roots))
+        Ok(values.probabilities(&flags, roots))
     }
 
     fn eventually(&self, path: &Until, roots: &[State]) -> Result<(Values<N>, Vec<u8>)> {
         let Outlook { components, flags } = path.outlook(self.matrix, roots);
-        let mut values = of_flags(&flags);
+        let mut values = Values::of_flags(&flags);
         self.accumulate(
             components.iter().filter(|members| flags[members[0] as usize] == EITHER),
             &mut values,
@@ -156,32 +157,18 @@ impl<N: Number> Solver<'_, N> {
         Ok(())
     }
 
-    /// For each of `spans` and each of `roots`, the probability of going through `open` states to a
-    /// `goal` state within it. One series of products serves all the spans.
-    pub fn within(
-        &self,
-        open: &[bool],
-        goal: &[bool],
-        spans: &[Span],
-        roots: &[State],
-    ) -> Result<Vec<Quantity>> {
-        let mut flags =
-            Vec::from_iter(goal.iter().map(|&goal| if goal { MAY_HIT } else { MAY_MISS }));
-        let sums = self.look_back_by_each(open, None, spans, &of_flags(&flags), roots)?;
-        let mut order = Vec::from_iter(0..spans.len());
-        order.sort_by(|&a, &b| spans[a].to_f64().total_cmp(&spans[b].to_f64()));
-        let mut results = vec![Vec::new(); spans.len()];
-        let mut reached = None;
-        for place in order {
-            let span = spans[place];
-            self.flags_back(open, reached.map_or(span, |reached| span.after(reached)), &mut flags)?;
-            reached = Some(span);
+    /// For each of `spans` and each of `roots`, the probability of `path` with that as its last
+    /// moment. One series of products serves all the spans.
+    pub fn within(&self, path: &Until, spans: &[Span], roots: &[State]) -> Result<Vec<Quantity>> {
+        let (open, (at_end, mut flags)) = (path.undecided(), path.at_end());
+        let sums = self.look_back_by_each(&open, None, spans, &at_end, roots)?;
+        Span::in_order(spans, |place, more| {
+            self.flags_back(&open, more, &mut flags)?;
             let probability = |(number, &root): (State, &State)| {
                 sums[place].probability(number, flags[root as usize])
             };
-            results[place] = (0..).zip(roots).map(probability).collect();
-        }
-        Ok(results.concat())
+            Ok((0..).zip(roots).map(probability).collect())
+        })
     }
 
     /// For each of `roots`, the probability of both `paths`, and then that of the second. Neither has bounds.

@@ -1,7 +1,7 @@
 //! What the solver may use.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use derive_setters::Setters;
 use rayon::prelude::*;
@@ -13,7 +13,11 @@ use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Result, lenient, memory};
 
-/// Where the solver gives up.
+use super::digits::Digits;
+use crate::number::Number;
+use crate::quantity::PROMISE;
+
+/// How good a value must be, and where the solver gives up.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[setters(prefix = "with_", strip_option)]
@@ -25,16 +29,29 @@ pub struct Limits {
     /// The multiplications to spend on one value, roughly.
     #[serde(deserialize_with = "lenient::count")]
     pub max_operations: u64,
+    /// The bound on each value's relative error that is wanted, from 1e-12 to 0.1. By default it is 1e-6.
+    pub precision: f64,
 }
 
 impl Limits {
     /// The default of [`Self::max_operations`]: some minutes' worth.
     pub const DEFAULT_MAX_OPERATIONS: u64 = 100_000_000_000;
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        if (1e-12..=0.1).contains(&self.precision) {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "{} is a bound on the relative error from 1e-12 to 0.1, not {}",
+            field("precision"),
+            self.precision
+        )))
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_memory: None, max_operations: Self::DEFAULT_MAX_OPERATIONS }
+        Self { max_memory: None, max_operations: Self::DEFAULT_MAX_OPERATIONS, precision: PROMISE }
     }
 }
 
@@ -47,28 +64,47 @@ pub struct Resources<'a> {
 }
 
 /// The threads, the memory and the operations that go into one value.
+#[derive(Clone)]
 pub struct Effort<'a> {
     pub resources: &'a Resources<'a>,
     pub cpu: Cpu,
     pub monitor: Monitor<'a>,
     pub memory: memory::Limit,
     pub max_operations: u64,
+    /// The relative error that a value must not pass, and the one that it aims for.
+    pub promise: f64,
+    aim: f64,
+    /// What the value will be rounded to, if anything.
+    pub digits: Option<Digits>,
     /// What an operation counts as.
     cost: u64,
-    operations: AtomicU64,
+    operations: Arc<AtomicU64>,
 }
 
 impl<'a> Effort<'a> {
-    pub fn new(resources: &'a Resources<'a>, cost: u64) -> Result<Self> {
+    pub fn new(resources: &'a Resources<'a>, cost: u64, aim: f64) -> Result<Self> {
         Ok(Self {
             resources,
             cpu: Cpu::of(resources.context)?,
             monitor: Monitor::of(resources.context),
             memory: memory::Limit::new(resources.limits.max_memory),
             max_operations: resources.limits.max_operations,
+            promise: resources.limits.precision,
+            aim,
+            digits: None,
             cost,
-            operations: AtomicU64::new(0),
+            operations: Arc::default(),
         })
+    }
+
+    /// The same, with an aim that is narrower by this `factor`.
+    pub fn finer(&self, factor: f64) -> Self {
+        Self { aim: self.aim * factor, ..self.clone() }
+    }
+
+    /// The relative error that one iteration aims for. Those of many add up.
+    pub fn tolerance<N: Number>(&self) -> f64 {
+        N::TOLERANCE.map_or(0.0, |usual| usual * self.aim / PROMISE)
     }
 
     /// Whether to do without vectors and threads.

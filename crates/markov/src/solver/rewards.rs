@@ -75,31 +75,36 @@ impl<N: Number> Solver<'_, N> {
         Ok(or_infinite(totals, roots, is_finite))
     }
 
-    /// For each of `roots`, the `rewards` during a `span`, or if `only_last` the reward at its end.
-    pub fn reward_in_span(
+    /// For each of `spans` and each of `roots`, the `rewards` during the span, or if `only_last` the
+    /// reward at its end.
+    pub fn reward_in_spans(
         &self,
         rewards: &[f64],
-        span: Span,
+        spans: &[Span],
         only_last: bool,
         roots: &[State],
     ) -> Result<Vec<Quantity>> {
         let all = vec![true; rewards.len()];
-        let mut values =
+        let at_end =
             Values::exactly(rewards.iter().map(|&reward| if only_last { reward } else { 0.0 }));
-        self.look_back(&all, (!only_last).then_some(rewards), span, &mut values, roots)?;
-        let counts = only_last || !span.is_zero();
-        let mut earns =
-            Vec::from_iter(rewards.iter().map(|&reward| u8::from(counts && reward > 0.0)));
+        let gains = (!only_last).then_some(rewards);
+        let sums = self.look_back_by_each(&all, gains, spans, &at_end, roots)?;
+        let mut earns = Vec::from_iter(rewards.iter().map(|&reward| u8::from(reward > 0.0)));
         let open = Vec::from_iter(earns.iter().map(|&earns| only_last || earns == 0));
-        let earlier = match span {
+        // The state after the last step earns nothing.
+        let earlier = |&span: &Span| match span {
             Span::Steps(steps) if !only_last => Span::Steps(steps.saturating_sub(1)),
             _ => span,
         };
-        self.flags_back(&open, earlier, &mut earns)?;
-        let value = |&root: &State| {
-            if earns[root as usize] == 0 { certain::<N>(0.0) } else { values.positive(root) }
-        };
-        Ok(roots.iter().map(value).collect())
+        Span::in_order(&Vec::from_iter(spans.iter().map(earlier)), |place, more| {
+            self.flags_back(&open, more, &mut earns)?;
+            let counts = only_last || !spans[place].is_zero();
+            let value = |(number, &root): (State, &State)| {
+                let earns = counts && earns[root as usize] != 0;
+                if earns { sums[place].positive(number) } else { certain::<N>(0.0) }
+            };
+            Ok((0..).zip(roots).map(value).collect())
+        })
     }
 
     /// For each of `roots`, the visits to `counted` states until a walk hits or no longer can.

@@ -1,8 +1,9 @@
 //! The choice between elimination and iteration.
 //!
 //! Iteration wins where a walk mixes fast, and elimination where the graph has small cuts. So
-//! iteration goes first, for as long as its bounds close fast enough to beat what elimination
-//! would cost. Work is counted in operations, so every machine makes the same choice.
+//! iteration goes first, for as long as it converges fast enough to beat what elimination would
+//! cost. BiCGSTAB is the quickest, but loses the digits of rare events, which sweeps without any
+//! subtraction keep. Work is counted in operations, so every machine makes the same choice.
 
 use statemill_runtime::Result;
 
@@ -10,12 +11,13 @@ use super::elimination::{Factors, Ordering};
 use super::iteration::Iteration;
 use super::iteration::spreading::Spreading;
 use super::iteration::sweeps::Sweeps;
+use super::krylov;
 use super::system::{Bounded, System};
 use crate::number::Number;
-use crate::quantity::PROMISE;
 use crate::solver::resources::Effort;
 use crate::tuning::{
-    LOOKS_BEFORE_ORDERING, LOOKS_OF_GRACE, STATES_ALWAYS_ELIMINATED, SWEEPS_PER_LOOK,
+    LOOKS_BEFORE_ORDERING, LOOKS_OF_GRACE, STATES_ALWAYS_ELIMINATED, STATES_FOR_KRYLOV,
+    SWEEPS_PER_LOOK,
 };
 
 /// A system, and its factors once they have been paid for.
@@ -32,6 +34,12 @@ impl<N: Number> Equations<N> {
     /// What a walk from each member earns until it leaves, for one set of `gains` or for two in a row.
     pub fn values(&mut self, effort: &Effort, gains: &[N]) -> Result<Bounded<N>> {
         let Self { system, factors } = self;
+        if factors.is_none() && gains.len() == system.len() && suits_krylov::<N>(system.len()) {
+            let mut patience = Patience::new(effort, system);
+            if let Some(answer) = krylov::host::totals(effort, system, gains, &mut patience)? {
+                return Ok(answer);
+            }
+        }
         let iterated = match gains.len() / system.len() {
             1 => iterate_or_factor(effort, system, factors, || Sweeps::<N, 3>::new(system, gains))?,
             _ => iterate_or_factor(effort, system, factors, || Sweeps::<N, 4>::new(system, gains))?,
@@ -54,6 +62,50 @@ impl<N: Number> Equations<N> {
     }
 }
 
+pub fn suits_krylov<N: Number>(states: usize) -> bool {
+    N::COST == 1 && states >= STATES_FOR_KRYLOV
+}
+
+/// Says for how long BiCGSTAB may go on with a system.
+pub struct Patience<'a, N> {
+    effort: &'a Effort<'a>,
+    system: &'a System<N>,
+    /// The sweeps that elimination would be worth, once that is known.
+    allowed: Option<f64>,
+}
+
+impl<'a, N: Number> Patience<'a, N> {
+    pub fn new(effort: &'a Effort<'a>, system: &'a System<N>) -> Self {
+        Self { effort, system, allowed: None }
+    }
+
+    /// Whether about so many more `sweeps` are the quickest way to an answer.
+    pub fn allows(&mut self, sweeps: f64) -> bool {
+        let Self { effort, system, allowed } = self;
+        let worth = || match system.ordering() {
+            own if obstacle::<N>(effort, own).is_some() => f64::INFINITY,
+            own => (own.operations / system.rows.size()) as f64,
+        };
+        let is_quick = sweeps <= (LOOKS_BEFORE_ORDERING * SWEEPS_PER_LOOK) as f64;
+        effort.can_afford(system.rows.size())
+            && (is_quick || sweeps <= *allowed.get_or_insert_with(worth))
+    }
+}
+
+/// What forbids elimination in this order, if anything does.
+fn obstacle<N: Number>(effort: &Effort, ordering: &Ordering) -> Option<String> {
+    match ordering.bytes::<N>() {
+        bytes if !effort.memory.allows(bytes) => Some(format!(
+            "elimination needs {}, which is past the memory limit",
+            statemill_runtime::memory::describe(bytes)
+        )),
+        _ if !effort.can_afford(ordering.operations) => {
+            Some(format!("elimination needs {:.1e}", ordering.operations as f64 * N::COST as f64))
+        }
+        _ => None,
+    }
+}
+
 /// Returns the iteration's answer, or else leaves `factors` filled.
 fn iterate_or_factor<N: Number, I: Iteration<N>>(
     effort: &Effort,
@@ -65,6 +117,7 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         return Ok(None);
     }
     let tolerance = N::TOLERANCE
+        .map(|_| effort.tolerance::<N>())
         .filter(|_| system.len() > STATES_ALWAYS_ELIMINATED && system.input_error < 1.0);
     let mut race = tolerance.map(|tolerance| Race::new(start(), system, tolerance));
     if let Some(race) = &mut race
@@ -73,22 +126,13 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         log::info!("iteration on {} states, since its bounds closed at once", system.len());
         return Ok(race.best.take());
     }
-    let ordering = Ordering::new(&system.rows);
-    let obstacle = match ordering.bytes::<N>() {
-        bytes if !effort.memory.allows(bytes) => Some(format!(
-            "elimination needs {}, which is past the memory limit",
-            statemill_runtime::memory::describe(bytes)
-        )),
-        _ if !effort.can_afford(ordering.operations) => {
-            Some(format!("elimination needs {:.1e}", ordering.operations as f64 * N::COST as f64))
-        }
-        _ => None,
-    };
+    let ordering = system.ordering();
+    let obstacle = obstacle::<N>(effort, ordering);
     if let Some(race) = &mut race {
         let looks = obstacle.is_none().then(|| race.looks + ordering.operations / race.per_look);
         let is_done = race.run(effort, looks)?;
         if let Some(best) =
-            race.best.take().filter(|best| is_done || looks.is_none() && best.1 < PROMISE)
+            race.best.take().filter(|best| is_done || looks.is_none() && best.1 < effort.promise)
         {
             let reason = obstacle.as_deref().unwrap_or("it ended before elimination would have");
             log::info!("iteration on {} states, since {reason}", system.len());
@@ -115,7 +159,7 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         log::info!("elimination on {} states, since {reason}", system.len());
     }
     drop(race);
-    *factors = Some(Factors::new(effort, system, &ordering)?);
+    *factors = Some(Factors::new(effort, system, ordering)?);
     Ok(None)
 }
 
@@ -160,7 +204,7 @@ impl<N: Number, I: Iteration<N>> Race<N, I> {
             self.best = self.iteration.bounds();
             let error = self.best.as_ref().map_or(f64::INFINITY, |best| best.1);
             // Past the point where rounding dominates, more sweeps only make the bound worse.
-            let rounding = self.iteration.rounding_error().min(PROMISE);
+            let rounding = self.iteration.rounding_error().min(effort.promise);
             if error <= self.tolerance.max(2.0 * rounding) {
                 return Ok(true);
             }

@@ -1,5 +1,8 @@
 //! The equations of one strongly connected component.
 
+use std::sync::OnceLock;
+
+use super::elimination::Ordering;
 use crate::number::{Number, row_error, sum};
 use crate::space::{Matrix, Rows, State};
 use crate::tuning::{ANCHOR_ENTRIES, ANCHOR_WALK};
@@ -13,7 +16,7 @@ pub type Bounded<N> = (Vec<N>, f64);
 ///
 /// Each member's value is its gain, plus its row times the members' values.
 pub struct System<N> {
-    /// By their numbers, from the end that is nearer to the exits.
+    /// By their numbers, from the end that is nearer to the exits, or else from the last.
     pub members: Vec<State>,
     pub rows: Rows<N>,
     /// The probability of leaving.
@@ -22,11 +25,12 @@ pub struct System<N> {
     pub totals: Vec<N>,
     /// A bound on the relative error of any share, exit or gain.
     pub input_error: f64,
+    ordering: OnceLock<Ordering>,
 }
 
 impl<N: Number> System<N> {
-    /// The system of a component that has a way out. `places` is room to work in.
-    pub fn open(matrix: &Matrix, weights: &[N], members: &[State], places: &mut Vec<u32>) -> Self {
+    /// The system of a component. `places` is room to work in.
+    pub fn of(matrix: &Matrix, weights: &[N], members: &[State], places: &mut Vec<u32>) -> Self {
         Self::new(matrix, weights, members, None, places)
     }
 
@@ -61,7 +65,8 @@ impl<N: Number> System<N> {
             None => matrix.successors(**member).iter().any(|&to| places[to as usize] == OUTSIDE),
         };
         let (early, late) = members.split_at(members.len() / 2);
-        if early.iter().filter(has_exit).count() < late.iter().filter(has_exit).count() {
+        let [early, late] = [early, late].map(|half| half.iter().filter(has_exit).count());
+        if early < late || early == 0 {
             members.reverse();
         }
         (0..).zip(&members).for_each(|(place, &member)| places[member as usize] = place);
@@ -91,7 +96,12 @@ impl<N: Number> System<N> {
             true => 2.0 * row_error::<N>(lengths().max().unwrap_or(0)),
             false => f64::INFINITY,
         };
-        Self { members, rows, exits, totals, input_error }
+        Self { members, rows, exits, totals, input_error, ordering: OnceLock::new() }
+    }
+
+    /// Its order of elimination, which takes a while to find.
+    pub fn ordering(&self) -> &Ordering {
+        self.ordering.get_or_init(|| Ordering::new(&self.rows))
     }
 
     pub fn len(&self) -> usize {
@@ -142,7 +152,7 @@ pub fn weight_to<N: Number>(
 
 /// Where a long walk in a closed class ends up. Rare states would make poor anchors, since the
 /// times to reach them overflow.
-fn common_state(matrix: &Matrix, members: &[State]) -> State {
+pub fn common_state(matrix: &Matrix, members: &[State]) -> State {
     let size: usize = members.iter().map(|&member| matrix.span(member).len()).sum();
     let mut state = *members.iter().min().expect("a class has members");
     let mut random = 1u64;

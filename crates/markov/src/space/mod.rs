@@ -1,10 +1,13 @@
 //! States, their sparse rows, their labels and their rewards. No command is known here.
 
+mod choices;
 mod names;
+mod plan;
 mod rows;
 mod written;
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use dashu_ratio::RBig;
@@ -13,7 +16,9 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
+pub use self::choices::{Actions, Graph, NO_ACTION, Row};
 pub use self::names::{NameSet, Names};
+pub use self::plan::{MAX_PLAN_ROWS, Plan};
 pub use self::rows::{Matrix, Rows, State};
 pub use self::written::{Edge, MAX_EXACT_TRANSITIONS, Written, parse_fraction};
 pub use crate::model::syntax::{MAX_WEIGHT, Time};
@@ -21,7 +26,14 @@ pub use crate::model::syntax::{MAX_WEIGHT, Time};
 /// Clones share what is large.
 #[derive(Clone, Debug)]
 pub struct Space {
+    /// A row for each state of a chain, or for each choice of a decision process.
     pub matrix: Arc<Matrix>,
+    /// In a decision process, where each state's rows start. Each has at least one.
+    pub choices: Option<Arc<Vec<Row>>>,
+    /// A decision process has these, and so has the chain that a policy makes of it.
+    pub actions: Option<Arc<Actions>>,
+    /// A policy that counts steps makes so many copies of all the states, one after another.
+    pub copies: usize,
     pub time: Time,
     pub written: Option<Arc<Written>>,
     pub names: Arc<Names>,
@@ -38,7 +50,7 @@ pub struct Space {
 #[derive(Clone, Debug)]
 pub struct ListedRewards {
     pub of_states: Vec<f64>,
-    /// What its transitions add to that on average.
+    /// What the transitions of each row add to that on average.
     pub of_transitions: Option<Vec<f64>>,
 }
 
@@ -46,6 +58,9 @@ impl Space {
     pub fn new(matrix: Matrix, time: Time, names: Names) -> Self {
         Self {
             matrix: matrix.into(),
+            choices: None,
+            actions: None,
+            copies: 1,
             time,
             written: None,
             names: names.into(),
@@ -56,8 +71,33 @@ impl Space {
         }
     }
 
+    /// The number of states.
+    pub fn len(&self) -> usize {
+        self.graph().len()
+    }
+
+    pub fn graph(&self) -> Graph<'_> {
+        Graph { choices: self.choices.as_ref().map(|rows| &rows[..]), ..(&*self.matrix).into() }
+    }
+
+    pub fn is_process(&self) -> bool {
+        self.choices.is_some()
+    }
+
+    /// Whether `state` is no copy for a later step.
+    pub fn is_original(&self, state: State) -> bool {
+        (state as usize) < self.len() / self.copies
+    }
+
+    /// For each row, what `of_states` has for its state.
+    pub fn for_rows<T: Clone>(&self, of_states: &[T]) -> Vec<T> {
+        let graph = self.graph();
+        let copies = |(state, own): (State, &T)| repeat_n(own.clone(), graph.rows(state).len());
+        graph.states().zip(of_states).flat_map(copies).collect()
+    }
+
     pub fn states(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
-        self.matrix.states().map(|state| self.name(state))
+        self.graph().states().map(|state| self.name(state))
     }
 
     pub fn transitions(&self) -> usize {
@@ -69,11 +109,11 @@ impl Space {
     }
 
     pub fn add_rewards(&mut self, name: &str, rewards: Vec<f64>) -> Result<()> {
-        if rewards.len() != self.matrix.len() {
+        if rewards.len() != self.len() {
             return Err(Error::input(format!(
                 "{} rewards do not fit {} states",
                 rewards.len(),
-                self.matrix.len()
+                self.len()
             )));
         }
         self.check_rewards(&rewards)?;
@@ -82,12 +122,16 @@ impl Space {
         Ok(())
     }
 
+    /// They are those of the states, or of the rows.
     pub fn check_rewards(&self, rewards: &[f64]) -> Result<()> {
         let is_unfit = |reward: &f64| reward.is_nan() || reward.abs() > MAX_WEIGHT;
-        let Some(state) = rewards.iter().position(is_unfit) else { return Ok(()) };
+        let Some(place) = rewards.iter().position(is_unfit) else { return Ok(()) };
+        let rows = self.choices.as_ref().filter(|_| rewards.len() > self.len());
+        let state =
+            rows.map_or(place, |rows| rows.partition_point(|&row| row as usize <= place) - 1);
         Err(Error::input(format!(
             "the reward {:?} of {} is not a number up to {MAX_WEIGHT:e} in size",
-            rewards[state],
+            rewards[place],
             quote(&self.name(state as State))
         )))
     }
@@ -116,7 +160,7 @@ impl Space {
                 .parse::<State>()
                 .ok()?
                 .checked_sub(*first)
-                .filter(|state| self.matrix.states().contains(state)),
+                .filter(|state| self.graph().states().contains(state)),
             Names::Valuations(..) => None,
         }
     }
@@ -128,7 +172,7 @@ impl Space {
             None if let Names::Numbered { first } = *self.names => {
                 format!(
                     "its states have no names, and count from {first} to {}",
-                    first + self.matrix.len() as State - 1
+                    first + self.len() as State - 1
                 )
             }
             None => format!("its states are {}", list(self.states())),
@@ -136,10 +180,13 @@ impl Space {
         Error::input(format!("the chain has no state {}", quote(name))).with_help(help)
     }
 
-    /// For each state, whether it is one of `states`.
+    /// For each state, whether it is one of `states` or a copy of one.
     pub fn marks(&self, states: &[State]) -> Vec<bool> {
-        let mut marks = vec![false; self.matrix.len()];
-        states.iter().for_each(|&state| marks[state as usize] = true);
+        let mut marks = vec![false; self.len()];
+        let originals = self.len() / self.copies;
+        for &state in states {
+            marks[state as usize..].iter_mut().step_by(originals).for_each(|mark| *mark = true);
+        }
         marks
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 /// A state's number, from 0.
 pub type State = u32;
 
@@ -105,10 +107,43 @@ impl Matrix {
         self.starts[self.len()] == self.targets.len()
     }
 
-    /// Puts the rows of `other` under these.
-    pub fn append(&mut self, other: &Self) {
-        self.starts.extend(other.starts[1..].iter().map(|end| self.targets.len() + end));
-        self.targets.extend(&other.targets);
-        self.weights.extend(&other.weights);
+    /// Adds a row whose entries may have any order, and may share targets. Their weights are then
+    /// added up in that order, on which seeds and checkpoints depend.
+    #[inline]
+    pub fn push_merged(&mut self, targets: &[State], weights: &[f64], order: &mut Vec<u64>) {
+        order.clear();
+        order.extend((0..).zip(targets).map(|(place, &to)| u64::from(to) << 32 | place));
+        order.sort_unstable();
+        for same in order.chunk_by(|a, b| a >> 32 == b >> 32) {
+            let weight = same.iter().map(|&key| weights[key as u32 as usize]).sum();
+            self.push((same[0] >> 32) as State, weight);
+        }
+        self.end_row();
     }
+
+    /// Puts the rows of `others` under these. Each is copied by a thread of its own.
+    pub fn append(&mut self, others: &[Self]) {
+        let mut end = self.targets.len();
+        for other in others {
+            self.starts.extend(other.starts[1..].iter().map(|own| end + own));
+            end += other.targets.len();
+        }
+        extend_in_parallel(&mut self.targets, others.iter().map(|other| &other.targets[..]));
+        extend_in_parallel(&mut self.weights, others.iter().map(|other| &other.weights[..]));
+    }
+}
+
+fn extend_in_parallel<'a, T: Copy + Send + Sync + 'a>(
+    whole: &mut Vec<T>,
+    parts: impl Iterator<Item = &'a [T]> + Clone,
+) {
+    let added = parts.clone().map(<[T]>::len).sum();
+    whole.reserve(added);
+    let mut room = whole.spare_capacity_mut();
+    let pairs = parts.map(|part| (room.split_off_mut(..part.len()).expect("it is reserved"), part));
+    Vec::from_iter(pairs)
+        .into_par_iter()
+        .for_each(|(room, part)| _ = room.write_copy_of_slice(part));
+    // SAFETY: the parts have filled just so many elements after the old ones.
+    unsafe { whole.set_len(whole.len() + added) };
 }

@@ -28,6 +28,10 @@ impl Written {
         Self { edges, fractions: OnceLock::new() }
     }
 
+    pub fn of_fractions(fractions: Vec<RBig>) -> Self {
+        Self { edges: Vec::new(), fractions: fractions.into() }
+    }
+
     /// The weights of the `matrix` that was built from these numbers, exactly.
     pub fn fractions(&self, matrix: &Matrix, time: Time) -> &[RBig] {
         self.fractions.get_or_init(|| {

@@ -2,6 +2,7 @@
 
 mod common;
 mod continuous;
+mod decisions;
 mod direct;
 mod files;
 mod honesty;

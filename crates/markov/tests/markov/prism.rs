@@ -251,7 +251,6 @@ fn errors_name_the_place_and_the_cause() {
             module("[] true -> x-1 : true;").replace("dtmc", "ctmc"),
             "rate -1.0 is negative, in the state x=0",
         ),
-        (module("").replace("dtmc", ""), "mdp"),
         (module("") + " const A; const double B;", "`A`, `B`"),
     ] {
         let error = value(&model, "true").unwrap_err().to_string();

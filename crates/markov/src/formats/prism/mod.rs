@@ -18,27 +18,17 @@ use crate::model::syntax::{Given, Time};
 
 /// The most bytes in a model or a property file.
 pub const MAX_LENGTH: usize = 32 << 20;
-const OTHER_TYPES: [&str; 11] = [
-    "mdp",
-    "nondeterministic",
-    "ctmdp",
-    "pta",
-    "pomdp",
-    "popta",
-    "ma",
-    "smg",
-    "imdp",
-    "idtmc",
-    "lts",
-];
+const OTHER_TYPES: [&str; 9] =
+    ["ctmdp", "pta", "pomdp", "popta", "ma", "smg", "imdp", "idtmc", "lts"];
 
-/// If `word` is a type of model: its time, or the refusal of one that is no chain.
-pub fn model_type(word: &str) -> Option<Result<Time>> {
+/// If `word` is a type of model: its time and whether it has decisions, or its refusal.
+pub fn model_type(word: &str) -> Option<Result<(Time, bool)>> {
     match word.to_lowercase().as_str() {
-        "dtmc" | "probabilistic" => Some(Ok(Time::Discrete)),
-        "ctmc" | "stochastic" => Some(Ok(Time::Continuous)),
+        "dtmc" | "probabilistic" => Some(Ok((Time::Discrete, false))),
+        "mdp" | "nondeterministic" => Some(Ok((Time::Discrete, true))),
+        "ctmc" | "stochastic" => Some(Ok((Time::Continuous, false))),
         other if OTHER_TYPES.contains(&other) => Some(Err(Error::input(format!(
-            "this model's type is {other}, and only dtmc and ctmc are supported"
+            "this model's type is {other}, and only dtmc, ctmc and mdp are supported"
         )))),
         _ => None,
     }

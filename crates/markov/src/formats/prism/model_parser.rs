@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use statemill_runtime::Result;
 use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
-use statemill_runtime::{Error, Result};
 
 use super::expression_parser::Tree;
 use super::parser::Parser;
@@ -22,12 +22,12 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
     let digest = fingerprint(text.lines());
     let mut model = ModelSyntax { name: name.into(), digest, ..ModelSyntax::default() };
     let mut origins = IndexMap::new();
-    let mut has_type = false;
+    // As in PRISM, a model without a type is a decision process.
+    model.is_process = true;
     while !parser.is_at_end() {
         let place = parser.place();
-        if let Some(time) = super::model_type(parser.text(0)) {
-            model.time = time.map_err(|error| place.error(error))?;
-            has_type = true;
+        if let Some(kind) = super::model_type(parser.text(0)) {
+            (model.time, model.is_process) = kind.map_err(|error| place.error(error))?;
             parser.skip(1);
         } else if !parser.definition(
             &mut model.definitions.constants,
@@ -53,28 +53,24 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
             }
         }
     }
-    if !has_type {
-        return Err(Error::input(
-            "a model without a type is an mdp, and only dtmc and ctmc are supported",
-        )
-        .at(name)
-        .with_help("start the file with `dtmc` or `ctmc`"));
-    }
     model.modules = origins
-        .values()
-        .map(|origin| resolve(origin, &origins, &model.definitions))
+        .iter()
+        .map(|(name, origin)| resolve(name.clone(), origin, &origins, &model.definitions))
         .collect::<Result<_>>()?;
     model.synchronizations = synchronizations(&model.modules);
     Ok(model)
 }
 
 fn resolve(
+    name: String,
     origin: &Origin,
     all: &IndexMap<String, Origin>,
     definitions: &Definitions,
 ) -> Result<Module> {
     let (place, base, renaming) = match origin {
-        Origin::Own(body) => return Ok(Module { body: body.clone(), renaming: Renaming::new() }),
+        Origin::Own(body) => {
+            return Ok(Module { name, body: body.clone(), renaming: Renaming::new() });
+        }
         Origin::Renamed(place, base, renaming) => (place, base, renaming),
     };
     let mut names = renaming.keys().chain(renaming.values());
@@ -84,7 +80,9 @@ fn resolve(
             .with_help("a formula is written out first, so rename its variables and constants"));
     }
     match all.get(base) {
-        Some(Origin::Own(body)) => Ok(Module { body: body.clone(), renaming: renaming.clone() }),
+        Some(Origin::Own(body)) => {
+            Ok(Module { name, body: body.clone(), renaming: renaming.clone() })
+        }
         _ => Err(place.error(format!("{} is no module with a body of its own", quote(base)))),
     }
 }

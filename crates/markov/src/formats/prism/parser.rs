@@ -58,8 +58,6 @@ pub struct Parser<'a> {
     file: Arc<str>,
     lines: Lines,
     nesting: usize,
-    /// Whether it has met a bound on steps or time.
-    pub has_bounds: bool,
 }
 
 impl<'a> Deref for Parser<'a> {
@@ -79,7 +77,7 @@ impl DerefMut for Parser<'_> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, file: &str) -> Self {
         let cursor = Cursor::in_file(file, text, split(text, skip_gaps, token_length));
-        Self { cursor, file: file.into(), lines: Lines::of(text), nesting: 0, has_bounds: false }
+        Self { cursor, file: file.into(), lines: Lines::of(text), nesting: 0 }
     }
 
     /// The text of the token `distance` places after the next one.

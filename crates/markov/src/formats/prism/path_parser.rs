@@ -105,7 +105,6 @@ impl Parser<'_> {
             Some("<=") => window.last = Some((self.arithmetic()?, 0)),
             Some(symbol) => window.first = Some((self.arithmetic()?, (symbol == ">").into())),
         }
-        self.has_bounds |= window.first.is_some() || window.last.is_some();
         Ok(window)
     }
 }

@@ -41,7 +41,7 @@ pub fn parse_properties(text: &str, name: &str) -> Result<Properties> {
     };
     all.definitions.formulas = atoms(&all.formulas);
     all.definitions.labels = atoms(&all.labels);
-    Ok(Properties { has_bounds: parser.has_bounds, ..all })
+    Ok(all)
 }
 
 /// The one expression that is all of `text`.
@@ -95,14 +95,13 @@ impl Parser<'_> {
             ["E" | "A", "["] => return self.quantifier(place).map(Some),
             _ => {}
         }
-        // In a chain there is no choice to make, so `Pmin` is `P`.
         let letter = self.text(0).trim_end_matches("min").trim_end_matches("max");
         if !["P", "R", "T", "S", "LRA"].contains(&letter) || !self.has_brackets_ahead() {
             return Ok(None);
         }
-        self.skip(1);
+        let suffix = &self.take().text[letter.len()..];
         let rewards = if letter == "T" { Rewards::Time } else { self.choice_of_rewards()? };
-        self.accept_any(&["min", "max"]);
+        let optimum = self.accept_any(&["min", "max"]).unwrap_or(suffix).parse().ok();
         let bound = match self.accept_any(&COMPARISONS) {
             Some(symbol) => Some((symbol, self.arithmetic()?)),
             None => self.expect("=").and_then(|()| self.expect("?")).map(|()| None)?,
@@ -118,7 +117,7 @@ impl Parser<'_> {
             "R" | "T" => Measure::Reward(rewards, self.horizon()?),
             _ => Measure::LongRun(self.expression()?),
         };
-        let operator = Formula::Operator(Box::new(Operator { place, measure, bound }));
+        let operator = Formula::Operator(Box::new(Operator { place, measure, optimum, bound }));
         self.until("]", |parser| parser.old_filter(operator)).map(Some)
     }
 
@@ -129,7 +128,7 @@ impl Parser<'_> {
         let path = self.until("]", |parser| parser.path(PATH))?;
         let path = if is_negated { path.negated() } else { path };
         let measure = Measure::Exists { path, is_negated };
-        Ok(Formula::Operator(Box::new(Operator { place, measure, bound: None })))
+        Ok(Formula::Operator(Box::new(Operator { place, measure, optimum: None, bound: None })))
     }
 
     fn probability(&mut self) -> Result<Measure> {
@@ -169,8 +168,10 @@ impl Parser<'_> {
 
     fn horizon(&mut self) -> Result<Horizon> {
         let place = self.place();
-        self.has_bounds |= matches!([self.text(0), self.text(1)], ["C", "<="] | ["I", _]);
-        Ok(match self.accept_any(&["C", "I", "S", "LRA"]) {
+        Ok(match self.accept_any(&["C", "Cdiscount", "I", "S", "LRA"]) {
+            Some("Cdiscount") => {
+                Horizon::Discounted(self.expect("=").and_then(|()| self.expression())?)
+            }
             Some("C") if self.accept("<=") => Horizon::Within(self.expression()?),
             Some("C") => Horizon::ForEver,
             Some("I") => Horizon::At(self.expect("=").and_then(|()| self.expression())?),

@@ -18,7 +18,8 @@ pub struct Layout {
     ///
     /// An edge list has `from`, `to` and `probability` or `rate`; observations have `state`, `id` and
     /// `time`; and rewards `state` and `reward`. In that order the roles may be left out.
-    /// Observations take `none` for a role that no column has, whatever the titles say.
+    /// A decision process also has `action` and perhaps `reward`. These and the roles of observations
+    /// take `none` if no column has them, whatever the titles say.
     pub columns: Option<String>,
     /// `comma`, `semicolon`, `tab`, `bar`, `space`, or `none` for one cell a line.
     pub separator: Option<String>,
@@ -43,8 +44,20 @@ impl Layout {
     }
 }
 
-const ALL_ROLES: [&str; 11] =
-    ["from", "to", "probability", "rate", "weight", "count", "p", "state", "id", "time", "reward"];
+const ALL_ROLES: [&str; 12] = [
+    "from",
+    "to",
+    "action",
+    "probability",
+    "rate",
+    "weight",
+    "count",
+    "p",
+    "state",
+    "id",
+    "time",
+    "reward",
+];
 
 /// For each of a reader's roles, the column that the user has named.
 pub struct Roles<const N: usize> {

@@ -21,7 +21,7 @@ use crate::space::{State, Time};
 use crate::tuning::SORTING_WINDOW;
 
 /// A fraction's digits grow with every step.
-const MAX_EXACT_STEPS: u64 = 10_000;
+pub const MAX_EXACT_STEPS: u64 = 10_000;
 /// More ticks than this would leave nothing of 128 bits.
 const MAX_TICKS: f64 = 1e28;
 /// The clock is this much faster than the fastest state, so that staying put is known to many digits.
@@ -57,6 +57,24 @@ impl Span {
             }
             _ => Self::Time(self.to_f64() - earlier.to_f64()),
         }
+    }
+
+    /// Calls `visit` with the place of each of `spans` from the shortest on, and with what it has
+    /// more than the one before. The results are joined in the order of the spans.
+    pub fn in_order<T>(
+        spans: &[Self],
+        mut visit: impl FnMut(usize, Self) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let mut order = Vec::from_iter(0..spans.len());
+        order.sort_by(|&a, &b| spans[a].to_f64().total_cmp(&spans[b].to_f64()));
+        let mut results = Vec::from_iter(spans.iter().map(|_| Vec::new()));
+        let mut reached = None;
+        for place in order {
+            let span = spans[place];
+            results[place] =
+                visit(place, reached.replace(span).map_or(span, |own| span.after(own)))?;
+        }
+        Ok(results.into_iter().flatten().collect())
     }
 }
 

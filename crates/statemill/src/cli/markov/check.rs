@@ -7,7 +7,7 @@ use statemill_runtime::text::quote;
 
 use super::{Effort, Source, accuracy, digits_of, report_point, size};
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::Facts;
+use crate::cli::words::{Facts, counted};
 use crate::exhibits::markov::StudyTable;
 use crate::markov::{Check, CheckResult, Study};
 use crate::{Error, Result};
@@ -35,6 +35,9 @@ pub struct CheckProperties {
     /// Save them as curves over the first constant that has a range (.svg, .png)
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+    /// For a decision process, save a policy that achieves the value (.csv)
+    #[arg(long, value_name = "FILE")]
+    save_policy: Option<PathBuf>,
     #[command(flatten)]
     effort: Effort,
 }
@@ -42,6 +45,7 @@ pub struct CheckProperties {
 impl CheckProperties {
     pub fn run(self, session: &Session) -> Result<()> {
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
+        let saved = session.files.optional_output(self.save_policy.as_deref(), &["csv"])?;
         let mut job = Check::default().with_limits(self.effort.limits(&self.source));
         job.start = self.start;
         self.property.iter().for_each(|property| job.add_property(property));
@@ -55,9 +59,13 @@ impl CheckProperties {
             job.read_properties(&name, contents)?;
         }
         let source = self.source.open(session)?;
+        saved.iter().try_for_each(|_| job.want_one_policy(&source))?;
         let mut table = StudyTable::over_constants(&source, &exhibits)?;
         let outcome = Study::new(job).for_each_property(&session.context, &source, |point| {
             table.add_check(&point);
+            if let Some((file, policy)) = saved.as_ref().zip(point.report.answer.policy.as_ref()) {
+                file.write(|target| policy.write_csv(target))?;
+            }
             report_point(session, &point, |result| {
                 let accuracy = accuracy(result.relative_error, result.absolute_error);
                 format!(
@@ -84,6 +92,9 @@ impl Describe for CheckResult {
     fn describe(&self) -> Facts {
         let is_over_starts = self.range.is_some() && !self.property.starts_with("filter");
         let name = self.name.as_ref().map(|name| format!("{name}: "));
+        let kind = if self.choices.is_some() { "process" } else { "chain" };
+        let choices =
+            String::from_iter(self.choices.map(|own| format!(", {}", counted(own, "choice"))));
         let printed = self.printed.iter().flatten();
         Facts::under(name.unwrap_or_default() + &self.property)
             .with_all(printed.map(|(state, value)| (format!("  {state}"), digits_of(value))))
@@ -92,6 +103,6 @@ impl Describe for CheckResult {
                 value_of(self) + if is_over_starts { ", over the initial states" } else { "" },
             )
             .with("accuracy", accuracy(self.relative_error, self.absolute_error))
-            .with("chain", size(self.states, self.transitions))
+            .with(kind, size(self.states, self.transitions) + &choices)
     }
 }

@@ -105,6 +105,9 @@ fn report_point<T: serde::Serialize + Describe>(
 
 #[derive(Args)]
 struct Effort {
+    /// The bound on each value's relative error that is wanted
+    #[arg(long, value_name = "ERROR", default_value = "1e-6")]
+    precision: f64,
     /// Give up on a value after about this many multiplications
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT_MAX_OPERATIONS, value_parser = parse_count::<u64>)]
     max_operations: u64,
@@ -114,6 +117,7 @@ impl Effort {
     fn limits(&self, source: &Source) -> Limits {
         let mut limits = Limits::default();
         limits.max_memory = source.max_memory;
+        limits.precision = self.precision;
         limits.max_operations = self.max_operations;
         limits
     }

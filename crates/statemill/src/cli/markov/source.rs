@@ -24,6 +24,9 @@ pub struct Source {
     /// What each step or unit of time earns: files of STATE,REWARD lines, .srew or .trew, or the name of a model's rewards
     #[arg(long, value_name = "FILE|NAME")]
     rewards: Vec<String>,
+    /// Make a chain of a decision process, by a table of states and actions
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// The numbers are rates in continuous time; a matrix may be a generator
     #[arg(long)]
     rates: bool,
@@ -83,6 +86,7 @@ impl Source {
         constants.iter().for_each(|(name, value)| source.set_constant(name, value));
         self.labels.iter().try_for_each(|path| source.open_labels(files, path))?;
         source.open_rewards(files, &self.rewards)?;
+        self.policy.iter().try_for_each(|path| source.open_policy(files, path))?;
         Ok(source)
     }
 }
