@@ -1,10 +1,10 @@
-//! The operators of interval arithmetic in doubles. `bounding.cuh` has the same.
+//! The operators of interval arithmetic in doubles. `expansions.c` has the same.
 //!
 //! Equal ends are an exact value. Between unequal ends the value is strictly inside, which is how
 //! `sin(x)` is known to be below a tiny `x` although no double lies between the two.
 
 /// How far a device's maths library is trusted: 32 units in the last place, or more.
-pub(crate) const LIBRARY_ERROR: f64 = 32.0 * f64::EPSILON;
+pub const LIBRARY_ERROR: f64 = 32.0 * f64::EPSILON;
 /// Below 2^-960 the error of a product may itself underflow.
 pub(crate) const UNDERFLOW: f64 = f64::from_bits((1023 - 960) << 52);
 
@@ -35,7 +35,6 @@ pub enum Bounding {
 }
 
 impl Bounding {
-    #[inline(always)]
     pub(crate) fn apply(self, a: f64, b: f64, c: f64) -> f64 {
         match self {
             Self::Sum(side) => sum(side, a, b),
@@ -49,13 +48,11 @@ impl Bounding {
     }
 }
 
-#[inline(always)]
 fn is_outward(side: Side, number: f64) -> bool {
     number.is_sign_negative() == (side == Side::Low)
 }
 
 /// An end for a value that is `excess` above its nearest double. A NaN excess is an unknown one.
-#[inline(always)]
 fn end(side: Side, nearest: f64, excess: f64, is_exact: bool) -> f64 {
     let is_within = if side == Side::Low { excess >= 0.0 } else { excess <= 0.0 };
     let (stuck_at, step) = if is_outward(side, nearest) { (f64::INFINITY, 1) } else { (0.0, -1) };
@@ -63,18 +60,15 @@ fn end(side: Side, nearest: f64, excess: f64, is_exact: bool) -> f64 {
     if stays { nearest } else { f64::from_bits(nearest.to_bits().wrapping_add_signed(step)) }
 }
 
-#[inline(always)]
 fn is_special(number: f64) -> bool {
     (number == 0.0) | number.is_infinite()
 }
 
 /// `excess`, unless `number` is so small that it may be wrong.
-#[inline(always)]
 fn unless_tiny(number: f64, excess: f64) -> f64 {
     if number.abs() < UNDERFLOW { f64::NAN } else { excess }
 }
 
-#[inline(always)]
 fn sum(side: Side, a: f64, b: f64) -> f64 {
     let nearest = a + b;
     let of_b = nearest - a;
@@ -82,14 +76,12 @@ fn sum(side: Side, a: f64, b: f64) -> f64 {
     end(side, nearest, excess, a.is_infinite() | b.is_infinite())
 }
 
-#[inline(always)]
 fn product(side: Side, a: f64, b: f64) -> f64 {
     let nearest = a * b;
     let excess = unless_tiny(nearest, a.mul_add(b, -nearest));
     end(side, nearest, excess, is_special(a) | is_special(b))
 }
 
-#[inline(always)]
 fn quotient(side: Side, a: f64, b: f64) -> f64 {
     let nearest = a / b;
     let remainder = (-nearest).mul_add(b, a);
@@ -97,13 +89,11 @@ fn quotient(side: Side, a: f64, b: f64) -> f64 {
     end(side, nearest, excess, is_special(a) | is_special(b))
 }
 
-#[inline(always)]
 fn root(side: Side, a: f64) -> f64 {
     let nearest = a.sqrt();
     end(side, nearest, unless_tiny(a, (-nearest).mul_add(nearest, a)), is_special(a))
 }
 
-#[inline(always)]
 fn library(side: Side, result: f64, least: f64, greatest: f64) -> f64 {
     let size = if result.is_infinite() { f64::MAX } else { result.abs() };
     let inner = size * (1.0 - LIBRARY_ERROR) - UNDERFLOW;
@@ -114,14 +104,12 @@ fn library(side: Side, result: f64, least: f64, greatest: f64) -> f64 {
 }
 
 /// A double with an odd last bit is no number of a narrower format, nor a tie between two.
-#[inline(always)]
 pub(crate) fn inside(side: Side, low: f64, high: f64) -> f64 {
     let end = if side == Side::Low { low + 0.0 } else { -(0.0 - high) };
     let odd = f64::from_bits(end.to_bits().wrapping_sub(is_outward(side, end).into()) | 1);
     if low < high { odd } else { low }
 }
 
-#[inline(always)]
 fn is_void(low: f64, high: f64) -> bool {
     let is_everything = (low == f64::NEG_INFINITY) & (high == f64::INFINITY);
     (low > high) | (low.is_nan() != high.is_nan()) | is_everything

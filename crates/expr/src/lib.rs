@@ -1,4 +1,4 @@
-//! One typed expression tree, evaluated plainly, in SIMD blocks, or as CUDA C, with the same bits.
+//! One typed expression tree, evaluated plainly, as vector code, or as CUDA C, with the same bits.
 //!
 //! This crate is an implementation detail. Only what the `statemill` crate re-exports is stable.
 
@@ -6,6 +6,7 @@ pub mod blocks;
 mod bounding;
 pub mod c;
 pub mod cuda;
+mod expand;
 mod format;
 mod identities;
 pub mod library;
@@ -19,6 +20,7 @@ mod stand_in;
 pub mod tree;
 mod value;
 
+pub use bounding::LIBRARY_ERROR;
 pub use format::{Format, Grid, Rounding};
 pub use library::Maths;
 pub use tree::Expression;

@@ -94,7 +94,7 @@ macro_rules! stand_ins {
     }),+]};
 }
 
-static OF_CUDA: &[Routine] = stand_ins!(exp10, rsqrt, rcbrt, sinpi, cospi, normcdf);
+static OF_CUDA: &[Routine] = stand_ins!(exp10, rsqrt, rcbrt, sinpi, cospi, tanpi, normcdf);
 
 const fn gpu_only(name: &'static str, arity: usize) -> Routine {
     Routine { name, arity, maths: Maths::GpuOnly, on_cpu: None }

@@ -1,5 +1,7 @@
 //! The operations that expressions are made of.
 
+pub use statemill_vector::Comparison;
+
 use crate::bounding::Bounding;
 use crate::format::Format;
 use crate::library::{Maths, Routine};
@@ -22,16 +24,6 @@ pub enum Arithmetic {
     Xor,
     ShiftLeft,
     ShiftRight,
-}
-
-/// Only `NotEqual` holds for a NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the names say it all")]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
 }
 
 /// The exact functions of one number. The counts take unsigned integers, and the rest floats.
@@ -58,6 +50,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub(crate) fn entries(self, tables: &[u64]) -> &[u64] {
+        &tables[self.start..=self.start + self.last as usize]
+    }
+
     /// The entry numbered `index`, or else the last.
     #[inline(always)]
     pub(crate) fn entry(self, tables: &[u64], index: u32) -> u64 {
@@ -72,6 +68,8 @@ pub enum Operator {
     Input,
     /// One of several arguments, by its number.
     Column(usize),
+    /// A column that is the same in all the lanes of a run. It is numbered among the others.
+    Parameter(usize),
     /// The value with these bits.
     Constant(u64),
     /// Two operands of the node's type.
@@ -94,6 +92,8 @@ pub enum Operator {
     FromBits,
     /// The bits of a floating-point number. Devices make different NaNs, so all give one pattern.
     ToBits,
+    /// The same, but a NaN keeps the bits that its device gave it.
+    RawBits,
     /// The number of a format that is nearest to a floating-point number, as a `float`.
     Narrow(Format),
     /// The bits of a `float`, from those of a number of a format.
@@ -104,8 +104,10 @@ pub enum Operator {
     Lookup(Table),
 }
 
+/// An operator on earlier nodes, whose result has the type `ty`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Node {
     pub operator: Operator,
     pub operands: Vec<Id>,
     pub ty: Type,

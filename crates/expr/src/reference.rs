@@ -16,7 +16,7 @@ pub fn apply(
     let ty = node.ty;
     match node.operator {
         Operator::Input => ty.value(columns[0]),
-        Operator::Column(column) => ty.value(columns[column]),
+        Operator::Column(column) | Operator::Parameter(column) => ty.value(columns[column]),
         Operator::Lookup(table) => ty.value(table.entry(tables, operand(0).bits as u32)),
         Operator::Constant(bits) => ty.value(bits),
         Operator::Arithmetic(operation) if ty.is_float() => {
@@ -50,7 +50,7 @@ pub fn apply(
             )
         }
         Operator::Convert => convert(operand(0), ty),
-        Operator::FromBits => ty.value(operand(0).bits),
+        Operator::FromBits | Operator::RawBits => ty.value(operand(0).bits),
         Operator::ToBits => ty.value(rounded(operand(0).ty, operand(0).to_f64()).bits),
         Operator::Narrow(format) => {
             rounded(ty, Grid::of(ty, Some(format)).round(operand(0).to_f64(), Rounding::Nearest))

@@ -33,6 +33,10 @@ pub fn cospi(x: f64) -> f64 {
     if turn < 0.25 { (PI * turn).cos() } else { (PI * (0.5 - turn)).sin() }
 }
 
+pub fn tanpi(x: f64) -> f64 {
+    sinpi(x) / cospi(x)
+}
+
 pub fn normcdf(x: f64) -> f64 {
     let scaled = -x * FRAC_1_SQRT_2;
     let tail = 0.5 * libm::erfc(scaled);

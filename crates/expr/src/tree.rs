@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 
 use crate::format::{Format, Grid, Rounding};
 use crate::library::Maths;
-pub(crate) use crate::operator::Node;
-pub use crate::operator::{Arithmetic, Comparison, Id, Operator, Table, Unary};
+pub use crate::operator::{Arithmetic, Comparison, Id, Node, Operator, Table, Unary};
 use crate::reference;
 use crate::value::{Type, Value};
 
@@ -48,14 +47,40 @@ impl Expression {
         self.evaluate_all(&[x.into()]).next().expect("there is an output")
     }
 
-    /// The outputs of this and then those of `other`, with what they share computed once.
-    pub fn joined(&self, other: &Self) -> Self {
+    /// Adds the nodes to `builder`, and returns the outputs there. For a node and its operands there,
+    /// `replace` may give another to stand for it.
+    pub fn rewrite_into(
+        &self,
+        builder: &mut Builder,
+        mut replace: impl FnMut(&mut Builder, &Node, &[Id]) -> Option<Id>,
+    ) -> Vec<Id> {
+        self.copy_into(builder, |builder, copies| {
+            let node = &self.nodes[copies.len() - 1];
+            replace(builder, node, &Vec::from_iter(node.operands.iter().map(|&id| copies[id])))
+        })
+    }
+
+    /// Adds the nodes to `builder`, with `input` for the input, and returns the outputs there.
+    pub fn applied_to(&self, builder: &mut Builder, input: Id) -> Vec<Id> {
+        self.rewrite_into(builder, |_, node, _| (node.operator == Operator::Input).then_some(input))
+    }
+
+    /// [`Self::rewrite_into`] for a new expression.
+    pub fn rewritten(&self, replace: impl FnMut(&mut Builder, &Node, &[Id]) -> Option<Id>) -> Self {
         let mut builder = Builder::default();
-        let mut outputs = Vec::new();
-        for expression in [self, other] {
-            outputs.extend(expression.copy_into(&mut builder, |_, _| None));
+        let outputs = self.rewrite_into(&mut builder, replace);
+        Self { truth_columns: self.truth_columns.clone(), ..builder.finish(&outputs) }
+    }
+
+    /// The expression whose outputs are these nodes.
+    pub(crate) fn of_nodes(&self, outputs: &[Id]) -> Self {
+        let (nodes, outputs) = needed(|id| &self.nodes[id], outputs);
+        Self {
+            nodes,
+            outputs,
+            tables: self.tables.clone(),
+            truth_columns: self.truth_columns.clone(),
         }
-        builder.finish(&outputs)
     }
 
     /// Adds the nodes to `builder`, and returns the outputs there. After each node, `replace` gets
@@ -68,7 +93,13 @@ impl Expression {
         let mut copies: Vec<Id> = Vec::new();
         for (id, node) in self.nodes.iter().enumerate() {
             let operands = Vec::from_iter(node.operands.iter().map(|&id| copies[id]));
-            copies.push(builder.add(node.operator, &operands, node.ty));
+            let operator = match node.operator {
+                Operator::Lookup(table) => {
+                    Operator::Lookup(builder.shared_table(table.entries(&self.tables)))
+                }
+                operator => operator,
+            };
+            copies.push(builder.add(operator, &operands, node.ty));
             copies[id] = replace(builder, &copies).unwrap_or(copies[id]);
         }
         self.outputs.iter().map(|&id| copies[id]).collect()
@@ -155,9 +186,12 @@ pub struct Builder {
     nodes: IndexSet<Node>,
     bits_of: HashMap<Id, Id>,
     pub(crate) tables: Arc<Vec<u64>>,
+    shared_tables: Vec<Table>,
     pub(crate) reading: Reading,
     /// Whether the bits of a number get a node of their own, even if the number was made of bits.
     pub(crate) keeps_bit_casts: bool,
+    /// Whether the bits of a NaN are those that it has, which only our own C may ask for.
+    pub(crate) reads_raw_bits: bool,
 }
 
 impl Builder {
@@ -190,6 +224,16 @@ impl Builder {
         let start = tables.len();
         tables.extend(entries);
         Table { start, last: (tables.len() - start - 1) as u32 }
+    }
+
+    /// The same, or else an earlier such table with the same entries.
+    pub fn shared_table(&mut self, entries: &[u64]) -> Table {
+        let is_same = |table: &Table| table.entries(&self.tables) == entries;
+        self.shared_tables.iter().copied().find(is_same).unwrap_or_else(|| {
+            let table = self.table(entries.iter().copied());
+            self.shared_tables.push(table);
+            table
+        })
     }
 
     /// The entry of `table` that an integer numbers, as a `ty`.
@@ -296,7 +340,7 @@ impl Builder {
     pub fn arithmetic(&mut self, operation: Arithmetic, ty: Type, left: Id, right: Id) -> Id {
         use Arithmetic::*;
         let mut operands = [self.convert(left, ty), self.convert(right, ty)];
-        // The block evaluator is quickest with a constant on the right.
+        // A constant goes on the right, where the rules below and those of others look for it.
         if matches!(operation, Add | Multiply | And | Or | Xor)
             && self.value_of(operands[0]).is_some()
         {
@@ -306,11 +350,20 @@ impl Builder {
         if is_zero && matches!(operation, Add | Subtract | Or | Xor | ShiftLeft | ShiftRight) {
             return operands[0];
         }
-        self.add(Operator::Arithmetic(operation), &operands, ty)
+        let is_one = self.value_of(operands[1]) == Some(ty.value(1));
+        let is_comparison = matches!(self.nodes[operands[0]].operator, Operator::Compare(_));
+        match operation {
+            And if is_zero => operands[1],
+            And if is_one && is_comparison => operands[0],
+            _ => self.add(Operator::Arithmetic(operation), &operands, ty),
+        }
     }
 
     /// The bits of a floating-point node. A NaN that was only moved or negated keeps its own.
     pub(crate) fn bits(&mut self, id: Id) -> Id {
+        if self.reads_raw_bits {
+            return self.raw_bits(id);
+        }
         if let Some(&bits) = self.bits_of.get(&id) {
             return bits;
         }
@@ -340,28 +393,31 @@ impl Builder {
         bits
     }
 
+    fn raw_bits(&mut self, id: Id) -> Id {
+        let ty = if self.type_of(id) == Type::F32 { Type::U32 } else { Type::U64 };
+        self.add(Operator::RawBits, &[id], ty)
+    }
+
     /// The expression for `outputs`, without the nodes that they do not need.
     pub fn finish(&self, outputs: &[Id]) -> Expression {
-        let mut needed = HashSet::new();
-        let mut pending = outputs.to_vec();
-        while let Some(id) = pending.pop() {
-            if needed.insert(id) {
-                pending.extend(&self.nodes[id].operands);
-            }
-        }
-        let mut kept = Vec::from_iter(needed);
-        kept.sort_unstable();
-        let renumber = |ids: &[Id]| {
-            ids.iter().map(|id| kept.partition_point(|earlier| earlier < id)).collect()
-        };
-        let nodes = kept
-            .iter()
-            .map(|&id| Node { operands: renumber(&self.nodes[id].operands), ..self.nodes[id] });
-        Expression {
-            nodes: nodes.collect(),
-            outputs: renumber(outputs),
-            tables: self.tables.clone(),
-            truth_columns: HashSet::new(),
+        let (nodes, outputs) = needed(|id| &self.nodes[id], outputs);
+        Expression { nodes, outputs, tables: self.tables.clone(), truth_columns: HashSet::new() }
+    }
+}
+
+/// The nodes that `outputs` need, numbered anew, and the outputs among them.
+fn needed<'a>(node: impl Fn(Id) -> &'a Node, outputs: &[Id]) -> (Vec<Node>, Vec<Id>) {
+    let mut needed = HashSet::new();
+    let mut pending = outputs.to_vec();
+    while let Some(id) = pending.pop() {
+        if needed.insert(id) {
+            pending.extend(&node(id).operands);
         }
     }
+    let mut kept = Vec::from_iter(needed);
+    kept.sort_unstable();
+    let renumber =
+        |ids: &[Id]| ids.iter().map(|id| kept.partition_point(|earlier| earlier < id)).collect();
+    let nodes = kept.iter().map(|&id| Node { operands: renumber(&node(id).operands), ..*node(id) });
+    (nodes.collect(), renumber(outputs))
 }

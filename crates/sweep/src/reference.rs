@@ -29,7 +29,6 @@ pub fn survey_value(survey: &mut Survey, value: Value) {
 }
 
 /// The bits in `mask` that tell distinct values apart. All NaNs are one value.
-#[inline(always)]
 pub fn distinct_bits(value: Value, mask: u64) -> u64 {
     value.with_canonical_nan().to_bits() & mask
 }

@@ -10,6 +10,12 @@ pub const ARRAY_LENGTH: u64 = 1 << 15;
 /// The inputs that a helper process does at a time. Waking it takes some microseconds, and their
 /// values still fit in the second-level or third-level cache.
 pub const HELPER_BATCH: u64 = 1 << 18;
+/// A program that only counts takes 2^16 inputs at a time, over which its start costs a few percent.
+pub const COUNTED_SPAN_BITS: u32 = 16;
+/// An error sweep takes 2^13, since it goes over some of them again.
+pub const MEASURED_SPAN_BITS: u32 = 13;
+/// After a span with special values, so many more are expected to have some too.
+pub const SPANS_AFTER_SPECIALS: u32 = 15;
 /// The sums that a survey keeps side by side, so that additions do not wait for each other.
 pub const SURVEY_WIDTH: usize = 16;
 

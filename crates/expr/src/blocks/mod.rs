@@ -1,26 +1,21 @@
-//! Evaluating an expression for a block of inputs, one operator at a time.
-//!
-//! Each operator is a plain loop over blocks that stay in the first-level cache, which the
-//! compiler vectorizes. Conditions are masks, and have loops of their own.
+//! Evaluating an expression for a block of inputs, as vector code that reads and writes blocks.
 
 mod block;
-mod lane;
-mod loops;
-mod mask_loops;
-mod masks;
-mod plan;
+mod lower;
+
+use std::ops::Range;
 
 use bytemuck::Zeroable;
-use fearless_simd::Simd;
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::simd::SimdTask;
+pub use statemill_vector::Fold;
+use statemill_vector::{Arguments, Kernel};
 
-use self::block::Repeated;
-pub use self::block::{Block, Inputs, LANES};
-use self::mask_loops::Groups;
-pub use self::plan::Program;
-use self::plan::Step;
-use crate::tree::Operator;
+pub use self::block::{Block, LANES};
+use self::lower::{Layout, lower};
+use crate::Expression;
+
+/// The outputs that are computed before any is handed over. Their blocks take 2 MiB.
+const OUTPUTS_AT_ONCE: usize = 256;
 
 /// Where a program finds its columns and leaves its outputs.
 pub trait Exchange {
@@ -31,16 +26,74 @@ pub trait Exchange {
     fn emit(&mut self, output: usize, block: &Block);
 }
 
-impl Program {
-    /// Evaluates a function of `x` for the first `lanes` of the `inputs`.
-    pub fn evaluate(&self, cpu: &Cpu, scratch: &mut Vec<Block>, inputs: Inputs, lanes: usize) {
-        cpu.vectorized(Run { program: self, scratch, lanes, inputs, exchange: None });
+/// What a program reads besides its columns.
+#[derive(Clone, Copy, Default)]
+pub struct Inputs<'a> {
+    /// The number of lanes. Only a program without columns and stored outputs takes more than [`LANES`].
+    pub lanes: usize,
+    /// The input of the first lane. Those of the others follow it, and wrap around.
+    pub first: u32,
+    /// The bits of each parameter.
+    pub parameters: &'a [u64],
+}
+
+/// An expression that is ready to run. It is interpreted until generating its machine code pays.
+pub struct Program {
+    stages: Vec<Stage>,
+}
+
+/// Some of the outputs. Their blocks come first in the scratch, and then those of their columns.
+struct Stage {
+    kernel: Kernel,
+    outputs: Range<usize>,
+    columns: Vec<usize>,
+}
+
+impl Stage {
+    fn new(expression: &Expression, first_output: usize, folds: &[Fold]) -> Self {
+        let mut columns = Vec::from_iter(expression.columns());
+        columns.sort_unstable();
+        columns.dedup();
+        let stored = expression.outputs.len() - folds.len();
+        let kernel = Kernel::new(lower(expression, Layout { columns: &columns, stored, folds }));
+        Self { kernel, outputs: first_output..first_output + stored, columns }
     }
 
-    /// The values that [`Self::evaluate`] left for the output numbered `output`.
-    #[inline(always)]
-    pub fn output<'a>(&self, scratch: &'a [Block], output: usize) -> &'a Block {
-        &scratch[self.results[output]]
+    #[inline]
+    fn column_blocks<'a>(&self, scratch: &'a mut Vec<Block>) -> &'a mut [Block] {
+        let blocks = self.outputs.len() + self.columns.len();
+        if scratch.len() < blocks {
+            scratch.resize(blocks, Block::zeroed());
+        }
+        &mut scratch[self.outputs.len()..blocks]
+    }
+}
+
+impl Program {
+    /// One for [`Self::run`], which needs few blocks however many outputs it has.
+    pub fn new(expression: &Expression) -> Self {
+        if expression.outputs.len() <= OUTPUTS_AT_ONCE {
+            return Self::keeping_outputs(expression);
+        }
+        let firsts = (0..).step_by(OUTPUTS_AT_ONCE);
+        let stages = (expression.outputs.chunks(OUTPUTS_AT_ONCE).zip(firsts))
+            .map(|(outputs, first)| Stage::new(&expression.of_nodes(outputs), first, &[]));
+        Self { stages: stages.collect() }
+    }
+
+    /// One whose outputs all keep their blocks, for [`Self::output`].
+    pub fn keeping_outputs(expression: &Expression) -> Self {
+        Self::with_totals(expression, &[])
+    }
+
+    /// The same, but each of the last outputs never leaves the registers, and is folded into a total.
+    pub fn with_totals(expression: &Expression, folds: &[Fold]) -> Self {
+        Self { stages: vec![Stage::new(expression, 0, folds)] }
+    }
+
+    /// Generates the machine code now, and returns whether there is any.
+    pub fn generate(&self, cpu: &Cpu) -> bool {
+        self.stages.iter().all(|stage| stage.kernel.generate(cpu))
     }
 
     /// Computes every output for the first `lanes` rows of the columns.
@@ -51,86 +104,48 @@ impl Program {
         lanes: usize,
         exchange: &mut dyn Exchange,
     ) {
-        let inputs = Inputs::From(0);
-        cpu.vectorized(Run { program: self, scratch, lanes, inputs, exchange: Some(exchange) });
-    }
-}
-
-struct Run<'a> {
-    program: &'a Program,
-    scratch: &'a mut Vec<Block>,
-    lanes: usize,
-    inputs: Inputs<'a>,
-    exchange: Option<&'a mut dyn Exchange>,
-}
-
-impl SimdTask for Run<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) {
-        if self.scratch.len() < self.program.blocks {
-            self.scratch.resize(self.program.blocks, Block::zeroed());
-        }
-        for step in &self.program.steps {
-            let Program { constants, tables, .. } = self.program;
-            if let (true, Operator::Arithmetic(operation)) = (step.is_mask, step.operator) {
-                let right = match step.repeated[1] {
-                    Some(constant) => Groups::of_constant(&constants[constant]),
-                    None => Groups::of_block(&self.scratch[step.operands[1]]),
-                };
-                let words = mask_loops::logic(operation, &self.scratch[step.operands[0]], right);
-                self.scratch[step.result].0[..words.len()].copy_from_slice(&words);
-                continue;
+        for stage in &self.stages {
+            for (&column, block) in stage.columns.iter().zip(stage.column_blocks(scratch)) {
+                exchange.load(column, block);
             }
-            let (before, rest) = self.scratch.split_at_mut(step.result);
-            let (result, after) = rest.split_first_mut().expect("the step has a block");
-            let operands = Operands { step, before, after, constants };
-            let out = loops::Out { block: result, lanes: self.lanes };
-            match step.operator {
-                Operator::Compare(how) if step.is_mask => {
-                    let pair = [operands.groups(0), operands.groups(1)];
-                    mask_loops::compare(simd, how, step.operand_type, pair, out);
-                }
-                Operator::Select => {
-                    let choices = [operands.groups(1), operands.groups(2)];
-                    mask_loops::select(simd, step.ty, operands.block(0), choices, out);
-                }
-                _ => loops::run(step, self.inputs, tables, |place| operands.block(place), out),
-            }
-            if let Some(exchange) = &mut self.exchange {
-                if let Operator::Column(column) = step.operator {
-                    exchange.load(column, result);
-                }
-                step.outputs.iter().for_each(|&output| exchange.emit(output, result));
+            let arguments = Arguments { lanes, ..Arguments::default() };
+            stage.kernel.run(cpu, bytemuck::cast_slice_mut(scratch), &arguments, &mut []);
+            for (output, block) in stage.outputs.clone().zip(&*scratch) {
+                exchange.emit(output, block);
             }
         }
     }
-}
 
-/// What a step may read: the blocks on either side of its own, and the constants.
-struct Operands<'a> {
-    step: &'a Step,
-    before: &'a [Block],
-    after: &'a [Block],
-    constants: &'a [Repeated],
-}
-
-impl<'a> Operands<'a> {
-    #[inline(always)]
-    fn block(&self, place: usize) -> &'a Block {
-        let index = self.step.operands[place];
-        match index.checked_sub(self.step.result + 1) {
-            Some(later) => &self.after[later],
-            None => &self.before[index],
-        }
+    fn only_stage(&self) -> &Stage {
+        let [stage] = &self.stages[..] else { panic!("the program does not keep its outputs") };
+        stage
     }
 
+    /// The block that [`Self::evaluate`] reads the column numbered `column` from, if it does.
+    #[inline]
+    pub fn column<'a>(&self, scratch: &'a mut Vec<Block>, column: usize) -> Option<&'a mut Block> {
+        let stage = self.only_stage();
+        let place = stage.columns.binary_search(&column).ok()?;
+        Some(&mut stage.column_blocks(scratch)[place])
+    }
+
+    /// Computes every output from the columns in `scratch`, and writes the bits of the `totals`.
+    pub fn evaluate(
+        &self,
+        cpu: &Cpu,
+        scratch: &mut Vec<Block>,
+        inputs: Inputs,
+        totals: &mut [u64],
+    ) {
+        let (stage, Inputs { lanes, first, parameters }) = (self.only_stage(), inputs);
+        stage.column_blocks(scratch);
+        let arguments = Arguments { lanes, first, parameters, ..Arguments::default() };
+        stage.kernel.run(cpu, bytemuck::cast_slice_mut(scratch), &arguments, totals);
+    }
+
+    /// The values that the last run left for the output numbered `output`.
     #[inline(always)]
-    fn groups(&self, place: usize) -> Groups<'a> {
-        match self.step.repeated[place] {
-            Some(constant) => Groups::of_constant(&self.constants[constant]),
-            None => Groups::of_block(self.block(place)),
-        }
+    pub fn output<'a>(&self, scratch: &'a [Block], output: usize) -> &'a Block {
+        &scratch[output]
     }
 }

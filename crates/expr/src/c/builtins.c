@@ -61,6 +61,15 @@ float logbf(float v) {
     return logb(v);
 }
 
+// `frexp` stores the first and returns the second.
+int frexp_exponent(double v) {
+    return v != 0 && isfinite(v) ? ilogb(v) + 1 : 0;
+}
+
+double frexp_fraction(double v) {
+    return ldexp(v, -frexp_exponent(v));
+}
+
 long expect(long value, long likely) {
     return value;
 }
@@ -181,4 +190,28 @@ float __fmaf_rn(float a, float b, float c) {
 
 float __saturatef(float v) {
     return v > 0 ? fminf(v, 1) : 0;
+}
+
+float __half2float(half v) {
+    return (float)v;
+}
+
+float __bfloat162float(bfloat16 v) {
+    return (float)v;
+}
+
+uint16_t __half_as_ushort(half v) {
+    return *(uint16_t*)&v;
+}
+
+int16_t __half_as_short(half v) {
+    return *(int16_t*)&v;
+}
+
+uint16_t __bfloat16_as_ushort(bfloat16 v) {
+    return *(uint16_t*)&v;
+}
+
+int16_t __bfloat16_as_short(bfloat16 v) {
+    return *(int16_t*)&v;
 }

@@ -32,16 +32,41 @@ impl<'a> Parser<'a> {
             let arguments = self.arguments(name, function.arity)?;
             return Ok(function.apply(self.builder, &arguments));
         }
+        if let Some(ty) = [("frexp", Type::F64), ("frexpf", Type::F32)]
+            .into_iter()
+            .find_map(|(known, ty)| (known == plain_name).then_some(ty))
+        {
+            return self.split_number(ty);
+        }
         let Some(definition) = Definition::built_in(plain_name) else {
             let error = self.error(name, format!("there is no function {}", quote(name.text)));
             return Err(error.with_help("docs/expressions.md lists the functions"));
         };
         let arguments = self.arguments(name, definition.parameters.len())?;
+        self.apply_built_in(&definition, &arguments)
+    }
+
+    fn apply_built_in(&mut self, definition: &Definition<'a>, arguments: &[Id]) -> Result<Id> {
         // The user's functions must not stand in for those that this one calls.
         let users = std::mem::take(&mut self.definitions);
-        let result = self.apply(&definition, &arguments, Scopes::new().for_call());
+        let result = self.apply(definition, arguments, Scopes::new().for_call());
         self.definitions = users;
         result
+    }
+
+    /// Reads the rest of `frexp(NUMBER, &NAME)`, whose number is a `ty`.
+    fn split_number(&mut self, ty: Type) -> Result<Id> {
+        let number = self.nested(Self::expression)?;
+        let number = self.builder.convert(number, ty);
+        self.cursor().expect(",")?;
+        self.cursor().expect_as("&", "`&` and a variable for the exponent")?;
+        let name = self.cursor().name()?;
+        self.cursor().expect(")")?;
+        let [exponent, fraction] = ["frexp_exponent", "frexp_fraction"].map(|part| {
+            self.apply_built_in(&Definition::built_in(part).expect("it is there"), &[number])
+        });
+        self.store(name, exponent?)?;
+        Ok(self.builder.convert(fraction?, ty))
     }
 
     fn arguments(&mut self, name: Token, arity: usize) -> Result<Vec<Id>> {
@@ -63,8 +88,7 @@ impl<'a> Parser<'a> {
         mut scopes: Scopes,
     ) -> Result<Id> {
         for (&(ty, name), &argument) in definition.parameters.iter().zip(arguments) {
-            scopes
-                .declare(name.text, Variable { value: Some(self.builder.cast(argument, ty)), ty });
+            scopes.declare(name.text, Variable::new(Some(self.builder.cast(argument, ty)), ty));
         }
         let frame = Frame::new(definition.body.clone(), scopes, Some(definition.result));
         let caller = std::mem::replace(&mut self.frame, frame);

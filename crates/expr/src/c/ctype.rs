@@ -66,12 +66,12 @@ impl CType {
             "uint16_t" | "short unsigned" | "int short unsigned" => {
                 Self::Narrow { bits: 16, signed: false }
             }
-            "_Float16" | "half" | "__half" => Self::NarrowFloat(Format::Half),
-            "__bf16" | "bfloat16" | "__nv_bfloat16" => Self::NarrowFloat(Format::Bfloat16),
-            "e4m3" => Self::NarrowFloat(Format::E4m3),
-            "e5m2" => Self::NarrowFloat(Format::E5m2),
+            "_Float16" | "__half" => Self::NarrowFloat(Format::Half),
+            "__bf16" | "__nv_bfloat16" => Self::NarrowFloat(Format::Bfloat16),
             "bool" | "_Bool" => Self::Bool,
-            _ => return None,
+            name => {
+                Self::NarrowFloat(Format::ALL.into_iter().find(|format| format.name() == name)?)
+            }
         })
     }
 
@@ -94,6 +94,11 @@ impl CType {
             Self::Bool => 1,
             Self::NarrowFloat(format) => format.width(),
         }
+    }
+
+    /// The bits that C keeps one of its values in.
+    pub fn stored_width(self) -> u32 {
+        self.width().max(u8::BITS)
     }
 
     /// The type that its values are held in.

@@ -95,7 +95,7 @@ impl<'a> Cursor<'a> {
 
     pub fn unexpected(&self, token: Token, expected: &str) -> Error {
         if token.text == "[" {
-            return self.unsupported(token, "an array");
+            return self.unsupported(token, "an array that is no list of constants");
         }
         let found = if token.text.is_empty() { "the end".into() } else { quote(token.text) };
         self.error(token, format!("expected {expected}, not {found}"))

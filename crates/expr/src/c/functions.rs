@@ -14,6 +14,8 @@ enum Definition {
     Built(Body),
     Unary(Unary),
     Called(&'static Routine),
+    /// The number of a format that has the argument's bits.
+    WithBits(Format),
 }
 
 #[derive(Clone, Copy)]
@@ -29,13 +31,14 @@ pub struct Function {
 use Definition::{Built, Called};
 
 /// These take doubles, or floats with an `f` after the name.
-const OF_REALS: [(&str, usize, Definition); 13] = [
+const OF_REALS: [(&str, usize, Definition); 14] = [
     ("sqrt", 1, Definition::Unary(Unary::SquareRoot)),
     ("floor", 1, Definition::Unary(Unary::Floor)),
     ("ceil", 1, Definition::Unary(Unary::Ceiling)),
     ("trunc", 1, Definition::Unary(Unary::Truncate)),
     ("round", 1, Definition::Unary(Unary::Round)),
     ("rint", 1, Definition::Unary(Unary::RoundToEven)),
+    ("roundeven", 1, Definition::Unary(Unary::RoundToEven)),
     ("nearbyint", 1, Definition::Unary(Unary::RoundToEven)),
     ("fabs", 1, Definition::Unary(Unary::Absolute)),
     ("fmin", 2, Built(|b, a| b.least(a[0], a[1]))),
@@ -46,17 +49,11 @@ const OF_REALS: [(&str, usize, Definition); 13] = [
 ];
 
 /// Each has its names, its number of arguments, and their type.
-const OTHERS: [(&[&str], usize, Option<Type>, Body); 28] = [
+const OTHERS: [(&[&str], usize, Option<Type>, Body); 24] = [
     (&["as_float", "__uint_as_float", "__int_as_float"], 1, Some(Type::U32), |b, a| {
         b.add(Operator::FromBits, a, Type::F32)
     }),
     (&["as_double"], 1, Some(Type::U64), |b, a| b.add(Operator::FromBits, a, Type::F64)),
-    (&["as_half"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::Half))),
-    (&["as_bfloat16"], 1, Some(Type::U32), |b, a| {
-        b.with_bits(a[0], CType::NarrowFloat(Format::Bfloat16))
-    }),
-    (&["as_e4m3"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::E4m3))),
-    (&["as_e5m2"], 1, Some(Type::U32), |b, a| b.with_bits(a[0], CType::NarrowFloat(Format::E5m2))),
     (&["as_uint", "__float_as_uint"], 1, Some(Type::F32), |b, a| b.bits(a[0])),
     (&["as_uint64"], 1, Some(Type::F64), |b, a| b.bits(a[0])),
     (&["f16"], 1, None, |b, a| b.narrow(a[0], Format::Half)),
@@ -92,13 +89,15 @@ const OTHERS: [(&[&str], usize, Option<Type>, Body); 28] = [
 ];
 
 /// Other names for the functions here and in `builtins.c`.
-const ALIASES: [(&[&str], &str); 12] = [
+const ALIASES: [(&[&str], &str); 14] = [
     (&["asfloat"], "as_float"),
     (&["asdouble", "__longlong_as_double"], "as_double"),
     (&["asuint"], "as_uint"),
     (&["asuint64"], "as_uint64"),
     (&["__float2half", "__float2half_rn"], "f16"),
     (&["__float2bfloat16", "__float2bfloat16_rn"], "bf16"),
+    (&["__ushort_as_half", "__short_as_half"], "as_half"),
+    (&["__ushort_as_bfloat16", "__short_as_bfloat16"], "as_bfloat16"),
     (&["_rotl", "rotateleft32"], "rotl32"),
     (&["_rotr", "rotateright32"], "rotr32"),
     (&["_rotl64", "rotateleft64"], "rotl64"),
@@ -128,6 +127,16 @@ impl Function {
             };
             Some(Self { arity, parameter: Some(ty), definition, is_of_reals: !is_intrinsic })
         });
+        let format = name.strip_prefix("as_").and_then(|name| CType::named(&[name])?.format());
+        if let Some(format) = format {
+            let definition = Definition::WithBits(format);
+            return Some(Self {
+                arity: 1,
+                parameter: Some(Type::U32),
+                definition,
+                is_of_reals: false,
+            });
+        }
         let other = OTHERS.into_iter().find(|(names, ..)| names.contains(&name));
         of_reals.or(other.map(|(_, arity, parameter, body)| Self {
             arity,
@@ -149,6 +158,9 @@ impl Function {
         match self.definition {
             Built(body) => body(builder, &arguments),
             Definition::Unary(unary) => builder.add(Operator::Unary(unary), &arguments, ty),
+            Definition::WithBits(format) => {
+                builder.with_bits(arguments[0], CType::NarrowFloat(format))
+            }
             Called(routine) => builder.add(Operator::Call(routine), &arguments, ty),
         }
     }
@@ -157,14 +169,27 @@ impl Function {
 impl Builder {
     /// The lesser of two numbers of one type. A NaN loses, and of equal ones the first wins.
     pub fn least(&mut self, first: Id, second: Id) -> Id {
+        if self.is_plain_bound(second) {
+            let first_wins = self.compare(Comparison::Less, first, second);
+            return self.conditional(first_wins, first, second);
+        }
         let second_wins = self.compare(Comparison::Less, second, first);
         self.choose_number(second_wins, first, second)
     }
 
     /// The greater of two numbers, likewise.
     pub fn greatest(&mut self, first: Id, second: Id) -> Id {
+        if self.is_plain_bound(second) {
+            let first_wins = self.compare(Comparison::Less, second, first);
+            return self.conditional(first_wins, first, second);
+        }
         let second_wins = self.compare(Comparison::Less, first, second);
         self.choose_number(second_wins, first, second)
+    }
+
+    /// Whether a node is a constant that only equals itself, so that one comparison with it will do.
+    fn is_plain_bound(&self, id: Id) -> bool {
+        self.value_of(id).is_some_and(|value| value.ty.is_float() && value.to_f64().abs() > 0.0)
     }
 
     fn choose_number(&mut self, mut second_wins: Id, first: Id, second: Id) -> Id {
@@ -205,7 +230,7 @@ impl Builder {
     }
 
     /// The C text `formula`, in which the `variables` have names.
-    pub(crate) fn formula(&mut self, formula: &'static str, variables: &[(&str, Id)]) -> Id {
+    pub fn formula(&mut self, formula: &'static str, variables: &[(&str, Id)]) -> Id {
         super::parser::inline(self, formula, variables).expect("our own formulas are well formed")
     }
 

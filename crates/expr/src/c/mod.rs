@@ -1,11 +1,13 @@
 //! Expressions and small functions in the notation of C.
 
 mod arguments;
+mod arrays;
 mod calls;
 mod ctype;
 mod cursor;
 mod definition;
 mod functions;
+mod library;
 mod limits;
 mod literal;
 mod parser;
@@ -21,6 +23,7 @@ use statemill_runtime::Result;
 
 pub use self::arguments::{Argument, Arguments};
 pub use self::ctype::CType;
+pub use self::library::Library;
 pub use self::literal::number;
 pub use self::parser::Meaning;
 use self::parser::{Names, Parser};

@@ -31,11 +31,16 @@ const PRECEDENCE: [&[&str]; 10] = [
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
 /// What a name that C does not know stands for.
+#[derive(Clone, Copy)]
 pub enum Meaning {
     /// The input, which has this type.
     Input(Type),
     /// A constant.
     Value(Value),
+    /// The parameter with this number and type.
+    Parameter(usize, Type),
+    /// An array of doubles, as their bits.
+    Doubles(&'static [u64]),
     /// A function of the `uint32_t x`, in C. Without an argument it is applied to the input.
     Formula(&'static str),
 }
@@ -56,7 +61,7 @@ pub struct Parser<'a> {
     nesting: usize,
     operands: usize,
     /// The builder's size before this text.
-    earlier_nodes: usize,
+    pub earlier_nodes: usize,
 }
 
 /// What is particular to the text or the function that is being read.
@@ -142,14 +147,15 @@ impl<'a> Parser<'a> {
         if may_declare && self.frame.scopes.find(name.text).is_none() {
             let ty = CType::Full(self.builder.promoted(self.builder.type_of(value)));
             let depth = usize::from(self.frame.result.is_some());
-            self.frame.scopes.declare_at(depth, name.text, Variable { value: None, ty });
+            self.frame.scopes.declare_at(depth, name.text, Variable::new(None, ty));
         }
         self.store(name, value)
     }
 
     /// Sets a variable, and returns its new value.
     pub fn store(&mut self, name: Token, value: Id) -> Result<Id> {
-        let Some((depth, &Variable { ty, .. })) = self.frame.scopes.find(name.text) else {
+        let Some((depth, &Variable { ty, array: None, .. })) = self.frame.scopes.find(name.text)
+        else {
             return Err(
                 self.error(name, format!("{} is no variable; `==` compares", quote(name.text)))
             );
@@ -167,7 +173,7 @@ impl<'a> Parser<'a> {
         for member in self.frame.scopes.other_members(depth, name.text) {
             member.value = self.builder.reinterpret(value, ty, member.ty);
         }
-        self.frame.scopes.declare_at(depth, name.text, Variable { value: Some(value), ty });
+        self.frame.scopes.declare_at(depth, name.text, Variable::new(Some(value), ty));
         Ok(value)
     }
 
@@ -209,6 +215,7 @@ impl<'a> Parser<'a> {
             "*" if self.cursor().peek().text == "(" => self.pun(token),
             _ if starts_number(token.text) => self.number(token),
             _ if is_name(token) && self.cursor().peek().text == "(" => self.call(token),
+            _ if is_name(token) && self.cursor().peek().text == "[" => self.element(token),
             _ if is_name(token) => self.name(token),
             _ => Err(self.frame.cursor.unexpected(token, "a value")),
         }
@@ -290,12 +297,17 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     pub fn name(&mut self, name: Token) -> Result<Id> {
         if let Some((_, variable)) = self.frame.scopes.find(name.text) {
-            let unset = || self.error(name, format!("{} may have no value here", quote(name.text)));
+            let fault =
+                if variable.array.is_some() { "needs an index" } else { "may have no value here" };
+            let unset = || self.error(name, format!("{} {fault}", quote(name.text)));
             return variable.value.ok_or_else(unset);
         }
         match ((self.names)(name.text), literal::named(name.text)) {
             (Some(Meaning::Input(ty)), _) => Ok(self.builder.add(Operator::Input, &[], ty)),
             (Some(Meaning::Value(value)), _) => Ok(self.builder.constant(value)),
+            (Some(Meaning::Parameter(number, ty)), _) => {
+                Ok(self.builder.add(Operator::Parameter(number), &[], ty))
+            }
             (Some(Meaning::Formula(formula)), _) => {
                 let x = self.name(Token { text: "x", ..name })?;
                 self.apply_formula(formula, x)
@@ -306,7 +318,7 @@ impl<'a> Parser<'a> {
                 }
                 _ => Ok(self.builder.constant(value)),
             },
-            (None, None) => {
+            (None, None) | (Some(Meaning::Doubles(_)), _) => {
                 Err(self.error(name, format!("{} is no known value or type", quote(name.text))))
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::arrays::Array;
 use super::ctype::CType;
 use crate::tree::{Builder, Id};
 
@@ -11,6 +12,14 @@ pub struct Variable {
     pub value: Option<Id>,
     /// The type that assignments convert to.
     pub ty: CType,
+    /// The entries of an array, which has no value of its own.
+    pub array: Option<Array>,
+}
+
+impl Variable {
+    pub fn new(value: Option<Id>, ty: CType) -> Self {
+        Self { value, ty, array: None }
+    }
 }
 
 /// The variables of each open block, the outermost first. A union's members are `union.member`.

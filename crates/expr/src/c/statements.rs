@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
     }
 
     fn bind(&mut self, name: &str, value: Id, ty: CType) {
-        self.frame.scopes.declare(name, Variable { value: Some(value), ty });
+        self.frame.scopes.declare(name, Variable::new(Some(value), ty));
     }
 
     /// Applies the text's last function to the input.
@@ -238,16 +238,25 @@ impl<'a> Parser<'a> {
             self.cursor().typed_name().map(|(ty, name)| (Some(ty), name))?
         };
         loop {
-            let value = self.cursor().accept("=").then(|| self.expression()).transpose()?;
-            let inferred = value.map(|value| CType::Full(self.builder.type_of(value)));
-            let ty = declared.or(inferred).ok_or_else(|| self.error(name, "it has no type"))?;
-            let value = value.map(|value| self.builder.cast(value, ty));
-            self.frame.scopes.declare(name.text, Variable { value, ty });
+            match declared.filter(|_| self.cursor().peek().text == "[") {
+                Some(ty) => self.declare_array(name, ty)?,
+                None => self.declare(name, declared)?,
+            }
             if !self.cursor().accept(",") {
                 return Ok(());
             }
             name = self.cursor().name()?;
         }
+    }
+
+    /// Reads the value of the new variable `name`, if it has one.
+    fn declare(&mut self, name: Token, declared: Option<CType>) -> Result<()> {
+        let value = self.cursor().accept("=").then(|| self.expression()).transpose()?;
+        let inferred = value.map(|value| CType::Full(self.builder.type_of(value)));
+        let ty = declared.or(inferred).ok_or_else(|| self.error(name, "it has no type"))?;
+        let value = value.map(|value| self.builder.cast(value, ty));
+        self.frame.scopes.declare(name.text, Variable::new(value, ty));
+        Ok(())
     }
 
     /// Reads `union { MEMBERS } NAME`, and a value for its first member or a named one.
@@ -264,7 +273,7 @@ impl<'a> Parser<'a> {
             let name = self.cursor().name()?;
             let full_name = |member: Token| format!("{}.{}", name.text, member.text);
             for &(ty, member) in &members {
-                self.frame.scopes.declare(&full_name(member), Variable { value: None, ty });
+                self.frame.scopes.declare(&full_name(member), Variable::new(None, ty));
             }
             if self.cursor().accept("=") {
                 self.cursor().expect("{")?;
@@ -302,12 +311,12 @@ impl<'a> Parser<'a> {
         let words = self.cursor().words();
         let of_variable = words.first().and_then(|name| self.frame.scopes.find(name));
         let sized = of_variable.map(|(_, variable)| variable.ty).or(CType::named(&words));
-        let width = sized.map(CType::width).or(size
+        let width = sized.map(CType::stored_width).or(size
             .text
             .parse::<u8>()
             .ok()
             .map(|bytes| 8 * u32::from(bytes)));
-        if width != Some(ty.width()) {
+        if width != Some(ty.stored_width()) {
             return Err(self
                 .frame
                 .cursor

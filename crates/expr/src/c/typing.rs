@@ -5,6 +5,8 @@ use statemill_runtime::{Error, Result};
 
 use super::arguments::Argument;
 use super::ctype::CType;
+use super::library::Library;
+use crate::format::Format;
 use crate::tree::{Arithmetic, Builder, Comparison, Id, Operator, Reading};
 use crate::value::{Type, Value};
 
@@ -56,11 +58,37 @@ impl Builder {
         if from == to {
             return Some(value);
         }
-        if from.width() != to.width() || from.format().is_some() {
+        if from.stored_width() != to.stored_width() || [from, to].contains(&CType::Bool) {
             return None;
         }
-        let bits = if from.is_float() { self.bits(value) } else { value };
+        let bits = match from.format() {
+            Some(format) => self.narrow_bits(value, format),
+            None if from.is_float() => self.bits(value),
+            None => value,
+        };
         Some(self.with_bits(bits, to))
+    }
+
+    /// The bits of a number of `format`. As in a `float`, a NaN that was only moved keeps its own.
+    fn narrow_bits(&mut self, number: Id, format: Format) -> Id {
+        let mut source = number;
+        while self.node(source).operator == Operator::Narrow(format) {
+            source = self.node(source).operands[0];
+        }
+        let source = self.convert(source, Type::F32);
+        let source = self.bits(source);
+        if self.node(source).operator == Operator::Widen(format) {
+            let mask = self.constant(Type::U32.value((1 << format.width()) - 1));
+            return self.arithmetic(
+                Arithmetic::And,
+                Type::U32,
+                self.node(source).operands[0],
+                mask,
+            );
+        }
+        let mut library = Library::with_expansions("");
+        library.use_format(format);
+        library.call(self, "encode", &[number, source])
     }
 
     /// The input's bits from those of `argument` up.

@@ -5,8 +5,6 @@ mod branches;
 use statemill_runtime::gpu::Source;
 
 pub use self::branches::definitions_over;
-use crate::bounding::{Bounding, LIBRARY_ERROR, Side, UNDERFLOW};
-use crate::format::{Format, Grid};
 use crate::tree::{Arithmetic, Comparison, Expression, Id, Node, Operator, Table, Unary};
 use crate::value::{DOUBLE_NAN, FLOAT_NAN, Type};
 
@@ -15,31 +13,7 @@ pub fn add_operators(source: Source) -> Source {
     source
         .constant("u32 FLOAT_NAN", format_args!("{FLOAT_NAN:#x}"))
         .constant("u64 DOUBLE_NAN", format_args!("{DOUBLE_NAN:#x}"))
-        .constant("u64 LIBRARY_ERROR_BITS", format_args!("{:#x}", LIBRARY_ERROR.to_bits()))
-        .constant("u64 UNDERFLOW_BITS", format_args!("{:#x}", UNDERFLOW.to_bits()))
-        .header("operators.cuh", include_str!("../operators.cuh"))
-        .header("format.cuh", include_str!("../format.cuh"))
-        .header("bounding.cuh", include_str!("../bounding.cuh"))
-        .header("expression.cuh", "#include \"bounding.cuh\"\n#include \"format.cuh\"\n")
-}
-
-/// `grid`, as a value of `Grid` in `format.cuh`.
-pub fn grid(grid: Grid) -> String {
-    let Grid { least_binade, greatest_binade, epsilon, greatest, overflow, zero } = grid;
-    let fields = [least_binade, greatest_binade, epsilon, greatest, overflow, zero]
-        .map(|field| format!("from_bits<double>({:#x}u)", field.to_bits()));
-    format!("Grid{{{}}}", fields.join(", "))
-}
-
-fn format_type(format: Format) -> String {
-    format!(
-        "Format<{}, {}, {}, {:#x}, {}>",
-        format.width(),
-        format.fraction_bits(),
-        format.bias(),
-        format.greatest().to_bits(),
-        format.has_infinity()
-    )
+        .header("expression.cuh", include_str!("../operators.cuh"))
 }
 
 /// Any multiple of this that is a `u32` is exactly a `float` too.
@@ -48,9 +22,11 @@ pub const LOW_VALUES: u64 = 1 << (u32::BITS - f32::MANTISSA_DIGITS);
 /// The statements of a function that returns the value of `expression`, or several in braces.
 ///
 /// Its input is `high + low`: either `low` is 0, or it is the remainder by [`LOW_VALUES`]. An unrolled
-/// loop over `low` then does once what only depends on `high`.
+/// loop over `low` then does once what only depends on `high`. It may also read the arrays
+/// `columns`, `parameters` and `tables`.
 pub fn definitions(expression: &Expression) -> String {
-    let column = |_| unreachable!("it only takes the input");
+    let expression = &*expression.expanded();
+    let column = |number| format!("columns[{number}]");
     let statement = |(id, node): (Id, &Node)| {
         let value = operation(&expression.nodes, node, &column);
         format!("    const {} v{id} = {value};\n", type_name(node.ty))
@@ -78,7 +54,7 @@ pub fn cost(expression: &Expression) -> u64 {
 
 fn cost_of(node: &Node) -> u64 {
     match node.operator {
-        Operator::Input | Operator::Constant(_) | Operator::FromBits => 0,
+        Operator::Input | Operator::Constant(_) | Operator::FromBits | Operator::RawBits => 0,
         Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder) => {
             20 * u64::from(node.ty.width() / 32).pow(2)
         }
@@ -112,6 +88,7 @@ fn operation(nodes: &[Node], node: &Node, column: &dyn Fn(usize) -> String) -> S
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
         Operator::Column(number) => return column(number),
+        Operator::Parameter(number) => return format!("from_bits<{ty}>(parameters[{number}])"),
         Operator::Lookup(Table { start, last }) => {
             return format!(
                 "from_bits<{ty}>(tables[{start}ull + min(u32({}), {last}u)])",
@@ -155,34 +132,19 @@ fn operation(nodes: &[Node], node: &Node, column: &dyn Fn(usize) -> String) -> S
         Operator::Unary(Unary::LeadingZeros) => "leading_zeros",
         Operator::Unary(Unary::TrailingZeros) => "trailing_zeros",
         Operator::MultiplyAdd => "fma",
+        // CUDA lacks it. The quotient of two doubles is far finer than a float.
+        Operator::Call(routine) if routine.name == "tanpi" => {
+            return format!("divide(sinpi(double({0})), cospi(double({0})))", operands[0]);
+        }
         Operator::Call(routine) if node.ty == Type::F64 || routine.is_intrinsic() => routine.name,
         Operator::Call(routine) => &format!("{}f", routine.name),
         Operator::Convert => &format!("convert<{ty}>"),
         Operator::FromBits => &format!("from_bits<{ty}>"),
         Operator::ToBits => "canonical_bits",
-        Operator::Narrow(format) if nodes[node.operands[0]].ty == Type::F64 => {
-            return format!(
-                "{}.round({}, NEAREST)",
-                grid(Grid::of(node.ty, Some(format))),
-                operands[0]
-            );
+        Operator::RawBits => "to_bits",
+        Operator::Narrow(_) | Operator::Widen(_) | Operator::Bound(_) => {
+            unreachable!("it is expanded")
         }
-        Operator::Narrow(format) => &format!("{}::narrow", format_type(format)),
-        Operator::Widen(format) => &format!("{}::widen", format_type(format)),
-        Operator::Bound(bounding) => &bounding_name(bounding),
     };
     format!("{function}({})", operands.join(", "))
-}
-
-fn bounding_name(bounding: Bounding) -> String {
-    let (name, side) = match bounding {
-        Bounding::Sum(side) => ("sum", side),
-        Bounding::Product(side) => ("product", side),
-        Bounding::Quotient(side) => ("quotient", side),
-        Bounding::Root(side) => ("root", side),
-        Bounding::Library(side) => ("library", side),
-        Bounding::Inside(side) => ("inside", side),
-        Bounding::Void => return "bounding::is_void".into(),
-    };
-    format!("bounding::{name}<bounding::{}>", if side == Side::Low { "LOW" } else { "HIGH" })
 }

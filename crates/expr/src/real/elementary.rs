@@ -42,6 +42,7 @@ pub fn call(name: &str, x: Ball, y: Ball) -> Ball {
         "tan" => sine(x, 0.0) / sine(x, 1.0),
         "sinpi" => sine_of_quarter_turns(x * 2.0, 0.0),
         "cospi" => sine_of_quarter_turns(x * 2.0, 1.0),
+        "tanpi" => call("sinpi", x, y) / call("cospi", x, y),
         "asin" => atan(x / ((ONE - x) * (ONE + x)).sqrt()),
         "acos" => atan(((ONE - x) / (ONE + x)).sqrt()) * 2.0,
         "atan" => atan(x),

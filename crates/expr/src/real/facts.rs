@@ -76,6 +76,7 @@ static FACTS: &[Facts] = &[
         .steady_if("x1 - x < 0x1p-24 & fabs(value) < 0x1p20"),
     monotonic("sinpi", "2 * x == floor(2 * x)").at_most("1").steady_if(BETWEEN_CRESTS),
     monotonic("cospi", "2 * x == floor(2 * x)").at_most("1").steady_if(BETWEEN_CRESTS_OF_COSINE),
+    monotonic("tanpi", "2 * x == floor(2 * x)").steady_if("x1 - x < 0x1p-24 & fabs(value) < 0x1p20"),
     monotonic("asin", AT_ZERO).at_least("fabs(x)").steady_if(SHORTER_THAN_THE_DOMAIN),
     monotonic("acos", "x == 1").steady_if(SHORTER_THAN_THE_DOMAIN),
     monotonic("atan", AT_ZERO).at_most("fabs(x)"),

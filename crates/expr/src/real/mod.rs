@@ -8,6 +8,7 @@ mod ball;
 mod bounds;
 mod conditioning;
 mod elementary;
+mod estimates;
 mod facts;
 mod interval;
 mod precise;
@@ -61,6 +62,11 @@ impl RealFunction {
     /// Three doubles: one near the value, and the ends for [`Grid::round_all`].
     pub fn bounds(&self) -> &Expression {
         &self.bounds
+    }
+
+    /// The same with library functions of our own, which a CPU computes as vector code.
+    pub fn bounds_for_cpu(&self) -> Expression {
+        estimates::without_calls(&self.bounds)
     }
 
     /// The value at `input`, unless no precision tells which way it rounds.

@@ -185,7 +185,7 @@ fn call(name: &str, plainly: fn(f64, f64) -> f64, operands: &[&Real], bits: usiz
             false => Some(Real::double(plain)),
         };
     }
-    let is_pole = plain.is_infinite() && matches!(name, "log1p" | "atanh");
+    let is_pole = plain.is_infinite() && matches!(name, "log1p" | "atanh" | "tanpi");
     if are_plain && (plain.is_nan() || is_pole) {
         return Some(Real::double(plain));
     }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_4;
 
-use dashu_base::{Abs, Approximation, BitTest, EstimatedLog2, UnsignedAbs};
+use dashu_base::{Abs, Approximation, BitTest, EstimatedLog2, RemEuclid, UnsignedAbs};
 use dashu_float::round::mode::HalfEven;
 use dashu_float::{Context, FpError};
 use dashu_int::{IBig, UBig};
@@ -44,6 +44,14 @@ pub fn enclose(name: &str, x: &Interval, y: &Interval, bits: usize) -> Option<Ou
         false => value(power(x, &exponent, bits)?),
     };
     match name {
+        "tanpi" if x.is_exact() && (&x.low * RBig::from(4)).is_int() => {
+            let value = [Some(0), Some(1), None, Some(-1)][(&x.low * RBig::from(4))
+                .floor()
+                .rem_euclid(IBig::from(4))
+                .try_into()
+                .unwrap_or(0usize)];
+            value.map(|value| Outcome::Value(ratio(value, 1)))
+        }
         "pow" => power(x, y, bits),
         "sqrt" => power(x, &ratio(1, 2), bits),
         "rsqrt" => power(x, &ratio(-1, 2), bits),
@@ -54,8 +62,10 @@ pub fn enclose(name: &str, x: &Interval, y: &Interval, bits: usize) -> Option<Ou
         "hypot" => power(&x.times(x).plus(&y.times(y)), &ratio(1, 2), bits),
         "atan2" => at_corners(name, x, Some(y), bits),
         "sin" | "cos" | "sinpi" | "cospi" => wave(name, x, bits).map(Outcome::Value),
-        "tan" => {
-            Some(Outcome::Value(wave("sin", x, bits)?.times(&wave("cos", x, bits)?.reciprocal()?)))
+        "tan" | "tanpi" => {
+            let [sine, cosine] =
+                ["sin", "cos"].map(|part| wave(&name.replace("tan", part), x, bits));
+            Some(Outcome::Value(sine?.times(&cosine?.reciprocal()?)))
         }
         "exp" => flattening(name, x, FAR_EXPONENTIAL, [Some(0), None], bits),
         "expm1" => flattening(name, x, FAR_EXPONENTIAL, [Some(-1), None], bits),

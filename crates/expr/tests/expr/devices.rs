@@ -2,12 +2,12 @@
 
 use proptest::prelude::*;
 use statemill_expr::blocks::{Inputs, LANES, Program};
-use statemill_expr::{Expression, Rounding, cuda};
+use statemill_expr::{Expression, Format, Rounding, cuda};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::{Buffer, Pointer, Source};
 use statemill_runtime::testing::{assert_compiles, for_all};
-use statemill_runtime::{Context, on_every_device};
+use statemill_runtime::{Context, Device, on_every_device};
 
 /// Blocks that hold zero, infinity, NaNs, subnormal numbers and the ends of the integers.
 const FIRST_INPUTS: [u32; 5] =
@@ -49,10 +49,17 @@ fn source(expression: &Expression, output: usize) -> Source {
 
 fn one_block(cpu: &Cpu, expression: &Expression, output: usize, first: u32) -> Vec<u64> {
     let program = Program::keeping_outputs(expression);
+    program.generate(cpu);
     let mut scratch = Vec::new();
     // The second block shows whether the first one disturbed anything.
-    program.evaluate(cpu, &mut scratch, Inputs::From(12345), LANES);
-    program.evaluate(cpu, &mut scratch, Inputs::From(first), LANES);
+    for first in [12345, first] {
+        program.evaluate(
+            cpu,
+            &mut scratch,
+            Inputs { lanes: LANES, first, parameters: &[] },
+            &mut [],
+        );
+    }
     let block = program.output(&scratch, output);
     match expression.ty().width() {
         32 => block.lanes::<u32>().iter().map(|&bits| bits.into()).collect(),
@@ -113,7 +120,7 @@ fn every_exact_function() -> impl Iterator<Item = String> {
         let binary = "fmin fmax copysign fmod remainder nextafter fdim".split(' ').map(|name| format!("{name}{f}(a, b)"));
         let counts = ["popcount", "clz", "ctz"].map(|name| format!("{name}({integer})"));
         let others = [format!("fma{f}(a, b, c)"), format!("ldexp{f}(b, 9 * c)"), "f16(b)".into(), "bf16(b)".into()];
-        let others = others.into_iter().chain(["half", "bfloat16", "e4m3", "e5m2"].into_iter().flat_map(|ty| {
+        let others = others.into_iter().chain(Format::ALL.map(Format::name).into_iter().flat_map(|ty| {
  [format!("({ty})({real})b"), format!("({ty})(c / 3)"), format!("as_{ty}(x * 0x9e3779b9u >> 9)")]}));
         let terms = unary.chain(binary).chain(counts).chain(others).map(|term| format!("sum = sum * 31 + {bits}(({term}) * 1);"));
         let start = "a = as_float(x); b = as_float(x * 0x9e3779b9u); c = (int16_t)x / 4.0f; sum = 0ull;";
@@ -188,6 +195,11 @@ fn bounds_match_the_reference(context: &Context) {
         "w = as_float(x * 0x9e3779b9u); sqrt(fabs(v / w + 0.1) * v * 0x1p-900) * w * 0x1p1000";
     let real = crate::reals::real(text, Rounding::Nearest).unwrap();
     (0..3).for_each(|output| check_output(context, real.bounds(), output, text));
+    if context.device() == Device::Cpu {
+        let text = "pow(fabs(sin(v)), atan(v)) + erfc(v)";
+        let real = crate::reals::real(text, Rounding::Nearest).unwrap();
+        check_output(context, &real.bounds_for_cpu(), 0, text);
+    }
 }
 
 fn random_expressions_match_the_reference(context: &Context) {

@@ -82,7 +82,7 @@ fn what_is_not_supported_is_pointed_at() {
     for (text, expected) in [
         ("y = 0;\nfor (;;) y++;\ny", "line 2, column 1: `for` is not supported"),
         ("while (x) x >>= 1; x", "column 1: `while` is not"),
-        ("float t[2] = {1, 2}; t[0]", "column 8: an array is not"),
+        ("float t[2] = {1, 2}; t[0] = 3; t[0]", "column 27"),
         ("float* p = 0; x", "column 6: a pointer is not"),
         ("#define TWICE(v) v + v\nTWICE(x)", "a macro with parameters"),
         ("#ifdef FAST\nx", "`#ifdef` is not"),

@@ -36,7 +36,7 @@ pub fn is_generated(cpu: &Cpu, circuit: &Circuit) -> bool {
     circuit.gateless.is_none()
         && circuit.gates() <= MAX_GENERATED_GATES
         && circuit.range <= MAX_GENERATED_RANGE
-        && machine::can_run(cpu.instruction_set())
+        && statemill_vector::can_generate(cpu.instruction_set())
 }
 
 fn code(set: InstructionSet, circuit: &Circuit, layout: Layout) -> Result<Arc<Code>> {
@@ -95,11 +95,8 @@ impl Kernel {
         let start = words.as_ptr().align_offset(ALIGNMENT * size_of::<u64>()).min(ALIGNMENT);
         let mut workspace =
             Workspace { layout: self.layout, method: self.method.clone(), words, start };
-        let scratch = &mut workspace.words[start + self.layout.len()..];
-        match &*self.method {
-            Method::Generated(_) => Code::prepare(scratch),
-            Method::Interpreted(_) => {}
-            Method::LookedUp(step) => step.prepare(scratch),
+        if let Method::LookedUp(step) = &*self.method {
+            step.prepare(&mut workspace.words[start + self.layout.len()..]);
         }
         Ok(workspace)
     }

@@ -223,6 +223,13 @@ impl<P: Plan> Counted<P> {
 }
 
 impl Share {
+    /// The same, but it reads the checkpoint's plan now, once for all who ask for it.
+    #[doc(hidden)]
+    pub fn remembering_job<P: Plan>(&self) -> Result<Self> {
+        let stored_job = self.stored_job::<P>()?.map(|job| serde_json::json!(job));
+        Ok(Self { stored_job, ..self.clone() })
+    }
+
     /// The plan that an earlier run has stored, if there is one.
     #[doc(hidden)]
     pub fn stored_job<P: Plan>(&self) -> Result<Option<P>> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use statemill_expr::blocks::LANES;
+use statemill_expr::blocks::{LANES, Program};
 use statemill_runtime::Result;
 use statemill_runtime::simd::{SimdTask, gate, has_three_input_gates};
 
@@ -22,6 +22,8 @@ struct Tile([u64; 2 * TILE_WORDS]);
 
 pub struct CountFlips<'a> {
     pub blocks: Blocks<'a>,
+    /// It stores the low 32 bits of the values.
+    pub program: &'a Program,
     pub input_bits: Range<u32>,
     pub flips: &'a mut Flips,
 }
@@ -74,16 +76,10 @@ impl CountFlips<'_> {
         for out in
             bytemuck::cast_slice_mut::<u64, u32>(&mut tile.0[..TILE_WORDS]).chunks_exact_mut(LANES)
         {
-            if self.blocks.advance()?.is_none() {
+            if self.blocks.next_of(self.program)?.is_none() {
                 return Ok(false);
             }
-            if self.blocks.ty(0).width() == 32 {
-                out.copy_from_slice(self.blocks.values(0).lanes());
-            } else {
-                out.iter_mut()
-                    .zip(self.blocks.values(0).lanes::<u64>())
-                    .for_each(|(out, &value)| *out = value as u32);
-            }
+            out.copy_from_slice(self.blocks.output(0).lanes());
         }
         Ok(true)
     }

@@ -1,100 +1,87 @@
 //! Comparing two functions on one core.
 
-use fearless_simd::Simd;
 use statemill_expr::Type;
-use statemill_expr::blocks::LANES;
+use statemill_expr::blocks::{Fold, Program};
+use statemill_expr::c::Library;
 use statemill_runtime::Result;
-use statemill_runtime::simd::SimdTask;
 
-use super::Blocks;
-use crate::function::lane::{Lane, with_lanes};
+use super::{Blocks, Outputs};
 use crate::tally::compare::{Differences, Equality, Example};
+use crate::tuning::COUNTED_SPAN_BITS;
 
-pub struct FindDifferences<'a> {
-    pub blocks: Blocks<'a>,
-    pub equality: Equality,
-    pub examples: usize,
+const DIFFERENCES: &str = "
+    bool words(uint32_t a, uint32_t b) { return a != b; }
+    bool integers(uint64_t a, uint64_t b) { return a != b; }
+    bool floats(float a, float b) { return as_uint(a) != as_uint(b) & (a == a | b == b); }
+    bool float_bits(float a, float b) { return as_uint(a) != as_uint(b); }
+    bool first_is_nan(float a, float b) { return a != a; }
+    bool doubles(double a, double b) { return as_uint64(a) != as_uint64(b) & (a == a | b == b); }
+    bool float_values(float a, float b) { return a != b & (a == a | b == b); }
+    bool double_values(double a, double b) { return a != b & (a == a | b == b); }";
+
+pub struct Comparer {
+    /// For two floats, it counts where their bits differ and where the first is NaN. Only a span
+    /// with NaNs then needs the slower count.
+    screen: Option<Program>,
+    count: Program,
+    /// It stores both values, and whether they differ.
+    details: Program,
 }
 
-impl SimdTask for FindDifferences<'_> {
-    type Output = Result<Differences>;
+impl Comparer {
+    pub fn new(mut outputs: Outputs, equality: Equality) -> Self {
+        let Outputs { builder, ids } = &mut outputs;
+        let are_floats = ids.iter().all(|&id| builder.type_of(id) == Type::F32);
+        let function = match (equality, are_floats) {
+            (Equality::Words, _) => "words",
+            (Equality::Integers, _) => "integers",
+            (Equality::Reals, true) => "floats",
+            (Equality::Reals, false) => "doubles",
+            (Equality::RealsWithOneZero, true) => "float_values",
+            (Equality::RealsWithOneZero, false) => "double_values",
+        };
+        let library = Library::new(&[DIFFERENCES]);
+        let differs = library.call(builder, function, ids);
+        let screen = (function == "floats").then(|| {
+            ["float_bits", "first_is_nan"]
+                .map(|name| (Fold::Count, library.call(builder, name, ids)))
+        });
+        Self {
+            screen: screen.map(|totals| outputs.program(&[], &totals)),
+            count: outputs.program(&[], &[(Fold::Count, differs)]),
+            details: outputs.program(&[outputs.ids[0], outputs.ids[1], differs], &[]),
+        }
+    }
 
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) -> Result<Differences> {
-        let Self { mut blocks, equality, examples } = self;
-        let mut differences = Differences { room: examples, ..Differences::default() };
-        let mut keys = [[0; LANES]; 2];
+    /// Counts the differences, and keeps the first `room` of them.
+    pub fn compare(&self, blocks: Blocks, room: usize) -> Result<Differences> {
+        let mut blocks = blocks.aligned(COUNTED_SPAN_BITS);
+        let mut differences = Differences { room, ..Differences::default() };
+        let mut screen = self.screen.as_ref();
         while let Some(span) = blocks.advance()? {
-            let room = examples - differences.examples.len();
-            let of_words = count_in_words(&blocks, equality, span.len);
-            if let Some(count) = of_words.filter(|&count| count == 0 || room == 0) {
-                differences.count += u64::from(count);
-                continue;
-            }
-            for (function, keys) in keys.iter_mut().enumerate() {
-                with_lanes!(blocks.ty(function), blocks.values(function), span.len, |values| {
-                    write_keys(equality, values, keys)
-                });
-            }
-            let count =
-                count_pairs(&keys[0][..span.len], &keys[1], |first, second| first != second);
-            differences.count += u64::from(count);
-            for lane in (0..span.len)
-                .filter(|&lane| keys[0][lane] != keys[1][lane])
-                .take(room.min(count as usize))
-            {
-                let values = [0, 1].map(|function| blocks.value(function, lane));
-                differences.examples.push(Example::new(span.first + lane as u32, values));
+            let count = match screen.map(|screen| blocks.run(screen, span)).transpose()? {
+                Some([count, nans]) if count == 0 || nans == 0 => count,
+                _ => {
+                    screen = None;
+                    blocks.run::<1>(&self.count, span)?[0]
+                }
+            };
+            differences.count += count;
+            let wanted = room.min(differences.examples.len() + count as usize);
+            for span in span.blocks() {
+                let missing = wanted - differences.examples.len();
+                if missing == 0 {
+                    break;
+                }
+                let [] = blocks.run(&self.details, span)?;
+                let differs = |&lane: &usize| blocks.output(2).lanes::<i32>()[lane] != 0;
+                for lane in (0..span.len).filter(differs).take(missing) {
+                    let values =
+                        [0, 1].map(|function| blocks.value(function, blocks.ty(function), lane));
+                    differences.examples.push(Example::new(span.first + lane as u32, values));
+                }
             }
         }
         Ok(differences)
-    }
-}
-
-/// The differences in the last span, if both functions have values that need no widening.
-#[inline(always)]
-fn count_in_words(blocks: &Blocks, equality: Equality, len: usize) -> Option<u32> {
-    let [first, second] = [blocks.values(0), blocks.values(1)];
-    let floats = &first.lanes::<f32>()[..len];
-    let has_number = |a: f32, b: f32| !(a.is_nan() & b.is_nan());
-    match (equality, [blocks.ty(0), blocks.ty(1)]) {
-        (Equality::Words, _) => {
-            Some(count_pairs(&first.lanes::<u32>()[..len], second.lanes(), |a, b| a != b))
-        }
-        (Equality::Reals, [Type::F32, Type::F32]) => {
-            Some(count_pairs(floats, second.lanes(), |a, b| {
-                (a.to_bits() != b.to_bits()) & has_number(a, b)
-            }))
-        }
-        (_, [Type::F32, Type::F32]) => {
-            Some(count_pairs(floats, second.lanes(), |a, b| (a != b) & has_number(a, b)))
-        }
-        _ => None,
-    }
-}
-
-#[inline(always)]
-fn count_pairs<T: Copy>(first: &[T], second: &[T], differ: impl Fn(T, T) -> bool) -> u32 {
-    let mut count = 0u32;
-    for (&a, &b) in first.iter().zip(second) {
-        count = count.wrapping_add(differ(a, b).into());
-    }
-    count
-}
-
-/// Gives values the same key if and only if they are equal.
-#[inline(always)]
-fn write_keys<T: Lane>(equality: Equality, values: &[T], keys: &mut [u64]) {
-    if matches!(equality, Equality::Words | Equality::Integers) && !T::TYPE.is_float() {
-        let mask = if equality == Equality::Words { u32::MAX.into() } else { u64::MAX };
-        for (key, value) in keys.iter_mut().zip(values) {
-            *key = value.integer() & mask;
-        }
-        return;
-    }
-    // Adding +0 turns -0 into +0, and adding -0 changes nothing.
-    let zero = if equality == Equality::RealsWithOneZero { 0.0 } else { -0.0 };
-    for (key, value) in keys.iter_mut().zip(values) {
-        *key = if value.number().is_nan() { u64::MAX } else { (value.number() + zero).to_bits() };
     }
 }

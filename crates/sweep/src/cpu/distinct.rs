@@ -4,32 +4,33 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use fearless_simd::Simd;
-use statemill_expr::blocks::LANES;
+use statemill_expr::Type;
+use statemill_expr::blocks::{LANES, Program};
 use statemill_runtime::simd::SimdTask;
 use statemill_runtime::{Result, memory};
 
-use super::Blocks;
-use crate::function::lane::{Lane, with_lanes};
-use crate::reference::distinct_bits;
+use super::{Blocks, Outputs};
 use crate::tally::distinct::{FirstTwo, NewValues, Slice, mix};
 use crate::tuning::MAX_PROBES;
 
-/// Writes the bits that tell the last span's values apart.
-#[inline(always)]
-fn write_bits(blocks: &Blocks, mask: u64, bits: &mut [u64]) {
-    #[inline(always)]
-    fn write<T: Lane>(values: &[T], mask: u64, bits: &mut [u64]) {
-        for (bits, value) in bits.iter_mut().zip(values) {
-            *bits = distinct_bits(T::TYPE.value(value.bits().into()), mask);
-        }
-    }
-    with_lanes!(blocks.ty(0), blocks.values(0), bits.len(), |values| write(values, mask, bits));
+/// It stores the bits in `mask` that tell values apart, as a `uint64_t`.
+pub fn program(mut outputs: Outputs, mask: u64) -> Program {
+    let Outputs { builder, ids } = &mut outputs;
+    let formula = match builder.type_of(ids[0]) {
+        Type::F32 => "(isnan(value) ? as_uint(NAN) : as_uint(value)) & mask",
+        Type::F64 => "(isnan(value) ? as_uint64(NAN) : as_uint64(value)) & mask",
+        Type::I32 => "(uint32_t)value & mask",
+        _ => "value & mask",
+    };
+    let mask = builder.constant(Type::U64.value(mask));
+    let bits = builder.formula(formula, &[("value", ids[0]), ("mask", mask)]);
+    outputs.program(&[bits], &[])
 }
 
 pub struct FindValue<'a> {
     pub blocks: Blocks<'a>,
+    pub program: &'a Program,
     pub bits: u64,
-    pub mask: u64,
 }
 
 impl SimdTask for FindValue<'_> {
@@ -38,10 +39,8 @@ impl SimdTask for FindValue<'_> {
     #[inline(always)]
     fn run<S: Simd>(mut self, _: S) -> Result<FirstTwo> {
         let mut found = Vec::new();
-        let mut all_bits = [0; LANES];
-        while let Some(span) = self.blocks.advance()?.filter(|_| found.len() < 2) {
-            let all_bits = &mut all_bits[..span.len];
-            write_bits(&self.blocks, self.mask, all_bits);
+        while let Some(span) = self.blocks.next_of(self.program)?.filter(|_| found.len() < 2) {
+            let all_bits = &self.blocks.output(0).lanes::<u64>()[..span.len];
             if all_bits.contains(&self.bits) {
                 let lanes = (0..span.len).filter(|&lane| all_bits[lane] == self.bits);
                 found.extend(lanes.map(|lane| span.first + lane as u32).take(2 - found.len()));
@@ -55,21 +54,18 @@ impl SimdTask for FindValue<'_> {
 pub struct Seen {
     words: Vec<AtomicU64>,
     slice: Slice,
-    mask: u64,
     is_full: AtomicBool,
 }
 
 impl Seen {
-    pub fn new(words: usize, slice: Slice, mask: u64) -> Result<Self> {
-        Ok(Self { words: memory::zeroed(words)?, slice, mask, is_full: false.into() })
+    pub fn new(words: usize, slice: Slice) -> Result<Self> {
+        Ok(Self { words: memory::zeroed(words)?, slice, is_full: false.into() })
     }
 
-    pub fn note(&self, mut blocks: Blocks) -> Result<NewValues> {
+    pub fn note(&self, mut blocks: Blocks, program: &Program) -> Result<NewValues> {
         let mut new = NewValues::default();
-        let mut all_bits = [0; LANES];
-        while let Some(span) = blocks.advance()?.filter(|_| !self.is_full.load(Relaxed)) {
-            let all_bits = &mut all_bits[..span.len];
-            write_bits(&blocks, self.mask, all_bits);
+        while let Some(span) = blocks.next_of(program)?.filter(|_| !self.is_full.load(Relaxed)) {
+            let all_bits = &blocks.output(0).lanes()[..span.len];
             if blocks.ty(0).width() == 32 {
                 self.set_bits(all_bits, &mut new);
             } else {

@@ -1,233 +1,190 @@
 //! Measuring a function against its reference on one core.
+//!
+//! One program keeps only counts and greatest errors, and a shorter one does so where nothing is
+//! special. The few blocks that hold a witness or an undecided input go through a third, which
+//! stores what it finds for each lane.
 
-use fearless_simd::Simd;
-use statemill_expr::blocks::LANES;
-use statemill_expr::{Grid, Rounding, Type};
+use statemill_expr::Type;
+use statemill_expr::blocks::{Fold, Program};
+use statemill_expr::c::Library;
+use statemill_expr::tree::{Arithmetic, Comparison, Operator};
 use statemill_runtime::Result;
-use statemill_runtime::counting::Tally;
-use statemill_runtime::simd::SimdTask;
 
-use super::{Blocks, Span};
+use super::{Blocks, Outputs, Span};
 use crate::reference;
 use crate::tally::error::{ErrorTally, Measure, Standard};
-use crate::tally::witness::{Extreme, Marked};
+use crate::tally::witness::Extreme;
+use crate::tuning::{MEASURED_SPAN_BITS, SPANS_AFTER_SPECIALS};
 
-/// The bits of an error rise with it. This is below them all.
-const NOT_MEASURED: i64 = -1;
+const IN_FLOATS: &str =
+    concat!("#define real float\n#define as_bits as_uint\n", include_str!("error.c"));
+const IN_DOUBLES: &str =
+    concat!("#define real double\n#define as_bits as_uint64\n", include_str!("error.c"));
 
-pub struct MeasureErrors<'a> {
-    pub blocks: Blocks<'a>,
-    pub standard: &'a Standard,
+/// Where the summary and the details have each [`Measure`], each fault, and the undecided.
+const ERRORS: usize = 0;
+const FAULTS: usize = 3;
+const UNDECIDED: usize = 6;
+/// Only the details have these, as doubles.
+const VALUE: usize = 7;
+const REFERENCE: usize = 8;
+
+type Totals = [u64; UNDECIDED + 1];
+
+pub struct Meter {
+    /// The errors, the greatest reference, the misrounded and the undecided, for floats.
+    screen: Option<Program>,
+    summary: Program,
+    details: Program,
 }
 
-/// What is known about each input of a block.
-struct Columns {
-    rounded: [f64; LANES],
-    /// All ones where the bounds tell how the reference rounds.
-    is_decided: [i64; LANES],
-    /// The bits of each [`Measure`].
-    errors: [[i64; LANES]; 3],
-    /// A bit for each [`crate::tally::error::Fault`].
-    faults: [i64; LANES],
-}
-
-impl SimdTask for MeasureErrors<'_> {
-    type Output = Result<ErrorTally>;
-
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) -> Result<ErrorTally> {
-        let standard = self.standard;
-        let mut blocks = self.blocks.aligned(standard.binades.shift);
-        let mut tally = ErrorTally::default();
-        let mut room = Box::new([[0.0; LANES]; 2]);
-        let mut columns = Box::new(Columns {
-            rounded: [0.0; _],
-            is_decided: [!0; _],
-            errors: [[0; _]; _],
-            faults: [0; _],
+impl Meter {
+    pub fn new(mut outputs: Outputs, standard: &Standard) -> Self {
+        use Fold::{Count, Greatest};
+        let Outputs { builder, ids } = &mut outputs;
+        let is_single = builder.type_of(ids[0]) == Type::F32;
+        let mut library = Library::with_expansions(if is_single { IN_FLOATS } else { IN_DOUBLES });
+        library.use_grid(standard.grid);
+        library.define("ROUNDING", Type::I32.value(standard.rounding as u64));
+        library.define(
+            "SATURATES",
+            Type::I32.value(standard.grid.saturates(standard.rounding).into()),
+        );
+        let [value, reference] = [ids[0], ids[1]].map(|id| builder.convert(id, Type::F64));
+        let (low, is_decided) = match ids[2..] {
+            [low, high, ..] => (low, library.call(builder, "is_decided", &[low, high])),
+            _ => (reference, builder.constant(Type::I32.value(1))),
+        };
+        let is_undecided = builder.compare_with_zero(Comparison::Equal, is_decided);
+        let rounded = library.call(builder, "rounded", &[low]);
+        let screen = standard.grid.is_of_floats().then(|| {
+            let absolute = library.call(builder, "distance", &[value, reference]);
+            [
+                (Greatest, library.call(builder, "in_ulps_of_floats", &[absolute, reference])),
+                (Greatest, library.call(builder, "relative", &[absolute, reference])),
+                // As bits, a NaN is the greatest.
+                (Greatest, builder.add(Operator::RawBits, &[absolute], Type::I64)),
+                (Greatest, library.call(builder, "size", &[reference])),
+                (Count, library.call(builder, "differ", &[ids[0], rounded])),
+                (Count, is_undecided),
+            ]
         });
+        let absolute = library.call(builder, "absolute", &[ids[0], rounded, is_decided, reference]);
+        let [ulps, relative] =
+            ["in_ulps", "relative"].map(|name| library.call(builder, name, &[absolute, reference]));
+        let faults = ["is_misrounded", "has_one_nan", "has_one_infinity"].map(|name| {
+            let applies = library.call(builder, name, &[ids[0], rounded]);
+            builder.arithmetic(Arithmetic::And, Type::I32, applies, is_decided)
+        });
+        let found = [&[ulps, relative, absolute], &faults[..], &[is_undecided]].concat();
+        let folds = [Greatest; FAULTS].into_iter().chain(std::iter::repeat(Count));
+        Self {
+            screen: screen.map(|totals| outputs.program(&[], &totals)),
+            summary: outputs.program(&[], &Vec::from_iter(folds.zip(found.iter().copied()))),
+            details: outputs.program(&[&found[..], &[value, reference]].concat(), &[]),
+        }
+    }
+
+    /// The totals of `span`. The screen is not tried while it `waits`.
+    fn summarize(&self, blocks: &mut Blocks, span: Span, waits: &mut u32) -> Result<Totals> {
+        if let Some(screen) = self.screen.as_ref().filter(|_| *waits == 0) {
+            let [ulps, relative, absolute, size, misrounded, undecided] =
+                blocks.run(screen, span)?;
+            let is_ordinary =
+                f64::from_bits(absolute).is_finite() && f64::from_bits(size) <= f32::MAX.into();
+            if is_ordinary && undecided == 0 {
+                return Ok([ulps, relative, absolute, misrounded, 0, 0, 0]);
+            }
+            *waits = SPANS_AFTER_SPECIALS + 1;
+        }
+        *waits = waits.saturating_sub(1);
+        blocks.run(&self.summary, span)
+    }
+
+    pub fn measure(&self, blocks: Blocks, standard: &Standard) -> Result<ErrorTally> {
+        let mut blocks = blocks.aligned(standard.binades.shift.min(MEASURED_SPAN_BITS));
+        let mut tally = ErrorTally::default();
+        // A rising error has a new worst in every span, so only the last is searched.
+        let mut worst: [Option<(f64, Span)>; 3] = [None; _];
+        let mut waits = 0;
         while let Some(span) = blocks.advance()? {
-            let [for_values, for_references] = &mut *room;
-            let values = blocks.doubles(0, span.len, for_values);
-            let references = blocks.doubles(1, span.len, for_references);
-            let ends = standard
-                .real
-                .as_ref()
-                .map(|_| [1, 2].map(|output| &blocks.output(1, output).lanes::<f64>()[..span.len]));
-            // Most functions are flat for very small and very large inputs.
-            let is_flat = is_constant(values)
-                && is_constant(references)
-                && ends.is_none_or(|[low, high]| is_constant(low) && is_constant(high));
-            let (len, repeats) = if is_flat { (1, span.len as u64) } else { (span.len, 1) };
-            let is_all_decided = columns.round(standard, &references[..len], ends);
-            columns.measure(standard.grid, &values[..len], references);
-            columns.add_faults(&mut tally, Span { len, ..span }, repeats);
-            columns.add_errors(&mut tally, standard, span.first, &values[..len], references);
-            for lane in (0..if is_all_decided { 0 } else { span.len })
-                .filter(|&lane| columns.is_decided[lane % len] == 0)
-            {
-                blocks.monitor.check()?;
-                reference::settle(&mut tally, standard, span.first + lane as u32, values[lane])?;
+            let totals = self.summarize(&mut blocks, span, &mut waits)?;
+            let ulps = totals[ERRORS + Measure::Ulp as usize];
+            if f64::from_bits(ulps) >= 0.0 {
+                tally.note_binade(span.first >> standard.binades.shift, ulps);
+                for (worst, &bits) in worst.iter_mut().zip(&totals[ERRORS..]) {
+                    let error = f64::from_bits(bits).max(0.0);
+                    if worst.is_none_or(|(so_far, _)| error > so_far) {
+                        *worst = Some((error, span));
+                    }
+                }
+            }
+            let mut needs_details = totals[UNDECIDED] > 0;
+            for (marked, &count) in tally.faults.iter_mut().zip(&totals[FAULTS..]) {
+                marked.count += count;
+                needs_details |= count > 0 && marked.first.is_none();
+            }
+            for block in span.blocks().take_while(|_| needs_details) {
+                self.find_inputs(&mut blocks, block, standard, &mut tally)?;
+            }
+        }
+        for (measure, worst) in Measure::ALL.into_iter().zip(worst) {
+            if let Some(worst) = worst {
+                self.find_worst(&mut blocks, worst, measure, &mut tally)?;
             }
         }
         Ok(tally)
     }
-}
 
-#[inline(always)]
-fn is_constant(column: &[f64]) -> bool {
-    let first = column[0].to_bits();
-    if first != column[column.len() - 1].to_bits() {
-        return false;
-    }
-    let mut differences = 0;
-    for value in column {
-        differences |= value.to_bits() ^ first;
-    }
-    differences == 0
-}
-
-impl Columns {
-    /// Returns whether every lane is decided. Each mode is named so that its loop is compiled on its own.
-    #[inline(always)]
-    fn round(
-        &mut self,
-        standard: &Standard,
-        references: &[f64],
-        ends: Option<[&[f64]; 2]>,
-    ) -> bool {
-        let grid = standard.grid;
-        match standard.rounding {
-            _ if grid.is_of_doubles() => self.round_by(references, ends, |number| number),
-            Rounding::Nearest if grid == Grid::of(Type::F32, None) => {
-                self.round_by(references, ends, |number| f64::from(number as f32))
-            }
-            Rounding::Up => self.round_by(
-                references,
-                ends,
-                #[inline(always)]
-                |number| grid.round(number, Rounding::Up),
-            ),
-            Rounding::Down => self.round_by(
-                references,
-                ends,
-                #[inline(always)]
-                |number| grid.round(number, Rounding::Down),
-            ),
-            Rounding::Zero => self.round_by(
-                references,
-                ends,
-                #[inline(always)]
-                |number| grid.round(number, Rounding::Zero),
-            ),
-            _ => self.round_by(
-                references,
-                ends,
-                #[inline(always)]
-                |number| grid.round(number, Rounding::Nearest),
-            ),
-        }
-    }
-
-    #[inline(always)]
-    fn round_by(
-        &mut self,
-        references: &[f64],
-        ends: Option<[&[f64]; 2]>,
-        round: impl Fn(f64) -> f64,
-    ) -> bool {
-        let Some([lows, highs]) = ends else {
-            for (rounded, &reference) in self.rounded.iter_mut().zip(references) {
-                *rounded = round(reference);
-            }
-            return true;
-        };
-        let mut all = !0;
-        let outputs = self.rounded[..references.len()].iter_mut().zip(&mut self.is_decided);
-        for ((rounded, is_decided), (&low, &high)) in outputs.zip(lows.iter().zip(highs)) {
-            *rounded = round(low);
-            *is_decided = -i64::from(Grid::agree([low, high], [*rounded, round(high)]));
-            all &= *is_decided;
-        }
-        all != 0
-    }
-
-    #[inline(always)]
-    fn measure(&mut self, grid: Grid, values: &[f64], references: &[f64]) {
-        let references = &references[..values.len()];
-        for lane in 0..values.len().min(LANES) {
-            let value = values[lane];
-            let reference = references[lane];
-            let rounded = self.rounded[lane];
-            let are_finite = value.is_finite() & rounded.is_finite();
-            let has_nan = value.is_nan() | rounded.is_nan();
-            let one_nan = value.is_nan() != rounded.is_nan();
-            let differs = (value.to_bits() != rounded.to_bits()) & (one_nan | !has_nan);
-            let faults = i64::from(differs)
-                | i64::from(one_nan) << 1
-                | i64::from(differs & !are_finite & !has_nan) << 2;
-            self.faults[lane] = faults & self.is_decided[lane];
-            let absolute = (value - reference).abs();
-            let relative = if absolute == 0.0 { 0.0 } else { absolute / reference.abs() };
-            let is_measured = are_finite & grid.reaches(reference) & (self.is_decided[lane] != 0);
-            for (errors, error) in
-                self.errors.iter_mut().zip([absolute / grid.gap(reference), relative, absolute])
-            {
-                errors[lane] = if is_measured { error.to_bits() as i64 } else { NOT_MEASURED };
-            }
-        }
-    }
-
-    /// Each lane of `span` stands for `repeats` inputs.
-    #[inline(always)]
-    fn add_faults(&self, tally: &mut ErrorTally, span: Span, repeats: u64) {
-        let faults = &self.faults[..span.len];
-        let mut kinds = 0;
-        for fault in faults {
-            kinds |= fault;
-        }
-        for (bit, marked) in
-            tally.faults.iter_mut().enumerate().filter(|(bit, _)| kinds >> bit & 1 == 1)
-        {
-            let mut count = 0u64;
-            for &fault in faults {
-                count = count.wrapping_add(fault as u64 >> bit & 1);
-            }
-            let first = marked.first.unwrap_or_else(|| {
-                span.first
-                    + faults.iter().position(|fault| fault >> bit & 1 == 1).unwrap_or(0) as u32
-            });
-            marked.merge(Marked::of(first, count * repeats));
-        }
-    }
-
-    #[inline(always)]
-    fn add_errors(
+    /// Notes the first input of each fault in `block`, and settles those that are undecided.
+    fn find_inputs(
         &self,
-        tally: &mut ErrorTally,
+        blocks: &mut Blocks,
+        block: Span,
         standard: &Standard,
-        first: u32,
-        values: &[f64],
-        references: &[f64],
-    ) {
-        for (measure, errors) in Measure::ALL.into_iter().zip(&self.errors) {
-            let mut greatest = NOT_MEASURED;
-            for &error in &errors[..values.len()] {
-                greatest = greatest.max(error);
-            }
-            let Ok(key) = u64::try_from(greatest) else { return };
-            if tally.worst[measure as usize].is_none_or(|worst| key > worst.error.key) {
-                let lane =
-                    errors.iter().position(|&error| error == greatest).expect("it is one of them");
+        tally: &mut ErrorTally,
+    ) -> Result<()> {
+        let [] = blocks.run(&self.details, block)?;
+        let lanes_with = |output: usize| {
+            let flags = &blocks.output(output).lanes::<i32>()[..block.len];
+            (0..).zip(flags).filter_map(|(lane, &flag)| (flag != 0).then_some(lane))
+        };
+        for (output, marked) in (FAULTS..).zip(&mut tally.faults) {
+            marked.first = marked.first.or_else(|| Some(block.first + lanes_with(output).next()?));
+        }
+        for lane in lanes_with(UNDECIDED) {
+            blocks.monitor.check()?;
+            let value = blocks.output(VALUE).lanes()[lane as usize];
+            reference::settle(tally, standard, block.first + lane, value)?;
+        }
+        Ok(())
+    }
+
+    /// Notes the first input of `span` that has the `error`.
+    fn find_worst(
+        &self,
+        blocks: &mut Blocks,
+        (error, span): (f64, Span),
+        measure: Measure,
+        tally: &mut ErrorTally,
+    ) -> Result<()> {
+        for block in span.blocks() {
+            let [] = blocks.run(&self.details, block)?;
+            let number = |output: usize, lane: usize| blocks.output(output).lanes::<f64>()[lane];
+            let has_it = |&lane: &usize| {
+                number(ERRORS + measure as usize, lane).max(0.0) == error
+                    && !number(ERRORS + Measure::Absolute as usize, lane).is_nan()
+            };
+            if let Some(lane) = (0..block.len).find(has_it) {
+                let error = Extreme { key: error.to_bits(), input: block.first + lane as u32 };
                 tally.note_error(
                     measure,
-                    Extreme { key, input: first + lane as u32 },
-                    [values[lane], references[lane]],
+                    error,
+                    [VALUE, REFERENCE].map(|output| number(output, lane)),
                 );
-            }
-            if measure == Measure::Ulp {
-                tally.note_binade(first >> standard.binades.shift, key);
+                break;
             }
         }
+        Ok(())
     }
 }

@@ -5,18 +5,32 @@
 
 use fearless_simd::Simd;
 use statemill_expr::Type;
-use statemill_expr::blocks::LANES;
+use statemill_expr::blocks::{Fold, LANES, Program};
+use statemill_expr::tree::Operator;
 use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 use statemill_runtime::simd::SimdTask;
 
-use super::Blocks;
+use super::{Blocks, Outputs, Span};
 use crate::function::lane::{Lane, with_lanes};
 use crate::tally::binning::Binning;
 use crate::tally::histogram::{Counts, Mark};
 use crate::tally::witness::{Extreme, Marked};
 
+/// It stores the values, and finds the least and the greatest of their bits.
+pub fn program(mut outputs: Outputs) -> Program {
+    let (value, ty) = (outputs.ids[0], outputs.builder.type_of(outputs.ids[0]));
+    let unsigned = if ty.width() == 32 { Type::U32 } else { Type::U64 };
+    let bits = outputs.builder.add(
+        if ty.is_float() { Operator::RawBits } else { Operator::Convert },
+        &[value],
+        unsigned,
+    );
+    outputs.program(&[value], &[(Fold::Least, bits), (Fold::Greatest, bits)])
+}
+
 pub struct CountBins<'a> {
+    pub program: &'a Program,
     pub blocks: Blocks<'a>,
     pub binning: Binning,
 }
@@ -26,24 +40,27 @@ impl SimdTask for CountBins<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, _: S) -> Result<Counts> {
-        let Self { mut blocks, binning } = self;
+        let Self { program, mut blocks, binning } = self;
         // Values outside the range go to a spare bin, which saves a branch.
         let counts = Counts { bins: vec![0; binning.bins as usize + 1], ..Counts::default() };
         let mut counter =
             BlockCounter { counts, binning, scale: binning.float_scale(blocks.ty(0)) };
+        let ty = blocks.ty(0);
+        let mut last = 0;
         while let Some(span) = blocks.advance()? {
-            with_lanes!(blocks.ty(0), blocks.values(0), span.len, |values| counter
-                .count(values, span.first));
+            let bits = blocks.run(program, span)?;
+            with_lanes!(ty, blocks.output(0), span.len, |values| counter
+                .count(values, bits, span.first));
+            last = span.first + (span.len as u32 - 1);
         }
         let mut counts = counter.counts;
         counts.bins.pop();
         // So far an extreme only knows its block, since a rising function has a new one in each.
         for extreme in counts.least.iter_mut().chain(&mut counts.greatest) {
-            blocks.return_to(extreme.input);
-            let len = blocks.advance()?.map_or(0, |span| span.len);
-            let gives_it = |&lane: &usize| {
-                blocks.ty(0).order_key(blocks.value(0, lane).to_bits()) == extreme.key
-            };
+            let len = (last.min(extreme.input | (LANES as u32 - 1)) - extreme.input) as usize + 1;
+            let [_, _] = blocks.run(program, Span { first: extreme.input, len })?;
+            let gives_it =
+                |&lane: &usize| ty.order_key(blocks.value(0, ty, lane).to_bits()) == extreme.key;
             extreme.input += (0..len).find(gives_it).unwrap_or(0) as u32;
         }
         Ok(counts)
@@ -58,8 +75,8 @@ struct BlockCounter {
 
 impl BlockCounter {
     #[inline(always)]
-    fn count<T: Lane>(&mut self, values: &[T], first: u32) {
-        let mut keys = key_range(values);
+    fn count<T: Lane>(&mut self, values: &[T], bits: [u64; 2], first: u32) {
+        let mut keys = key_range(values, bits);
         let mut ends = keys.map(|key| T::TYPE.value_of_key(key).to_f64());
         if ends[0].is_nan() || ends[1].is_nan() {
             self.count_mark(Mark::Nan, values, first);
@@ -166,25 +183,24 @@ impl BlockCounter {
     }
 }
 
-/// The least and the greatest order key.
+/// The least and the greatest order key, given the same of the bits.
 #[inline(always)]
-fn key_range<T: Lane>(values: &[T]) -> [u64; 2] {
+fn key_range<T: Lane>(values: &[T], [least, greatest]: [u64; 2]) -> [u64; 2] {
     // Among values of one sign the bits are in order, rising or falling, and they need no work.
-    let [least, greatest] = range_by(values, T::bits);
     if (least ^ greatest) & T::TYPE.sign_bit() != 0 {
-        return range_by(values, T::key);
+        return range_of_keys(values);
     }
     let keys = [least, greatest].map(|bits| T::TYPE.order_key(bits));
     [keys[0].min(keys[1]), keys[0].max(keys[1])]
 }
 
 #[inline(always)]
-fn range_by<T: Lane>(values: &[T], key: impl Fn(T) -> T::Key) -> [u64; 2] {
-    let mut least = key(values[0]);
+fn range_of_keys<T: Lane>(values: &[T]) -> [u64; 2] {
+    let mut least = values[0].key();
     let mut greatest = least;
     for &value in values {
-        least = least.min(key(value));
-        greatest = greatest.max(key(value));
+        least = least.min(value.key());
+        greatest = greatest.max(value.key());
     }
     [least.into(), greatest.into()]
 }
@@ -196,5 +212,5 @@ fn key_range_without_nans<T: Lane>(values: &[T], number: T) -> [u64; 2] {
     for (kept, &value) in numbers.iter_mut().zip(values) {
         *kept = if value.number().is_nan() { number } else { value };
     }
-    key_range(&numbers)
+    range_of_keys(&numbers)
 }

@@ -1,4 +1,4 @@
-//! Sweeps on one core, a block of inputs at a time.
+//! Sweeps on one core. The functions and as much of a tally as fits in registers are one program.
 
 pub mod avalanche;
 pub mod compare;
@@ -8,189 +8,183 @@ pub mod histogram;
 pub mod survey;
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use bytemuck::Zeroable;
-use statemill_expr::blocks::{Block, Inputs, LANES, Program};
+use statemill_expr::blocks::{Block, Fold, Inputs, LANES, Program};
+use statemill_expr::tree::{Builder, Id, Operator};
 use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 
-use crate::function::lane::{Lane, with_lanes};
-use crate::function::{Body, Caller, Function};
+use crate::function::{Caller, Function};
 use crate::tally::avalanche::Order;
 
-/// Some consecutive indices. They never straddle a multiple of [`LANES`].
+/// The outputs of a sweep's functions, from which each reduction makes its programs.
+#[derive(Clone)]
+pub struct Outputs {
+    pub builder: Builder,
+    pub ids: Vec<Id>,
+}
+
+impl Outputs {
+    /// The values of machine code are the column with its function's number.
+    pub fn new(functions: &[&Function], order: Order) -> Self {
+        let mut builder = Builder::default();
+        let input = order.node(&mut builder);
+        let mut ids = Vec::new();
+        for (number, function) in functions.iter().enumerate() {
+            match function.on_cpu() {
+                Some(expression) => ids.extend(expression.applied_to(&mut builder, input)),
+                None => ids.push(builder.add(Operator::Column(number), &[], function.ty)),
+            }
+        }
+        Self { builder, ids }
+    }
+
+    pub fn program(&self, stored: &[Id], totals: &[(Fold, Id)]) -> Program {
+        let (folds, folded): (Vec<_>, Vec<_>) = totals.iter().copied().unzip();
+        Program::with_totals(&self.builder.finish(&[stored, &folded].concat()), &folds)
+    }
+
+    /// The program that stores the value of the C `formula`, in which the first function's is `value`.
+    pub fn storing(mut self, formula: &'static str) -> Program {
+        let result = self.builder.formula(formula, &[("value", self.ids[0])]);
+        self.program(&[result], &[])
+    }
+}
+
+/// Some consecutive indices.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub first: u32,
     pub len: usize,
 }
 
-/// The values of one or two functions over a range of indices, which are the inputs unless an
-/// [`Order`] is given.
-#[derive(Clone)]
+impl Span {
+    fn indices(self) -> Range<u64> {
+        self.first.into()..u64::from(self.first) + self.len as u64
+    }
+
+    /// Its parts that each fit in a block.
+    pub fn blocks(self) -> impl Iterator<Item = Self> {
+        let mut indices = self.indices();
+        std::iter::from_fn(move || Self::take(&mut indices, LANES as u64))
+    }
+
+    /// Takes the `indices` up to the next multiple of `alignment`, which is a power of two.
+    #[inline(always)]
+    fn take(indices: &mut Range<u64>, alignment: u64) -> Option<Self> {
+        let first = indices.start;
+        indices.start = indices.end.min((first | (alignment - 1)) + 1);
+        (first < indices.end)
+            .then(|| Self { first: first as u32, len: (indices.start - first) as usize })
+    }
+}
+
+/// Runs programs over a range of indices, which are the inputs unless an [`Order`] is given.
 pub struct Blocks<'a> {
     pub cpu: &'a Cpu,
     pub monitor: Monitor<'a>,
-    evaluators: Vec<Evaluator<'a>>,
-    /// Two expressions as one program, which runs in the first one's blocks.
-    joint: Option<Arc<Program>>,
+    functions: &'a [&'a Function],
+    /// For each function that is machine code.
+    callers: Vec<(usize, Caller<'a>)>,
+    scratch: Vec<Block>,
     indices: Range<u64>,
-    /// Whether single spans are being looked at again, so that nothing should be computed ahead.
-    is_revisiting: bool,
     /// No span straddles a multiple of this power of two.
     alignment: u64,
-    /// With the input of each place in a block.
-    order: Option<(Order, Box<[u32; LANES]>)>,
-}
-
-struct Evaluator<'a> {
-    function: &'a Function,
-    scratch: Vec<Block>,
-    caller: Option<Caller<'a>>,
-}
-
-impl<'a> Evaluator<'a> {
-    fn new(function: &'a Function) -> Self {
-        Self { function, scratch: vec![Block::zeroed()], caller: function.caller() }
-    }
-}
-
-impl Clone for Evaluator<'_> {
-    fn clone(&self) -> Self {
-        Self::new(self.function)
-    }
+    order: Order,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(
         cpu: &'a Cpu,
-        functions: &[&'a Function],
+        functions: &'a [&'a Function],
         indices: Range<u64>,
         monitor: Monitor<'a>,
     ) -> Self {
-        let joint = match functions {
-            [
-                Function { body: Body::Expression(first), .. },
-                Function { body: Body::Expression(second), .. },
-            ] => Some(Arc::new(Program::keeping_outputs(&first.0.joined(&second.0)))),
-            _ => None,
-        };
+        let callers =
+            (0..functions.len()).filter_map(|number| Some((number, functions[number].caller()?)));
         Self {
             cpu,
             monitor,
-            joint,
-            evaluators: functions.iter().copied().map(Evaluator::new).collect(),
+            functions,
+            callers: callers.collect(),
+            scratch: Vec::new(),
             indices,
-            is_revisiting: false,
             alignment: LANES as u64,
-            order: None,
+            order: Order::PLAIN,
         }
     }
 
-    /// For any but the plain order, the indices must start at a multiple of [`LANES`].
+    /// Another pass over what is left.
+    pub fn again(&self) -> Self {
+        Self::new(self.cpu, self.functions, self.indices.clone(), self.monitor)
+    }
+
+    /// The programs must have been made for the same `order`.
     pub fn in_order(self, order: Order) -> Self {
-        let offsets = || Box::new(std::array::from_fn(|lane| order.input(lane as u32)));
-        Self { order: (order != Order::PLAIN).then(|| (order, offsets())), ..self }
+        Self { order, ..self }
     }
 
-    /// Keeps each span within the indices that share their bits from `shift` up.
+    /// Keeps each span within the indices that share their bits from `shift` up. It is only longer
+    /// than a block if no function needs one.
     pub fn aligned(self, shift: u32) -> Self {
-        Self { alignment: self.alignment.min(1 << shift), ..self }
+        let most = if self.callers.is_empty() { u64::MAX } else { LANES as u64 };
+        Self { alignment: most.min(1 << shift), ..self }
     }
 
-    /// Evaluates every function on the next span.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<Option<Span>> {
         self.monitor.check()?;
-        let first = self.indices.start;
-        if first >= self.indices.end {
-            return Ok(None);
-        }
-        self.indices.start = self.indices.end.min((first | (self.alignment - 1)) + 1);
-        let span = Span { first: first as u32, len: (self.indices.start - first) as usize };
-        let inputs = match &self.order {
-            Some((order, offsets)) => Inputs::Spread(order.input(span.first), offsets),
-            None => Inputs::From(span.first),
-        };
-        if let Some(joint) = &self.joint {
-            joint.evaluate(self.cpu, &mut self.evaluators[0].scratch, inputs, span.len);
-            return Ok(Some(span));
-        }
-        for Evaluator { function, scratch, caller } in &mut self.evaluators {
-            match (&function.body, caller) {
-                (Body::Expression(parts), _) => {
-                    parts.1.evaluate(self.cpu, scratch, inputs, span.len)
-                }
-                (_, Some(caller)) => {
-                    let order = self.order.as_ref().map_or(Order::PLAIN, |(order, _)| *order);
-                    let wanted = first..self.indices.start;
-                    let end = if self.is_revisiting { wanted.end } else { self.indices.end };
-                    let values = caller.values(order, wanted, end, self.monitor)?;
-                    bytemuck::bytes_of_mut(&mut scratch[0])[..values.len()].copy_from_slice(values);
-                }
-                _ => unreachable!("its home is the GPU"),
-            }
-        }
-        Ok(Some(span))
+        Ok(Span::take(&mut self.indices, self.alignment))
     }
 
-    /// Goes back to the span that starts at `first`.
-    pub fn return_to(&mut self, first: u32) {
-        self.indices.start = first.into();
-        self.is_revisiting = true;
+    /// Runs `program` on `span`, which may be an earlier one, and returns the bits of its totals.
+    #[inline(always)]
+    pub fn run<const N: usize>(&mut self, program: &Program, span: Span) -> Result<[u64; N]> {
+        let mut totals = [0; N];
+        self.run_into(program, span, &mut totals).map(|()| totals)
+    }
+
+    fn run_into(&mut self, program: &Program, span: Span, totals: &mut [u64]) -> Result<()> {
+        let wanted = span.indices();
+        // Only after the latest span are more of its neighbours wanted.
+        let end = if wanted.end == self.indices.start { self.indices.end } else { wanted.end };
+        for (number, caller) in &mut self.callers {
+            let values = caller.values(self.order, wanted.clone(), end, self.monitor)?;
+            if let Some(block) = program.column(&mut self.scratch, *number) {
+                bytemuck::bytes_of_mut(block)[..values.len()].copy_from_slice(values);
+            }
+        }
+        let inputs = Inputs { lanes: span.len, first: span.first, parameters: &[] };
+        program.evaluate(self.cpu, &mut self.scratch, inputs, totals);
+        Ok(())
+    }
+
+    /// Runs a `program` without totals on the next span.
+    #[inline(always)]
+    pub fn next_of(&mut self, program: &Program) -> Result<Option<Span>> {
+        let Some(span) = self.advance()? else { return Ok(None) };
+        self.run(program, span).map(|[]| Some(span))
     }
 
     pub fn ty(&self, function: usize) -> Type {
-        self.evaluators[function].function.ty
+        self.functions[function].ty
     }
 
-    /// The last span's values of an output of a function.
+    /// What the last program stored as its output numbered `output`.
     #[inline(always)]
-    pub fn output(&self, function: usize, output: usize) -> &Block {
-        if let Some(joint) = &self.joint {
-            // The first function has one output.
-            return joint.output(&self.evaluators[0].scratch, function + output);
-        }
-        let Evaluator { function, scratch, .. } = &self.evaluators[function];
-        match &function.body {
-            Body::Expression(parts) => parts.1.output(scratch, output),
-            _ => &scratch[0],
-        }
+    pub fn output(&self, output: usize) -> &Block {
+        &self.scratch[output]
     }
 
-    #[inline(always)]
-    pub fn values(&self, function: usize) -> &Block {
-        self.output(function, 0)
-    }
-
-    pub fn value(&self, function: usize, lane: usize) -> Value {
-        let (ty, block) = (self.ty(function), self.values(function));
+    /// One lane of that, which has the type `ty`.
+    pub fn value(&self, output: usize, ty: Type, lane: usize) -> Value {
+        let block = self.output(output);
         ty.value(if ty.width() == 32 {
             block.lanes::<u32>()[lane].into()
         } else {
             block.lanes::<u64>()[lane]
         })
-    }
-
-    /// The first `len` values of a function, each as the nearest double. They may be put in `room`.
-    #[inline(always)]
-    fn doubles<'b>(&'b self, function: usize, len: usize, room: &'b mut [f64; LANES]) -> &'b [f64] {
-        if self.ty(function) == Type::F64 {
-            return &self.values(function).lanes()[..len];
-        }
-        self.write_doubles(function, &mut room[..len]);
-        &room[..len]
-    }
-
-    #[inline(always)]
-    fn write_doubles(&self, function: usize, numbers: &mut [f64]) {
-        with_lanes!(self.ty(function), self.values(function), numbers.len(), |values| {
-            for (number, value) in numbers.iter_mut().zip(values) {
-                *number = value.number();
-            }
-        });
     }
 }

@@ -1,7 +1,7 @@
 //! The exact sum and the range of the finite values, on one core.
 
 use fearless_simd::Simd;
-use statemill_expr::blocks::LANES;
+use statemill_expr::blocks::{LANES, Program};
 use statemill_runtime::Result;
 use statemill_runtime::simd::SimdTask;
 
@@ -9,7 +9,8 @@ use super::Blocks;
 use crate::tally::survey::Survey;
 use crate::tuning::SURVEY_WIDTH as WIDTH;
 
-pub struct TakeSurvey<'a>(pub Blocks<'a>);
+/// The program stores doubles.
+pub struct TakeSurvey<'a>(pub Blocks<'a>, pub &'a Program);
 
 impl SimdTask for TakeSurvey<'_> {
     type Output = Result<Survey>;
@@ -19,8 +20,8 @@ impl SimdTask for TakeSurvey<'_> {
         let mut survey = Survey::default();
         let mut numbers = [0.0; LANES];
         let (mut least, mut greatest) = ([f64::INFINITY; WIDTH], [f64::NEG_INFINITY; WIDTH]);
-        while let Some(span) = self.0.advance()? {
-            self.0.write_doubles(0, &mut numbers[..span.len]);
+        while let Some(span) = self.0.next_of(self.1)? {
+            numbers.copy_from_slice(self.0.output(0).lanes());
             numbers[span.len..].fill(f64::NAN);
             // Doubles can usually add a block of narrower values without rounding.
             let mut sums = [0.0; WIDTH];

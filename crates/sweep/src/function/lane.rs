@@ -11,14 +11,8 @@ pub trait Lane: Pod + Send + Sync {
     /// [`Type::order_key`].
     fn key(self) -> Self::Key;
 
-    /// The bit pattern.
-    fn bits(self) -> Self::Key;
-
     /// The nearest double.
     fn number(self) -> f64;
-
-    /// An integer, widened as C does it.
-    fn integer(self) -> u64;
 }
 
 /// Evaluates `$body` with `$values` as the first `$len` values of `$block`, which have the type `$ty`.
@@ -50,18 +44,8 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn bits(self) -> $key {
-                bytemuck::cast(self)
-            }
-
-            #[inline(always)]
             fn number(self) -> f64 {
                 self as f64
-            }
-
-            #[inline(always)]
-            fn integer(self) -> u64 {
-                self as u64
             }
         }
     )*};

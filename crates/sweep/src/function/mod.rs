@@ -12,7 +12,6 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use statemill_expr::blocks::Program;
 use statemill_expr::c::{self, Arguments, Meaning};
 use statemill_expr::real::{self, RealFunction};
 use statemill_expr::tree::Reading;
@@ -82,7 +81,8 @@ pub(crate) enum Home {
 
 #[derive(Clone)]
 pub(crate) enum Body {
-    Expression(Arc<(Expression, Program)>),
+    /// With the form that a CPU computes it in, if that is another.
+    Expression(Arc<(Expression, Option<Expression>)>),
     Native(Native),
     /// A module of its own, so that neither the user's names nor options reach our kernels.
     Cuda(Source),
@@ -99,8 +99,8 @@ impl Plainly<'_> {
     /// Adds the outputs at `input` to `values`. The inputs up to `end` may be asked for next.
     pub fn evaluate(&mut self, input: u32, end: u64, values: &mut Vec<Value>) -> Result<()> {
         let index = u64::from(input);
-        match (&self.function.body, &mut self.caller) {
-            (Body::Expression(parts), _) => values.extend(parts.0.evaluate_all(&[index])),
+        match (self.function.on_cpu(), &mut self.caller) {
+            (Some(expression), _) => values.extend(expression.evaluate_all(&[index])),
             (_, Some(caller)) => {
                 let bytes = caller.values(Order::PLAIN, index..index + 1, end, self.monitor)?;
                 let narrow = bytemuck::try_pod_read_unaligned::<u32>(bytes).map(u64::from);
@@ -139,8 +139,7 @@ fn meaning_of(name: &str) -> Option<Meaning> {
 
 impl Body {
     fn of(expression: Expression) -> Self {
-        let program = Program::keeping_outputs(&expression);
-        Self::Expression(Arc::new((expression, program)))
+        Self::Expression(Arc::new((expression, None)))
     }
 }
 
@@ -230,7 +229,8 @@ impl Function {
             ))
         })?;
         let real = RealFunction::new(expression, rounding)?;
-        let bounds = self.computed_by(real.bounds().clone());
+        let body = Body::Expression(Arc::new((real.bounds().clone(), Some(real.bounds_for_cpu()))));
+        let bounds = Self { ty: Type::F64, body, ..self.clone() };
         Ok((real, bounds))
     }
 
@@ -251,6 +251,12 @@ impl Function {
         let Body::Native(Native::Library(pool, _)) = &self.body else { return None };
         Environment::STANDARD.rounding(rounding)?;
         Some(Self { body: Body::Native(Native::Library(pool.clone(), rounding)), ..self.clone() })
+    }
+
+    /// What a CPU computes, unless it is machine code.
+    pub(crate) fn on_cpu(&self) -> Option<&Expression> {
+        let Body::Expression(parts) = &self.body else { return None };
+        Some(parts.1.as_ref().unwrap_or(&parts.0))
     }
 
     /// What calls it on one thread, if it is machine code for the CPU.

@@ -6,7 +6,6 @@
 enum Measure { ULP, RELATIVE, ABSOLUTE, MEASURE_COUNT };
 enum Fault { MISROUNDED, NAN_MISMATCH, INFINITY_MISMATCH, FAULT_COUNT };
 
-constexpr Rounding ROUNDING = Rounding(ROUNDING_MODE);
 constexpr bool IS_SINGLE = IS_FLOAT<First> && sizeof(First) == 4;
 
 struct Totals {
@@ -54,9 +53,16 @@ struct Worst {
 };
 
 __device__ inline double in_ulps(double absolute, double reference) {
-    if (result_grid().is_of_doubles())
-        return absolute / result_grid().gap(reference);
-    return multiply(absolute, result_grid().density(reference));
+    if (IS_OF_DOUBLES)
+        return absolute / gap(reference);
+    return multiply(absolute, density(reference));
+}
+
+__device__ inline bool rounds_alike(double low, double high) {
+    const double from_low = round_to_grid(low);
+    const double from_high = round_to_grid(high);
+    const bool agree = from_low == from_high || (isnan(from_low) && isnan(from_high));
+    return agree && i64(to_bits(low) ^ to_bits(high)) >= 0;
 }
 
 struct Meter {
@@ -65,12 +71,12 @@ struct Meter {
 
     // Each of these returns the error in ULP, or -1.
     __device__ double measure(const Arguments&, First value, double reference, u32 x) {
-        return note(value, reference, result_grid().round(reference, ROUNDING), x);
+        return note(value, reference, round_to_grid(reference), x);
     }
 
     __device__ double measure(const Arguments& job, First value, Bounds bounds, u32 x) {
-        if (result_grid().rounds_alike(bounds.low, bounds.high, ROUNDING))
-            return note(value, bounds.nearby, result_grid().round(bounds.low, ROUNDING), x);
+        if (rounds_alike(bounds.low, bounds.high))
+            return note(value, bounds.nearby, round_to_grid(bounds.low), x);
         const u64 place = atomicAdd(&job.totals->undecided, 1);
         if (place < MOST_UNDECIDED)
             job.undecided[place] = {x, double(value)};
@@ -89,7 +95,7 @@ struct Meter {
             return -1;
         }
         faults[MISROUNDED].note(differs, x);
-        if (ROUNDING != NEAREST && !result_grid().reaches(reference))
+        if (SATURATES && !reaches(reference))
             return -1;
         const double absolute = abs(subtract(double(value), reference));
         const double ulps = in_ulps(absolute, reference);

@@ -19,14 +19,18 @@ use crate::tuning::{ERROR_TILE_BITS, UNDECIDED_PER_LAUNCH};
 const FAULT_WORDS: usize = 6;
 
 pub(super) fn source(functions: &Functions, standard: &Standard) -> Source {
-    let grid = format!(
-        "__device__ inline Grid result_grid() {{ return {}; }}\n",
-        cuda::grid(standard.grid)
-    );
+    let Standard { grid, rounding, .. } = *standard;
+    let of_grid =
+        [("round_to_grid", Some(rounding)), ("gap", None), ("density", None), ("reaches", None)];
+    let definitions = of_grid.map(|(name, rounding)| {
+        let body = cuda::definitions(&grid.function(name, rounding));
+        format!("__device__ inline auto {name}(double number) {{\n    const double columns[] = {{number}};\n{body}}}\n")
+    });
     functions
         .source("error.cu", include_str!("error.cu"))
-        .header("grid.cuh", grid)
-        .constant("u32 ROUNDING_MODE", standard.rounding as u32)
+        .header("grid.cuh", definitions.concat())
+        .constant("bool IS_OF_DOUBLES", grid.is_of_doubles())
+        .constant("bool SATURATES", grid.saturates(rounding))
         .constant("u32 BINADE_SHIFT", standard.binades.shift)
         .constant("u32 BINADES", BINADES)
         .constant("u32 TILE", 1 << standard.binades.shift.min(ERROR_TILE_BITS))

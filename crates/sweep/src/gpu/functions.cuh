@@ -2,7 +2,7 @@
 #pragma once
 #include "expression.cuh"
 
-// An exact reference: a double near its value, and the ends for `Grid::rounds_alike`.
+// An exact reference: a double near its value, and the ends for `rounds_alike`.
 struct Bounds {
     double nearby;
     double low;
@@ -41,14 +41,16 @@ struct Functions {
     u64 first_stored;
     const First* first_values;
     const Second* second_values;
+    const u64* first_tables;
+    const u64* second_tables;
 
     // The input is the start of a run and a place in it, or else all in `high`.
     __device__ First first(u32 high, u32 low = 0) const {
-        return evaluate_First(high, low, first_values, first_stored);
+        return evaluate_First(high, low, first_values, first_stored, first_tables);
     }
 
     __device__ Second second(u32 x) const {
-        return evaluate_Second(x, 0, second_values, first_stored);
+        return evaluate_Second(x, 0, second_values, first_stored, second_tables);
     }
 
     // Gives this thread its share of the inputs, in rising order, while `visit` is true.

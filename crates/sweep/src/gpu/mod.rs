@@ -17,7 +17,7 @@ use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, from_
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
-use crate::cpu::Blocks;
+use crate::cpu::{Blocks, Outputs};
 use crate::environment::Environment;
 use crate::function::{Body, Function, Home};
 use crate::tally::avalanche::Order;
@@ -60,7 +60,7 @@ impl Functions {
                 Self::inlined(function).is_some_and(|inlined| cuda::outputs(inlined) > 1);
             let ty = if has_bounds { "Bounds" } else { cuda::type_name(function.ty) };
             format!(
-                "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 high, u32 low, const {ty}* stored, u32 first_stored) {{\n{body}}}\n"
+                "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 high, u32 low, const {ty}* stored, u32 first_stored, const u64* tables) {{\n{body}}}\n"
             )
         };
         let definitions: String =
@@ -79,6 +79,7 @@ pub struct Launcher {
     /// For each function, the kernel that stores its values if it is a user's.
     stores: Vec<Option<Kernel>>,
     stored: [Buffer<u8>; 2],
+    tables: [Buffer<u64>; 2],
     staging: Vec<u8>,
 }
 
@@ -97,12 +98,16 @@ impl Launcher {
                 if is_stored { size_of::<u64>() * STORED_VALUES as usize } else { 0 },
             )
         };
+        let tables = |function| {
+            Buffer::from_slice(gpu, Functions::inlined(function).map_or(&[], Expression::tables))
+        };
         Ok(Self {
             context: context.clone(),
             gpu: gpu.clone(),
             functions: Functions(functions.iter().copied().cloned().collect()),
             stores: functions.iter().map(store).collect::<Result<_>>()?,
             stored: [buffer(0)?, buffer(1)?],
+            tables: [tables(functions[0])?, tables(functions[functions.len() - 1])?],
             staging: Vec::new(),
         })
     }
@@ -172,13 +177,15 @@ fn evaluate_on_cpu(
     let cpu = Cpu::of(context)?;
     let width = function.ty.width() as usize / 8;
     bytes.resize((indices.end - indices.start) as usize * width, 0);
+    let program = Outputs::new(&[function], order).storing("value");
     let fill = |(piece, mut bytes): (usize, &mut [u8])| {
         let _standard = Environment::STANDARD.enter();
         let first = indices.start + (piece * STORED_PER_THREAD) as u64;
         let own = first..first + (bytes.len() / width) as u64;
-        let mut blocks = Blocks::new(&cpu, &[function], own, Monitor::of(context)).in_order(order);
-        while let Some(span) = blocks.advance()? {
-            let values = &blocks.values(0).bytes()[..span.len * width];
+        let functions = [function];
+        let mut blocks = Blocks::new(&cpu, &functions, own, Monitor::of(context)).in_order(order);
+        while let Some(span) = blocks.next_of(&program)? {
+            let values = &blocks.output(0).bytes()[..span.len * width];
             bytes
                 .split_off_mut(..values.len())
                 .expect("the spans fill the piece")
@@ -215,6 +222,8 @@ impl<'a> Launch<'a> {
             first_stored: self.first_stored,
             first_values: self.launcher.stored[0].pointer(),
             second_values: self.launcher.stored[1].pointer(),
+            first_tables: self.launcher.tables[0].pointer(),
+            second_tables: self.launcher.tables[1].pointer(),
         }
     }
 

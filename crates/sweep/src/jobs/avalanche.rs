@@ -131,7 +131,7 @@ impl SplitJob for Avalanche {
         Subject::new(context, &[&self.function], &(0..=mask), None)?.run(self.distinct, |subject| {
             let plan =
                 AvalanchePlan { subject: subject.identity.clone(), bits, distinct: self.distinct };
-            let mut counted = subject.count(plan, &Flipping { subject, bits }, share)?;
+            let mut counted = subject.count(plan, &Flipping::new(subject, bits), share)?;
             if self.distinct && counted.is_first() {
                 let (found, seconds) = distinct::count(subject, mask.into())?;
                 counted.tally.distinct = Some(found);

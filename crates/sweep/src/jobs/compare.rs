@@ -154,7 +154,7 @@ impl SplitJob for Comparison {
                 Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
             let plan =
                 ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
-            subject.count(plan, &Sweep { subject, reduction }, share)
+            subject.count(plan, &Sweep::new(subject, reduction), share)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use statemill_expr::real::RealFunction;
-use statemill_expr::{Format, Grid, Rounding, Type};
+use statemill_expr::{Format, Grid, LIBRARY_ERROR, Rounding, Type};
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::number::serialize_real;
@@ -24,7 +24,7 @@ use crate::subject::Subject;
 use crate::tally::error::{Binades, ErrorTally, Measure, Record, Standard};
 
 /// A reference that is not exact is trusted to be within so many ULP of its own type.
-const TRUSTED_ULP: f64 = 32.0;
+const TRUSTED_ULP: f64 = LIBRARY_ERROR / f64::EPSILON;
 
 /// Measures a function against its reference on every input.
 ///
@@ -60,6 +60,20 @@ pub struct ErrorSweep {
     /// Any but the nearest makes the sweep exact, since a double misleads there on whole ranges.
     #[serde(deserialize_with = "lenient::parsed")]
     pub rounding: Rounding,
+}
+
+/// What came of trying to sweep exactly.
+enum Attempt {
+    Exact(Box<Counted<ErrorPlan>>),
+    /// With the reason.
+    Inexact(Error),
+}
+
+/// How a reference that is not exact is computed. `ErrorPlan` explains both fields.
+#[derive(Clone, Copy, Default)]
+struct Doubles {
+    widened: bool,
+    may_cancel: bool,
 }
 
 impl ErrorSweep {
@@ -104,15 +118,10 @@ impl ErrorSweep {
         self.reference.in_real_numbers(self.rounding).map_err(|error| error.at("in the reference"))
     }
 
-    /// The inner error says why the sweep cannot be exact.
-    fn count_exactly(
-        &self,
-        context: &Context,
-        share: &Share,
-    ) -> Result<Result<Counted<ErrorPlan>>> {
+    fn count_exactly(&self, context: &Context, share: &Share) -> Result<Attempt> {
         let (real, bounds) = match self.real_reference() {
             Ok(both) => both,
-            Err(obstacle) => return Ok(Err(obstacle)),
+            Err(obstacle) => return Ok(Attempt::Inexact(obstacle)),
         };
         let function = self.function_in_mode(context);
         let subject = Subject::new(context, &[&function, &bounds], &self.inputs, self.between)?;
@@ -120,13 +129,14 @@ impl ErrorSweep {
         let is_stored = share.shard.is_some() || share.checkpoint.is_some();
         let measured = match refuse_a_vague_reference(&subject, &standard) {
             // What has been stored as exact must stay so.
-            Ok(()) if is_stored => Ok(measure(&subject, &standard, share, [false; 2])?),
-            Ok(()) => measure(&subject, &standard, share, [false; 2]),
+            Ok(()) if is_stored => Ok(measure(&subject, &standard, share, Doubles::default())?),
+            Ok(()) => measure(&subject, &standard, share, Doubles::default()),
             Err(error) => Err(error),
         };
         match measured {
-            Err(error) if !error.is_limit() => Err(error),
-            measured => Ok(measured),
+            Ok(counted) => Ok(Attempt::Exact(Box::new(counted))),
+            Err(obstacle) if obstacle.is_limit() => Ok(Attempt::Inexact(obstacle)),
+            Err(error) => Err(error),
         }
     }
 
@@ -278,28 +288,32 @@ impl SplitJob for ErrorSweep {
         let _standard = Environment::STANDARD.enter();
         let in_doubles =
             self.reference.in_doubles().map_err(|error| error.at(field("reference")))?;
-        if let Some(mention) = self.insistence()? {
-            return self.count_exactly(context, share)?.map_err(|obstacle| obstacle.at(mention));
-        }
-        let in_doubles = in_doubles.as_ref();
-        let (widened, may_cancel) = match share.stored_job::<ErrorPlan>()? {
-            Some(stored) if !stored.exact => {
+        let insistence = self.insistence()?;
+        let share = &share.remembering_job::<ErrorPlan>()?;
+        let (in_doubles, widened) = (in_doubles.as_ref(), in_doubles.is_some());
+        let doubles = match share.stored_job::<ErrorPlan>()? {
+            Some(ErrorPlan { exact: false, widened, may_cancel, .. }) if insistence.is_none() => {
                 log::info!("the sweep is not exact, since its checkpoint is not");
-                (stored.widened, stored.may_cancel)
+                Doubles { widened, may_cancel }
             }
-            _ if self.exact == Some(false) => (in_doubles.is_some(), false),
-            _ => match self.count_exactly(context, share)? {
-                Ok(counted) => return Ok(counted),
-                Err(obstacle) => {
+            _ if self.exact == Some(false) => Doubles { widened, may_cancel: false },
+            _ => match (self.count_exactly(context, share)?, insistence) {
+                (Attempt::Exact(counted), _) => return Ok(*counted),
+                (Attempt::Inexact(obstacle), Some(mention)) => return Err(obstacle.at(mention)),
+                (Attempt::Inexact(obstacle), None) => {
                     let reason = obstacle.unspelled();
                     Monitor::of(context).note(format!("the sweep is not exact: {reason}"));
-                    (in_doubles.is_some(), in_doubles.unwrap_or(&self.reference).may_cancel())
+                    Doubles {
+                        widened,
+                        may_cancel: in_doubles.unwrap_or(&self.reference).may_cancel(),
+                    }
                 }
             },
         };
-        let functions = [&self.function, in_doubles.filter(|_| widened).unwrap_or(&self.reference)];
+        let functions =
+            [&self.function, in_doubles.filter(|_| doubles.widened).unwrap_or(&self.reference)];
         let subject = Subject::new(context, &functions, &self.inputs, self.between)?;
-        measure(&subject, &self.standard(&subject, None), share, [widened, may_cancel])
+        measure(&subject, &self.standard(&subject, None), share, doubles)
     }
 }
 
@@ -307,7 +321,7 @@ fn measure(
     subject: &Subject,
     standard: &Standard,
     share: &Share,
-    [widened, may_cancel]: [bool; 2],
+    Doubles { widened, may_cancel }: Doubles,
 ) -> Result<Counted<ErrorPlan>> {
     subject.run(false, |subject| {
         let plan = ErrorPlan {
@@ -318,7 +332,7 @@ fn measure(
             widened,
             may_cancel,
         };
-        subject.count(plan, &Sweep { subject, reduction: Measuring(standard) }, share)
+        subject.count(plan, &Sweep::new(subject, Measuring(standard)), share)
     })
 }
 
@@ -326,19 +340,16 @@ impl ErrorPlan {
     /// Whether its reference was computed with C's floats, as the first releases did.
     fn rounded_in_floats(&self) -> bool {
         let reference =
-            Function::of_text(&self.subject.functions[1], self.subject.arguments.as_ref());
+            || Function::of_text(&self.subject.functions[1], self.subject.arguments.as_ref());
         !self.exact
             && !self.widened
-            && matches!(reference.and_then(|one| one.in_doubles()), Ok(Some(_)))
+            && matches!(reference().and_then(|one| one.in_doubles()), Ok(Some(_)))
     }
 
     /// How far the reference's own error may move a worst error, which is where it is `reference`.
     fn margin(&self, measure: Measure, reference: f64) -> f64 {
         let [own, theirs] = [0, 1].map(|function| self.subject.types[function]);
         let is_wide_integer = |ty: Type| !ty.is_float() && ty.width() > 32;
-        if self.may_cancel || self.rounded_in_floats() {
-            return f64::INFINITY;
-        }
         if self.exact || !theirs.is_float() && !is_wide_integer(own) && !is_wide_integer(theirs) {
             return 0.0;
         }
@@ -351,6 +362,15 @@ impl ErrorPlan {
             _ => theirs.gap(reference),
         };
         TRUSTED_ULP * gap
+    }
+
+    fn margins(&self, worst: &[Option<Record>; 3]) -> Margins {
+        let is_unbounded = self.may_cancel || self.rounded_in_floats();
+        let [max_ulp, max_relative, max_absolute] = Measure::ALL.map(|measure| {
+            let reference = worst[measure as usize].map_or(0.0, |record| record.values[1]);
+            if is_unbounded { f64::INFINITY } else { self.margin(measure, reference) }
+        });
+        Margins { max_ulp, max_relative, max_absolute }
     }
 }
 
@@ -387,10 +407,7 @@ impl Plan for ErrorPlan {
     }
 
     fn conclude(self, ErrorTally { worst, faults, by_binade }: ErrorTally) -> Result<ErrorResult> {
-        let [max_ulp, max_relative, max_absolute] = Measure::ALL.map(|measure| {
-            self.margin(measure, worst[measure as usize].map_or(0.0, |record| record.values[1]))
-        });
-        let margins = Margins { max_ulp, max_relative, max_absolute };
+        let margins = self.margins(&worst);
         let of_record = |Record { error, values: [value, reference] }| Worst {
             error: f64::from_bits(error.key),
             input: error.input,
@@ -450,7 +467,7 @@ mod tests {
                 "functions": ["v*v-1", reference], "types": ["f32", "f64"], "arguments": "float v",
                 "inputs": {"start": 0, "end": 1}, "device_maths": null,
             });
-            ErrorPlan::deserialize(plan).unwrap().margin(Measure::Ulp, 1.0)
+            ErrorPlan::deserialize(plan).unwrap().margins(&[None; 3]).max_ulp
         };
         assert_eq!(["v*v-1.0", "(double)v*v-1"].map(margin), [f64::INFINITY, 2f64.powi(-24)]);
     }

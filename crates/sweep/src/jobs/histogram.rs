@@ -224,9 +224,8 @@ impl Histogram {
             self.range.as_ref().unwrap_or(&(0.0..1.0)),
         )?;
         let needs_survey = self.range.is_none() || self.cdf.is_some();
-        let survey = needs_survey
-            .then(|| Sweep { subject, reduction: Surveying }.count_all())
-            .transpose()?;
+        let survey =
+            needs_survey.then(|| Sweep::new(subject, Surveying).count_all()).transpose()?;
         let (ends, survey_seconds) =
             survey.map_or((None, 0.0), |(survey, run)| (survey.ends, run.seconds));
         let binning = ends
@@ -243,7 +242,7 @@ impl Histogram {
             cdf: self.cdf.clone(),
             ends,
         };
-        let sweep = Sweep { subject, reduction: Counting { binning, ty, mean } };
+        let sweep = Sweep::new(subject, Counting { binning, ty, mean });
         let mut counted = subject.count(plan, &sweep, share)?;
         counted.run.seconds += survey_seconds;
         if distinct && counted.is_first() {

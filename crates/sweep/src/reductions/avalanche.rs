@@ -1,15 +1,17 @@
 //! Counting flipped bits.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use statemill_expr::blocks::Program;
 use statemill_runtime::Result;
 use statemill_runtime::counting::CountingJob;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 
-use crate::cpu::Blocks;
 use crate::cpu::avalanche::CountFlips;
+use crate::cpu::{Blocks, Outputs};
 use crate::environment::Environment;
 use crate::gpu::Launcher;
 use crate::gpu::avalanche::FlipCounter;
@@ -18,8 +20,16 @@ use crate::tally::avalanche::{Flips, TILE, passes, whole_tiles};
 use crate::{reference, tuning};
 
 pub struct Flipping<'a> {
-    pub subject: &'a Subject<'a>,
-    pub bits: u32,
+    subject: &'a Subject<'a>,
+    bits: u32,
+    /// For each pass.
+    programs: OnceLock<Vec<Program>>,
+}
+
+impl<'a> Flipping<'a> {
+    pub fn new(subject: &'a Subject<'a>, bits: u32) -> Self {
+        Self { subject, bits, programs: OnceLock::new() }
+    }
 }
 
 impl CountingJob for Flipping<'_> {
@@ -50,11 +60,17 @@ impl CountingJob for Flipping<'_> {
     fn count_on_cpu(&self, cpu: &Cpu, indices: Range<u64>, monitor: Monitor) -> Result<Flips> {
         let _standard = Environment::STANDARD.enter();
         let mut flips = Flips::default();
-        for pass in passes(self.bits) {
+        let programs = self.programs.get_or_init(|| {
+            let outputs =
+                passes(self.bits).map(|pass| Outputs::new(&self.subject.functions, pass.order));
+            outputs.map(|outputs| outputs.storing("(uint32_t)value")).collect()
+        });
+        for (pass, program) in passes(self.bits).zip(programs) {
             let blocks =
                 Blocks::new(cpu, &self.subject.functions, whole_tiles(indices.clone()), monitor);
             cpu.vectorized(CountFlips {
                 blocks: blocks.in_order(pass.order),
+                program,
                 input_bits: pass.input_bits,
                 flips: &mut flips,
             })?;

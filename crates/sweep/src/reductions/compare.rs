@@ -5,8 +5,7 @@ use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 
 use super::Reduction;
-use crate::cpu::Blocks;
-use crate::cpu::compare::FindDifferences;
+use crate::cpu::{self, Blocks, Outputs};
 use crate::gpu::compare::Comparer;
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
@@ -20,6 +19,7 @@ pub struct Comparing {
 
 impl Reduction for Comparing {
     type Tally = Differences;
+    type OnCpu = cpu::compare::Comparer;
     type OnGpu = Comparer;
 
     fn count_plainly(
@@ -39,12 +39,12 @@ impl Reduction for Comparing {
         Ok(())
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<Differences> {
-        blocks.cpu.vectorized(FindDifferences {
-            blocks,
-            equality: self.equality,
-            examples: self.examples,
-        })
+    fn prepare_cpu(&self, outputs: Outputs) -> Self::OnCpu {
+        Self::OnCpu::new(outputs, self.equality)
+    }
+
+    fn count_on_cpu(&self, comparer: &Self::OnCpu, blocks: Blocks) -> Result<Differences> {
+        comparer.compare(blocks, self.examples)
     }
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<Comparer> {

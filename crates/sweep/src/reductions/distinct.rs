@@ -1,15 +1,16 @@
 //! Counting different values, and finding two inputs that share one.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use statemill_expr::Value;
+use statemill_expr::blocks::Program;
 use statemill_runtime::Result;
 use statemill_runtime::counting::Tally;
 
 use super::{Reduction, Sweep};
-use crate::cpu::Blocks;
-use crate::cpu::distinct::{FindValue, Seen};
+use crate::cpu::distinct::{FindValue, Seen, program};
+use crate::cpu::{Blocks, Outputs};
 use crate::gpu::distinct::{Finder, SeenOnGpu};
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
@@ -37,9 +38,8 @@ fn count_within(subject: &Subject, mask: u64, slots: u64) -> Result<(Distinct, f
     let mut all = NewValues::default();
     let mut seconds = 0.0;
     while slice.prefix < 1 << slice.bits {
-        let reduction =
-            Noting { mask, words, slice, on_cpu: OnceLock::new(), plainly: Mutex::default() };
-        let (new, run) = Sweep { subject, reduction }.count_all()?;
+        let reduction = Noting { mask, words, slice, plainly: Mutex::default() };
+        let (new, run) = Sweep::new(subject, reduction).count_all()?;
         seconds += run.seconds;
         if new.overflowed {
             slice = Slice { bits: slice.bits + 1, prefix: 2 * slice.prefix };
@@ -51,8 +51,8 @@ fn count_within(subject: &Subject, mask: u64, slots: u64) -> Result<(Distinct, f
     let mut distinct = Distinct { count: all.count, repeat: None };
     if all.count < subject.identity.count() {
         let bits = all.least_repeated;
-        let (found, run) = Sweep { subject, reduction: Finding { bits, mask } }
-            .count_until(|found| found.0.len() == 2)?;
+        let (found, run) =
+            Sweep::new(subject, Finding { bits, mask }).count_until(|found| found.0.len() == 2)?;
         distinct.repeat = found.0.try_into().ok().map(|inputs| Repeat { bits, inputs });
         seconds += run.seconds;
     }
@@ -63,12 +63,12 @@ struct Noting {
     mask: u64,
     words: usize,
     slice: Slice,
-    on_cpu: OnceLock<Result<Seen>>,
     plainly: Mutex<HashSet<u64>>,
 }
 
 impl Reduction for Noting {
     type Tally = NewValues;
+    type OnCpu = (Program, Result<Seen>);
     type OnGpu = SeenOnGpu;
 
     fn count_plainly(&self, new: &mut NewValues, _: u32, values: &[Value]) -> Result<()> {
@@ -80,9 +80,12 @@ impl Reduction for Noting {
         Ok(())
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<NewValues> {
-        let seen = self.on_cpu.get_or_init(|| Seen::new(self.words, self.slice, self.mask));
-        seen.as_ref().map_err(Clone::clone)?.note(blocks)
+    fn prepare_cpu(&self, outputs: Outputs) -> Self::OnCpu {
+        (program(outputs, self.mask), Seen::new(self.words, self.slice))
+    }
+
+    fn count_on_cpu(&self, (program, seen): &Self::OnCpu, blocks: Blocks) -> Result<NewValues> {
+        seen.as_ref().map_err(Clone::clone)?.note(blocks, program)
     }
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<SeenOnGpu> {
@@ -101,6 +104,7 @@ struct Finding {
 
 impl Reduction for Finding {
     type Tally = FirstTwo;
+    type OnCpu = Program;
     type OnGpu = Finder;
 
     fn count_plainly(&self, found: &mut FirstTwo, input: u32, values: &[Value]) -> Result<()> {
@@ -110,8 +114,12 @@ impl Reduction for Finding {
         Ok(())
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<FirstTwo> {
-        blocks.cpu.vectorized(FindValue { blocks, bits: self.bits, mask: self.mask })
+    fn prepare_cpu(&self, outputs: Outputs) -> Program {
+        program(outputs, self.mask)
+    }
+
+    fn count_on_cpu(&self, program: &Program, blocks: Blocks) -> Result<FirstTwo> {
+        blocks.cpu.vectorized(FindValue { blocks, program, bits: self.bits })
     }
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<Finder> {

@@ -6,8 +6,8 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use super::Reduction;
-use crate::cpu::Blocks;
-use crate::cpu::error::MeasureErrors;
+use crate::cpu::error::Meter;
+use crate::cpu::{Blocks, Outputs};
 use crate::gpu::error::ErrorMeter;
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
@@ -32,10 +32,8 @@ pub fn refuse_a_vague_reference(subject: &Subject, standard: &Standard) -> Resul
         return Ok(());
     };
     let monitor = Monitor::of(&subject.context);
-    let mut reference = subject.functions[1].plainly(monitor);
     let samples = SAMPLES.min(identity.count() >> 10);
     let (mut undecided, mut work, mut example) = (0, 0, 0);
-    let mut bounds = Vec::new();
     for sample in 0..samples {
         monitor.check()?;
         let offset = (u128::from(sample.wrapping_mul(GOLDEN_RATIO)) * u128::from(identity.count()))
@@ -43,8 +41,7 @@ pub fn refuse_a_vague_reference(subject: &Subject, standard: &Standard) -> Resul
         let index = identity.indices().start + offset as u64;
         let inputs = identity.inputs_at(index..index + 1).next().expect("it is an index");
         let input = inputs.start as u32;
-        bounds.clear();
-        reference.evaluate(input, inputs.end, &mut bounds)?;
+        let bounds = Vec::from_iter(real.bounds().evaluate_all(&[input.into()]));
         if !standard.grid.round_all([bounds[1].to_f64(), bounds[2].to_f64()], standard.rounding).1 {
             work +=
                 if real.settle_quickly(input, standard.grid).is_some() { 1 } else { PRECISE_WORK };
@@ -73,14 +70,19 @@ pub struct Measuring<'a>(pub &'a Standard);
 
 impl Reduction for Measuring<'_> {
     type Tally = ErrorTally;
+    type OnCpu = Meter;
     type OnGpu = ErrorMeter;
 
     fn count_plainly(&self, tally: &mut ErrorTally, input: u32, values: &[Value]) -> Result<()> {
         reference::measure_error(tally, self.0, input, values)
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<ErrorTally> {
-        blocks.cpu.vectorized(MeasureErrors { blocks, standard: self.0 })
+    fn prepare_cpu(&self, outputs: Outputs) -> Meter {
+        Meter::new(outputs, self.0)
+    }
+
+    fn count_on_cpu(&self, meter: &Meter, blocks: Blocks) -> Result<ErrorTally> {
+        meter.measure(blocks, self.0)
     }
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<ErrorMeter> {

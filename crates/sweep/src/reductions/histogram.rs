@@ -1,12 +1,13 @@
 //! Counting values in bins, and surveying their range and sum.
 
+use statemill_expr::blocks::Program;
 use statemill_expr::{Type, Value};
 use statemill_runtime::Result;
 
 use super::Reduction;
-use crate::cpu::Blocks;
-use crate::cpu::histogram::CountBins;
+use crate::cpu::histogram::{self, CountBins};
 use crate::cpu::survey::TakeSurvey;
+use crate::cpu::{Blocks, Outputs};
 use crate::gpu::histogram::BinCounter;
 use crate::gpu::survey::Surveyor;
 use crate::gpu::{Launch, Launcher};
@@ -23,6 +24,7 @@ pub struct Counting {
 
 impl Reduction for Counting {
     type Tally = Counts;
+    type OnCpu = (Program, Option<Program>);
     type OnGpu = (BinCounter, Option<Surveyor>);
 
     fn count_plainly(&self, counts: &mut Counts, input: u32, values: &[Value]) -> Result<()> {
@@ -33,9 +35,15 @@ impl Reduction for Counting {
         Ok(())
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<Counts> {
-        let survey = self.mean.then(|| Surveying.count_on_cpu(blocks.clone())).transpose()?;
-        let counts = blocks.cpu.vectorized(CountBins { blocks, binning: self.binning })?;
+    fn prepare_cpu(&self, outputs: Outputs) -> Self::OnCpu {
+        (histogram::program(outputs.clone()), self.mean.then(|| Surveying.prepare_cpu(outputs)))
+    }
+
+    fn count_on_cpu(&self, (program, surveyor): &Self::OnCpu, blocks: Blocks) -> Result<Counts> {
+        let survey =
+            surveyor.as_ref().map(|program| Surveying.count_on_cpu(program, blocks.again()));
+        let survey = survey.transpose()?;
+        let counts = blocks.cpu.vectorized(CountBins { program, blocks, binning: self.binning })?;
         Ok(Counts { sum: survey.unwrap_or_default().sum, ..counts })
     }
 
@@ -60,6 +68,7 @@ pub struct Surveying;
 
 impl Reduction for Surveying {
     type Tally = Survey;
+    type OnCpu = Program;
     type OnGpu = Surveyor;
 
     fn count_plainly(&self, survey: &mut Survey, _: u32, values: &[Value]) -> Result<()> {
@@ -67,8 +76,12 @@ impl Reduction for Surveying {
         Ok(())
     }
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<Survey> {
-        blocks.cpu.vectorized(TakeSurvey(blocks))
+    fn prepare_cpu(&self, outputs: Outputs) -> Program {
+        outputs.storing("(double)value")
+    }
+
+    fn count_on_cpu(&self, program: &Program, blocks: Blocks) -> Result<Survey> {
+        blocks.cpu.vectorized(TakeSurvey(blocks, program))
     }
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<Surveyor> {

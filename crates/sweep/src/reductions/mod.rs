@@ -7,6 +7,7 @@ pub mod error;
 pub mod histogram;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use statemill_expr::Value;
 use statemill_runtime::counting::{Counter, CountingJob, Tally};
@@ -15,7 +16,7 @@ use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, Run};
 
-use crate::cpu::Blocks;
+use crate::cpu::{Blocks, Outputs};
 use crate::environment::Environment;
 use crate::gpu::{Launch, Launcher};
 use crate::subject::Subject;
@@ -25,13 +26,17 @@ use crate::tuning;
 /// What a sweep does with the values, on each device.
 pub trait Reduction: Sync {
     type Tally: Tally;
+    /// The programs that a CPU's threads share.
+    type OnCpu: Send + Sync;
     /// The kernels and buffers that it keeps on a GPU.
     type OnGpu: Send;
 
     /// Adds one input, and the outputs of each function there.
     fn count_plainly(&self, tally: &mut Self::Tally, input: u32, values: &[Value]) -> Result<()>;
 
-    fn count_on_cpu(&self, blocks: Blocks) -> Result<Self::Tally>;
+    fn prepare_cpu(&self, outputs: Outputs) -> Self::OnCpu;
+
+    fn count_on_cpu(&self, prepared: &Self::OnCpu, blocks: Blocks) -> Result<Self::Tally>;
 
     fn prepare_gpu(&self, launcher: &Launcher) -> Result<Self::OnGpu>;
 
@@ -39,12 +44,17 @@ pub trait Reduction: Sync {
 }
 
 /// A reduction on the inputs of a subject.
-pub struct Sweep<'a, T> {
-    pub subject: &'a Subject<'a>,
-    pub reduction: T,
+pub struct Sweep<'a, T: Reduction> {
+    subject: &'a Subject<'a>,
+    reduction: T,
+    on_cpu: OnceLock<T::OnCpu>,
 }
 
-impl<T: Reduction> Sweep<'_, T> {
+impl<'a, T: Reduction> Sweep<'a, T> {
+    pub fn new(subject: &'a Subject<'a>, reduction: T) -> Self {
+        Self { subject, reduction, on_cpu: OnceLock::new() }
+    }
+
     /// The result for all the inputs, without parts.
     pub fn count_all(&self) -> Result<(T::Tally, Run)> {
         self.count_until(|_| false)
@@ -103,7 +113,10 @@ impl<T: Reduction> CountingJob for Sweep<'_, T> {
 
     fn count_on_cpu(&self, cpu: &Cpu, indices: Range<u64>, monitor: Monitor) -> Result<T::Tally> {
         self.over_inputs(indices, |inputs| {
-            self.reduction.count_on_cpu(Blocks::new(cpu, &self.subject.functions, inputs, monitor))
+            let functions = &self.subject.functions;
+            let prepare = || self.reduction.prepare_cpu(Outputs::new(functions, Order::PLAIN));
+            let blocks = Blocks::new(cpu, functions, inputs, monitor);
+            self.reduction.count_on_cpu(self.on_cpu.get_or_init(prepare), blocks)
         })
     }
 

@@ -7,7 +7,8 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use statemill_expr::blocks::Inputs;
+use statemill_expr::Type;
+use statemill_expr::tree::{Builder, Id, Operator};
 use statemill_runtime::counting::{Tally, add_counts};
 use statemill_runtime::gpu::from_cuda;
 
@@ -39,9 +40,20 @@ impl Order {
         (moved | moved >> self.index_bits) as u32 & self.mask
     }
 
+    /// The node for [`Self::input`] of an expression's own.
+    pub fn node(self, builder: &mut Builder) -> Id {
+        let index = builder.add(Operator::Input, &[], Type::U32);
+        let [up, down, mask] = [self.rotation, self.index_bits - self.rotation, self.mask]
+            .map(|field| builder.constant(Type::U32.value(field.into())));
+        let variables = [("index", index), ("up", up), ("down", down), ("mask", mask)];
+        builder.formula("(up ? index << up | index >> down : index) & mask", &variables)
+    }
+
     /// Writes the inputs of the indices from `first` on.
     pub fn write(self, first: u32, inputs: &mut [u32]) {
-        Inputs::From(first).write(inputs);
+        for (offset, input) in (0..).zip(&mut *inputs) {
+            *input = first.wrapping_add(offset);
+        }
         if self != Self::PLAIN {
             for index in inputs {
                 *index = self.input(*index);

@@ -9,7 +9,7 @@ use statemill_runtime::random::Stream;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::for_all;
 
-use super::{Operation, Target, lower};
+use super::lower;
 use crate::circuit::{Circuit, Node, Wire};
 use crate::kernel::{Kernel, Layout, Rows, block_rows, is_generated};
 use crate::rule::Rule;
@@ -123,107 +123,28 @@ fn random_circuits(context: &Context) {
 }
 
 #[test]
-fn random_circuits_on_every_instruction_set() {
+fn random_circuits_on_avx2_avx512_and_neon() {
     for set in InstructionSet::available() {
         random_circuits(&Context::new().with_instruction_set(set));
     }
 }
 
-/// A static Linux program that calls `code` on `words`, and prints them.
-#[cfg(unix)]
-fn arm_program(code: &[u8], words: &[u64], places: [usize; 3], vectors: usize) -> Vec<u8> {
-    const START: u64 = 0x40_0000;
-    const HEADERS: usize = 120;
-    const ENTRY_INSTRUCTIONS: usize = 14;
-    let function = HEADERS + 4 * ENTRY_INSTRUCTIONS;
-    let data = (function + code.len()).next_multiple_of(64);
-    let size = (data + 8 * words.len()) as u64;
-    let address_of = |register: u32, instruction: usize, word: usize| {
-        let distance = (data + 8 * word - HEADERS - 4 * instruction) as u32;
-        0x1000_0000 | (distance / 4) << 5 | register
-    };
-    let set = |register: u32, value: usize| 0xd280_0000 | (value as u32) << 5 | register;
-    const CALL_SYSTEM: u32 = 0xd400_0001;
-    let entry: [u32; ENTRY_INSTRUCTIONS] = [
-        address_of(0, 0, places[0]),
-        address_of(1, 1, places[1]),
-        set(2, vectors),
-        address_of(3, 3, places[2]),
-        0x9400_0000 | (ENTRY_INSTRUCTIONS as u32 - 4), // call the function
-        set(0, 1),
-        address_of(1, 6, 0),
-        set(2, words.len()),
-        0xd37d_f042, // x2 <<= 3
-        set(8, 64),  // write
-        CALL_SYSTEM,
-        set(0, 0),
-        set(8, 93), // exit
-        CALL_SYSTEM,
-    ];
-    let mut file = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xb7\0\x01\0\0\0".to_vec();
-    file.extend([START + HEADERS as u64, 64, 0].into_iter().flat_map(u64::to_le_bytes));
-    file.extend([0u16, 0, 64, 56, 1, 0, 0, 0].into_iter().flat_map(u16::to_le_bytes));
-    let segment = [7 << 32 | 1, 0, START, START, size, size, 0x1000];
-    file.extend(segment.into_iter().flat_map(u64::to_le_bytes));
-    file.extend(entry.into_iter().flat_map(u32::to_le_bytes));
-    file.extend(code);
-    file.resize(data, 0);
-    file.extend(bytemuck::cast_slice(words));
-    file
-}
-
 #[test]
-#[cfg(unix)]
-#[ignore = "needs qemu-aarch64"]
-fn qemu_runs_random_circuits_with_neon() {
-    use std::os::unix::fs::PermissionsExt;
-    use std::process::Command;
-
-    use super::{Assembly, Code, PARITY_SLOT, SLOT_WORDS};
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("program");
-    for_all(60, (circuits(), shapes(), any::<bool>()), |(circuit, rows, is_odd)| {
-        let planes = circuit.planes();
-        let block_rows = if let Rows::Wide(_) = rows { block_rows(&circuit) } else { 1 };
-        let layout = Layout { rows, block_rows, planes, plane_len: PLANE_LEN, padding: 0 };
-        let assembly = Assembly::new(Target::Neon, &circuit, layout);
-        let mut words: Vec<u64> = (0..planes).flat_map(random_plane).collect();
-        words.resize(layout.len() + assembly.spans[2].end as usize, 0);
-        let scratch = &mut words[layout.len()..];
-        Code::prepare(scratch);
-        scratch[PARITY_SLOT * SLOT_WORDS..][..SLOT_WORDS].fill(u64::from(is_odd).wrapping_neg());
-        let places = [WORDS.start, layout.start(1, 0) + WORDS.start, layout.len()];
-        let program = arm_program(&assembly.bytes, &words, places, WORDS.len() / 2);
-        std::fs::write(&path, program).unwrap();
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o700)).unwrap();
-
-        let output = Command::new("qemu-aarch64").arg(&path).output().expect("it is installed");
-        assert!(output.status.success(), "{output:?}");
-        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&output.stdout);
-        let next = words[layout.start(1, 0)..layout.len()].chunks(PLANE_LEN);
-        check(&circuit, rows, block_rows, is_odd, &Vec::from_iter(next.map(<[u64]>::to_vec)));
-    });
-}
-
-#[test]
-fn rules_take_few_instructions_a_row() {
+fn rules_take_few_operations_a_row() {
     for (rule, target, most) in [
-        ("B3/S23", Target::Avx512, 10),
-        ("B3/S23", Target::Avx2, 26),
-        ("B36/S23", Target::Avx2, 32),
-        ("B3678/S34678", Target::Avx2, 37),
+        ("B3/S23", InstructionSet::Avx512, 10),
+        ("B3/S23", InstructionSet::Avx2, 22),
+        ("B36/S23", InstructionSet::Avx2, 28),
+        ("B3678/S34678", InstructionSet::Avx2, 33),
     ] {
         let circuit = Circuit::new(&rule.parse::<Rule>().unwrap().dynamics);
         let computed = |block_rows| {
             let planes = circuit.planes();
             let rows = Rows::Wide(STRIDE);
             let layout = Layout { rows, block_rows, planes, plane_len: PLANE_LEN, padding: 0 };
-            let moves = |operation: &Operation<_>| {
-                matches!(operation, Operation::Load(_) | Operation::Store(..))
-            };
-            lower::block(target, &circuit, layout).iter().filter(|&step| !moves(step)).count()
+            lower::block(target, &circuit, layout).operations()
         };
-        let instructions = computed(9) - computed(8);
-        assert!(instructions <= most, "{rule} takes {instructions} with {target:?}");
+        let operations = computed(9) - computed(8);
+        assert!(operations <= most, "{rule} takes {operations} with {target:?}");
     }
 }

@@ -3,15 +3,9 @@
 //! Every value is kept in the form that is 0 where its inputs are. Such functions need no
 //! complements, and take no more gates than any others (Knuth, TAOCP 7.1.2).
 
-use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexSet;
-
-use super::{Logic, Operation};
-
-/// The place of the operation that computes a value.
-pub type Value = usize;
-/// In the order in which they run. A repeated operation keeps its first value.
-pub type Operations = IndexSet<Operation<Value>, DefaultHashBuilder>;
+use hashbrown::HashMap;
+use statemill_vector::Lane::U64;
+use statemill_vector::{Binary, Builder, Value, compose};
 
 /// A value or its complement. Without three-input gates a complement is left to the reader.
 #[derive(Clone, Copy)]
@@ -30,22 +24,17 @@ impl From<Value> for Literal {
 type Function = u8;
 
 const VARIABLES: [Function; 3] = [0xf0, 0xcc, 0xaa];
-const LOGIC: [Logic; 4] = [Logic::Xor, Logic::And, Logic::Or, Logic::AndNot];
+const LOGIC: [Binary; 4] = [Binary::Xor, Binary::And, Binary::Or, Binary::AndNot];
 
 /// Steps that each make a function from two earlier ones.
-type Formula = Vec<(Logic, [Function; 2])>;
+type Formula = Vec<(Binary, [Function; 2])>;
 
 /// The formulas found so far, by the functions at hand and the one that was wanted.
 #[derive(Default)]
 pub struct Formulas(HashMap<(Vec<Function>, Function), Formula>);
 
 impl Formulas {
-    pub fn gate(
-        &mut self,
-        operations: &mut Operations,
-        table: u8,
-        inputs: [Literal; 3],
-    ) -> Literal {
+    pub fn gate(&mut self, builder: &mut Builder, table: u8, inputs: [Literal; 3]) -> Literal {
         let mut known: Vec<(Function, Value)> = Vec::new();
         let mut arguments = [0; 3];
         // The outer inputs pair up first: they are a cell's two sides, which other gates add too.
@@ -61,13 +50,13 @@ impl Formulas {
         let is_inverted = function & 1 == 1;
         let wanted = if is_inverted { !function } else { function };
 
-        add_existing(operations, &mut known);
+        add_existing(builder, &mut known);
         let at_hand = known.iter().map(|&(function, _)| function).collect();
         let formula = self.0.entry((at_hand, wanted));
         for &(logic, parts) in &*formula.or_insert_with_key(|(at_hand, _)| search(at_hand, wanted))
         {
             let values = parts.map(|part| value_of(&known, part).expect("parts come first"));
-            let (value, _) = operations.insert_full(operation(logic, values));
+            let value = builder.binary(logic, U64, values[0], values[1]);
             known.push((apply(logic, parts), value));
         }
         Literal { value: value_of(&known, wanted).expect("the formula makes it"), is_inverted }
@@ -78,37 +67,25 @@ fn value_of(known: &[(Function, Value)], wanted: Function) -> Option<Value> {
     known.iter().find(|&&(function, _)| function == wanted).map(|&(_, value)| value)
 }
 
-/// The gate `table` applied to three functions.
-pub fn compose(table: u8, [a, b, c]: [Function; 3]) -> Function {
-    let row = |case: u8| (a >> case & 1) << 2 | (b >> case & 1) << 1 | c >> case & 1;
-    (0..8).map(|case| (table >> row(case) & 1) << case).sum()
-}
-
-fn apply(logic: Logic, [a, b]: [Function; 2]) -> Function {
+fn apply(logic: Binary, [a, b]: [Function; 2]) -> Function {
     match logic {
-        Logic::Xor => a ^ b,
-        Logic::And => a & b,
-        Logic::Or => a | b,
-        Logic::AndNot => a & !b,
+        Binary::Xor => a ^ b,
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        _ => a & !b,
     }
 }
 
-/// Where the order of the inputs does not matter it is fixed, so that repeats are seen.
-fn operation(logic: Logic, [a, b]: [Value; 2]) -> Operation<Value> {
-    Operation::Logic(logic, if logic == Logic::AndNot { [a, b] } else { [a.min(b), a.max(b)] })
-}
-
-/// Adds every function of the `known` ones that `operations` computes anyway.
-fn add_existing(operations: &Operations, known: &mut Vec<(Function, Value)>) {
+/// Adds every function of the `known` ones that `builder` computes anyway.
+fn add_existing(builder: &Builder, known: &mut Vec<(Function, Value)>) {
     let mut later = 1;
     while later < known.len() {
         for earlier in 0..later {
             let pair = [known[earlier], known[later]];
-            let swapped = (Logic::AndNot, [pair[1], pair[0]]);
+            let swapped = (Binary::AndNot, [pair[1], pair[0]]);
             for (logic, parts) in LOGIC.map(|logic| (logic, pair)).into_iter().chain([swapped]) {
                 let function = apply(logic, parts.map(|(function, _)| function));
-                let wanted = operation(logic, parts.map(|(_, value)| value));
-                if let Some(value) = operations.get_index_of(&wanted)
+                if let Some(value) = builder.existing(logic, U64, parts.map(|(_, value)| value))
                     && value_of(known, function).is_none()
                 {
                     known.push((function, value));
@@ -130,7 +107,7 @@ fn search(at_hand: &[Function], wanted: Function) -> Formula {
         for lesser in (0..=parts_cost / 2).rev() {
             for &b in &by_cost[parts_cost - lesser] {
                 for &a in &by_cost[lesser] {
-                    let swapped = (Logic::AndNot, [b, a]);
+                    let swapped = (Binary::AndNot, [b, a]);
                     for step in LOGIC.map(|logic| (logic, [a, b])).into_iter().chain([swapped]) {
                         let function = apply(step.0, step.1);
                         let last_step = &mut last_steps[usize::from(function)];
