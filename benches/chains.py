@@ -6,7 +6,6 @@ Verification Benchmark Set.
 """
 
 import os
-import resource
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -109,11 +108,6 @@ def tasks(folder: Path, cluster: Path | None) -> Iterator[Task]:
             yield Task("cluster (N=48), `F<=2000`", ours, "value", "Storm", theirs)
 
 
-def seconds_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--cluster", type=absolute_path, help="the path of cluster.prism")
@@ -128,9 +122,8 @@ def main() -> None:
                 continue
             theirs = timed(sys.executable, HERE / str(task.theirs[0]), *task.theirs[1:])
             their_seconds, their_value = map(float, theirs.output.splitlines()[-1].split())
-            before = seconds_of_children()
             ours = statemill("markov", *task.ours)
-            seconds = seconds_of_children() - before
+            seconds = ours.core_seconds
             value = ours.answer[task.key]
             value = value["0"] if isinstance(value, dict) else value
             require_agreement(task.title, their_value, value, 1e-5)

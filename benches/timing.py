@@ -17,6 +17,7 @@ class Timed:
     output: str
     seconds: float
     megabytes: float
+    core_seconds: float
 
     @property
     def answer(self) -> Any:
@@ -33,7 +34,8 @@ def timed(*arguments: object, folder: Path | None = None) -> Timed:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"failed: {shlex.join(words)}")
-    return Timed(output, time.perf_counter() - start, usage.ru_maxrss / 1024)
+    seconds = time.perf_counter() - start
+    return Timed(output, seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 @dataclass(frozen=True)

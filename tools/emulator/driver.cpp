@@ -307,6 +307,11 @@ Status cuMemcpyHtoDAsync_v2(char* target, const char* source, size_t bytes, void
     return status;
 }
 
+Status cuMemcpyDtoDAsync_v2(char* target, char* source, size_t bytes, void* stream) {
+    const Status status = current->check_range(source, bytes);
+    return status == SUCCESS ? cuMemcpyHtoDAsync_v2(target, source, bytes, stream) : status;
+}
+
 Status cuMemcpyDtoHAsync_v2(char* target, char* source, size_t bytes, void*) {
     const Status status = current->check_range(source, bytes);
     if (status == SUCCESS)

@@ -17,6 +17,24 @@ pub const INDEX_SELECTIVITY: usize = 8;
 /// A model with an integer that has no range is first cut off after this many states.
 pub const FIRST_PART: usize = 1 << 12;
 
+// Exploring on a GPU.
+
+/// With fewer states in a level, a core is done with it before a GPU has waited for its memory.
+pub const STATES_PER_LEVEL_FOR_GPU: usize = 200;
+/// Roughly how fast NVRTC compiles a model.
+pub const UPDATES_COMPILED_A_SECOND: f64 = 300.0;
+/// A slice has at most this many states, and about this many words of outcomes.
+pub const STATES_PER_SLICE: usize = 1 << 21;
+pub const OUTCOMES_PER_SLICE: usize = 1 << 26;
+/// Each block adds up the sums of all the others, so they should be few.
+pub const BLOCKS_PER_SLICE: u32 = 2048;
+/// One block takes a slice of up to this many states sooner than six kernels start...
+pub const NARROW_SLICE: usize = 128;
+/// ...and this many such slices in some tens of milliseconds.
+pub const SLICES_PER_LAUNCH: usize = 2048;
+/// So many entries come to the host at once.
+pub const ENTRIES_PER_DOWNLOAD: usize = 1 << 22;
+
 // Choosing between elimination and iteration.
 
 /// Up to this many states, even a full matrix is eliminated in a few milliseconds.
@@ -46,6 +64,19 @@ pub const SWEEPS_BEFORE_POLICIES: u64 = 400;
 pub const TRANSITIONS_FOR_CARD: usize = 2_000_000;
 /// It does so for up to this many states' values.
 pub const ROOTS_FOR_CARD: usize = 16;
+/// It takes a launch for each level, so it leaves a space to the host if they have fewer transitions.
+pub const TRANSITIONS_PER_LEVEL_FOR_CARD: usize = 200;
+/// The seconds that a core needs for a transition: until a hit, and in the long run.
+pub const SECONDS_PER_TRANSITION: [f64; 2] = [1e-7, 5e-7];
+/// It gives up after so many sweeps, and so many more for each level.
+pub const CARD_SWEEPS: u64 = 20_000;
+pub const CARD_SWEEPS_PER_LEVEL: u64 = 40;
+/// So many of its operations count as one.
+pub const CARD_DISCOUNT: u64 = 256;
+/// It reads so many entries in the time that a launch takes.
+pub const ENTRIES_PER_LAUNCH: usize = 400_000;
+/// A graph without cycles needs three rounds of value iteration.
+pub const ROUNDS_BEFORE_KRYLOV: usize = 24;
 
 // Iteration.
 

@@ -9,7 +9,7 @@ use crate::monitor::Monitor;
 use crate::{Context, Device, DeviceKind, Error, Result, Run};
 
 /// Starting CUDA and compiling a kernel take about this long, so shorter jobs stay on the CPU.
-const GPU_START_SECONDS: f64 = 0.6;
+pub const GPU_START_SECONDS: f64 = 0.6;
 
 /// A device that is ready for work.
 #[derive(Clone)]

@@ -1,25 +1,24 @@
 //! A model's expressions and rewards, for all the states of a space.
 
-use bytemuck::Pod;
-use rayon::prelude::*;
 use statemill_expr::Type;
-use statemill_expr::blocks::{Block, LANES, Program};
 use statemill_expr::tree::{Arithmetic, Comparison, Id, Operator};
-use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::{Context, Result};
 
+use super::evaluate::{Evaluation, Kept, Over};
 use super::scope::Scope;
-use crate::explore::columns::{ACTION_COLUMN, Columns};
+use crate::explore::columns::ACTION_COLUMN;
 use crate::model::commands::{Command, Group, all_ways};
 use crate::model::lower::{Lowering, Term};
 use crate::model::syntax::{Expr, Kind, RewardItem};
 use crate::property::Rewards;
 use crate::quantity::Quantity;
-use crate::space::{ListedRewards, Space, State};
+use crate::space::{Held, ListedRewards, State};
 
 pub struct Atoms<'a> {
+    pub context: &'a Context,
     pub scope: &'a Scope,
-    pub space: &'a Space,
+    pub held: Held<'a>,
     pub cpu: Cpu,
 }
 
@@ -31,14 +30,16 @@ impl Atoms<'_> {
         lowering.oracle = Some(&oracle);
         let term = lowering.any(expr)?;
         let one = lowering.number(1.0);
-        let number = lowering.apply(term.id, Arithmetic::Multiply, one);
-        self.check_fault(&lowering, term, states.iter().copied())?;
-        let values = self.in_each(&lowering, number, None, |value: f64| value);
-        let quantity = |&state: &State| match lowering.kind_of(term.id) {
-            Kind::Bool => Quantity::truth(values[state as usize] == 1.0),
-            _ => Quantity::certain(values[state as usize]),
+        let number = Term { id: lowering.apply(term.id, Arithmetic::Multiply, one), ..term };
+        let quantity = |value: f64| match lowering.kind_of(term.id) {
+            Kind::Bool => Quantity::truth(value == 1.0),
+            _ => Quantity::certain(value),
         };
-        Ok(states.iter().map(quantity).collect())
+        Ok(self
+            .checked(&lowering, number, Over::These(states))?
+            .into_iter()
+            .map(quantity)
+            .collect())
     }
 
     /// Whether `expr` holds in each state.
@@ -47,33 +48,46 @@ impl Atoms<'_> {
         let mut lowering = self.scope.lowering();
         lowering.oracle = Some(&oracle);
         let term = lowering.lower(expr, Kind::Bool)?;
-        self.check_fault(&lowering, term, self.space.graph().states())?;
-        Ok(self.in_each(&lowering, term.id, None, |truth: i32| truth != 0))
+        if let (Some(truth), None) = (lowering.builder.value_of(term.id), term.fault) {
+            return Ok(vec![truth.to_bits() != 0; self.held.len()]);
+        }
+        let truths = self.checked::<u8>(&lowering, term, Over::States)?;
+        Ok(truths.into_iter().map(|truth| truth != 0).collect())
     }
 
-    fn check_fault(
-        &self,
-        lowering: &Lowering,
-        term: Term,
-        mut states: impl Iterator<Item = State>,
-    ) -> Result<()> {
-        let Some(fault) = term.fault else { return Ok(()) };
-        let codes = self.in_each(lowering, fault, None, |code: i32| code);
-        states.try_for_each(|state| {
-            lowering.faults.check(codes[state as usize], || self.space.name(state).into())
-        })
+    /// The values of `term`, unless it has none in some place.
+    fn checked<T: Kept>(&self, lowering: &Lowering, term: Term, over: Over) -> Result<Vec<T>> {
+        let evaluation = |id: Id| Evaluation {
+            expression: lowering.builder.finish(&[id]),
+            words: self.scope.model.variables.words,
+            truths: &lowering.truths,
+            over,
+        };
+        if let Some(fault) = term.fault {
+            let codes = evaluation(fault).run::<i32>(&self.cpu, self.held)?;
+            if let Some(place) = codes.iter().position(|&code| code != 0) {
+                let state = match over {
+                    Over::States => place as State,
+                    Over::These(states) => states[place],
+                    Over::Rows => self.held.host(self.context)?.graph().owner(place),
+                };
+                let name = self.held.name(state)?;
+                lowering.faults.check(codes[place], || name)?;
+            }
+        }
+        evaluation(term.id).run(&self.cpu, self.held)
     }
 
     /// The states of a label that the space lists. A state's own name is a label too.
     fn listed_label(&self, name: &str) -> Result<Vec<bool>> {
-        let Self { scope, space, .. } = self;
-        match (space.labels.get(name), space.find(name)) {
-            (Some(states), _) => Ok(space.marks(states)),
-            (_, Some(state)) => Ok(space.marks(&[state])),
-            _ if space.labels.is_empty() && scope.definitions.labels.is_empty() => {
-                Err(space.no_such_state(name))
+        let Self { scope, held, .. } = self;
+        match (held.labels().get(name), held.find(name)) {
+            (Some(states), _) => Ok(held.marks(states)),
+            (_, Some(state)) => Ok(held.marks(&[state])),
+            _ if held.labels().is_empty() && scope.definitions.labels.is_empty() => {
+                Err(held.host(self.context)?.no_such_state(name))
             }
-            _ => Err(scope.no_such_label(name, space.labels.keys())),
+            _ => Err(scope.no_such_label(name, held.labels().keys())),
         }
     }
 
@@ -81,13 +95,17 @@ impl Atoms<'_> {
     /// the state itself counts.
     pub fn rewards(&self, which: &Rewards, actions: bool) -> Result<Vec<f64>> {
         if matches!(which, Rewards::Time) {
-            return Ok(vec![1.0; self.space.matrix.len()]);
+            return Ok(vec![1.0; self.held.rows()]);
         }
-        let (declared, listed) = (&self.scope.model.syntax.rewards, &self.space.rewards);
-        let place = self.scope.rewards_number(which, listed.keys())?;
+        let declared = &self.scope.model.syntax.rewards;
+        let listed = if let Held::Host(space) = self.held { Some(&space.rewards) } else { None };
+        let place =
+            self.scope.rewards_number(which, listed.into_iter().flat_map(|own| own.keys()))?;
         let Some((_, items)) = declared.get(place) else {
-            let ListedRewards { of_states, of_transitions } = &listed[place - declared.len()];
-            let mut rewards = self.space.for_rows(of_states);
+            let space = self.held.host(self.context)?;
+            let ListedRewards { of_states, of_transitions } =
+                &space.rewards[place - declared.len()];
+            let mut rewards = space.for_rows(of_states);
             for more in of_transitions.iter().filter(|_| actions) {
                 rewards.iter_mut().zip(more).for_each(|(own, more)| *own += more);
             }
@@ -96,14 +114,13 @@ impl Atoms<'_> {
         let rewards = self.of_items(&Vec::from_iter(
             items.iter().filter(|item| actions || item.action.is_none()),
         ))?;
-        self.space.check_rewards(&rewards).map(|()| rewards)
+        self.held.check_rewards(self.context, &rewards).map(|()| rewards)
     }
 
     fn of_items(&self, items: &[&RewardItem]) -> Result<Vec<f64>> {
         let model = &self.scope.model;
         let mut lowering = self.scope.lowering();
-        let is_mixed =
-            self.space.actions.is_none() && items.iter().any(|item| item.action.is_some());
+        let is_mixed = !self.held.has_actions() && items.iter().any(|item| item.action.is_some());
         let groups = if is_mixed { Group::all(model, &mut lowering)? } else { Vec::new() };
         let zero = Term::from(lowering.number(0.0));
         let mut total = zero;
@@ -125,24 +142,7 @@ impl Atoms<'_> {
             total.id = lowering.apply(total.id, Arithmetic::Add, term.id);
             total.fault = lowering.first_fault([total.fault, term.fault]);
         }
-        let owners = self
-            .space
-            .choices
-            .as_ref()
-            .map(|_| self.space.for_rows(&Vec::from_iter(self.space.graph().states())));
-        let owners = owners.as_deref();
-        for codes in
-            total.fault.map(|fault| self.in_each(&lowering, fault, owners, |code: i32| code)).iter()
-        {
-            let state = |row: usize| {
-                self.space.name(owners.map_or(row as State, |owners| owners[row])).into()
-            };
-            codes
-                .iter()
-                .enumerate()
-                .try_for_each(|(row, &code)| lowering.faults.check(code, || state(row)))?;
-        }
-        Ok(self.in_each(&lowering, total.id, owners, |value: f64| value))
+        self.checked(&lowering, total, Over::Rows)
     }
 
     /// Whether a row has this `action`.
@@ -162,40 +162,11 @@ impl Atoms<'_> {
     /// The probability that a step takes `action`, or the rate at which it is taken.
     fn frequency(&self, groups: &[Group], action: &str, lowering: &mut Lowering) -> Id {
         let own = groups.iter().filter(|group| group.action == action);
-        if self.space.is_continuous() {
+        if self.held.is_continuous() {
             return all_ways(own, lowering, Command::total_rate);
         }
         let ways = all_ways(own, lowering, Command::one);
         let choices = all_ways(groups, lowering, Command::one);
         lowering.apply(ways, Arithmetic::Divide, choices)
-    }
-
-    /// The value of `id` in each state, or in each row of a process if these are their `owners`.
-    fn in_each<L: Pod, T: Clone + Default + Send>(
-        &self,
-        lowering: &Lowering,
-        id: Id,
-        owners: Option<&[State]>,
-        convert: fn(L) -> T,
-    ) -> Vec<T> {
-        let program = Program::new(&lowering.builder.finish(&[id]));
-        let (cpu, truths) = (&self.cpu, &lowering.truths);
-        let (valuations, words) = (self.space.names.valuations(), self.scope.model.variables.words);
-        let mut results = vec![T::default(); owners.map_or(self.space.len(), <[_]>::len)];
-        let actions = self.space.actions.as_ref().map(|actions| &actions.of_rows[..]);
-        let fill = |scratch: &mut Vec<Block>, (number, results): (usize, &mut [T])| {
-            let rows = number * LANES..number * LANES + results.len();
-            let actions = actions.map_or(&[][..], |actions| &actions[rows.clone()]);
-            let states = rows.map(|row| owners.map_or(row, |owners| owners[row] as usize));
-            let emit = |_, values: &Block| {
-                for (result, &value) in results.iter_mut().zip(values.lanes()) {
-                    *result = convert(value);
-                }
-            };
-            Columns { valuations, words, truths, actions, states, emit }
-                .run(&program, cpu, scratch);
-        };
-        cpu.in_parallel(|| results.par_chunks_mut(LANES).enumerate().for_each_init(Vec::new, fill));
-        results
     }
 }

@@ -16,14 +16,14 @@ use crate::number::plain_fraction;
 use crate::property::{Formula, Properties};
 use crate::quantity::Quantity;
 use crate::solver::Driver;
-use crate::space::{Space, State};
+use crate::space::{Held, Space, State};
 
 /// A name's values in the states for which they were last wanted.
 type Known = (Vec<State>, Vec<Quantity>);
 
 pub struct Checker<'a> {
     pub scope: &'a Scope,
-    pub space: &'a Space,
+    pub held: Held<'a>,
     pub atoms: Atoms<'a>,
     pub driver: Driver<'a>,
     /// The other points of a study that have this space.
@@ -44,11 +44,11 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(scope: &'a Scope, driver: Driver<'a>) -> Result<Self> {
-        let space = driver.space;
+        let (context, held) = (driver.context, driver.held);
         Ok(Self {
             scope,
-            space,
-            atoms: Atoms { scope, space, cpu: Cpu::of(driver.context)? },
+            held,
+            atoms: Atoms { context, scope, held, cpu: Cpu::of(context)? },
             driver,
             neighbours: None,
             cut: &[],
@@ -66,6 +66,11 @@ impl<'a> Checker<'a> {
         Self::new(scope, Driver::on_cpu(context, space)?)
     }
 
+    /// The space on the host, where it is copied if need be.
+    pub fn space(&self) -> Result<&'a Space> {
+        self.driver.space()
+    }
+
     /// What the properties define a name as. A label or a state wins over a property of that name.
     fn body(&self, expr: &Expr) -> Option<&'a Formula> {
         let Properties { formulas, labels, named, list, .. } = &self.scope.properties;
@@ -73,8 +78,8 @@ impl<'a> Checker<'a> {
             Shape::Name(name) => formulas.get(name),
             Shape::Label(name) => {
                 let is_label = self.scope.definitions.labels.contains_key(name)
-                    || self.space.labels.contains_key(name)
-                    || self.space.find(name).is_some();
+                    || self.held.labels().contains_key(name)
+                    || self.held.find(name).is_some();
                 let property = named.get(name).filter(|_| !is_label);
                 labels.get(name).or(property.map(|&place| &list[place].formula))
             }
@@ -116,7 +121,7 @@ impl<'a> Checker<'a> {
         if let Some(expr) = self.plain(formula) {
             return self.atoms.truths(expr);
         }
-        let all = Vec::from_iter(self.space.graph().states());
+        let all = Vec::from_iter(0..self.held.len() as State);
         let values = self.in_numbers(false, || self.values(formula, &all))?;
         values.iter().map(Quantity::to_bool).collect::<Option<_>>().ok_or_else(|| {
             formula
@@ -218,7 +223,7 @@ impl<'a> Checker<'a> {
             Ok(result) if arithmetic.tie.is_none() => Ok(result),
             _ if !self.cut.is_empty() => {
                 self.wants_more.set(true);
-                Err(place.error(format!("the first {} states cannot tell {value} from {bound}", self.space.len())))
+                Err(place.error(format!("the first {} states cannot tell {value} from {bound}", self.held.len())))
             }
             Err(error) if !matches!(error.kind(), ErrorKind::Input | ErrorKind::Limit) => Err(error),
             _ => Err(place

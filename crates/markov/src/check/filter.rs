@@ -18,12 +18,12 @@ impl Checker<'_> {
             Formula::Filter(filter) => match filter.reduction {
                 Range => self.filtered(filter)?.1,
                 Argmin | Argmax | Print | Printall => {
-                    self.filter(filter, self.space.initial_states()?)?
+                    self.filter(filter, self.held.initial_states()?)?
                 }
                 // The others are the same in every state.
                 _ => self.filter(filter, &[0])?,
             },
-            _ => self.values(formula, self.space.initial_states()?)?,
+            _ => self.values(formula, self.held.initial_states()?)?,
         };
         Ok([false, true].map(|is_greatest| extreme(values.iter(), is_greatest)))
     }
@@ -35,9 +35,9 @@ impl Checker<'_> {
     ) -> Result<(Vec<State>, Vec<Quantity>)> {
         let mut states = match states {
             Some(states) => marked(&self.truths(states)?),
-            None => self.space.graph().states().collect(),
+            None => (0..self.held.len() as State).collect(),
         };
-        states.retain(|&state| self.space.is_original(state));
+        states.retain(|&state| (state as usize) < self.held.originals());
         let values = self.values(property, &states)?;
         let refuse = |why: &str| Err(place.error(format!("the filter `{reduction}` {why}")));
         match (*reduction, values.first().map(|first| first.to_bool().is_some())) {
@@ -70,21 +70,18 @@ impl Checker<'_> {
                 let is_shown = |(_, value): &(State, Quantity)| {
                     filter.reduction == Printall || value.value != 0.0 || value.margin > 0.0
                 };
+                let space = self.space()?;
                 let shown = states.into_iter().zip(values).filter(is_shown);
-                *self.printed.borrow_mut() = Some(
-                    shown.map(|(state, value)| (self.space.name(state).into(), value)).collect(),
-                );
+                *self.printed.borrow_mut() =
+                    Some(shown.map(|(state, value)| (space.name(state).into(), value)).collect());
                 return self.values(&filter.property, roots);
             }
+            _ if states.len() == 1 => values[0].clone(),
             // PRISM orders states by their variables' values.
             _ => {
+                let (variables, names) = (&self.scope.model.variables, &self.space()?.names);
                 let key = |place: &usize| {
-                    Vec::from_iter(
-                        self.scope
-                            .model
-                            .variables
-                            .unpack(self.space.names.valuation(states[*place])),
-                    )
+                    Vec::from_iter(variables.unpack(names.valuation(states[*place])))
                 };
                 values[(0..states.len()).min_by_key(key).unwrap_or(0)].clone()
             }

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod atoms;
 mod checker;
+mod evaluate;
 mod filter;
 mod operators;
 mod question;

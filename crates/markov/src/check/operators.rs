@@ -42,7 +42,7 @@ impl Checker<'_> {
         };
         let optimum = match optimum.or(bound.as_ref().map(of_bound)) {
             Some(optimum) => optimum,
-            None if !self.space.is_process() || matches!(measure, Measure::Exists { .. }) => {
+            None if !self.held.is_process() || matches!(measure, Measure::Exists { .. }) => {
                 Optimum::Max
             }
             None => return Err(lacks_optimum(place)),
@@ -168,7 +168,7 @@ impl Checker<'_> {
     fn exists(&self, place: &Place, path: &Path, roots: &[State]) -> Result<Vec<bool>> {
         match self.query(path)? {
             Query::Until(until) if until.is_unbounded() => {
-                Ok(until.is_possible(self.space.graph(), roots))
+                Ok(until.is_possible(self.space()?.graph(), roots))
             }
             Query::Until(Until { last: None, is_negated: true, .. }) => {
                 Err(place.error("E and A of an endless path with a lower bound are not supported"))
@@ -188,7 +188,7 @@ impl Checker<'_> {
         paths: [&Path; 2],
         roots: &[State],
     ) -> Result<Vec<Quantity>> {
-        if self.space.is_process() {
+        if self.held.is_process() {
             return Err(
                 place.error("conditional probabilities in a decision process are not supported")
             );
@@ -205,7 +205,7 @@ impl Checker<'_> {
             if given.error < 1.0 && given.value > 0.0 {
                 return Ok(both.over(given));
             }
-            let state = self.space.name(root);
+            let state = self.held.name(root)?;
             Err(place.error(format!(
                 "the condition has probability 0, or under {TINY:e}, in the state {state}"
             )))

@@ -17,7 +17,7 @@ const TOLERANCE: f64 = 1e-5;
 impl Checker<'_> {
     /// The states that `text` gives, as for a [`Question`].
     pub fn select(&self, text: &str) -> Result<Vec<bool>> {
-        let space = self.space;
+        let space = self.space()?;
         if let Names::Valuations(..) = *space.names {
             return self.truths(&self.scope.states_formula(text)?);
         }
@@ -38,8 +38,8 @@ impl Checker<'_> {
     /// The states of any of `targets`, or without any the chain's own, if it has some.
     pub fn goal(&self, targets: &[String]) -> Result<Option<Vec<bool>>> {
         let Some((first, others)) = targets.split_first() else {
-            let own = self.space.labels.get("target").filter(|states| !states.is_empty());
-            return Ok(own.map(|states| self.space.marks(states)));
+            let own = self.held.labels().get("target").filter(|states| !states.is_empty());
+            return Ok(own.map(|states| self.held.marks(states)));
         };
         let mut goal = self.select(first)?;
         for target in others {
@@ -73,7 +73,7 @@ impl Starts {
     }
 
     pub fn new(checker: &Checker, question: &Question) -> Result<Self> {
-        let space = checker.space;
+        let space = checker.space()?;
         let mut states = match (&question.start, &question.start_distribution[..]) {
             (None, []) => space.initial_states()?.to_vec(),
             (None, shares) => return Self::mixed(checker, shares),
@@ -90,7 +90,7 @@ impl Starts {
                 ));
             }
         };
-        states.retain(|&state| space.is_original(state));
+        states.retain(|&state| (state as usize) < checker.held.originals());
         if states.is_empty() {
             return Err(Error::input(format!("{} names no state to start in", field("start"))));
         }
@@ -104,19 +104,16 @@ impl Starts {
                 "the probabilities of the starts must not be negative, and must sum to 1, not {total}"
             )));
         }
-        let only_state = |text: &str| match checker.space.find(text) {
+        let only_state = |text: &str| match checker.held.find(text) {
             Some(state) => Ok(state),
-            None => {
-                match marked(&checker.select(text)?[..checker.space.len() / checker.space.copies])[..]
-                {
-                    [state] => Ok(state),
-                    ref states => Err(Error::input(format!(
-                        "{} is {} states, not one",
-                        quote(text),
-                        states.len()
-                    ))),
-                }
-            }
+            None => match marked(&checker.select(text)?[..checker.held.originals()])[..] {
+                [state] => Ok(state),
+                ref states => Err(Error::input(format!(
+                    "{} is {} states, not one",
+                    quote(text),
+                    states.len()
+                ))),
+            },
         };
         let shares = || shares.iter().filter(|(_, share)| *share > 0.0);
         let fraction = |&(_, share): &(String, f64)| {

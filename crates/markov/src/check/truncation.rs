@@ -122,7 +122,7 @@ impl Checker<'_> {
             }
             _ => Some(Span::Steps(0)),
         };
-        let meeting = Query::Until(Until { last, ..Until::eventually(self.space.marks(self.cut)) });
+        let meeting = Query::Until(Until { last, ..Until::eventually(self.held.marks(self.cut)) });
         let chances = self.driver.optimize(
             &meeting,
             Optimum::Max,
@@ -144,7 +144,7 @@ impl Checker<'_> {
             self.wants_more.set(true);
             Err(Error::limit(format!(
                 "the first {} states give {wider}, and a path leaves them with a probability of up to {chance:.1e}",
-                self.space.len()
+                self.held.len()
             ))
             .at(format_args!("{}:{}", place.file, place.position)))
         };

@@ -18,16 +18,12 @@ use super::outcomes::Outcomes;
 use super::programs::Programs;
 use super::store::Store;
 use crate::model::Model;
-use crate::space::{Matrix, Names, Row, Space, State};
+use crate::space::resident::{bytes, reached};
+use crate::space::{Actions, Matrix, Names, Row, Space, State};
 use crate::tuning::{BLOCKS_PER_THREAD, OUTCOMES_PER_BLOCK, SMALLEST_BLOCK};
 
 /// Provisional numbers take as many again.
 pub const MAX_STATES: usize = 1 << 31;
-
-/// What a chain of this size takes while it is built and solved.
-pub fn bytes(model: &Model, states: usize, transitions: f64) -> u128 {
-    (states * (8 * model.variables.words + 64)) as u128 + (16.0 * transitions) as u128
-}
 
 pub struct Explorer<'a> {
     search: &'a Search<'a>,
@@ -35,6 +31,7 @@ pub struct Explorer<'a> {
     programs: &'a Programs,
     cpu: &'a Cpu,
     monitor: Monitor<'a>,
+    memory: memory::Limit,
     /// Those that no thread is using, which keep their memory.
     generators: Mutex<Vec<Generator<'a>>>,
     store: Store,
@@ -61,6 +58,7 @@ impl<'a> Explorer<'a> {
             programs,
             cpu,
             monitor: Monitor::of(context),
+            memory: memory::Limit::new(search.max_memory),
             generators: Mutex::default(),
             store,
             done: 0,
@@ -74,7 +72,6 @@ impl<'a> Explorer<'a> {
         })
     }
 
-    #[expect(dead_code)]
     pub fn states(&self) -> usize {
         self.store.len()
     }
@@ -104,7 +101,9 @@ impl<'a> Explorer<'a> {
         let mut space = Space::new(self.matrix, self.model.syntax.time, names);
         if self.model.syntax.is_process {
             space.choices = Some(self.choices.into());
-            space.actions = Some(super::actions(self.model, self.actions).into());
+            space.actions = Some(
+                Actions { of_rows: self.actions, names: super::action_names(self.model) }.into(),
+            );
         }
         space.warnings.extend(super::deadlock_warning(&self.deadlocks, |state| {
             Ok(space.names.of(state).into())
@@ -161,14 +160,14 @@ impl<'a> Explorer<'a> {
     fn require_room(&self) -> Result<()> {
         let states = self.store.len();
         let transitions = (self.matrix.targets.len() as f64 + self.planned_outcomes).min(1e30);
-        let memory: &memory::Limit = &self.search.memory;
+        let memory = &self.memory;
         let most_rows = self.matrix.len() as f64 + self.planned_outcomes;
-        if memory.allows(bytes(self.model, states, transitions))
+        if memory.allows(bytes(&self.model.variables, states, transitions))
             && (states as f64).max(most_rows) < MAX_STATES as f64
         {
             return Ok(());
         }
-        Err(memory.refusal(super::reached(states, transitions)).at(&self.model.syntax.name))
+        Err(memory.refusal(reached(states, transitions)).at(&self.model.syntax.name))
     }
 
     /// Adds the rows of some planned blocks.

@@ -65,7 +65,11 @@ pub fn initial_states(
                 emit,
             }
             .run(&filter, cpu, &mut scratch);
-            if !memory.allows(super::cpu::bytes(model, kept.len() / words, 0.0)) {
+            if !memory.allows(crate::space::resident::bytes(
+                &model.variables,
+                kept.len() / words,
+                0.0,
+            )) {
                 return Err(memory
                     .refusal(format!(
                         "the `init` block has reached {} candidate states",

@@ -57,6 +57,8 @@ pub struct Programs {
     pub fan_out: Option<Program>,
     pub effects: Vec<Effect>,
     pub faults: Faults,
+    /// Whether they use a function that a GPU does not have.
+    pub calls_library: bool,
 }
 
 /// A variable's number, and a value.
@@ -107,7 +109,8 @@ impl Programs {
         let mut keyed =
             Vec::from_iter(by_key.values().map(|some| Guards::new(some, &mut lowering)));
         let common = keyed.remove(0);
-        Ok(Self { common, keyed, index, fan_out, effects, faults: lowering.faults })
+        let Lowering { faults, calls_library, .. } = lowering;
+        Ok(Self { common, keyed, index, fan_out, effects, faults, calls_library })
     }
 }
 

@@ -11,7 +11,8 @@ use statemill_runtime::backend::Backend;
 use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::number::serialize_real;
-use statemill_runtime::{Context, DeviceKind, Error, Job, Report, Result, lenient};
+use statemill_runtime::offload::Offload;
+use statemill_runtime::{Context, Device, DeviceKind, Error, Job, Report, Result, lenient};
 
 use super::source::Source;
 use super::subject::Subject;
@@ -22,7 +23,7 @@ use crate::formats::prism::{self, append_property, parse_properties, prepend_pro
 use crate::property::{Formula, Measure, Property};
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Driver, Limits};
-use crate::space::{Space, State};
+use crate::space::{Built, Held, Plan, Space, State};
 use crate::tuning::FIRST_PART;
 
 /// Finds the values of properties in the PRISM language.
@@ -147,8 +148,11 @@ impl Check {
         self.limits.validate()?;
         let properties = parse_properties(&self.properties, &self.name)?;
         let backend = Backend::of(context)?;
-        let scope =
-            Scope::new(subject.model()?, properties, self.start.iter().chain([&self.properties]))?;
+        let scope = Scope::new(
+            subject.model()?.for_gpu(),
+            properties,
+            self.start.iter().chain([&self.properties]),
+        )?;
         if self.policy {
             scope
                 .properties
@@ -159,7 +163,7 @@ impl Check {
         let mut whole = None;
         for property in &scope.properties.list {
             let start = Instant::now();
-            let check = |context: &Context, space: &Space, cut: &[State], neighbours| {
+            let check = |context: &Context, space: Held, cut: &[State], neighbours| {
                 let mut driver = Driver::new(context, space, backend.clone(), self.limits);
                 driver.plan = self.policy.then(RefCell::default);
                 let mut checker = Checker::new(&scope, driver)?;
@@ -172,16 +176,24 @@ impl Check {
             let need =
                 scope.need(&property.formula).filter(|_| self.start.is_none() && !self.policy);
             visit(context.noting(|own| {
-                if let Some(report) =
-                    in_part(own, subject, &scope, need, &|space, cut| check(own, space, cut, None))?
-                {
+                if let Some(report) = in_part(own, subject, &scope, need, &|space, cut| {
+                    check(own, space.into(), cut, None)
+                })? {
                     return Ok(report);
                 }
+                let neighbours = subject.neighbours().filter(|_| !self.policy);
                 let space = match whole.take() {
                     Some(space) => space,
                     None => self.whole_space(context, subject, &scope)?,
                 };
-                check(own, whole.insert(space), &[], subject.neighbours().filter(|_| !self.policy))?
+                let held = whole.insert(space).held();
+                let mut offload = Offload::new(own, matches!(held, Held::Card(_)).then_some(()));
+                check(own, held, &[], neighbours).or_else(|error| {
+                    offload.recover(own, error)?;
+                    let on_cpu = &own.clone().with_device(Device::Cpu);
+                    let space = whole.insert(self.whole_space(on_cpu, subject, &scope)?);
+                    check(on_cpu, space.held(), &[], neighbours)
+                })?
             })?)?;
         }
         Ok(())
@@ -193,21 +205,20 @@ impl Check {
         context: &Context,
         subject: &dyn Subject,
         scope: &Scope,
-    ) -> Result<Arc<Space>> {
+    ) -> Result<Built> {
+        let Some(states) = &self.start else { return subject.built(context, &scope.model) };
         let mut space = subject.space(context, &scope.model)?;
-        if let Some(states) = &self.start {
-            let question = Question::default().with_start(states);
-            let Starts { states, shares: None } =
-                Starts::new(&Checker::on_cpu(context, scope, &space)?, &question)?
-            else {
-                return Err(Error::input(format!(
-                    "only {} takes a distribution of starts",
-                    job("markov solve")
-                )));
-            };
-            Arc::make_mut(&mut space).labels.insert("init".into(), states);
-        }
-        Ok(space)
+        let question = Question::default().with_start(states);
+        let Starts { states, shares: None } =
+            Starts::new(&Checker::on_cpu(context, scope, &space)?, &question)?
+        else {
+            return Err(Error::input(format!(
+                "only {} takes a distribution of starts",
+                job("markov solve")
+            )));
+        };
+        Arc::make_mut(&mut space).labels.insert("init".into(), states);
+        Ok(Built::Host(space))
     }
 }
 
@@ -270,7 +281,7 @@ fn require_policy(subject: &dyn Subject, formula: &Formula) -> Result<()> {
 
 fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Result<CheckResult> {
     let [least, greatest] = checker.initial_range(formula)?;
-    let (space, printed) = (checker.space, checker.printed.take());
+    let (space, printed) = (checker.held, checker.printed.take());
     let is_shared = least.to_bool().is_some()
         || least.value.is_nan()
         || greatest.value <= least.value + least.margin + greatest.margin;
@@ -284,6 +295,11 @@ fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Res
     let all = || {
         printed.iter().flatten().map(|(_, value)| value).chain(&value).chain([&least, &greatest])
     };
+    let policy = |plan: &RefCell<Plan>| -> Result<Policy> {
+        let plan = plan.borrow();
+        let counts_steps = plan.len() != 1 || deciding(formula).is_some_and(Measure::has_bound);
+        Ok(Policy::of(checker.space()?, &plan, counts_steps))
+    };
     Ok(CheckResult {
         property: text.clone(),
         name: name.clone(),
@@ -294,15 +310,8 @@ fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Res
         printed,
         states: space.len(),
         transitions: space.transitions(),
-        choices: space.is_process().then(|| space.matrix.len()),
-        policy: checker.driver.plan.as_ref().map(|plan| {
-            let plan = plan.borrow();
-            Policy::of(
-                space,
-                &plan,
-                plan.len() != 1 || deciding(formula).is_some_and(Measure::has_bound),
-            )
-        }),
+        choices: space.is_process().then(|| space.rows()),
+        policy: checker.driver.plan.as_ref().map(policy).transpose()?,
     })
 }
 

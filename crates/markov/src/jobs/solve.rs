@@ -197,7 +197,7 @@ impl Solve {
         if let Some(shares) = &starts.shares {
             columns.mix(shares, self.exact);
         }
-        let solutions = columns.into_rows(&driver, starts, &spans);
+        let solutions = columns.into_rows(space, &driver, starts, &spans);
         Ok(Report::new(solutions, driver.record(start.elapsed())?))
     }
 }
@@ -230,11 +230,11 @@ impl Columns {
         accuracy: Accuracy,
     ) -> Result<Self> {
         let Reachability { path, starts: Starts { states: roots, .. }, .. } = asked;
-        let outlook = &path.outlook(&driver.space.matrix, roots);
+        let outlook = &path.outlook(&driver.space()?.matrix, roots);
         let compute = |query: Query| driver.run(&query, roots, accuracy);
         let within =
             if spans.is_empty() { Vec::new() } else { compute(Query::Within(path, spans))? };
-        let clocks = &[Clock::Steps, Clock::Time][..1 + usize::from(driver.space.is_continuous())];
+        let clocks = &[Clock::Steps, Clock::Time][..1 + usize::from(driver.held.is_continuous())];
         let all_moments = compute(Query::Moments(outlook, clocks))?;
         let moments = [0, 1].map(|clock| {
             let pairs = all_moments.chunks(2 * roots.len()).nth(clock).unwrap_or_default();
@@ -278,8 +278,13 @@ impl Columns {
         }
     }
 
-    fn into_rows(self, driver: &Driver, starts: &Starts, spans: &[Span]) -> Vec<Solution> {
-        let space = driver.space;
+    fn into_rows(
+        self,
+        space: &Space,
+        driver: &Driver,
+        starts: &Starts,
+        spans: &[Span],
+    ) -> Vec<Solution> {
         let [[mean_steps, variance_steps], [mean_time, variance_time]] = &self.moments;
         let row = |(place, number): (usize, usize)| {
             let within = self.within.get(number).map(|values| &values[place]);

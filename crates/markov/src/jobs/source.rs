@@ -9,7 +9,7 @@ use statemill_runtime::files::Files;
 use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::text::{list, quote};
-use statemill_runtime::{Context, Error, Result};
+use statemill_runtime::{Context, Device, Error, Result};
 
 use super::chain::Chain;
 use super::ranges;
@@ -21,7 +21,8 @@ use crate::formats::prism::parse_constants;
 use crate::formats::{self, Found, Reading, has_extension};
 use crate::model::Model;
 use crate::model::syntax::ModelSyntax;
-use crate::space::{Space, State};
+use crate::space::{Built, Space, State};
+use crate::tuning::TRANSITIONS_FOR_CARD;
 
 /// Where files come from.
 pub trait Opener {
@@ -69,14 +70,19 @@ enum Origin {
     Model(Arc<ModelSyntax>, Latest),
 }
 
-type Built = Option<(Arc<Space>, Vec<(String, String)>)>;
+#[derive(Clone, Debug)]
+struct Kept {
+    space: Built,
+    constants: Vec<(String, String)>,
+    is_for_gpu: bool,
+}
 
 /// The latest space that a model gave, with the constants that it had.
 #[derive(Debug, Default)]
-struct Latest(Mutex<Built>);
+struct Latest(Mutex<Option<Kept>>);
 
 impl Latest {
-    fn lock(&self) -> MutexGuard<'_, Built> {
+    fn lock(&self) -> MutexGuard<'_, Option<Kept>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -260,7 +266,7 @@ impl Source {
         match &self.origin {
             Origin::Chain(chain) => chain.warnings().into(),
             Origin::Model(_, latest) => {
-                latest.lock().iter().flat_map(|(space, _)| space.warnings.clone()).collect()
+                latest.lock().iter().flat_map(|own| own.space.held().warnings().to_vec()).collect()
             }
         }
     }
@@ -309,8 +315,15 @@ impl Subject for Source {
     }
 
     fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
-        let space = self.whole(context, model)?;
+        let space = self.whole(context, model)?.into_host(context)?;
         self.policy.as_ref().map_or(Ok(space.clone()), |policy| policy.apply(&space).map(Arc::new))
+    }
+
+    fn built(&self, context: &Context, model: &Model) -> Result<Built> {
+        if self.policy.is_some() {
+            return self.space(context, model).map(Built::Host);
+        }
+        self.whole(context, model)
     }
 
     fn part(
@@ -322,7 +335,8 @@ impl Subject for Source {
         if !matches!(self.origin, Origin::Model(..)) || self.policy.is_some() {
             return Ok(None);
         }
-        let mut space = explore(context, model, extent, self.reading.max_memory)?;
+        let built = explore(context, model, extent, self.reading.max_memory)?;
+        let mut space = Arc::unwrap_or_clone(built.into_host(context)?);
         let cut = extent.sort_out(&Cpu::of(context)?, model, &mut space)?;
         Ok(Some((space, cut)))
     }
@@ -350,27 +364,42 @@ impl Subject for Source {
 
 impl Source {
     /// All the states, whatever the policy.
-    fn whole(&self, context: &Context, model: &Model) -> Result<Arc<Space>> {
+    fn whole(&self, context: &Context, model: &Model) -> Result<Built> {
         let mut latest = match &self.origin {
-            Origin::Chain(chain) => return chain.space(context, model),
+            Origin::Chain(chain) => return chain.built(context, model),
             Origin::Model(_, latest) => latest.lock(),
         };
         let constants = &self.reading.constants;
         let is_current = match &*latest {
-            Some((_, earlier)) if earlier == constants => true,
-            Some((_, earlier)) => {
+            Some(Kept { space: Built::Card(_), .. })
+                if matches!(context.device(), Device::Cpu | Device::Reference) =>
+            {
+                false
+            }
+            Some(own) if own.is_for_gpu && !model.is_for_gpu && model.calls_library()? => false,
+            Some(own) if own.constants == *constants => true,
+            Some(Kept { constants: earlier, .. }) => {
                 let structural = model.structural_constants()?;
                 constants.iter().all(|pair| !structural.contains(&pair.0) || earlier.contains(pair))
             }
             None => false,
         };
         // The old space goes before the new one takes its memory.
-        let space = match latest.take().filter(|_| is_current) {
-            Some((space, _)) => space,
-            None => explore(context, model, Extent::default(), self.reading.max_memory)?.into(),
+        let (mut space, is_for_gpu) = match latest.take().filter(|_| is_current) {
+            Some(kept) => (kept.space, kept.is_for_gpu),
+            None => (
+                explore(context, model, Extent::default(), self.reading.max_memory)?,
+                model.is_for_gpu,
+            ),
         };
-        *latest = Some((space.clone(), constants.clone()));
-        Monitor::of(context).note_all(&space.warnings);
+        if !model.is_for_gpu {
+            space = Built::Host(space.into_host(context)?);
+        } else if space.held().transitions() < TRANSITIONS_FOR_CARD {
+            // Its labels and rewards are not worth a kernel.
+            space.held().host(context)?;
+        }
+        *latest = Some(Kept { space: space.clone(), constants: constants.clone(), is_for_gpu });
+        Monitor::of(context).note_all(space.held().warnings());
         Ok(space)
     }
 }

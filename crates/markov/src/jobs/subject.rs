@@ -10,7 +10,7 @@ use statemill_runtime::{Context, Error, Progress, Result};
 use crate::check::Neighbours;
 use crate::explore::Extent;
 use crate::model::Model;
-use crate::space::{Space, State};
+use crate::space::{Built, Space, State};
 
 /// A build is slow once it has taken this long and has this many states.
 const SLOW_BUILD: Duration = Duration::from_secs(2);
@@ -25,6 +25,12 @@ pub trait Subject: Sync {
     /// The states and transitions of that `model`. What was assumed in making them is noted in `context`.
     #[doc(hidden)]
     fn space(&self, context: &Context, model: &Model) -> Result<Arc<Space>>;
+
+    /// The same on whichever device suits `context`.
+    #[doc(hidden)]
+    fn built(&self, context: &Context, model: &Model) -> Result<Built> {
+        self.space(context, model).map(Built::Host)
+    }
 
     /// The part of a model's states that lies within `extent`, and those of them that were cut off.
     #[doc(hidden)]

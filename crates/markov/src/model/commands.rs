@@ -63,12 +63,20 @@ pub struct Group {
 impl Model {
     /// The constants that the states and transitions depend on.
     pub fn structural_constants(&self) -> Result<HashSet<String>> {
+        Ok(&self.lowered()?.used_constants | &self.shaping_constants)
+    }
+
+    /// Whether they depend on a function that a GPU does not have.
+    pub fn calls_library(&self) -> Result<bool> {
+        Ok(self.lowered()?.calls_library)
+    }
+
+    fn lowered(&self) -> Result<Lowering<'_>> {
         let mut lowering = self.lowering(&self.syntax.definitions);
         if let Some(condition) = &self.syntax.initial {
             lowering.lower(condition, Kind::Bool)?;
         }
-        Group::all(self, &mut lowering)?;
-        Ok(&lowering.used_constants | &self.shaping_constants)
+        Group::all(self, &mut lowering).map(|_| lowering)
     }
 
     /// Fails if `item` rewards an action that no step has.

@@ -25,6 +25,9 @@ pub struct Model {
     pub variables: Variables,
     /// The name of the rewards that the user chose.
     pub chosen_rewards: Option<String>,
+    /// Whether its `pow` and `log` are those that a GPU has too. The last bit may differ from that of
+    /// the others, on which the seeds of a walk through a table depend.
+    pub is_for_gpu: bool,
     /// The constants that the variables' declarations use.
     shaping_constants: HashSet<String>,
 }
@@ -54,13 +57,19 @@ impl Model {
         }
     }
 
+    pub fn for_gpu(self) -> Self {
+        Self { is_for_gpu: true, ..self }
+    }
+
     pub fn is_continuous(&self) -> bool {
         self.syntax.time == Time::Continuous
     }
 
     /// A way from expressions over its variables, which may use `definitions`, to trees.
     pub fn lowering<'a>(&'a self, definitions: &'a Definitions) -> Lowering<'a> {
-        Lowering::new(&self.variables, &self.given, definitions)
+        let mut lowering = Lowering::new(&self.variables, &self.given, definitions);
+        lowering.is_portable = self.is_for_gpu;
+        lowering
     }
 
     fn check_constants(&self) -> Result<()> {

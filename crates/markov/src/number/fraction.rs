@@ -89,6 +89,10 @@ impl Number for Fraction {
         self.apply(other, |a, b| a / b)
     }
 
+    fn fraction(&self) -> Option<&RBig> {
+        Some(&self.value)
+    }
+
     fn is_zero(&self) -> bool {
         self.value.is_zero()
     }

@@ -53,6 +53,11 @@ pub trait Number: Clone + PartialOrd + Send + Sync {
         self
     }
 
+    /// The number, if this kind is exact.
+    fn fraction(&self) -> Option<&RBig> {
+        None
+    }
+
     /// The next three let doubles through to their fast paths, and no other kind.
     fn from_doubles(_: &[f64]) -> Option<&[Self]> {
         None

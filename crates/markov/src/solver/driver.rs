@@ -10,8 +10,10 @@ use statemill_runtime::backend::Backend;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::offload::Offload;
 use statemill_runtime::{Context, Error, Result, Run};
 
+use super::card::Card;
 use super::digits::Digits;
 use super::query::{Gathered, Query, Wanted};
 use super::resources::{Effort, Limits, Resources};
@@ -19,8 +21,12 @@ use super::{MAY_HIT, MAY_MISS, Solver, Until, process};
 use crate::number::{Fraction, Number, Overflow, Precise, TINY, Twofold, plain_fraction, sum};
 use crate::property::Optimum;
 use crate::quantity::Quantity;
-use crate::space::{MAX_EXACT_TRANSITIONS, Plan, Space, State, Time};
-use crate::tuning::{ROOTS_FOR_CARD, STATES_ALWAYS_ELIMINATED, TRANSITIONS_FOR_CARD};
+use crate::space::card::CardRows;
+use crate::space::{Held, MAX_EXACT_TRANSITIONS, Plan, Space, State, Time};
+use crate::tuning::{
+    ROOTS_FOR_CARD, SECONDS_PER_TRANSITION, STATES_ALWAYS_ELIMINATED, TRANSITIONS_FOR_CARD,
+    TRANSITIONS_PER_LEVEL_FOR_CARD,
+};
 
 /// The relative error to aim for on chains of up to [`SMALL_CHAIN`] states.
 const SMALL_PROMISE: f64 = 1e-9;
@@ -51,7 +57,7 @@ impl Accuracy {
 /// Runs the solver on one space.
 pub struct Driver<'a> {
     pub context: &'a Context,
-    pub space: &'a Space,
+    pub held: Held<'a>,
     resources: Arc<Resources<'a>>,
     /// If policies are wanted, that of the latest value.
     pub plan: Option<RefCell<Plan>>,
@@ -61,9 +67,14 @@ pub struct Driver<'a> {
 type Found = (Vec<Quantity>, Option<Plan>);
 
 impl<'a> Driver<'a> {
-    pub fn new(context: &'a Context, space: &'a Space, backend: Backend, limits: Limits) -> Self {
+    pub fn new(
+        context: &'a Context,
+        space: impl Into<Held<'a>>,
+        backend: Backend,
+        limits: Limits,
+    ) -> Self {
         let resources = Resources { context, limits, backend, used_gpu: OnceLock::new() }.into();
-        Self { context, space, resources, plan: None }
+        Self { context, held: space.into(), resources, plan: None }
     }
 
     pub fn on_cpu(context: &'a Context, space: &'a Space) -> Result<Self> {
@@ -73,7 +84,17 @@ impl<'a> Driver<'a> {
     /// One for another `space`, with the same device and limits.
     #[expect(dead_code)]
     pub fn on<'b>(&'b self, space: &'b Space) -> Driver<'b> {
-        Driver { context: self.context, space, resources: self.resources.clone(), plan: None }
+        Driver {
+            context: self.context,
+            held: space.into(),
+            resources: self.resources.clone(),
+            plan: None,
+        }
+    }
+
+    /// The space on the host, where it is copied if need be.
+    pub fn space(&self) -> Result<&'a Space> {
+        self.held.host(self.context)
     }
 
     pub fn precision(&self) -> f64 {
@@ -83,11 +104,12 @@ impl<'a> Driver<'a> {
     /// The record of what really ran.
     pub fn record(&self, elapsed: Duration) -> Result<Run> {
         let backend = match (self.resources.used_gpu.get(), &self.resources.backend) {
+            _ if let Held::Card(resident) = self.held => Backend::Gpu(resident.rows.gpu.clone()),
             (Some(gpu), _) => Backend::Gpu(gpu.clone()),
             (None, Backend::Reference) => Backend::Reference,
             (None, _) => Backend::Cpu(Cpu::of(self.context)?),
         };
-        Ok(backend.run(elapsed, self.space.len() as f64))
+        Ok(backend.run(elapsed, self.held.len() as f64))
     }
 
     /// 0, 1, or 1/2 for anything between them, from the graph alone. The `path` has no bounds.
@@ -97,11 +119,16 @@ impl<'a> Driver<'a> {
         optimum: Optimum,
         roots: &[State],
     ) -> Result<Vec<Quantity>> {
-        let flags = match self.space.choices {
-            Some(_) => {
-                process::endings(self.space.graph(), Monitor::of(self.context), path, optimum)?
+        let on_card = match self.held.nearest() {
+            Held::Card(_) => self.on_card(0.0, |card| card.flags(path, optimum))?,
+            Held::Host(_) => None,
+        };
+        let flags = match on_card {
+            Some(flags) => flags,
+            None if self.held.is_process() => {
+                process::endings(self.space()?.graph(), Monitor::of(self.context), path, optimum)?
             }
-            None => path.outlook(&self.space.matrix, roots).flags,
+            None => path.outlook(&self.space()?.matrix, roots).flags,
         };
         let value = |&root: &State| match flags[root as usize] {
             MAY_HIT => 1.0,
@@ -130,13 +157,13 @@ impl<'a> Driver<'a> {
                 self.rounded(query, wanted, wants_tiny)?
             }
             Accuracy::Bounded { wants_tiny } => {
-                let small = if self.space.len() <= SMALL_CHAIN { SMALL_PROMISE } else { 1.0 };
+                let small = if self.held.len() <= SMALL_CHAIN { SMALL_PROMISE } else { 1.0 };
                 self.bounded(query, wanted, self.precision().min(small), wants_tiny)?
             }
-            _ if let Some(written) = self.space.fractions() => {
+            _ if let Some(written) = self.space()?.fractions() => {
                 self.exactly(query, wanted, written, accuracy == Accuracy::ForTie)?
             }
-            Accuracy::ForTie if let Some(plain) = plain_weights(self.space) => {
+            Accuracy::ForTie if let Some(plain) = plain_weights(self.space()?) => {
                 self.exactly(query, wanted, &plain, true)?
             }
             Accuracy::ForTie => self.bounded(query, wanted, AIM_FOR_TIE, false)?,
@@ -169,7 +196,7 @@ impl<'a> Driver<'a> {
         {
             return Err(Error::input("the rewards are no plain fractions"));
         }
-        let least = rewards.iter().copied().fold(0.0, f64::min);
+        let least = rewards.iter().copied().filter(|&own| own < 0.0).fold(0.0, f64::min);
         if least < 0.0 && self.is_large() && accuracy != Accuracy::Exact {
             // The digits of the parts would be too few for their difference.
             accuracy = Accuracy::ForTie;
@@ -180,7 +207,7 @@ impl<'a> Driver<'a> {
         if least == 0.0 {
             return run(rewards, 0.0);
         }
-        if self.space.is_process() {
+        if self.held.is_process() {
             // What all steps earn alike does not change which policy is the best.
             let steps = match gathered {
                 Gathered::During(spans) => {
@@ -209,7 +236,7 @@ impl<'a> Driver<'a> {
     }
 
     fn is_large(&self) -> bool {
-        self.space.transitions() >= TRANSITIONS_FOR_CARD
+        self.held.transitions() >= TRANSITIONS_FOR_CARD
     }
 
     /// Whether a GPU would solve it by its own methods, so that every device rounds the values.
@@ -218,14 +245,60 @@ impl<'a> Driver<'a> {
             Query::Until(path) => path.is_unbounded(),
             Query::Reward { gathered: Gathered::UntilHit(_), .. } => true,
             Query::LongRun(_) | Query::Reward { gathered: Gathered::LongRun, .. } => {
-                !self.space.is_process()
+                !self.held.is_process()
             }
             _ => false,
         };
         suits_card && self.is_large() && roots.len() <= ROOTS_FOR_CARD
     }
 
+    /// What a GPU makes of `work`, if the space is there or should go there, and it succeeds. A
+    /// core would need so many `seconds` for each transition.
+    fn on_card<T>(&self, seconds: f64, work: impl FnOnce(&Card) -> Result<T>) -> Result<Option<T>> {
+        let effort = Effort::new(&self.resources, 1, self.precision())?;
+        let run = |rows: &CardRows| {
+            if rows.entries < TRANSITIONS_PER_LEVEL_FOR_CARD * rows.level_ends.len() {
+                return Err(Error::limit("its levels are narrow"));
+            }
+            let found = work(&Card::new(rows, &effort))?;
+            self.resources.used_gpu.get_or_init(|| rows.gpu.clone());
+            Ok(found)
+        };
+        let outcome = match self.held {
+            Held::Card(resident) => run(&resident.rows).map(Some),
+            Held::Host(space) => {
+                let asked = match &self.resources.backend {
+                    Backend::Gpu(gpu) => Some(gpu.clone()),
+                    _ => None,
+                };
+                let speed = (effort.cpu.threads() as f64).sqrt();
+                let mut offload = Offload::new(self.context, asked);
+                offload.move_if_faster(
+                    self.context,
+                    seconds * space.transitions() as f64 / speed,
+                    Ok,
+                );
+                offload.attempt(self.context, |gpu| run(&CardRows::upload(gpu, space)?))
+            }
+        };
+        match outcome {
+            Err(error) if error.is_limit() => {
+                log::info!("the GPU leaves this to the CPU: {}", error.unspelled());
+                Ok(None)
+            }
+            outcome => outcome,
+        }
+    }
+
     fn rounded(&self, query: &Query, wanted: Wanted, wants_tiny: bool) -> Result<Found> {
+        let is_long_run =
+            matches!(query, Query::LongRun(_) | Query::Reward { gathered: Gathered::LongRun, .. });
+        let seconds = SECONDS_PER_TRANSITION[usize::from(is_long_run)];
+        if !wanted.wants_plan
+            && let Some(values) = self.on_card(seconds, |card| card.solve(query, wanted))?
+        {
+            return Ok((values, None));
+        }
         let digits = Digits::for_precision(self.precision());
         let is_probability = !matches!(query, Query::Reward { .. });
         let mut aim = self.precision();
@@ -246,8 +319,9 @@ impl<'a> Driver<'a> {
 
     fn solver<'s, N: Number>(&'s self, weights: Cow<'s, [N]>, aim: f64) -> Result<Solver<'s, N>> {
         let effort = Effort::new(&self.resources, N::COST, aim)?;
-        let solver = Solver::new(&self.space.matrix, self.space.time, weights, effort);
-        Ok(Solver { choices: self.space.graph().choices, ..solver })
+        let space = self.space()?;
+        let solver = Solver::new(&space.matrix, space.time, weights, effort);
+        Ok(Solver { choices: space.graph().choices, ..solver })
     }
 
     /// Fractions that `are_limited` get about a second.
@@ -277,7 +351,7 @@ impl<'a> Driver<'a> {
         // A raised reward is about to lose what it was raised by.
         let is_raised = matches!(query, Query::Reward { raised_by: 1e-300.., .. });
         let mut solver =
-            self.solver::<N>(weights(self.space), if is_raised { aim / 1e3 } else { aim })?;
+            self.solver::<N>(weights(self.space()?), if is_raised { aim / 1e3 } else { aim })?;
         if self.is_rounded(query, wanted.roots) {
             solver.effort.digits = Some(Digits::for_precision(self.precision()));
         }
@@ -316,8 +390,8 @@ impl<'a> Driver<'a> {
             log::info!("128 bits and a wide exponent, since a value is tiny or not yet bounded");
             found = refine(found, self.attempt::<Precise>(query, wanted, aim))?;
         }
-        let transitions = self.space.transitions();
-        if worst(&found) > aim && self.space.is_process() && transitions <= MAX_EXACT_TRANSITIONS {
+        let transitions = self.held.transitions();
+        if worst(&found) > aim && self.held.is_process() && transitions <= MAX_EXACT_TRANSITIONS {
             log::info!("fractions, since no rounded numbers tell the policies apart");
             // Each value is a ratio of polynomials that have one factor from each row.
             let error = 4.0 * (transitions + 1) as f64 * f64::EPSILON;

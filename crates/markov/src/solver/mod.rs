@@ -6,6 +6,7 @@
 //! A row's weights need not sum to 1: a state's value is its gain plus its successors' weighted
 //! values, over the sum of the weights. So rates go through the same code as probabilities.
 
+mod card;
 mod components;
 mod digits;
 mod driver;

@@ -76,6 +76,12 @@ impl<'a> Graph<'a> {
         self.choices.map_or(state..state + 1, |rows| rows[state] as usize..rows[state + 1] as usize)
     }
 
+    /// The state that has `row`.
+    pub fn owner(self, row: usize) -> State {
+        self.choices.map_or(row, |rows| rows.partition_point(|&own| own as usize <= row) - 1)
+            as State
+    }
+
     #[inline(always)]
     pub fn targets(self, row: usize) -> &'a [State] {
         &self.targets[self.starts[row]..self.starts[row + 1]]

@@ -1,8 +1,11 @@
 //! States, their sparse rows, their labels and their rewards. No command is known here.
 
+pub mod card;
 mod choices;
+mod held;
 mod names;
 mod plan;
+pub mod resident;
 mod rows;
 mod written;
 
@@ -17,6 +20,7 @@ use statemill_runtime::text::{list, quote};
 use statemill_runtime::{Error, Result};
 
 pub use self::choices::{Actions, Graph, NO_ACTION, Row};
+pub use self::held::{Built, Held};
 pub use self::names::{NameSet, Names};
 pub use self::plan::{MAX_PLAN_ROWS, Plan};
 pub use self::rows::{Matrix, Rows, State};
@@ -84,11 +88,6 @@ impl Space {
         self.choices.is_some()
     }
 
-    /// Whether `state` is no copy for a later step.
-    pub fn is_original(&self, state: State) -> bool {
-        (state as usize) < self.len() / self.copies
-    }
-
     /// For each row, what `of_states` has for its state.
     pub fn for_rows<T: Clone>(&self, of_states: &[T]) -> Vec<T> {
         let graph = self.graph();
@@ -126,13 +125,12 @@ impl Space {
     pub fn check_rewards(&self, rewards: &[f64]) -> Result<()> {
         let is_unfit = |reward: &f64| reward.is_nan() || reward.abs() > MAX_WEIGHT;
         let Some(place) = rewards.iter().position(is_unfit) else { return Ok(()) };
-        let rows = self.choices.as_ref().filter(|_| rewards.len() > self.len());
         let state =
-            rows.map_or(place, |rows| rows.partition_point(|&row| row as usize <= place) - 1);
+            if rewards.len() > self.len() { self.graph().owner(place) } else { place as State };
         Err(Error::input(format!(
             "the reward {:?} of {} is not a number up to {MAX_WEIGHT:e} in size",
             rewards[place],
-            quote(&self.name(state as State))
+            quote(&self.name(state))
         )))
     }
 
@@ -182,12 +180,7 @@ impl Space {
 
     /// For each state, whether it is one of `states` or a copy of one.
     pub fn marks(&self, states: &[State]) -> Vec<bool> {
-        let mut marks = vec![false; self.len()];
-        let originals = self.len() / self.copies;
-        for &state in states {
-            marks[state as usize..].iter_mut().step_by(originals).for_each(|mark| *mark = true);
-        }
-        marks
+        Held::Host(self).marks(states)
     }
 }
 

@@ -11,6 +11,7 @@ mod observations;
 mod prism;
 mod properties;
 mod solve;
+mod spaces;
 mod studies;
 mod tables;
 mod trials;

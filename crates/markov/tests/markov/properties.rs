@@ -120,14 +120,14 @@ fn a_tie_that_fractions_cannot_settle_is_refused() {
             "{time} module m x : [0..2]; [] x=0 -> {share} : (x'=1) + 1-{share} : (x'=2); endmodule"
         ))
     };
-    // Its fractions would have 30,000 bits.
+    // It has too many steps for fractions.
     let slow =
-        model("dtmc module m x : bool; [] !x -> 0.001 : (x'=true) + 0.999 : true; endmodule");
+        model("dtmc module m x : bool; [] !x -> 0.0001 : (x'=true) + 0.9999 : true; endmodule");
     for (chain, property) in [
         (module("dtmc", "pow(0.5, 0.5)"), "P>=pow(0.5, 0.5) [ F x=1 ]"),
         (module("dtmc", "0.500000000000001"), "P>0.5 [ F x=1 ]"),
         (module("ctmc", "0.5"), "P>=0.5 [ F<=50 x=1 ]"),
-        (slow, "P>=0.950287606001964 [ F<=3000 x ]"),
+        (slow, "P>=0.950220399630148 [ F<=30000 x ]"),
         (module("dtmc", "0.5"), "floor(pow(P=? [ F x=1 ], -1))"),
     ] {
         let message = refusal(checked(&Context::new(), &chain, property));

@@ -30,6 +30,20 @@ impl<T: Pod> Buffer<T> {
         Ok(buffer)
     }
 
+    /// The number of its elements, which is at least 1.
+    pub fn capacity(&self) -> usize {
+        self.bytes.len() / size_of::<T>()
+    }
+
+    /// Adds zeros until it has `len` elements, which is more than it has.
+    pub fn grow(&mut self, gpu: &Gpu, len: usize) -> Result<()> {
+        let mut larger = Self::zeroed(gpu, len)?;
+        let mut start = larger.bytes.slice_mut(..self.bytes.len());
+        gpu.stream().memcpy_dtod(&self.bytes, &mut start).map_err(driver_error)?;
+        *self = larger;
+        Ok(())
+    }
+
     /// Where the first element is, for a kernel's arguments.
     pub fn pointer(&self) -> Pointer<'_, T> {
         let (address, _) = self.bytes.device_ptr(self.bytes.stream());
@@ -84,9 +98,14 @@ pub struct Pointer<'a, T> {
     buffer: PhantomData<&'a T>,
 }
 
-impl<T> Pointer<'_, T> {
+impl<'a, T> Pointer<'a, T> {
     /// For a field that the kernel does not follow.
     pub const NULL: Self = Self { address: 0, buffer: PhantomData };
+
+    /// The same address, for a kernel that knows its type under another name.
+    pub fn cast<U>(self) -> Pointer<'a, U> {
+        Pointer { address: self.address, buffer: PhantomData }
+    }
 
     /// The element that lies `count` further on.
     #[must_use]

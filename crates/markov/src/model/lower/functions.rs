@@ -137,9 +137,11 @@ impl Lowering<'_> {
 
     fn routine(&mut self, routine: &'static Routine, operands: [Id; 2]) -> Id {
         let operands = operands.map(|id| self.builder.convert(id, Type::F64));
-        if self.is_direct && operands.iter().any(|&id| self.builder.value_of(id).is_none()) {
+        let varies = operands.iter().any(|&id| self.builder.value_of(id).is_none());
+        if varies && self.is_portable {
             return self.builder.spelled_out(routine, operands);
         }
+        self.calls_library |= varies;
         self.builder.add(Operator::Call(routine), &operands, Type::F64)
     }
 

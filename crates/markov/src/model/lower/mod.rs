@@ -63,8 +63,12 @@ pub struct Lowering<'a> {
     /// The formulas, constants and labels so far. One that is being lowered has no term yet.
     known: HashMap<String, Option<Term>>,
     depth: usize,
-    /// Whether each variable is a column, and every function one that a GPU has too.
+    /// Whether each variable is a column.
     is_direct: bool,
+    /// Whether every function is one that a GPU has too.
+    pub(super) is_portable: bool,
+    /// Whether one is not.
+    pub calls_library: bool,
     /// The number of the variable that each of some nodes is.
     variables: HashMap<Id, usize>,
     /// The number of the last variable that was used since [`Self::restart`].
@@ -97,6 +101,8 @@ impl<'a> Lowering<'a> {
             known: HashMap::new(),
             depth: 0,
             is_direct: false,
+            is_portable: false,
+            calls_library: false,
             variables: HashMap::new(),
             last_variable: None,
             used_constants: HashSet::new(),
@@ -107,7 +113,7 @@ impl<'a> Lowering<'a> {
 
     /// The same for a direct simulation.
     pub fn direct(self) -> Self {
-        Self { is_direct: true, ..self }
+        Self { is_direct: true, is_portable: true, ..self }
     }
 
     /// Makes `id` the label `name` until the next [`Self::restart`], unless the model defines it.

@@ -86,7 +86,6 @@ pub fn mean<L: Linear>(
 }
 
 /// The same by plain sweeps, which converge however strongly walks drift.
-#[expect(dead_code)]
 pub fn mean_by_sweeps<L: Linear>(
     linear: &L,
     anchor: usize,

@@ -9,6 +9,7 @@ mod series;
 mod sliced;
 mod squaring;
 mod ticks;
+mod whole;
 
 use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result};
@@ -97,6 +98,16 @@ struct Sums<N> {
     values: Vec<N>,
     error: f64,
     slack: f64,
+}
+
+impl<N: Number> Sums<N> {
+    fn plus(&self, other: &Self) -> Self {
+        Self {
+            values: self.values.iter().zip(&other.values).map(|(a, b)| a.plus(b)).collect(),
+            error: self.error.max(other.error),
+            slack: self.slack + other.slack,
+        }
+    }
 }
 
 impl<N: Number> Step<N> {
@@ -213,16 +224,19 @@ impl<N: Number> Solver<'_, N> {
                 .plus(&N::of(gains.map_or(0.0, |gains| gains[member as usize])))
                 .over(&N::of(step.rate))
         });
-        let at_end = self.series(&step, kept.collect(), Gathering::AtEnd, &ticks, &probes)?;
-        let on_the_way =
-            self.series(&step, earned.collect(), Gathering::OnTheWay, &ticks, &probes)?;
+        let (kept, earned) = (Vec::from_iter(kept), Vec::from_iter(earned));
+        let Sums { values, error, slack } = if N::TOLERANCE.is_none() {
+            self.in_whole_numbers(&step, [&kept, &earned], spans, &probes)?
+        } else {
+            let at_end = self.series(&step, kept, Gathering::AtEnd, &ticks, &probes)?;
+            at_end.plus(&self.series(&step, earned, Gathering::OnTheWay, &ticks, &probes)?)
+        };
         let clock_error = if self.time == Time::Continuous { CLOCK_ERROR } else { 0.0 };
         let error = later.errors.iter().copied().fold(0.0, f64::max)
-            + at_end.error.max(on_the_way.error)
+            + error
             + 2.0 * step.error
             + clock_error;
-        let mut sums = at_end.values.iter().zip(&on_the_way.values).map(|(a, b)| a.plus(b));
-        let slack = later.slack + at_end.slack + on_the_way.slack;
+        let (mut sums, slack) = (values.into_iter(), later.slack + slack);
         let of_span = |_| {
             let value = |&root: &State| match open[root as usize] {
                 true => sums.next().expect("an open root is a probe"),

@@ -142,7 +142,6 @@ impl<N: Number> Series<'_, N> {
         if self.ticks.iter().all(has_ended) || self.vector.iter().all(N::is_zero) {
             return Some((self.totals.clone(), rounding));
         }
-        N::TOLERANCE?;
         let [least_loss, most_loss] = self.losses(earlier);
         let unsure = |loss: f64| self.step.error + loss.abs() * f64::EPSILON;
         let is_sharp = most_loss - least_loss <= 2.0 * unsure(most_loss);

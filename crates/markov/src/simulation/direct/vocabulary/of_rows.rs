@@ -10,15 +10,17 @@ use crate::check::{Checker, Question, Starts};
 use crate::property::{Formula, Rewards};
 use crate::simulation::interval::Interval;
 use crate::solver::{MAY_HIT, Until};
+use crate::space::Space;
 
 pub struct OfRows<'a> {
     terms: Terms<'a>,
     checker: Checker<'a>,
+    space: &'a Space,
 }
 
 impl<'a> OfRows<'a> {
     pub fn new(checker: Checker<'a>, question: &Question) -> Result<Self> {
-        let Checker { scope, space, .. } = checker;
+        let (scope, space) = (checker.scope, checker.space()?);
         let mut lowering = scope.lowering().direct();
         let state = Variable {
             node: lowering.builder.add(Operator::Column(0), &[], Type::I32),
@@ -27,7 +29,7 @@ impl<'a> OfRows<'a> {
         };
         let terms =
             Terms { scope, lowering, variables: vec![state], groups: Vec::new(), fault: None };
-        Ok(Self { terms, checker })
+        Ok(Self { terms, checker, space })
     }
 
     fn by_state(&mut self, values: impl IntoIterator<Item = u64>, ty: Type) -> Id {
@@ -45,7 +47,7 @@ impl<'a> OfRows<'a> {
 
     /// With all states at hand, a trial is given up as soon as no path leads to the goal.
     fn sides(&mut self, mut path: Until) -> [Id; 2] {
-        let matrix = &self.checker.space.matrix;
+        let matrix = &self.space.matrix;
         let flags = path.outlook(matrix, &Vec::from_iter(matrix.states())).flags;
         path.hold.iter_mut().zip(flags).for_each(|(hold, flags)| *hold &= flags & MAY_HIT != 0);
         [path.hold, path.goal].map(|marks| self.marks(marks))
@@ -76,7 +78,7 @@ impl<'a> Vocabulary<'a> for OfRows<'a> {
     }
 
     fn is_state(&self, text: &str) -> bool {
-        self.checker.space.find(text).is_some()
+        self.space.find(text).is_some()
     }
 
     fn quantity(&mut self, text: &str) -> Result<Id> {
