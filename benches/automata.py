@@ -6,7 +6,8 @@ from pathlib import Path
 from timing import Statemill, argument_parser, print_header, print_row, require_agreement
 
 # States, and enough automata for about a second.
-BATCHES = {16: 500_000, 17: 300_000, 24: 200_000, 32: 100_000, 48: 20_000, 64: 4000, 65: 1000}
+BATCHES = {16: 500_000, 17: 300_000, 24: 200_000, 32: 100_000, 48: 20_000, 64: 4000, 65: 4000}
+BATCHES |= {100: 400, 128: 100, 129: 100, 200: 10}
 PRIMES = [2, 3, 5, 7, 11, 13]
 
 
@@ -41,6 +42,10 @@ def main() -> None:
         run = statemill("sync solve", tables)
         require_agreement("counters", 30_031, run.answer["length"])
         print_row("A partial automaton of 42 states, whose word has 30,031 letters", run.seconds)
+        statemill("sync generate rystsov --states 24 -o", tables)
+        run = statemill("sync solve", tables)
+        require_agreement("Rystsov", 276, run.answer["length"])
+        print_row("Rystsov's automaton, 24 states", run.seconds)
     print_row("The census of 7 states", statemill("sync census --states 7").seconds)
     print_row("Its tail from 27", statemill("sync census --states 7 --min-length 27").seconds)
 

@@ -40,6 +40,14 @@ def source(given: Any) -> tuple[object, dict[int, Symbols]]:
     return [one for one, _ in automata], {n: own for n, (_, own) in enumerate(automata) if own}
 
 
+def outputs(given: Any) -> Symbols:
+    """A machine's own outputs, by the names that the engine knows them by."""
+    shown = []
+    for state in given.states if isinstance(given, Machine) else ():
+        shown += [getattr(state, "output", None), *getattr(state, "output_fun", {}).values()]
+    return {repr(output): output for output in shown}
+
+
 def _is_mixed_list(given: Any) -> bool:
     """Whether this is a list of automata, and not the rows of one table."""
     if not isinstance(given, list | tuple) or not given:

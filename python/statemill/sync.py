@@ -34,6 +34,7 @@ __all__ = [
     "Census",
     "Drawing",
     "Homing",
+    "Response",
     "Sample",
     "Solution",
     "Solutions",
@@ -73,6 +74,7 @@ class Solution(Record):
     synchronizing: bool | None
     length: int | None
     word: list[Hashable] | None
+    final_state: str | None
     shortest: bool
     lower_bound: int | None
     unmergeable: tuple[str, str] | None
@@ -194,8 +196,18 @@ class Census(_Lengths, Report):
     _chart: Any
 
 
-class Homing(Report):
-    """An input whose outputs tell which state a machine ends in. It is true if it has a word."""
+class Response(Record):
+    """What a machine may answer to a homing sequence, and the state that it is then in."""
+
+    outputs: list[Any]
+    final_state: str
+
+
+class Homing(Tabular, Report):
+    """An input whose outputs tell which state a machine ends in. It is true if it has a word.
+
+    The table has a row for each of its `responses`.
+    """
 
     states: int
     exists: bool | None
@@ -204,9 +216,16 @@ class Homing(Report):
     shortest: bool
     lower_bound: int
     stopped: str | None
+    responses: list[Response]
 
     def __bool__(self) -> bool:
         return self.word is not None
+
+    def _columns(self) -> dict[str, list[Any]]:
+        return {
+            "outputs": [response.outputs for response in self.responses],
+            "final_state": [response.final_state for response in self.responses],
+        }
 
 
 class Verification(Report):
@@ -225,6 +244,7 @@ def solve(
     automata: Automata,
     *,
     from_: Names | None = None,
+    to: Hashable | None = None,
     method: str | None = None,
     beam_width: Count | None = None,
     summary: bool = False,
@@ -236,11 +256,11 @@ def solve(
 ) -> Solutions:
     """Finds a shortest reset word for each automaton.
 
-    `from_` lists the states to bring together, if not all. `method="greedy"` or `"beam"` gives a
-    short word in thousands of states. At `time_limit` seconds or `max_memory` bytes, a search
-    returns its best word with `shortest` false. `min_length` keeps only the automata whose word is
-    at least that long, and `output` saves those that are kept. Without `min_length`,
-    `summary=True` keeps only the histogram.
+    `from_` lists the states to bring together, if not all, and `to` names the state to bring them
+    to. `method="greedy"` or `"beam"` gives a short word in thousands of states. At `time_limit`
+    seconds or `max_memory` bytes, a search returns its best word with `shortest` false.
+    `min_length` keeps only the automata whose word is at least that long, and `output` saves those
+    that are kept. Without `min_length`, `summary=True` keeps only the histogram.
 
     >>> from statemill import sync
     >>> sync.solve([[1, 0], [2, 1], [0, 0]])[0].word
@@ -248,6 +268,7 @@ def solve(
     """
     search = fields(
         from_=from_,
+        to=None if to is None else str(to),
         method=method,
         beam_width=beam_width,
         time_limit=time_limit,
@@ -273,7 +294,7 @@ def sample(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Sample:
-    """Draws `count` automata of up to 64 states, and counts their shortest reset lengths.
+    """Draws `count` automata of up to 600 states, and counts their shortest reset lengths.
 
     Every target is drawn uniformly, and a `seed` gives the same automata on every device. `csv`
     and `plot` save the histogram, and `checkpoint` saves the progress. With `client`, the work is
@@ -351,12 +372,20 @@ def homing(
     >>> lamp = 'digraph { off -> on [label="press/click"]; on -> off [label="press/clack"] }'
     >>> sync.homing(lamp).word
     ['press']
+    >>> sync.homing(lamp).responses[0]
+    Response(outputs=['click'], final_state='on')
     """
     job = fields(from_=from_, time_limit=time_limit, max_memory=max_memory)
     call, source, symbols = _open(automata, settings)
 
     def result(answer: dict[str, Any]) -> Homing:
-        return Homing._from_json(answer, word=_in_symbols(answer["word"], symbols.get(0, {})))
+        own = _inputs.outputs(automata)
+        responses = [
+            Response._from_json(one, outputs=_in_symbols(one["outputs"], own))
+            for one in answer["responses"]
+        ]
+        word = _in_symbols(answer["word"], symbols.get(0, {}))
+        return Homing._from_json(answer, word=word, responses=responses)
 
     return keeping_partial(lambda: _native.homing(call, job, source), result)
 
@@ -395,8 +424,9 @@ def generate(
 ) -> NDArray[np.uint32]:
     """Makes a batch of automata, indexed by automaton, state and letter.
 
-    The `series` is "cerny", "wielandt", "kari" or "roman", each of which gives one automaton, or
-    "random", which gives `count` of them.
+    The `series` "random" gives `count` automata. The slow ones give one: "cerny", "wielandt",
+    "rystsov", "kari", "roman", and those of Ananichev, Gusev and Volkov, which are "agv-b",
+    "agv-d1", "agv-d2", "agv-e", "agv-f", "agv-g" and "agv-h".
 
     >>> from statemill import sync
     >>> sync.generate("cerny", 3).tolist()

@@ -41,6 +41,18 @@ def test_a_word_comes_back_in_the_machines_own_symbols() -> None:
     assert sync.verify(machine, word) and not sync.verify(machine, [7])
 
 
+def test_a_word_ends_in_the_state_that_was_asked_for() -> None:
+    free, bound = sync.solve(CERNY)[0], sync.solve(CERNY, to=2)[0]
+    assert (free.length, free.final_state, bound.length, bound.final_state) == (9, "0", 11, "2")
+
+
+def test_a_homing_sequence_has_its_table_in_the_machines_own_outputs() -> None:
+    one, two = (SimpleNamespace(state_id=name, output_fun={7: int(name)}) for name in "12")
+    one.transitions, two.transitions = {7: two}, {7: one}
+    table = sync.homing(SimpleNamespace(states=[one, two], initial_state=one)).to_frame()
+    assert table.to_dict("list") == {"outputs": [[1], [2]], "final_state": ["2", "1"]}
+
+
 def test_a_list_may_mix_sizes_and_be_sliced() -> None:
     solutions = sync.solve([sync.generate("cerny", 3)[0], CERNY, [[0], [1]], sync.generate("kari")])
     assert solutions.lengths.tolist() == [4, 9, -1, 25]

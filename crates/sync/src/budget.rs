@@ -1,10 +1,13 @@
 //! The time and memory that one search may take, and why it ended early.
 
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
+use statemill_runtime::offload::Offload;
 use statemill_runtime::{Context, Error, Result, memory};
 
 /// What ended a search.
@@ -36,15 +39,19 @@ impl From<Error> for Halt {
 /// What a search may use.
 #[derive(Clone)]
 pub struct Budget<'a> {
+    pub context: &'a Context,
     pub cpu: Cpu,
     pub monitor: Monitor<'a>,
     deadline: Option<Instant>,
     memory: memory::Limit,
+    used_gpu: Arc<OnceLock<Gpu>>,
 }
 
 impl<'a> Budget<'a> {
     pub fn new(context: &'a Context, time: Duration, bytes: Option<u64>) -> Result<Self> {
         Ok(Self {
+            context,
+            used_gpu: Arc::default(),
             cpu: Cpu::of(context)?,
             monitor: Monitor::of(context),
             deadline: Instant::now().checked_add(time),
@@ -69,5 +76,34 @@ impl<'a> Budget<'a> {
 
     pub fn require(&self, bytes: usize) -> Result<(), Halt> {
         if self.memory.allows(bytes as u128) { Ok(()) } else { Err(Halt::Stopped(Stop::MaxMemory)) }
+    }
+
+    /// What `prepare` makes on a GPU that the user has asked for, or else room for that.
+    pub fn offload<S>(&self, prepare: impl FnOnce(Gpu) -> Result<S>) -> Result<Offload<S>> {
+        let asked_for = self.context.device().is_gpu().then(|| prepare(Gpu::of(self.context)?));
+        Ok(Offload::new(self.context, asked_for.transpose()?))
+    }
+
+    /// [`Offload::attempt`] for work that may be stopped. The CPU also does what a GPU has no room for.
+    pub fn attempt<S, T>(
+        &self,
+        gpu: &mut Offload<S>,
+        work: impl FnOnce(&mut S) -> Result<T, Halt>,
+    ) -> Result<Option<T>, Halt> {
+        let outcome = gpu.attempt(self.context, |gpu| match work(gpu) {
+            Err(Halt::Failed(error)) if error.is_limit() => Ok(Ok(None)),
+            Err(Halt::Failed(error)) => Err(error),
+            outcome => Ok(outcome.map(Some)),
+        });
+        outcome?.unwrap_or(Ok(None))
+    }
+
+    pub fn note_gpu(&self, gpu: &Gpu) {
+        self.used_gpu.get_or_init(|| gpu.clone());
+    }
+
+    /// The GPU that has done some of the search, if one has.
+    pub fn used_gpu(&self) -> Option<Gpu> {
+        self.used_gpu.get().cloned()
     }
 }

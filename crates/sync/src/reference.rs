@@ -4,6 +4,8 @@ use std::collections::{HashSet, VecDeque};
 
 use crate::automaton::Automaton;
 
+pub const MAX_STATES: usize = 64;
+
 /// The first in dictionary order of the shortest reset words, by breadth-first search of the sets.
 pub fn reset_word(automaton: &Automaton) -> Option<Vec<u32>> {
     // Otherwise the search would go through every set that can be reached.

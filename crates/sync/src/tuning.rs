@@ -28,22 +28,42 @@ pub mod lanes {
     }
 }
 
-/// Automata whose sets of states fit in a word.
+/// Automata whose sets of states fit in one or two words.
 pub mod medium {
-    /// The sets that a side remembers. Both sides then fit in the first-level cache.
-    pub const REMEMBERED_SETS: usize = 2048;
-    /// Beyond this many sets on a side, the large search repays its tries.
-    pub const WIDEST_LEVEL: usize = 1 << 14;
     /// A word of more letters than this for each state is left to the narrow search.
     pub const LETTERS_PER_STATE: usize = 2;
-    /// The bytes of look-up tables that leave a block room in shared memory.
+    /// The bytes of look-up tables that leave a block room in shared memory...
     pub const MOST_TABLE_BYTES: usize = 32 << 10;
-    /// A fraction of a second even with 64 states.
-    pub const AUTOMATA_PER_LAUNCH: u64 = 1 << 18;
+    /// ...and that also leave it room for slices.
+    pub const MOST_TABLE_BYTES_WITH_SLICES: usize = 24 << 10;
+
+    /// With fewer sets than this on a side, a core tries all pairs sooner than it slices them.
+    pub const FEWEST_TO_SLICE: usize = 128;
+
+    /// The sets that a side remembers, if each has so many `words`. With one, both sides fit in the
+    /// first-level cache.
+    pub const fn remembered_sets(words: usize) -> usize {
+        2048 * words * words
+    }
+
+    /// Beyond this many sets on a side, the large search repays its tries.
+    pub fn widest_level(states: usize) -> usize {
+        (8 * states * states).next_power_of_two().max(1 << 14)
+    }
+
+    /// Under a second's work.
+    pub fn automata_per_launch(states: usize) -> u64 {
+        1 << 18 >> (states.saturating_sub(70) / 12)
+    }
 
     /// Enough threads for a typical level.
     pub fn block_size(states: usize) -> usize {
-        if states <= 40 { 32 } else { 128 }
+        match states {
+            ..=40 => 32,
+            41..=64 => 128,
+            65..=96 => 256,
+            _ => 512,
+        }
     }
 }
 
@@ -55,12 +75,66 @@ pub mod large {
     pub const NARROW_TABLE_BYTES: usize = 64 << 20;
     /// Of the shortest words that settle two states, this many are tried for what else they settle.
     pub const GREEDY_CANDIDATES: usize = 32;
-    /// The last letters are tried without storing their sets, while there are at most this many ways.
-    pub const UNSTORED_WORDS: usize = 128;
+    /// The middle letters are tried without storing their sets, while there are at most this many
+    /// ways: on a CPU, and on a GPU.
+    pub const UNSTORED_WORDS: [usize; 2] = [128, 1024];
+    /// A preimage costs a test as much as this many images do.
+    pub const IMAGES_PER_PREIMAGE: usize = 4;
+    /// With two letters, outdone images and preimages are dropped after every so many steps.
+    pub const STEPS_PER_PRUNING: [usize; 2] = [4, 2];
+    /// Before an exact search, a beam's width is the cube of the states over this.
+    pub const CUBE_PER_BEAM_SET: usize = 8000;
+    /// A node of a trie with no more sets than this is a leaf.
+    pub const SETS_PER_LEAF: usize = 4;
     /// While a word is known, the lower bound is only raised in steps of this many letters.
     pub const LETTERS_PER_BOUND: usize = 8;
-    /// The words that one thread tries between two looks at the clock.
-    pub const VIEWS_AT_ONCE: usize = 16;
+    /// The words between images and preimages that are tried together.
+    pub const VIEWS_AT_ONCE: usize = 256;
+    /// The sets under one root of a trie stay in the cache while all views walk them...
+    pub const FEWEST_SETS_PER_ROOT: usize = 1024;
+    /// ...but every walk visits every root.
+    pub const MOST_ROOTS: usize = 256;
+    /// The leaves that a walk collects before it tests their sets.
+    pub const LEAVES_AT_ONCE: usize = 16;
+    /// A test that the CPU does in fewer seconds than this is not worth the copies to a GPU.
+    pub const SHORTEST_GPU_TEST: f64 = 5e-4;
+    /// The images that a thread makes in a bit array between two looks at the clock.
+    pub const IMAGES_PER_PIECE: usize = 1 << 15;
+    /// The same for a GPU, with four bytes of room for each.
+    pub const IMAGES_PER_LAUNCH: usize = 1 << 26;
+    /// A step of images and preimages takes as long as this many images in a bit array...
+    pub const WORK_PER_STEP: usize = 30_000;
+    /// ...and this many for each of its sets.
+    pub const WORK_PER_SET: usize = 300;
+    /// Beside a bit array, they get one part in this many...
+    pub const ARRAY_WORK_PER_OTHER: usize = 8;
+    /// ...and no more than about half a second, since they gain little from threads or a GPU.
+    pub const MOST_WORK_BESIDE_ARRAY: usize = 1 << 28;
+
+    /// The sets that the plain search may visit before any other: what the slow series need, and
+    /// beyond that a small share of a bit array's time, up to a tenth of a second.
+    pub fn first_narrow_sets(states: usize) -> usize {
+        2 * states * states + (1 << states.min(29) >> 9)
+    }
+
+    /// From this size on, the tests of sets are most of the search of a random automaton.
+    pub const FEWEST_STATES_FOR_GPU: usize = 256;
+
+    /// About what one core takes for a random automaton with two letters.
+    pub fn search_seconds(states: usize) -> f64 {
+        1e-3 * 10f64.powf(0.42 * ((states as f64).sqrt() - 10.0))
+    }
+
+    /// About what one core takes to test `inner` sets against `outer` ones in so many `views`.
+    pub fn test_seconds(inner: usize, outer: usize, views: f64) -> f64 {
+        1e-11 * (inner as f64).powf(0.75) * outer as f64 * (views + 10.0)
+    }
+}
+
+/// Homing sequences.
+pub mod homing {
+    /// A breadth-first search gives way to a guided one at this size, after a tenth of a second.
+    pub const BREADTH_FIRST_BYTES: usize = 16 << 20;
 }
 
 /// The censuses of a tail and of other alphabets.

@@ -96,7 +96,7 @@ fn sync() {
         ("2 65537\n", "sync solve in", "65536 states"),
         ("4097 2\n", "sync solve in", "4096 letters"),
         ("4096 4097\n", "sync solve in", "16777216 transitions"),
-        ("", "sync sample --states 65", "1 to 64 states"),
+        ("", "sync sample --states 601", "1 to 600 states"),
         ("", "sync census --states 12", "1 to 11 states"),
     ]);
 }

@@ -9,7 +9,7 @@ mod word;
 use std::ops::Range;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use statemill_runtime::{Error, Result};
 
 pub use self::builder::Builder;
@@ -108,6 +108,25 @@ impl Automaton {
 
     pub(crate) fn outputs(&self) -> Option<&Outputs> {
         self.labels.as_ref()?.outputs.as_ref()
+    }
+
+    /// The states that `starts` lead to, the nearest first. Each but those has the state before it
+    /// on a shortest path, and the letter.
+    pub(crate) fn paths_from(&self, starts: &[u32]) -> IndexMap<u32, Option<(u32, u32)>> {
+        let mut paths = IndexMap::from_iter(starts.iter().map(|&state| (state, None)));
+        let mut next = 0;
+        while let Some((&state, _)) = paths.get_index(next) {
+            for letter in self.alphabet().filter(|&letter| self.step(state, letter) != NOWHERE) {
+                paths.entry(self.step(state, letter)).or_insert(Some((state, letter)));
+            }
+            next += 1;
+        }
+        paths
+    }
+
+    /// The state that `word` leads to from `state`, in which it must be defined.
+    pub(crate) fn end_of(&self, state: u32, word: &[u32]) -> u32 {
+        word.iter().fold(state, |state, &letter| self.step(state, letter))
     }
 
     /// Where `word` sends `states`, in order and without repeats. Only its last letter may be undefined.

@@ -42,6 +42,15 @@ impl Automaton {
         Ok(states)
     }
 
+    /// The one state that `name` names.
+    pub(crate) fn state(&self, name: &str) -> Result<u32> {
+        let known = self.labels.as_ref().map(|labels| &labels.states);
+        match numbers_of(&[name.into()], known, self.states(), "state")?[..] {
+            [state] => Ok(state),
+            _ => Err(Error::input(format!("a word ends in one state, not in {}", quote(name)))),
+        }
+    }
+
     /// The word whose letters `names` list.
     pub(crate) fn spell(&self, names: &[String]) -> Result<Vec<u32>> {
         let known = self.labels.as_ref().map(|labels| &labels.letters);

@@ -14,12 +14,12 @@ pub fn targets_per_draw(states: usize) -> usize {
 impl Automaton {
     /// Černý's automaton, whose shortest reset word has (n - 1)² letters.
     pub fn cerny(states: usize) -> Result<Self> {
-        Self::on_a_cycle(states, |state| if state + 1 == states { 0 } else { state })
+        Self::of_steps(states, [(1, &[]), (0, &[[states, 1]])])
     }
 
     /// Wielandt's automaton, whose shortest reset word has n² - 3n + 3 letters.
     pub fn wielandt(states: usize) -> Result<Self> {
-        Self::on_a_cycle(states, |state| if state + 1 == states { 1 % states } else { state + 1 })
+        Self::of_steps(states, [(1, &[]), (1, &[[states, 2]])])
     }
 
     /// Kari's automaton: 6 states and 2 letters, which take 25 letters to reset, as Černý's do.
@@ -32,16 +32,31 @@ impl Automaton {
         Self::new(3, vec![3, 2, 0, 1, 3, 1, 2, 0, 2, 0, 1, 4, 0, 4, 3]).expect("it is a table")
     }
 
-    /// Letter 0 goes round all the states.
-    fn on_a_cycle(states: usize, second: impl Fn(usize) -> usize) -> Result<Self> {
+    /// Rystsov's automaton, with a sink and n - 1 letters. Its shortest reset word has n(n - 1)/2.
+    pub fn rystsov(states: usize) -> Result<Self> {
+        let letters = states.saturating_sub(1).max(1);
+        check_size(letters as u128, states as u128)?;
+        // Letter 0 takes state 1 to the sink, and any other letter swaps its own state with the next.
+        let target = |state: u32, letter: u32| match state {
+            _ if state == letter + 1 => letter,
+            1.. if state == letter => letter + 1,
+            _ => state,
+        };
+        let row = |state| (0..letters as u32).map(move |letter| target(state, letter));
+        Self::new(letters, (0..states as u32).flat_map(row).collect())
+    }
+
+    /// Two letters, each of which moves every state on by its step, but for its other arrows.
+    /// In those the states count from 1, as in papers.
+    pub(crate) fn of_steps(states: usize, letters: [(usize, &[[usize; 2]]); 2]) -> Result<Self> {
         check_size(2, states as u128)?;
-        Self::new(
-            2,
-            (0..states)
-                .flat_map(|state| [(state + 1) % states, second(state)])
-                .map(|target| target as u32)
-                .collect(),
-        )
+        let row = |state: usize| {
+            letters.map(|(step, arrows)| {
+                let arrow = arrows.iter().find(|[from, _]| *from == state + 1);
+                (arrow.map_or(state + step, |[_, to]| to - 1) % states) as u32
+            })
+        };
+        Self::new(2, (0..states).flat_map(row).collect())
     }
 
     /// The automaton numbered `index` among those of `seed`, each target drawn uniformly.

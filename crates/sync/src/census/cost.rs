@@ -3,6 +3,7 @@
 use super::population::{Method, Population};
 
 pub const DAY: f64 = 86_400.0;
+pub const WEEK: f64 = 7.0 * DAY;
 pub const YEAR: f64 = 365.0 * DAY;
 
 pub struct Cost {

@@ -7,7 +7,6 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
 use super::uncertainty::{Machine, Uncertainty, is_settled};
-use crate::automaton::NOWHERE;
 use crate::tuning::large::GREEDY_CANDIDATES;
 
 /// In a partial machine, this many may be tried to find those that are defined in all states.
@@ -53,7 +52,7 @@ fn round(machine: Machine, uncertainty: &mut Uncertainty, monitor: Monitor) -> R
                     return Ok(Outcome::Stuck);
                 }
             }
-            for letter in machine.automaton.alphabet() {
+            for &letter in machine.letters {
                 let wants_more = candidates.len() < GREEDY_CANDIDATES && tried.len() < ATTEMPTS;
                 if !follow(machine, &mut pairs, place, letter) || !wants_more {
                     continue;
@@ -84,15 +83,11 @@ fn round(machine: Machine, uncertainty: &mut Uncertainty, monitor: Monitor) -> R
 /// Whether `letter` settles the pair at `place`. If not, the pair that it leads to is noted.
 fn follow(machine: Machine, pairs: &mut Pairs, place: usize, letter: u32) -> bool {
     let (pair, _) = pairs.get_index(place).expect("it is in a level");
-    let [(one_output, one), (other_output, other)] = pair.map(|state| machine.step(state, letter));
-    if one == NOWHERE || other == NOWHERE {
-        return false;
+    let after = machine.after_pair(*pair, letter);
+    if let Some(Some(pair)) = after {
+        pairs.entry(pair).or_insert(Some((place, letter)));
     }
-    let is_settled = one == other || !machine.outputs.look_alike(one_output, other_output);
-    if !is_settled {
-        pairs.entry([one.min(other), one.max(other)]).or_insert(Some((place, letter)));
-    }
-    is_settled
+    after == Some(None)
 }
 
 fn word_to(pairs: &Pairs, place: usize, last: u32) -> Vec<u32> {

@@ -1,5 +1,7 @@
 //! What an observer of a machine does not know yet.
 
+use hashbrown::{HashMap, HashSet};
+
 use crate::automaton::{Automaton, NOWHERE, Outputs};
 
 /// The sets of states that the machine may be in, one for each sequence of outputs, in order.
@@ -13,6 +15,29 @@ pub fn is_settled(uncertainty: &Uncertainty) -> bool {
 pub struct Machine<'a> {
     pub automaton: &'a Automaton,
     pub outputs: &'a Outputs,
+    /// The letters to try.
+    pub letters: &'a [u32],
+}
+
+/// The first of each group of letters that have the same targets, and whose outputs tell the same states apart.
+pub fn distinct_letters(automaton: &Automaton, outputs: &Outputs) -> Vec<u32> {
+    let machine = Machine { automaton, outputs, letters: &[] };
+    let action = |letter| {
+        let mut first_with = HashMap::new();
+        Vec::from_iter((0..automaton.states() as u32).map(|state| {
+            let (output, target) = machine.step(state, letter);
+            (
+                if outputs.has_open_bits {
+                    output
+                } else {
+                    *first_with.entry(output).or_insert(state)
+                },
+                target,
+            )
+        }))
+    };
+    let mut actions = HashSet::new();
+    automaton.alphabet().filter(|&letter| actions.insert(action(letter))).collect()
 }
 
 impl Machine<'_> {
@@ -20,6 +45,15 @@ impl Machine<'_> {
     pub fn step(self, state: u32, letter: u32) -> (u32, u32) {
         let place = state as usize * self.automaton.letters() + letter as usize;
         (self.outputs.of_transitions[place], self.automaton.step(state, letter))
+    }
+
+    /// Nothing if `letter` is undefined in one of two states. Otherwise the two that it leads to,
+    /// unless it merges them or tells them apart.
+    pub fn after_pair(self, pair: [u32; 2], letter: u32) -> Option<Option<[u32; 2]>> {
+        let [(one_output, one), (other_output, other)] = pair.map(|state| self.step(state, letter));
+        let stay_together = || one != other && self.outputs.look_alike(one_output, other_output);
+        (one != NOWHERE && other != NOWHERE)
+            .then(|| stay_together().then(|| [one.min(other), one.max(other)]))
     }
 
     /// The uncertainty before any input.

@@ -13,7 +13,7 @@ use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
 use crate::automaton::Automaton;
-use crate::census::cost::{Cost, DAY, YEAR, roughly};
+use crate::census::cost::{Cost, DAY, WEEK, YEAR, roughly};
 use crate::census::pairs::{self, Pairs};
 use crate::census::tail::{self, Tail};
 use crate::census::tally::{CensusTally, MAX_LISTED, drop_swapped};
@@ -94,7 +94,8 @@ impl Census {
         Err(tail_too_long().with_help(format!("it takes at least {shortest} to save one")))
     }
 
-    fn require_feasible(&self) -> Result<()> {
+    /// A job of over a week must be able to go on after a failure, and one of over a year is refused.
+    fn require_feasible(&self, share: &Share) -> Result<()> {
         let Self { states, letters, .. } = *self;
         if states == 0 || letters == 0 {
             return Err(Error::input("a census needs at least 1 state and 1 letter"));
@@ -106,20 +107,24 @@ impl Census {
             Method::Tuples => ("a census with other than two letters", tuples::MAX_STATES),
         };
         let Cost { classes, gpu_seconds, .. } = Cost::of(&population);
+        let cost =
+            format!("its {classes:.0e} automata would take an H100 about {}", roughly(gpu_seconds));
         let mut message = if states > most_states {
             format!("{what} takes 1 to {most_states} states, not {states}")
         } else if letters > tuples::MAX_LETTERS {
             format!("a census takes 1 to {} letters, not {letters}", tuples::MAX_LETTERS)
         } else if gpu_seconds > YEAR {
             "this census would not finish".into()
+        } else if gpu_seconds > WEEK && share.shard.is_none() && share.checkpoint.is_none() {
+            let help = format!("split it into shards, or give it a {}", field("checkpoint"));
+            return Err(Error::limit(format!("this census is too long for one run: {cost}"))
+                .with_help(help));
         } else {
             return Ok(());
         };
-        if gpu_seconds > DAY {
-            message += &format!(
-                ": its {classes:.0e} automata would take an H100 about {}",
-                roughly(gpu_seconds)
-            );
+        // The time of a shorter one is not why it is refused.
+        if gpu_seconds > WEEK {
+            message += &format!(": {cost}");
         }
         let error = Error::limit(message);
         let has_tail = population.method() == Method::Pairs && states <= tail::MAX_STATES;
@@ -155,7 +160,7 @@ impl SplitJob for Census {
     type Plan = CensusPlan;
 
     fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<CensusPlan>> {
-        self.require_feasible()?;
+        self.require_feasible(share)?;
         let cpu = Cpu::of(context)?;
         if share.shard.is_none() {
             self.warn_if_long(context, &cpu);

@@ -18,8 +18,8 @@ use crate::automaton::{Automaton, check_size};
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display, EnumString, VariantNames,
 )]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 #[strum(parse_err_ty = Error, parse_err_fn = not_one_of::<Series>)]
 #[non_exhaustive]
 pub enum Series {
@@ -32,6 +32,22 @@ pub enum Series {
     Kari,
     /// [`Automaton::roman`]
     Roman,
+    /// [`Automaton::rystsov`]
+    Rystsov,
+    /// The series B of Ananichev, Gusev and Volkov (2013), for odd n. It takes n² - 3n + 2 letters.
+    AgvB,
+    /// Their D′, which takes n² - 3n + 4.
+    AgvD1,
+    /// Their D″, which takes n² - 3n + 2.
+    AgvD2,
+    /// Their E, which takes n² - 3n + 2.
+    AgvE,
+    /// Their F, for odd n, which takes n² - 3n + 3.
+    AgvF,
+    /// Their G, for odd n, which takes n² - 4n + 7.
+    AgvG,
+    /// Their H, which takes n² - 4n + 6.
+    AgvH,
     /// [`Automaton::random`]
     #[default]
     Random,
@@ -81,20 +97,46 @@ impl Generation {
     }
 
     fn automaton(&self, index: u64) -> Result<Automaton> {
-        let usual_letters = if self.series == Series::Roman { self.letters.clamp(2, 3) } else { 2 };
-        if self.series != Series::Random && (self.letters != usual_letters || self.count != 1) {
+        let automaton = match self.series {
+            Series::Random => {
+                return Automaton::random(self.letters, self.size()?, self.seed, index);
+            }
+            Series::Cerny => Automaton::cerny(self.size()?),
+            Series::Wielandt => Automaton::wielandt(self.size()?),
+            Series::Rystsov => Automaton::rystsov(self.size()?),
+            Series::Kari => self.only_size(Automaton::kari()),
+            Series::Roman => self.only_size(Automaton::roman()),
+            _ => self.of_agv(self.size()?),
+        }?;
+        if ![2, automaton.letters()].contains(&self.letters) || self.count != 1 {
             let [letters, count] = ["letters", "count"].map(field);
             return Err(Error::input(format!("{letters} and {count} are for random automata")));
         }
-        let states = self
-            .states
-            .ok_or_else(|| Error::input(format!("this series needs {}", field("states"))));
-        match self.series {
-            Series::Cerny => Automaton::cerny(states?),
-            Series::Wielandt => Automaton::wielandt(states?),
-            Series::Kari => self.only_size(Automaton::kari()),
-            Series::Roman => self.only_size(Automaton::roman()),
-            Series::Random => Automaton::random(self.letters, states?, self.seed, index),
+        Ok(automaton)
+    }
+
+    fn size(&self) -> Result<usize> {
+        self.states.ok_or_else(|| Error::input(format!("this series needs {}", field("states"))))
+    }
+
+    /// The paper's letters a and b are 0 and 1.
+    fn of_agv(&self, n: usize) -> Result<Automaton> {
+        let series = self.series;
+        let needs_odd = matches!(series, Series::AgvB | Series::AgvF | Series::AgvG);
+        if n < 4 || needs_odd && n.is_multiple_of(2) {
+            let sizes =
+                if needs_odd { "an odd number of states from 5" } else { "at least 4 states" };
+            return Err(Error::input(format!("{series} needs {sizes}, not {n}")));
+        }
+        let of_steps = |letters: [(usize, &[[usize; 2]]); 2]| Automaton::of_steps(n, letters);
+        match series {
+            Series::AgvB => of_steps([(0, &[[n - 1, 1], [n, 2]]), (1, &[])]),
+            Series::AgvD1 => of_steps([(1, &[[n - 1, 1], [n, 2]]), (1, &[])]),
+            Series::AgvD2 => of_steps([(1, &[[n - 1, 1]]), (1, &[[n, 2]])]),
+            Series::AgvE => of_steps([(0, &[[1, 2], [2, 3]]), (1, &[[1, 3]])]),
+            Series::AgvF => of_steps([(0, &[[n, 2]]), (1, &[])]),
+            Series::AgvG => of_steps([(1, &[[n - 2, 1], [n, 3]]), (1, &[])]),
+            _ => of_steps([(0, &[[1, n], [n, 1]]), (1, &[[n - 1, 1], [n, 3]])]),
         }
     }
 

@@ -3,15 +3,19 @@
 use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::message::job;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use super::solve::Search;
-use crate::automaton::{Automaton, Word};
+use crate::automaton::{Automaton, Outputs, Word};
 use crate::budget::{Budget, Stop};
-use crate::homing::{Machine, search};
+use crate::homing::search;
+
+/// A table of responses with more outputs than this would take gigabytes.
+const MAX_LISTED_OUTPUTS: usize = 1 << 24;
 
 /// Finds a shortest homing sequence that uses only defined transitions.
 ///
@@ -58,7 +62,8 @@ pub struct Homing {
     pub exists: Option<bool>,
     /// The length of `word`.
     pub length: Option<usize>,
-    /// The first of the shortest in dictionary order or, at a limit, a greedy one.
+    /// A shortest one or, at a limit, a greedy one. After a small search it is the first of the
+    /// shortest in dictionary order.
     pub word: Option<Word>,
     /// Whether it is proven to be shortest.
     pub shortest: bool,
@@ -66,6 +71,43 @@ pub struct Homing {
     pub lower_bound: usize,
     /// The limit that ended the search, if one did.
     pub stopped: Option<Stop>,
+    /// Each sequence of outputs that the word may give, with the state that the machine is then in.
+    pub responses: Vec<Response>,
+}
+
+/// What a machine may answer to a homing sequence, and where that leaves it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Response {
+    /// One for each input. A Moore machine shows one more, before the first.
+    pub outputs: Vec<String>,
+    /// The name of the state.
+    pub final_state: String,
+}
+
+fn responses(
+    automaton: &Automaton,
+    outputs: &Outputs,
+    from: &[u32],
+    word: &[u32],
+) -> Vec<Response> {
+    let mut ends = IndexMap::new();
+    for &start in from {
+        let mut shown = Vec::from_iter(outputs.of_states.iter().map(|of| of[start as usize]));
+        let mut state = start;
+        for &letter in word {
+            shown.push(
+                outputs.of_transitions[state as usize * automaton.letters() + letter as usize],
+            );
+            state = automaton.step(state, letter);
+        }
+        ends.insert(shown, state);
+    }
+    let response = |(shown, state): (Vec<u32>, u32)| Response {
+        outputs: shown.into_iter().map(|output| outputs.names[output as usize].clone()).collect(),
+        final_state: automaton.state_name(state).into(),
+    };
+    ends.into_iter().map(response).collect()
 }
 
 impl Job for HomingSearch {
@@ -103,13 +145,21 @@ impl HomingSearch {
             ))
         })?;
         let budget = Budget::new(context, self.time_limit, self.max_memory)?;
-        let found =
-            search(Machine { automaton, outputs }, &automaton.subset(&self.from)?, &budget)?;
-        let length = found.word.as_ref().map(Vec::len);
+        let from = automaton.subset(&self.from)?;
+        let found = search(automaton, outputs, &from, &budget)?;
+        let length = found.length();
+        let listed =
+            found.word.as_ref().filter(|word| word.len() * from.len() <= MAX_LISTED_OUTPUTS);
+        if length.is_some() && listed.is_none() {
+            budget.monitor.note(format_args!(
+                "the responses are left out, since they have over {MAX_LISTED_OUTPUTS} outputs"
+            ));
+        }
         let answer = Homing {
             states: automaton.states(),
             exists: (found.is_impossible || length.is_some()).then_some(!found.is_impossible),
             length,
+            responses: listed.map_or(Vec::new(), |word| responses(automaton, outputs, &from, word)),
             word: found.word.map(|word| automaton.word(word)),
             shortest: length == Some(found.lower_bound),
             lower_bound: found.lower_bound,

@@ -5,15 +5,22 @@ use std::ops::Range;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
-use statemill_runtime::message::job;
+use statemill_runtime::backend::Backend;
+use statemill_runtime::cpu::Cpu;
+use statemill_runtime::message::{field, job};
+use statemill_runtime::monitor::Monitor;
 use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::random::SEED_VERSION;
-use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
+use statemill_runtime::{Context, Device, Error, Job, Report, Result, SplitJob, lenient, memory};
 
 use crate::automaton::check_size;
+use crate::census::cost::{DAY, roughly};
 use crate::lengths::LengthCounts;
-use crate::medium::MAX_STATES;
 use crate::sampling::Drawn;
+use crate::tuning::large::{FEWEST_STATES_FOR_GPU, search_seconds};
+
+/// One automaton of this size takes a core about an hour.
+const MAX_STATES: usize = 600;
 
 /// Draws automata on the device, each target uniformly, and counts their shortest reset lengths.
 ///
@@ -34,7 +41,7 @@ use crate::sampling::Drawn;
 #[setters(prefix = "with_")]
 #[non_exhaustive]
 pub struct Sample {
-    /// The number of states, from 1 to 64.
+    /// The number of states, from 1 to 600.
     #[serde(deserialize_with = "lenient::count")]
     pub states: usize,
     /// The number of letters.
@@ -80,12 +87,31 @@ impl SplitJob for Sample {
             return Err(Error::limit(format!(
                 "a sample's automata must have 1 to {MAX_STATES} states, not {states}"
             ))
-            .with_help(format!("for larger ones, hand what {generate} makes to {solve}")));
+            .with_help(format!(
+                "for short words of larger ones, hand what {generate} makes to {solve}"
+            )));
         }
         check_size(letters as u128, states as u128)?;
-        let drawn = Drawn { states, letters, seed, context: context.clone().with_progress(|_| {}) };
-        let plan = SamplePlan { states, letters, count, seed, seed_version: SEED_VERSION };
-        Counted::count(context, plan, &drawn, share)
+        let seconds = count as f64 * search_seconds(states) / Cpu::of(context)?.threads() as f64;
+        if seconds > DAY && share.shard.is_none() && !context.device().is_gpu() {
+            let [count, checkpoint] = ["count", "checkpoint"].map(field);
+            Monitor::of(context).warn(format_args!(
+                "this sample takes about {} on this CPU; {count} sets its size, and {checkpoint} keeps its progress",
+                roughly(seconds)
+            ));
+        }
+        let count_in = |context: &Context| {
+            let quiet = context.clone().with_progress(|_| {});
+            let drawn =
+                Drawn { states, letters, seed, context: quiet, memory: memory::Limit::new(None) };
+            let plan = SamplePlan { states, letters, count, seed, seed_version: SEED_VERSION };
+            Counted::count(context, plan, &drawn, share)
+        };
+        // A GPU helps with each of these, however few they are.
+        if context.device() == Device::Auto && states >= FEWEST_STATES_FOR_GPU {
+            return Backend::on_one_device(context, seconds, count_in);
+        }
+        count_in(context)
     }
 }
 

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::counting::Counter;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::gpu::Gpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Error, Job, Report, Result, lenient};
 
 use crate::automaton::{Automaton, Word};
 use crate::budget::{Budget, Stop};
 use crate::findings::Findings;
-use crate::large::{self, Approach, Method};
+use crate::large::{self, Approach, Method, Task};
 use crate::medium::cpu::Workspace;
 use crate::medium::{self, Outcome};
 use crate::small::{self, Listed};
@@ -40,6 +41,9 @@ pub struct Search {
     /// The names of the states to synchronize. None stands for all.
     #[serde(deserialize_with = "lenient::texts")]
     pub from: Vec<String>,
+    /// The name of the state that the word must end in. By default any will do.
+    #[serde(deserialize_with = "lenient::optional_text")]
+    pub to: Option<String>,
     /// The sets that [`Method::Beam`] keeps. By default it goes by the number of states.
     #[serde(deserialize_with = "lenient::optional_count")]
     pub beam_width: Option<usize>,
@@ -56,6 +60,7 @@ impl Default for Search {
         Self {
             method: Method::Exact,
             from: Vec::new(),
+            to: None,
             beam_width: None,
             time_limit: Duration::from_secs(Self::DEFAULT_SECONDS),
             max_memory: None,
@@ -82,9 +87,12 @@ impl Search {
     /// The default of [`Self::time_limit`], in seconds.
     pub const DEFAULT_SECONDS: u64 = 120;
 
-    /// Whether `automaton` is solved with others, since it rarely takes a millisecond.
+    /// Whether `automaton` is solved with others, since it rarely takes more than milliseconds.
     pub(super) fn takes_in_bulk(&self, automaton: &Automaton) -> bool {
-        self.from.is_empty() && self.method == Method::Exact && medium::suits(automaton)
+        self.from.is_empty()
+            && self.to.is_none()
+            && self.method == Method::Exact
+            && medium::suits(automaton)
     }
 
     pub(super) fn run_until_cancelled(
@@ -104,11 +112,15 @@ impl Search {
             );
             return solve_small(context, &small);
         }
-        let what = "a heuristic, or a search of a subset, a partial machine or over 16 states,";
-        let backend = Backend::without_gpu(context, what)?;
+        if self.method != Method::Exact {
+            Backend::without_gpu(context, "a heuristic")?;
+        } else if context.device().is_gpu() {
+            Gpu::of(context)?;
+        }
         let start = Instant::now();
         let mut of_small = solve_small(context, &small)?.answer.into_iter();
         let cpu = Cpu::of(context)?;
+        let mut backend = Backend::Cpu(cpu.clone());
         let medium = |workspace: &mut Workspace, automaton| {
             let is_medium = self.takes_in_bulk(automaton) && !small::suits(automaton);
             if is_medium {
@@ -120,7 +132,7 @@ impl Search {
         let of_medium: Vec<_> = cpu.in_parallel(|| {
             automata
                 .par_iter()
-                .with_min_len(16)
+                .with_min_len(if automata[0].states() <= 64 { 16 } else { 1 })
                 .map_init(Workspace::default, medium)
                 .collect::<Result<_>>()
         })?;
@@ -135,7 +147,10 @@ impl Search {
                         self.method,
                         self.why_alone(automaton)
                     );
-                    self.solve_alone(context, automaton, self.method)?
+                    let budget = Budget::new(context, self.time_limit, self.max_memory)?;
+                    let solution = self.solve_alone(automaton, self.method, &budget)?;
+                    backend = budget.used_gpu().map_or(backend, Backend::Gpu);
+                    solution
                 }
             });
             if was_cancelled(&solutions) {
@@ -151,6 +166,8 @@ impl Search {
             "that was asked for"
         } else if !self.from.is_empty() {
             "it starts from a subset"
+        } else if self.to.is_some() {
+            "it must end in a given state"
         } else if automaton.is_complete() {
             "its sets of states are too large or too many to search it in bulk"
         } else {
@@ -167,28 +184,32 @@ impl Search {
         workspace: &mut Workspace,
     ) -> Result<Option<Solution>> {
         Monitor::of(context).check()?;
-        Ok(match cpu.vectorized(medium::cpu::MediumSearch { automaton, workspace }) {
+        Ok(match workspace.search(cpu, automaton) {
             Outcome::Word(word) => {
                 let findings =
                     Findings { lower_bound: word.len(), word: Some(word), ..Findings::default() };
-                Some(Solution::new(automaton, findings))
+                Some(Solution::new(automaton, 0, findings))
             }
             // The greedy search finds two states to show for it.
-            Outcome::Impossible => Some(self.solve_alone(context, automaton, Method::Greedy)?),
+            Outcome::Impossible => {
+                let budget = Budget::new(context, self.time_limit, self.max_memory)?;
+                Some(self.solve_alone(automaton, Method::Greedy, &budget)?)
+            }
             Outcome::GaveUp => None,
         })
     }
 
     fn solve_alone(
         &self,
-        context: &Context,
         automaton: &Automaton,
         method: Method,
+        budget: &Budget,
     ) -> Result<Solution> {
-        let budget = Budget::new(context, self.time_limit, self.max_memory)?;
+        let from = &automaton.subset(&self.from)?;
+        let to = self.to.as_deref().map(|name| automaton.state(name)).transpose()?;
         let approach = Approach { method, beam_width: self.beam_width };
-        let findings = large::search(automaton, &automaton.subset(&self.from)?, approach, &budget)?;
-        Ok(Solution::new(automaton, findings))
+        let findings = large::search(Task { automaton, from, to }, approach, budget)?;
+        Ok(Solution::new(automaton, from[0], findings))
     }
 }
 
@@ -198,7 +219,7 @@ fn solve_small(context: &Context, bulk: &Listed) -> Result<Report<Vec<Solution>>
     let words = counter.count(0..count)?;
     let start = Instant::now();
     let solution = |(automaton, word): (&&Automaton, _)| {
-        Solution::new(automaton, small::findings(automaton, word))
+        Solution::new(automaton, 0, small::findings(automaton, word))
     };
     let solutions = Cpu::of(context)?
         .in_parallel(|| bulk.0.par_iter().zip(words).with_min_len(1024).map(solution).collect());
@@ -221,6 +242,8 @@ pub struct Solution {
     /// The best such word that was found. Up to 16 states it is the first of the shortest in
     /// dictionary order.
     pub word: Option<Word>,
+    /// The name of the state that it ends in.
+    pub final_state: Option<String>,
     /// Whether it is proven to be shortest.
     pub shortest: bool,
     /// No such word is shorter than this.
@@ -232,8 +255,10 @@ pub struct Solution {
 }
 
 impl Solution {
+    /// `start` is one of the states that the word is for.
     fn new(
         automaton: &Automaton,
+        start: u32,
         Findings { word, lower_bound, is_impossible, unmergeable, stopped }: Findings,
     ) -> Self {
         let length = word.as_ref().map(Vec::len);
@@ -241,6 +266,9 @@ impl Solution {
             states: automaton.states(),
             synchronizing: (is_impossible || word.is_some()).then_some(!is_impossible),
             length,
+            final_state: word
+                .as_ref()
+                .map(|word| automaton.state_name(automaton.end_of(start, word)).into()),
             word: word.map(|word| automaton.word(word)),
             shortest: length == Some(lower_bound),
             lower_bound: (!is_impossible).then_some(lower_bound),

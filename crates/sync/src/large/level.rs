@@ -2,9 +2,10 @@
 
 use statemill_runtime::cpu::Cpu;
 
-use super::sets::{Sets, contains_all};
-use super::slices::{self, Relation};
+use super::task::Task;
 use crate::automaton::{Automaton, NOWHERE};
+use crate::sets::{Sets, contains_all};
+use crate::slices::{self, Relation};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -25,15 +26,15 @@ pub struct Level {
 }
 
 impl Level {
-    pub fn forward(automaton: &Automaton, from: &[u32]) -> Self {
-        let mut level = Self::new(automaton, Direction::Forward);
-        level.sets.push(from);
+    pub fn forward(task: Task) -> Self {
+        let mut level = Self::new(task.automaton, Direction::Forward);
+        level.sets.push(task.from);
         level
     }
 
-    pub fn backward(automaton: &Automaton) -> Self {
-        let mut level = Self::new(automaton, Direction::Backward);
-        (0..automaton.states() as u32).for_each(|state| level.sets.push(&[state]));
+    pub fn backward(task: Task) -> Self {
+        let mut level = Self::new(task.automaton, Direction::Backward);
+        task.goals().for_each(|state| level.sets.push(&[state]));
         level
     }
 
@@ -60,6 +61,11 @@ impl Level {
             relations,
             domains,
         }
+    }
+
+    /// From now on, its sets only hold the states that are `kept`.
+    pub fn keep_states(&mut self, kept: impl Fn(u32) -> bool) {
+        self.relations.iter_mut().for_each(|relation| relation.retain(|&[_, state]| kept(state)));
     }
 
     /// The length of its words.

@@ -1,22 +1,24 @@
 //! One automaton of any size, perhaps partial, from any subset of its states.
 
 mod beam;
+mod bit_array;
+mod both_ways;
 mod containment;
 mod exact;
 mod greedy;
 mod level;
 mod narrow;
-mod sets;
-mod slices;
+mod task;
 
 use serde::Serialize;
 use statemill_runtime::text::not_one_of;
 use statemill_runtime::{Error, Result};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::automaton::Automaton;
-use crate::budget::{Budget, Halt};
+pub use self::task::Task;
+use crate::budget::{Budget, Halt, Stop};
 use crate::findings::Findings;
+use crate::tuning::large::first_narrow_sets;
 
 /// How to look for a word in an automaton that is too large to try every set of states.
 #[derive(
@@ -43,14 +45,12 @@ pub struct Approach {
     pub beam_width: Option<usize>,
 }
 
-pub fn search(
-    automaton: &Automaton,
-    from: &[u32],
-    approach: Approach,
-    budget: &Budget,
-) -> Result<Findings> {
-    let mut findings = Findings { lower_bound: usize::from(from.len() > 1), ..Findings::default() };
-    match budget.cpu.in_parallel(|| improve(automaton, from, approach, budget, &mut findings)) {
+pub fn search(task: Task, approach: Approach, budget: &Budget) -> Result<Findings> {
+    if matches!(task.from, [only] if task.goals().contains(only)) {
+        return Ok(Findings { word: Some(Vec::new()), ..Findings::default() });
+    }
+    let mut findings = Findings { lower_bound: 1, ..Findings::default() };
+    match budget.cpu.in_parallel(|| improve(task, approach, budget, &mut findings)) {
         Ok(()) => Ok(findings),
         Err(Halt::Stopped(stop)) => Ok(Findings { stopped: Some(stop), ..findings }),
         Err(Halt::Failed(error)) => Err(error),
@@ -59,55 +59,73 @@ pub fn search(
 
 /// Each method starts from the word of the quicker ones.
 fn improve(
-    automaton: &Automaton,
-    from: &[u32],
+    task: Task,
     approach: Approach,
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<(), Halt> {
-    if from.len() == 1 {
-        findings.word = Some(Vec::new());
+    let (automaton, is_exact) = (task.automaton, approach.method == Method::Exact);
+    let has_array = bit_array::suits(automaton);
+    let first_sets = first_narrow_sets(automaton.states());
+    let may_stay_narrow = is_exact && narrow::try_both_ways(task, first_sets, budget, findings)?;
+    // For a complete automaton, the greedy search also finds two states that show why there is no word.
+    if findings.word.is_none() && (automaton.is_complete() || !findings.is_impossible) {
+        be_greedy(task, is_exact, budget, findings)?;
+    }
+    if may_stay_narrow && !has_array && !findings.is_settled() {
+        narrow::try_both_ways(task, usize::MAX, budget, findings)?;
+    }
+    if findings.is_settled() {
+        log::info!("a breadth-first or a greedy search has settled it");
         return Ok(());
     }
-    if approach.method == Method::Exact {
-        narrow::try_both_ways(automaton, from, budget, findings)?;
-    }
-    let is_all = from.len() == automaton.states();
-    if findings.word.is_some() {
-        log::info!("breadth-first search found the word, since each length has few sets");
-        return Ok(());
-    } else if automaton.is_complete() {
-        match greedy::merge_all(automaton, from, budget)? {
-            Ok(word) => findings.word = Some(word),
-            Err(pair) if is_all || from == pair => {
-                findings.is_impossible = true;
-                findings.unmergeable = Some(pair);
-            }
-            // From a subset, the greedy search may only have taken a wrong turn.
-            Err(_) => {}
-        }
-    } else if approach.method != Method::Exact {
-        findings.word = narrow::shrink_to_one(automaton, from, budget)?;
-        // A word for all states is one for any of their subsets, so no turn is wrong.
-        findings.is_impossible = is_all && findings.word.is_none();
-    }
-    if findings.is_impossible {
-        return Ok(());
-    }
-    if approach.method != Method::Exact && findings.word.is_none() {
-        log::info!("the exact search takes over, since the greedy one came to a dead end");
-    }
-    if let Some(length) =
-        findings.word.as_ref().map(Vec::len).filter(|_| approach.method != Method::Greedy)
-    {
-        let width = approach.beam_width.unwrap_or(beam::width_for(automaton, approach.method));
+    // A bit array gains nothing from a better word, and takes no longer than a beam for a long one.
+    let wants_beam = |&length: &usize| match approach.method {
+        Method::Exact => !has_array || length <= automaton.states(),
+        method => method == Method::Beam,
+    };
+    if let Some(length) = findings.length().filter(wants_beam) {
+        let width = approach.beam_width.unwrap_or(beam::width_for(automaton, is_exact));
         log::info!("a beam of width {width} looks for a word shorter than the greedy {length}");
-        findings.word =
-            beam::shorter_than(length, automaton, from, width, budget)?.or(findings.word.take());
+        findings.word = beam::shorter_than(length, task, width, budget)?.or(findings.word.take());
     }
-    if approach.method == Method::Exact || findings.word.is_none() {
-        log::info!("images and preimages meet in the middle, to prove a word shortest");
-        exact::close_the_gap(automaton, from, budget, findings)?;
+    if !is_exact && findings.word.is_none() {
+        log::info!("the exact search takes over, since the greedy one came to a dead end");
+    } else if !is_exact {
+        return Ok(());
     }
+    exact::close_the_gap(task, budget, findings)
+}
+
+/// Finds some word quickly. From all states no turn is wrong, so there a dead end proves that there is none.
+fn be_greedy(
+    task: Task,
+    is_exact: bool,
+    budget: &Budget,
+    findings: &mut Findings,
+) -> Result<(), Halt> {
+    let Task { automaton, from, .. } = task;
+    let merging = if automaton.is_complete() {
+        let outcome = greedy::merge_all(automaton, from, budget)?;
+        let pair = outcome.as_ref().err().copied();
+        findings.unmergeable = pair.filter(|pair| task.is_from_all() || from == pair);
+        outcome.ok()
+    } else {
+        // This search too may be long, so it leaves half of the time to the exact one.
+        let share = if is_exact { &budget.halved() } else { budget };
+        match narrow::shrink_to_one(automaton, from, share) {
+            Err(Halt::Stopped(Stop::TimeLimit | Stop::MaxMemory)) if is_exact => return Ok(()),
+            outcome => outcome?,
+        }
+    };
+    findings.word = merging.and_then(|mut word| {
+        let Some(to) = task.to else { return Some(word) };
+        let paths = automaton.paths_from(&[automaton.end_of(from[0], &word)]);
+        let back = std::iter::successors(*paths.get(&to)?, |(state, _)| paths[state]);
+        word.extend(Vec::from_iter(back).into_iter().rev().map(|(_, letter)| letter));
+        Some(word)
+    });
+    findings.is_impossible |=
+        findings.unmergeable.is_some() || task.is_from_all() && findings.word.is_none();
     Ok(())
 }

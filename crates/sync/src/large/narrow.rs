@@ -7,10 +7,11 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::level::Direction;
-use super::sets::{contains_all, digest, members, size};
+use super::task::Task;
 use crate::automaton::{Automaton, NOWHERE};
 use crate::budget::{Budget, Halt, Stop};
 use crate::findings::Findings;
+use crate::sets::{contains_all, digest, members, size};
 use crate::tuning::large::{NARROW_LEVEL, NARROW_TABLE_BYTES};
 
 /// A set is a whole number of these, which are combined in one step.
@@ -20,26 +21,32 @@ const SETS_PER_CHECK: usize = 1024;
 /// Its origin and its place in the hash table, with room for both to double.
 const OVERHEAD_PER_SET: usize = 32;
 
-/// Settles `findings` if either direction stays narrow. It leaves half of the time to the others.
+/// Settles `findings` if either direction stays narrow, and within `most_sets`. It leaves half of
+/// the time to the others. Returns whether more sets might do.
 pub fn try_both_ways(
-    automaton: &Automaton,
-    from: &[u32],
+    task: Task,
+    most_sets: usize,
     budget: &Budget,
     findings: &mut Findings,
-) -> Result<(), Halt> {
+) -> Result<bool, Halt> {
+    let automaton = task.automaton;
     if table_bytes(automaton) > NARROW_TABLE_BYTES {
-        return Ok(());
+        return Ok(false);
     }
     let budget = budget.halved();
-    let start = set_of(automaton, from);
+    let start = set_of(automaton, task.from);
+    let goals = set_of(automaton, &Vec::from_iter(task.goals()));
+    let mut wants_more = false;
     for direction in [Direction::Forward, Direction::Backward] {
         let outcome = Walk::new(automaton, direction, &budget).and_then(|walk| match direction {
-            Direction::Forward => walk.run([start.clone()], NARROW_LEVEL, |set| size(set) == 1),
+            Direction::Forward => {
+                let is_goal = |set: &[u64]| size(set) == 1 && contains_all(&goals, set);
+                walk.run([start.clone()], [NARROW_LEVEL, most_sets], is_goal)
+            }
             Direction::Backward => {
-                let singles =
-                    (0..automaton.states() as u32).map(|state| set_of(automaton, &[state]));
+                let singles = task.goals().map(|state| set_of(automaton, &[state]));
                 let widest = NARROW_LEVEL + automaton.states();
-                walk.run(singles, widest, |set| contains_all(set, &start))
+                walk.run(singles, [widest, most_sets], |set| contains_all(set, &start))
             }
         });
         match outcome {
@@ -52,11 +59,12 @@ pub fn try_both_ways(
                 findings.is_impossible = true;
                 break;
             }
+            Ok(Outcome::TooMany) => wants_more = true,
             Ok(Outcome::TooWide) | Err(Halt::Stopped(Stop::TimeLimit | Stop::MaxMemory)) => {}
             Err(halt) => return Err(halt),
         }
     }
-    Ok(())
+    Ok(wants_more)
 }
 
 /// The greedy method of a partial machine: the shortest word that makes the set smaller, again and
@@ -71,7 +79,7 @@ pub fn shrink_to_one(
     let mut word = Vec::new();
     while let states @ 2.. = size(&set) {
         let Outcome::Found(piece, smaller) =
-            walk.run([set], usize::MAX, |set| size(set) < states)?
+            walk.run([set], [usize::MAX; 2], |set| size(set) < states)?
         else {
             return Ok(None);
         };
@@ -103,6 +111,7 @@ enum Outcome {
     Found(Vec<u32>, Vec<u64>),
     Exhausted,
     TooWide,
+    TooMany,
 }
 
 struct Walk<'a> {
@@ -175,7 +184,7 @@ impl<'a> Walk<'a> {
     fn run(
         &self,
         roots: impl IntoIterator<Item = Vec<u64>>,
-        widest: usize,
+        [widest, most_sets]: [usize; 2],
         is_goal: impl Fn(&[u64]) -> bool,
     ) -> Result<Outcome, Halt> {
         let mut image = vec![0; 4 * self.letters[0].tables.len()];
@@ -203,6 +212,9 @@ impl<'a> Walk<'a> {
             }
             if visited.origins.len() - level_end > widest {
                 return Ok(Outcome::TooWide);
+            }
+            if visited.origins.len() > most_sets {
+                return Ok(Outcome::TooMany);
             }
             if visited.origins.len() > i32::MAX as usize {
                 return Err(Halt::Stopped(Stop::MaxMemory));

@@ -1,4 +1,4 @@
-//! Complete automata whose sets of states fit in a word.
+//! Complete automata whose sets of states fit in one or two words.
 //!
 //! Images of all states and preimages of single states grow towards each other, the narrower side
 //! first. A word resets when the image under its start lies inside a preimage under the rest. Each
@@ -6,10 +6,11 @@
 
 pub mod cpu;
 pub mod gpu;
+mod meeting;
 
 use crate::automaton::Automaton;
 
-pub const MAX_STATES: usize = 64;
+pub const MAX_STATES: usize = 128;
 
 pub fn suits(automaton: &Automaton) -> bool {
     automaton.states() <= MAX_STATES && automaton.is_complete()

@@ -225,9 +225,13 @@ fn a_census_that_would_never_end_is_refused_with_its_cost() {
         of_size(12, 2),
         of_size(14, 2).with_min_length(150),
         of_size(7, 5),
+        of_size(6, 5).with_min_length(24),
         of_size(usize::MAX, usize::MAX),
     ] {
         let error = job.run(&Context::new(), ()).unwrap_err();
         assert!(error.is_limit() && error.to_string().contains("would take an H100"), "{error}");
     }
+    // Its two days would be allowed, so they are not given as the reason.
+    let error = of_size(8, 3).with_min_length(45).run(&Context::new(), ()).unwrap_err();
+    assert!(error.to_string().ends_with("1 to 7 states, not 8"), "{error}");
 }

@@ -6,13 +6,21 @@ use std::time::Duration;
 use proptest::prelude::*;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::{for_all, reference};
-use statemill_runtime::{Context, Device, DeviceKind, Job};
-use statemill_sync::{Automaton, HomingSearch, Method, Reader, Search, Solution, Stop, WordCheck};
+use statemill_runtime::{Context, Device, DeviceKind, Job, on_every_device};
+use statemill_sync::{
+    Automaton, Generation, HomingSearch, Method, Reader, Search, Solution, Stop, WordCheck,
+};
 
-fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize> {
+fn shortest_length(
+    automaton: &Automaton,
+    from: BTreeSet<usize>,
+    to: Option<usize>,
+) -> Option<usize> {
     let (mut level, mut seen) = (vec![from], HashSet::new());
     for length in 0.. {
-        if level.is_empty() || level.iter().any(|set| set.len() == 1) {
+        if level.is_empty()
+            || level.iter().any(|set| set.len() == 1 && to.is_none_or(|to| set.contains(&to)))
+        {
             return (!level.is_empty()).then_some(length);
         }
         let steps =
@@ -29,15 +37,11 @@ fn shortest_length(automaton: &Automaton, from: BTreeSet<usize>) -> Option<usize
 fn solution(context: &Context, automaton: &Automaton, search: &Search) -> Solution {
     let solution = search.run(context, std::slice::from_ref(automaton)).unwrap().answer.remove(0);
     if let Some(word) = &solution.word {
-        assert!(
-            WordCheck::default()
-                .with_word(vec![word.to_string()])
-                .with_from(search.from.clone())
-                .run(context, automaton)
-                .unwrap()
-                .answer
-                .synchronizes
-        );
+        let check =
+            WordCheck::default().with_word(vec![word.to_string()]).with_from(search.from.clone());
+        let check = check.run(&Context::new(), automaton).unwrap().answer;
+        assert!(check.synchronizes && solution.final_state.as_ref() == check.states.first());
+        assert!(search.to.is_none() || search.to == solution.final_state);
     }
     solution
 }
@@ -76,7 +80,7 @@ fn machine(transitions: &Transitions) -> Option<Automaton> {
 fn exact_lengths_match_the_plain_search() {
     for_all(60, (1..=3usize, 17..36usize, any::<u64>()), |(letters, states, seed)| {
         let automaton = Automaton::random(letters, states, seed, 0).unwrap();
-        let length = shortest_length(&automaton, (0..states).collect());
+        let length = shortest_length(&automaton, (0..states).collect(), None);
         // A narrow beam leaves the exact search something to find.
         let listed =
             Search::default().with_from((0..states).map(|state| state.to_string()).collect());
@@ -94,17 +98,14 @@ fn subsets_and_partial_machines_match_the_plain_search() {
         let automaton = machine(&transitions).unwrap();
         let from: BTreeSet<_> =
             (0..transitions.len()).filter(|state| (mask | 1) >> state & 1 == 1).collect();
-        let found = solution(
-            &Context::new(),
-            &automaton,
-            &search(|search| search.from = from.iter().map(usize::to_string).collect()),
-        );
-        let names = from.iter().map(usize::to_string).collect();
-        let length = shortest_length(&automaton, from);
+        let to = Some((mask >> 27) as usize).filter(|&to| to < transitions.len());
+        let mut search = Search::default().with_from(from.iter().map(usize::to_string).collect());
+        search.to = to.map(|to| to.to_string());
+        let found = solution(&Context::new(), &automaton, &search);
+        let length = shortest_length(&automaton, from, to);
         assert_eq!((found.length, found.synchronizing), (length, Some(length.is_some())));
         for method in [Method::Greedy, Method::Beam] {
-            let search = Search::default().with_from(Vec::clone(&names)).with_method(method);
-            let found = solution(&Context::new(), &automaton, &search);
+            let found = solution(&Context::new(), &automaton, &search.clone().with_method(method));
             assert!(found.length >= length && found.synchronizing == Some(length.is_some()));
         }
     });
@@ -120,6 +121,48 @@ fn the_word_is_the_same_on_any_threads_and_instruction_set() {
     });
     let words: Vec<_> = words.collect();
     assert!(words.iter().all(|found| found.shortest && *found == words[0]));
+}
+
+fn the_word_is_the_same_on_every_device(context: &Context) {
+    let narrow_beam = Search::default().with_beam_width(2);
+    for (automaton, search) in [
+        (Automaton::random(2, 130, 3, 0), narrow_beam.clone()),
+        (Automaton::random(3, 70, 4, 0), narrow_beam.with_to("5".into())),
+        (Automaton::rystsov(13), Search::default().with_to("0".into())),
+    ] {
+        let automata = [automaton.unwrap()];
+        let report = search.run(context, &automata).unwrap();
+        assert_eq!(report.run.device == DeviceKind::Gpu, context.device().is_gpu());
+        assert!(report.answer[0].shortest);
+        assert_eq!(
+            report.answer,
+            [solution(&Context::new().with_device(Device::Cpu), &automata[0], &search)]
+        );
+    }
+}
+
+on_every_device!(the_word_is_the_same_on_every_device);
+
+#[test]
+fn the_series_of_papers_have_their_published_lengths() {
+    for n in [4, 5, 9, 18, 19] {
+        for (series, length, needs_odd) in [
+            ("rystsov", n * (n - 1) / 2, false),
+            ("agv-b", n * n - 3 * n + 2, true),
+            ("agv-d1", n * n - 3 * n + 4, false),
+            ("agv-d2", n * n - 3 * n + 2, false),
+            ("agv-e", n * n - 3 * n + 2, false),
+            ("agv-f", n * n - 3 * n + 3, true),
+            ("agv-g", n * n - 4 * n + 7, true),
+            ("agv-h", n * n - 4 * n + 6, false),
+        ] {
+            let job = Generation::default().with_series(series.parse().unwrap()).with_states(n);
+            let automaton = job.automata().next().unwrap().ok();
+            let found =
+                automaton.map(|one| solution(&Context::new(), &one, &Search::default()).length);
+            assert_eq!(found, (!needs_odd || n % 2 == 1).then_some(Some(length)), "{series} {n}");
+        }
+    }
 }
 
 #[test]
@@ -152,7 +195,7 @@ fn heuristics_and_limits_give_words_that_work_and_claim_no_more() {
 
 #[test]
 fn little_memory_gives_the_same_length() {
-    let automaton = Automaton::random(2, 110, 2, 0).unwrap();
+    let automaton = Automaton::random(2, 130, 2, 0).unwrap();
     let lengths = [None, Some(200_000)].map(|bytes| {
         let found = solution(
             &Context::new(),
@@ -224,6 +267,11 @@ fn at_a_limit_a_homing_sequence_is_greedy_and_still_homes() {
             }
             assert_eq!(*ends.entry(outputs).or_insert(state), state);
         }
+        let table = hasty.responses.iter().map(|response| {
+            let outputs = response.outputs.iter().map(|output| output == "true").collect();
+            (outputs, response.final_state.parse().unwrap())
+        });
+        assert_eq!((table.len(), &table.collect()), (ends.len(), &ends));
     });
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use statemill_runtime::testing::{for_all, reference};
 use statemill_runtime::{Context, Job, on_every_device};
-use statemill_sync::{Automaton, Sample, Search, Solution};
+use statemill_sync::{Automaton, Generation, Sample, Search, Solution};
 
 fn solutions(context: &Context, automata: &[Automaton]) -> Vec<Solution> {
     Search::default().run(context, automata).unwrap().answer
@@ -71,19 +71,29 @@ fn samples_of_other_sizes_match_the_reference(context: &Context) {
     }
 }
 
-fn a_sample_of_64_states_matches_the_large_search(context: &Context) {
-    let automata = Vec::from_iter((0..40).map(|index| Automaton::random(2, 64, 5, index).unwrap()));
-    let all_states = Search::default().with_from((0..64).map(|state| state.to_string()).collect());
-    let mut histogram = BTreeMap::new();
-    for solution in all_states.run(&Context::new(), &automata).unwrap().answer {
-        solution.length.into_iter().for_each(|length| *histogram.entry(length).or_default() += 1);
+fn samples_of_large_automata_match_the_large_search(context: &Context) {
+    for (states, count) in [(64, 40), (65, 20), (96, 3), (128, 1), (129, 2)] {
+        let job = Generation::default().with_states(states).with_count(count).with_seed(5);
+        let automata = job.run(&Context::new(), ()).unwrap().answer;
+        let all_states =
+            Search::default().with_from((0..states).map(|state| state.to_string()).collect());
+        let mut histogram = BTreeMap::new();
+        for solution in all_states.run(&Context::new(), &automata).unwrap().answer {
+            solution
+                .length
+                .into_iter()
+                .for_each(|length| *histogram.entry(length).or_default() += 1);
+        }
+        assert_eq!(
+            Sample::new(states, count, 5).run(context, ()).unwrap().answer.histogram,
+            histogram
+        );
     }
-    assert_eq!(Sample::new(64, 40, 5).run(context, ()).unwrap().answer.histogram, histogram);
 }
 
 on_every_device!(
     samples_of_other_sizes_match_the_reference,
-    a_sample_of_64_states_matches_the_large_search,
+    samples_of_large_automata_match_the_large_search,
     words_match_the_reference,
     cerny_automata_need_the_square,
     a_long_list_keeps_its_order,

@@ -12,7 +12,7 @@ use crate::sync::{Format, Generation, Series};
 
 #[derive(Args)]
 pub struct Generate {
-    /// cerny, which takes (n - 1)² letters to reset; wielandt, which takes n² - 3n + 3; kari; roman; or random
+    /// random, or a slow series: cerny, wielandt, rystsov, kari, roman, or agv-b, agv-d1, agv-d2, agv-e, agv-f, agv-g or agv-h
     series: Series,
     /// The number of states
     #[arg(long, value_name = "N", value_parser = parse_count::<usize>)]

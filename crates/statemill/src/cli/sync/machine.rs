@@ -8,7 +8,7 @@ use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
 use crate::cli::signals::shutdown;
 use crate::cli::words::{Facts, count, counted};
-use crate::sync::{Homing, HomingSearch, Stop, Verification, WordCheck};
+use crate::sync::{Homing, HomingSearch, Response, Stop, Verification, WordCheck};
 use crate::{Error, Job, Result};
 
 #[derive(Args)]
@@ -38,29 +38,31 @@ impl Describe for Homing {
 
     fn describe(&self) -> Facts {
         let facts = Facts::default().with("states", count(self.states));
-        match (&self.word, self.exists) {
-            (Some(word), _) if !self.shortest => {
-                let length = count(word.letters().len());
-                let doubt =
-                    format!("none is shorter than {}{}", self.lower_bound, advice(self.stopped));
-                facts
-                    .with("length", format!("{length} (not proven shortest: {doubt})"))
-                    .with("homing sequence", word)
-            }
-            (Some(word), _) => {
-                facts.with("length", count(word.letters().len())).with("homing sequence", word)
-            }
-            (None, Some(_)) => facts.with("homing sequence", "there is none"),
-            (None, None) => facts.with(
-                "homing sequence",
-                format!(
-                    "unknown, but none is shorter than {}{}",
-                    self.lower_bound,
-                    advice(self.stopped)
-                ),
-            ),
-        }
+        let doubt = format!("none is shorter than {}{}", self.lower_bound, advice(self.stopped));
+        let Some(word) = &self.word else {
+            let answer =
+                self.exists.map_or(format!("unknown, but {doubt}"), |_| "there is none".into());
+            return facts.with("homing sequence", answer);
+        };
+        let caveat =
+            if self.shortest { String::new() } else { format!(" (not proven shortest: {doubt})") };
+        facts
+            .with("length", count(word.letters().len()) + &caveat)
+            .with("homing sequence", word)
+            .with_all(self.responses.iter().map(row))
     }
+}
+
+/// An output that is empty or has blanks gets quotes, so that it can be told from its neighbours.
+fn row(response: &Response) -> (&'static str, String) {
+    let shown = |name: &String| {
+        let is_plain =
+            !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control());
+        if is_plain { name.clone() } else { format!("{name:?}") }
+    };
+    let cells =
+        response.outputs.iter().map(shown).chain(["->".into(), shown(&response.final_state)]);
+    ("outputs -> state", Vec::from_iter(cells).join(" "))
 }
 
 #[derive(Args)]

@@ -14,7 +14,7 @@ use crate::{Result, SplitJob};
 
 #[derive(Args)]
 pub struct Draw {
-    /// The number of states, from 1 to 64
+    /// The number of states, from 1 to 600
     #[arg(long, value_name = "N")]
     states: usize,
     /// The number of letters

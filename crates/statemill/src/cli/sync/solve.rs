@@ -24,6 +24,9 @@ const LINES_PER_PIECE: usize = 2048;
 pub struct Solve {
     #[command(flatten)]
     source: Source,
+    /// The state that the word must end in [default: any]
+    #[arg(long, value_name = "STATE")]
+    to: Option<String>,
     /// exact for a shortest word; greedy or beam for a short one in thousands of states
     #[arg(long, default_value = "exact")]
     method: Method,
@@ -58,6 +61,7 @@ impl Solve {
         let mut job = Batch::default().with_search(search.with_time_limit(self.budget.time_limit));
         job.search.max_memory = self.budget.max_memory;
         job.search.beam_width = self.beam_width;
+        job.search.to = self.to;
         job.min_length = self.min_length;
         let mut batches = self.source.batches(session)?;
         let mut so_far = None;
@@ -134,15 +138,21 @@ impl Display for Sentence<'_> {
         let doubt =
             format_args!("none is shorter than {}{}", lower_bound.unwrap_or(0), advice(*stopped));
         match (word, unmergeable.as_deref()) {
-            (Some(word), _) if word.letters().is_empty() => f.write_str("length 0, the empty word"),
-            (Some(word), _) if *shortest => {
-                write!(f, "length {}, word {word}", word.letters().len())
+            (Some(word), _) => {
+                write!(f, "length {}", word.letters().len())?;
+                if !shortest {
+                    write!(f, " (not proven shortest: {doubt})")?;
+                }
+                self.0
+                    .final_state
+                    .iter()
+                    .try_for_each(|state| write!(f, ", ends in {}", quote(state)))?;
+                if word.letters().is_empty() {
+                    f.write_str(", the empty word")
+                } else {
+                    write!(f, ", word {word}")
+                }
             }
-            (Some(word), _) => write!(
-                f,
-                "length {} (not proven shortest: {doubt}), word {word}",
-                word.letters().len()
-            ),
             (None, Some([one, other])) => {
                 write!(f, "not synchronizing: no word merges {} and {}", quote(one), quote(other))
             }

@@ -2,30 +2,26 @@
 //!
 //! One vector operation then works on all the sets, and a preimage is only another order of the slices.
 
-use fearless_simd::Simd;
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
 use rayon::prelude::*;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::simd::SimdTask;
 
-use super::sets::Sets;
+use crate::pages;
+use crate::sets::Sets;
 
 const WORDS: usize = 8;
 /// The sets in a block.
 pub const BLOCK: usize = 64 * WORDS;
 
 /// A bit for each set of a block.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
 pub struct Slice(pub [u64; WORDS]);
 
 impl Slice {
-    /// The first `count` sets.
-    pub fn first(count: usize) -> Self {
-        Self(std::array::from_fn(|word| {
-            u64::MAX.checked_shr(64 - count.saturating_sub(64 * word).min(64) as u32).unwrap_or(0)
-        }))
-    }
-
     #[inline(always)]
     pub fn zip(mut self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         for word in 0..WORDS {
@@ -34,14 +30,16 @@ impl Slice {
         self
     }
 
+    /// Left to itself, the compiler would turn a loop over several slices into gathers.
     #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        self.0.iter().fold(0, |any, word| any | word) == 0
+    pub fn vector<S: Simd>(&self, simd: S) -> u64x8<S> {
+        u64x8::simd_from(simd, self.0)
     }
+}
 
-    pub fn has(&self, set: usize) -> bool {
-        self.0[set / 64] >> (set % 64) & 1 == 1
-    }
+#[inline(always)]
+pub fn is_empty<S: Simd>(slice: u64x8<S>) -> bool {
+    slice.simd_eq(0).all_true()
 }
 
 /// Transposes 64 x 64 bits in each lane, by swapping ever smaller quarters.
@@ -91,12 +89,57 @@ fn unslice(slices: &mut [Slice], bits: &mut [u64]) {
     }
 }
 
+/// Some sets as blocks of slices. Each block ends with an empty slice.
+pub struct Sliced {
+    pub slices: Vec<Slice>,
+    per_block: usize,
+}
+
+impl Sliced {
+    pub fn new(cpu: &Cpu, sets: &Sets) -> Self {
+        let per_block = 64 * sets.words + 1;
+        let mut slices = pages::zeroed(sets.len().div_ceil(BLOCK) * per_block);
+        let blocks = slices.par_chunks_mut(per_block).zip(sets.bits.par_chunks(BLOCK * sets.words));
+        blocks.with_min_len(8).for_each(|(slices, sets)| {
+            cpu.vectorized(SliceBlock { sets, slices: &mut slices[..per_block - 1] })
+        });
+        Self { slices, per_block }
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.slices.len() / self.per_block
+    }
+
+    pub fn block(&self, number: usize) -> &[Slice] {
+        &self.slices[number * self.per_block..][..self.per_block]
+    }
+
+    /// The place in a block of each of `states`. What is no state gets the empty slice.
+    pub fn view(&self, states: impl IntoIterator<Item = u32>) -> Vec<u32> {
+        states.into_iter().map(|state| state.min(self.per_block as u32 - 1)).collect()
+    }
+}
+
+struct SliceBlock<'a> {
+    sets: &'a [u64],
+    slices: &'a mut [Slice],
+}
+
+impl SimdTask for SliceBlock<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        slice(self.sets, self.slices);
+    }
+}
+
 /// Pairs of states. A set that holds the first gives a set that holds the second.
 pub type Relation = Vec<[u32; 2]>;
 
 /// Each of `sets` under the first of `relations`, then each under the second, and so on.
 pub fn map(cpu: &Cpu, sets: &Sets, relations: &[Relation]) -> Sets {
-    let (words, mut bits) = (sets.words, vec![0; sets.bits.len() * relations.len()]);
+    let (words, mut bits) = (sets.words, pages::zeroed(sets.bits.len() * relations.len()));
     bits.par_chunks_mut(sets.bits.len().max(1)).zip(relations).for_each(|(images, relation)| {
         let blocks = images
             .par_chunks_mut(BLOCK * words)

@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::pages;
+
 #[derive(Clone)]
 pub struct Sets {
     pub words: usize,
@@ -40,7 +42,7 @@ impl Sets {
 
     /// The sets at `places`, in that order.
     pub fn select(&self, places: &[u32]) -> Self {
-        let mut bits = vec![0; places.len() * self.words];
+        let mut bits = pages::zeroed::<u64>(places.len() * self.words);
         bits.par_chunks_exact_mut(self.words).zip(places).with_min_len(4096).for_each(
             |(set, &place)| {
                 set.iter_mut().zip(self.get(place as usize)).for_each(|(word, bits)| *word = *bits);
@@ -51,21 +53,31 @@ impl Sets {
 
     /// The first place of each distinct set. Sets that share their lowest members come together.
     pub fn sorted_places(&self) -> Vec<u32> {
-        let keyed = |(place, set): (usize, &[u64])| (set[0].reverse_bits(), place as u32);
-        let mut keys: Vec<_> = self
-            .bits
-            .par_chunks_exact(self.words)
-            .with_min_len(4096)
-            .enumerate()
-            .map(keyed)
-            .collect();
-        keys.par_sort_unstable();
-        let later_words =
-            |key: &(u64, u32)| self.get(key.1 as usize)[1..].iter().map(|word| word.reverse_bits());
-        keys.par_chunk_by_mut(|a, b| a.0 == b.0)
-            .for_each(|same| same.sort_by(|a, b| later_words(a).cmp(later_words(b))));
-        keys.dedup_by(|a, b| a.0 == b.0 && later_words(a).eq(later_words(b)));
-        keys.into_iter().map(|(_, place)| place).collect()
+        // Sparse sets often agree in their first word, so a key has two.
+        let mut keys: Vec<[u64; 3]> = pages::zeroed(self.len());
+        keys.par_iter_mut().enumerate().with_min_len(4096).for_each(|(place, key)| {
+            let word =
+                |number| self.get(place).get(number).map_or(0, |word: &u64| word.reverse_bits());
+            *key = [word(0), word(1), place as u64];
+        });
+        keys.par_sort_unstable_by_key(|&[first, second, _]| {
+            u128::from(first) << 64 | u128::from(second)
+        });
+        let later_words = |key: &[u64; 3]| {
+            self.get(key[2] as usize).iter().skip(2).map(|word| word.reverse_bits())
+        };
+        let ties = keys.par_chunk_by_mut(|a, b| a[..2] == b[..2]).filter(|same| same.len() > 1);
+        ties.for_each(|same| {
+            same.par_sort_unstable_by(|a, b| {
+                later_words(a).cmp(later_words(b)).then(a[2].cmp(&b[2]))
+            })
+        });
+        let is_first = |&rank: &usize| {
+            let [before, key] = [rank.saturating_sub(1), rank].map(|rank| &keys[rank]);
+            rank == 0 || before[..2] != key[..2] || later_words(before).ne(later_words(key))
+        };
+        let ranks = (0..keys.len()).into_par_iter().with_min_len(4096).filter(is_first);
+        ranks.map(|rank| keys[rank][2] as u32).collect()
     }
 
     /// For each state, the share of the sets that hold it, going by a sample.
@@ -78,9 +90,13 @@ impl Sets {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn size(set: &[u64]) -> u32 {
-    set.iter().map(|word| word.count_ones()).sum()
+    let mut size = 0;
+    for word in set {
+        size += word.count_ones();
+    }
+    size
 }
 
 pub fn members(set: &[u64]) -> impl Iterator<Item = usize> {
@@ -92,6 +108,7 @@ pub fn members(set: &[u64]) -> impl Iterator<Item = usize> {
     })
 }
 
+#[inline]
 pub fn contains_all(set: &[u64], subset: &[u64]) -> bool {
     set.iter().zip(subset).all(|(set, subset)| subset & !set == 0)
 }
