@@ -12,7 +12,7 @@ use pyo3::types::{PyBytes, PyDict};
 use statemill::exhibits::markov::{SimulationExhibits, StudyTable};
 use statemill::markov::{
     Chain, Check, Describe, Fitting, Opener, Point, Policy, Question, Race, Reading, Simulation,
-    Solve, Source, Study, Walk,
+    Solve, Source, Study, Trace, Walk,
 };
 use statemill::{Error, Job, Result};
 use statemill_runtime::memory;
@@ -306,22 +306,25 @@ fn solve(
 type Properties = (Vec<String>, Option<PathBuf>);
 
 #[pyfunction]
-fn simulate(
+fn simulate<'py>(
+    py: Python<'py>,
     call: Call,
     keywords: &Bound<PyDict>,
     loaded: Loaded,
     properties: Properties,
-) -> PyResult<(Json, KeptChart)> {
+    save_paths: Option<PathBuf>,
+) -> PyResult<(Json, KeptChart, Vec<Array<'py, f64>>)> {
     let mut job: Simulation = call.seeded_job(keywords)?;
     loaded.choose_rewards(&mut job.question);
     properties.0.iter().for_each(|property| job.add_property(property));
-    call.run(move |work| {
+    let (answers, chart, paths) = call.run(move |work| {
+        let paths = work.files.optional_output(save_paths.as_deref(), &["csv"])?;
         if let Some(path) = properties.1 {
             let (name, contents) = work.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
         let (source, exhibits) = (loaded.source(work)?, work.exhibits()?);
-        let mut saved = SimulationExhibits::new(&mut job, source, &exhibits)?;
+        let mut saved = SimulationExhibits::new(&mut job, source, &exhibits, paths)?;
         saved.study.iter_mut().for_each(StudyTable::keep_for_plot);
         let mut points = Vec::new();
         let mut keep = |point| {
@@ -339,8 +342,23 @@ fn simulate(
             (None, only) => only.map(|only| KeptChart::of(&only.report.answer)).unwrap_or_default(),
         };
         saved.save(&work.context, &job, source, outcome)?;
-        Ok((Json::of(&points)?, chart))
-    })
+        let traces = points.iter_mut().map(|point| point.report.answer.trace.as_mut());
+        let paths = Vec::from_iter(traces.map(|trace| trace.map(take_paths).unwrap_or_default()));
+        Ok((Json::of(&points)?, chart, paths))
+    })?;
+    Ok((answers, chart, paths.into_iter().map(|own| own.into_pyarray(py)).collect()))
+}
+
+/// The values of all the paths in a row, with NaN from where one was cut off.
+fn take_paths(trace: &mut Trace) -> Vec<f64> {
+    let length = trace.times.len() * trace.series.len();
+    let mut values = vec![f64::NAN; trace.paths.len() * length];
+    for (path, values) in
+        std::mem::take(&mut trace.paths).into_iter().zip(values.chunks_mut(length.max(1)))
+    {
+        values.iter_mut().zip(path.rows().flatten()).for_each(|(value, &own)| *value = own.into());
+    }
+    values
 }
 
 #[pyfunction]

@@ -150,3 +150,8 @@ def text(value: Any) -> str:
         return str(value).lower()
     is_whole = isinstance(value, float | np.floating | Fraction) and value % 1 == 0
     return str(int(value)) if is_whole and abs(value) < 2**63 else str(value)
+
+
+def is_text(source: str) -> bool:
+    """Whether it is a file's contents, and not its name."""
+    return any(sign in source for sign in ("\n", "endmodule", '"jani-version"', "</sbml>"))

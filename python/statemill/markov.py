@@ -219,13 +219,18 @@ class Series(Record):
 
 
 class Trace(Plotted, Report):
-    """Some variables over time. `trace["x"]` is the series of x."""
+    """Some variables over time. `trace["x"]` is the series of x.
+
+    `paths` has the values of the trials that were kept, as trials by times by series. They are NaN
+    from where `max_steps` has cut a trial off.
+    """
 
     constants: dict[str, float | bool] | None
     times: NDArray[np.float64]
     trials: NDArray[np.int64]
     shares: list[float]
     series: list[Series]
+    paths: NDArray[np.float64] | None
     is_continuous: bool
     confidence: float
     seed: int
@@ -466,7 +471,7 @@ class Chain:
             given = {"distinct_names": True, **given}
         elif _inputs.is_frame(source) and ("columns" in given or not _inputs.is_matrix(source)):
             self._copies = {_Path("the frame"): _inputs.frame_as_table(source)}
-        elif isinstance(source, str) and ("\n" in source or "endmodule" in source):
+        elif isinstance(source, str) and _inputs.is_text(source):
             self._copies = {_Path("the text"): source.encode()}
         elif hasattr(source, "a_indices") and hasattr(source, "Q"):
             source = _processes.of_quantecon(source.R, source.Q, source.s_indices, source.a_indices)
@@ -600,6 +605,8 @@ def simulate(
     within: float | None = None,
     points: Count | None = None,
     quantiles: Iterable[float] | None = None,
+    paths: Count | None = None,
+    save_paths: File | None = None,
     csv: File | None = None,
     plot: File | None = None,
     checkpoint: File | None = None,
@@ -610,8 +617,9 @@ def simulate(
     """Estimates from many trials what `solve` and `check` compute, here or on a Dask `client`.
 
     With `direct`, and always in continuous time, a model is compiled and none of its states are
-    built. `trace` follows some variables up to the time `within`. `reward_range` is the least and
-    the most that a trial can earn or take, which a test of R or T needs unless the model shows it.
+    built. `trace` follows some variables up to the time `within`, and keeps the `paths` of so many
+    trials. `save_paths` saves those, or else all, as CSV. `reward_range` is the least and the most
+    that a trial can earn or take, which a test of R or T needs unless the model shows it.
 
     Gives a `Simulation`, or with a trace and no property a `Trace`. With a list or a file of
     properties, or several values of a constant, it gives `Results` that have one for each.
@@ -633,6 +641,7 @@ def simulate(
         variables=[_inputs.state(opened._labels, name) for name in traced],
         within=within,
         points=points,
+        paths=paths,
         quantiles=None if quantiles is None else [float(share) for share in quantiles],
     )
     job = fields(
@@ -648,19 +657,23 @@ def simulate(
         trace=tracing,
     )
     inline = [property] if isinstance(property, str) else list(property or [])
-    answers, chart = _native.simulate(call, job, opened._source(), (inline, properties))
+    asked = (inline, properties)
+    answers, chart, kept = _native.simulate(call, job, opened._source(), asked, save_paths)
     own_chart = None if is_study else chart
-    results = Results((one for answer in answers for one in _estimates(answer, own_chart)), chart)
+    points_found = zip(answers, kept, strict=True)
+    results = Results((one for own in points_found for one in _estimates(*own, own_chart)), chart)
     is_list = is_study or properties is not None or _inputs.is_several(property)
     return results if is_list or len(results) > 1 else results[0]
 
 
-def _estimates(answer: dict[str, Any], chart: object) -> list[Simulation | Trace]:
+def _estimates(answer: dict[str, Any], paths: NDArray[np.float64], chart: object) -> list[Simulation | Trace]:
     """The results in one answer of a simulation."""
     shared = {name: answer.get(name) for name in ("constants", "warnings", "run")} | {
         "_chart": chart
     }
-    trace = answer["trace"] and Trace._from_json(answer["trace"] | shared)
+    if trace := answer["trace"]:
+        shape = (-1, len(trace["times"]), len(trace["series"]))
+        trace = Trace._from_json(trace | shared, paths=paths.reshape(shape) if paths.size else None)
     estimates: list[Simulation | Trace] = [
         Simulation._from_json(own | shared, trace=trace) for own in answer["estimates"]
     ]
@@ -677,6 +690,7 @@ def check(
     *,
     properties: File | None = None,
     start: State | None = None,
+    exact: bool = False,
     find_policy: bool = False,
     save_policy: File | None = None,
     precision: float | None = None,
@@ -688,7 +702,8 @@ def check(
     """Computes the value of each property in the PRISM language, given inline or in a file.
 
     Gives a `Check` for each property, and for each value of a constant that has several. The
-    results are false if a property is, so they can be asserted. For a decision process,
+    results are false if a property is, so they can be asserted. A JANI file's own properties are the
+    default, and can be picked by name. `exact` gives fractions. For a decision process,
     `find_policy` gives each result a `policy` that achieves it, and `save_policy` saves one as CSV.
 
     >>> part = '''ctmc const double rate;
@@ -702,6 +717,7 @@ def check(
     inline = [property] if isinstance(property, str) else list(property or [])
     job = fields(
         start=_inputs.state(opened._labels, start),
+        exact=exact,
         policy=find_policy,
         limits=_limits(settings, precision, max_operations),
     )

@@ -9,6 +9,7 @@ pub mod cuda;
 mod expand;
 mod format;
 mod identities;
+mod inspect;
 pub mod library;
 mod operator;
 mod portable;

@@ -157,6 +157,46 @@ impl Ranges {
         self.refined(builder, id, facts, DEPTH)
     }
 
+    /// Finite bounds on the number `id` where `facts` hold, if plain arithmetic makes it of integers.
+    pub fn ends(&mut self, builder: &Builder, id: Id, facts: &Facts) -> Option<[f64; 2]> {
+        self.of(builder, id);
+        self.ends_within(builder, id, facts, 2 * DEPTH)
+    }
+
+    fn ends_within(
+        &self,
+        builder: &Builder,
+        id: Id,
+        facts: &Facts,
+        depth: u32,
+    ) -> Option<[f64; 2]> {
+        let node = builder.node(id);
+        let of = |operand| self.ends_within(builder, operand, facts, depth.checked_sub(1)?);
+        // Rounding keeps the order of numbers, so the ends are rounded as the values are.
+        let corners = match (node.operator, &node.operands[..]) {
+            _ if !node.ty.is_float() => {
+                let Range { low, high } = self.refined(builder, id, facts, DEPTH);
+                return Some([low as f64, high as f64]);
+            }
+            _ if node.ty != Type::F64 => return None,
+            (Operator::Constant(bits), _) => [f64::from_bits(bits); 4],
+            (Operator::Convert, &[from]) => return of(from),
+            (Operator::Arithmetic(operation), &[left, right]) => {
+                let ([a, b], [c, d]) = (of(left)?, of(right)?);
+                match operation {
+                    Arithmetic::Add => [a + c, a + d, b + c, b + d],
+                    Arithmetic::Subtract => [a - c, a - d, b - c, b - d],
+                    Arithmetic::Multiply => [a * c, a * d, b * c, b * d],
+                    Arithmetic::Divide if c > 0.0 || d < 0.0 => [a / c, a / d, b / c, b / d],
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        let ends = [f64::min, f64::max].map(|pick| corners.into_iter().fold(corners[0], pick));
+        corners.iter().all(|corner| corner.is_finite()).then_some(ends)
+    }
+
     /// Whether `new` is sure to differ from `old` where `facts` hold.
     pub fn differ(&mut self, builder: &Builder, new: Id, old: Id, facts: &Facts) -> bool {
         let node = builder.node(new);

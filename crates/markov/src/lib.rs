@@ -46,7 +46,7 @@ pub use quantity::Quantity;
 pub use simulation::paths::{PathView, Paths};
 pub use simulation::result::{Estimates, SimulationResult, StepBin, Test, TimeBin};
 pub use simulation::statistics::{Mean, Proportion, RewardMean};
-pub use simulation::trace::{Series, Trace, Tracing};
+pub use simulation::trace::{Series, Trace, TracedPath, Tracing};
 #[doc(hidden)]
 pub use simulation::{plan::SimulationPlan, result::Headline};
 pub use solver::Limits;

@@ -137,6 +137,8 @@ pub const ROUNDS_PER_LAUNCH: [u32; 2] = [1 << 15, 1 << 9];
 
 /// The trials that one core has in progress. Fewer would spend their time between operators.
 pub const DIRECT_LANES: usize = 1024;
+/// Few steps pass a point of a trace, so this many lanes are first asked at once whether any does.
+pub const LANES_AT_A_GLANCE: usize = 32;
 /// A thread with fewer trials than this runs at under half its speed.
 pub const FEWEST_DIRECT_LANES: u64 = 256;
 /// So many commands are compared in pairs, to show that no two of them are enabled together.
@@ -156,3 +158,22 @@ pub const MOST_TRIALS_PER_TICKET: u64 = 64;
 pub const TICKETS_PER_LANE: u64 = 8;
 /// A thread's exact sums take about as long to clear and to hand in as this many records do.
 pub const RECORDS_PER_THREAD: u64 = 64;
+
+// Networks of reactions.
+
+/// A trial's draws are made for as many steps at once as it has taken, within these limits.
+pub const STEPS_DRAWN_AHEAD: [usize; 2] = [32, 256];
+/// The readers of a variable are copied to each of its writers unless there are more than this.
+pub const MOST_READERS_COPIED: usize = 64;
+/// What a core takes for a node of an expression in one trial, or for a rate of mass action.
+pub const NANOSECONDS_PER_NODE: f64 = 4.0;
+/// What it takes for a node in a block of trials, and then for each trial in the block.
+pub const NANOSECONDS_PER_VECTOR_NODE: [f64; 2] = [4.0, 0.05];
+/// From this many commands on, it pays to pack the constants that they add to variables.
+pub const COMMANDS_FOR_PACKING: usize = 8;
+/// The draws, the logarithm and the judging come to about this many nodes.
+pub const NODES_OF_ANY_STEP: usize = 100;
+/// A GPU waits as long for the memory of one rate as it takes for so many nodes in registers.
+pub const NODES_PER_STORED_RATE: f64 = 400.0;
+/// The most that the lanes of a GPU keep of a network.
+pub const NETWORK_BYTES: u64 = 1 << 31;

@@ -111,19 +111,24 @@ pub fn read_checkpoint(path: &Path) -> Result<Option<Vec<u8>>> {
     std::fs::read(path).map(Some).map_err(|error| Error::from(error).at(path.display()))
 }
 
-/// The seed of the job in the checkpoint at `path`, if there is one.
-pub fn seed_in(path: &Path) -> Option<u64> {
+/// The job in a part, as JSON.
+pub(crate) fn job_in(envelope: &Envelope) -> Option<serde_json::Value> {
     #[derive(Deserialize)]
     struct Contents {
-        job: Job,
+        job: serde_json::Value,
     }
-    #[derive(Deserialize)]
-    struct Job {
-        seed: u64,
-    }
+    Some(envelope.open::<Contents>(envelope.kind()).ok()?.job)
+}
+
+/// The job in the checkpoint at `path`, if there is one.
+pub(crate) fn job_at(path: &Path) -> Option<serde_json::Value> {
     let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
-    let envelope = Envelope::parse(&BufReader::new(file).split(b'\n').next()?.ok()?).ok()?;
-    Some(envelope.open::<Contents>(envelope.kind()).ok()?.job.seed)
+    job_in(&Envelope::parse(&BufReader::new(file).split(b'\n').next()?.ok()?).ok()?)
+}
+
+/// The seed of that job.
+pub fn seed_in(path: &Path) -> Option<u64> {
+    job_at(path)?["seed"].as_u64()
 }
 
 /// Replaces the checkpoint at `path` by `pieces`, whole or not at all.

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any, TypeAlias, final
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._call import Call, File
@@ -34,8 +35,8 @@ def solve(
     call: Call, keywords: _Fields, loaded: Loaded, within: str | None
 ) -> tuple[list[_Fields], object]: ...
 def simulate(
-    call: Call, keywords: _Fields, loaded: Loaded, properties: _Properties
-) -> tuple[list[_Fields], object]: ...
+    call: Call, keywords: _Fields, loaded: Loaded, properties: _Properties, save_paths: _Path
+) -> tuple[list[_Fields], object, list[NDArray[np.float64]]]: ...
 def simulate_part(call: Call, order: tuple[str, str], loaded: Loaded) -> str: ...
 def check(
     call: Call, keywords: _Fields, loaded: Loaded, properties: _Properties, save_policy: _Path

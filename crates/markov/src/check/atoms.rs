@@ -103,7 +103,7 @@ impl Atoms<'_> {
             self.scope.rewards_number(which, listed.into_iter().flat_map(|own| own.keys()))?;
         let Some((_, items)) = declared.get(place) else {
             let space = self.held.host(self.context)?;
-            let ListedRewards { of_states, of_transitions } =
+            let ListedRewards { of_states, of_transitions, .. } =
                 &space.rewards[place - declared.len()];
             let mut rewards = space.for_rows(of_states);
             for more in of_transitions.iter().filter(|_| actions) {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use dashu_ratio::RBig;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, ErrorKind, Result};
@@ -35,6 +36,8 @@ pub struct Checker<'a> {
     depth: Cell<usize>,
     /// Whether numbers are being found again as fractions, to settle a tie.
     pub(super) is_exact: Cell<bool>,
+    /// Whether the user has asked for fractions, whatever they cost.
+    pub wants_fractions: bool,
     /// For each formula, label and property so far, whether it needs the solver.
     needs_solver: RefCell<HashMap<*const Formula, bool>>,
     known: RefCell<HashMap<(*const Formula, bool), Known>>,
@@ -55,10 +58,16 @@ impl<'a> Checker<'a> {
             wants_more: false.into(),
             depth: 0.into(),
             is_exact: false.into(),
+            wants_fractions: false,
             needs_solver: RefCell::default(),
             known: RefCell::default(),
             printed: RefCell::default(),
         })
+    }
+
+    /// Makes every value a fraction.
+    pub fn want_fractions(&mut self) {
+        (self.wants_fractions, self.is_exact) = (true, true.into());
     }
 
     /// One for the formulas of a job that has its own use for the device.
@@ -119,7 +128,12 @@ impl<'a> Checker<'a> {
     /// Whether `formula` holds in each state.
     pub fn truths(&self, formula: &Formula) -> Result<Vec<bool>> {
         if let Some(expr) = self.plain(formula) {
-            return self.atoms.truths(expr);
+            let truths = self.atoms.truths(expr)?;
+            if !self.wants_fractions {
+                return Ok(truths);
+            }
+            let values = self.fractions_in(expr, 0..self.held.len() as State)?;
+            return Ok(values.iter().map(|own| !own.is_zero()).collect());
         }
         let all = Vec::from_iter(0..self.held.len() as State);
         let values = self.in_numbers(false, || self.values(formula, &all))?;
@@ -160,6 +174,17 @@ impl<'a> Checker<'a> {
 
     pub(super) fn of_atom(&self, expr: &Expr, states: &[State]) -> Result<Vec<Quantity>> {
         let values = self.atoms.values(expr, states)?;
+        if self.wants_fractions {
+            let exactly = |(value, exact): (&Quantity, RBig)| match value.to_bool() {
+                Some(_) => Quantity::truth(!exact.is_zero()),
+                None => Quantity::fraction(exact),
+            };
+            return Ok(values
+                .iter()
+                .zip(self.fractions_in(expr, states.iter().copied())?)
+                .map(exactly)
+                .collect());
+        }
         if !self.is_exact.get() {
             return Ok(values);
         }

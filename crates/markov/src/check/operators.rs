@@ -84,7 +84,11 @@ impl Checker<'_> {
     }
 
     fn accuracy(&self, wants_tiny: bool) -> Accuracy {
-        if self.is_exact.get() { Accuracy::ForTie } else { Accuracy::Bounded { wants_tiny } }
+        match (self.is_exact.get(), self.wants_fractions) {
+            (true, true) => Accuracy::Exact,
+            (true, false) => Accuracy::ForTie,
+            (false, _) => Accuracy::Bounded { wants_tiny },
+        }
     }
 
     /// Its values, which are only to be compared if there is a `limit`; and whether any terms are negative.
@@ -94,12 +98,19 @@ impl Checker<'_> {
         measure: &Measure,
         limit: Option<&Quantity>,
     ) -> Result<(Vec<Quantity>, bool)> {
+        let is_qualitative = matches!(limit, Some(Quantity { value: 0.0 | 1.0, margin: 0.0, .. }));
+        let wants_tiny = !is_qualitative && limit.is_none_or(|limit| limit.value < 1e3 * TINY);
+        let accuracy = self.accuracy(wants_tiny);
         let query = match measure {
+            Measure::Probability(path) if !path.is_simple() => {
+                let accuracy = (!is_qualitative).then_some(accuracy);
+                return Ok((self.probability_of_ltl(asked, path, accuracy)?, false));
+            }
             Measure::Probability(path) => self.query(path)?,
             Measure::LongRun(states) => Query::LongRun(self.truths(states)?),
             Measure::Reward(which, horizon) => return self.reward(asked, which, horizon),
             Measure::Conditional(path, condition) => {
-                return Ok((self.conditional(place, [path, condition], roots)?, false));
+                return Ok((self.conditional(asked, [path, condition])?, false));
             }
             Measure::Exists { path, is_negated } => {
                 let truths = self.exists(place, path, roots)?.into_iter();
@@ -109,7 +120,7 @@ impl Checker<'_> {
                 ));
             }
         };
-        let is_qualitative = matches!(limit, Some(Quantity { value: 0.0 | 1.0, margin: 0.0, .. }));
+
         if let Query::Until(path) = &query
             && path.is_unbounded()
             && is_qualitative
@@ -119,8 +130,7 @@ impl Checker<'_> {
             log::info!("the graph alone, since the bound is 0 or 1");
             return Ok((self.driver.qualitatively(path, optimum, roots)?, false));
         }
-        let wants_tiny = !is_qualitative && limit.is_none_or(|limit| limit.value < 1e3 * TINY);
-        let accuracy = self.accuracy(wants_tiny);
+
         let values = match (query, measure) {
             (Query::Until(mut path), Measure::Probability(Path::Until(written)))
                 if let (Some((last, offset)), None) =
@@ -161,14 +171,22 @@ impl Checker<'_> {
         match path {
             Path::Until(until) => self.until(until).map(Query::Until),
             Path::Next(goal) => self.truths(goal.state()?).map(Query::Next),
-            Path::State(_) | Path::Apply(..) => unreachable!("the parser refuses these"),
+            _ => unreachable!("it is simple"),
         }
     }
 
     fn exists(&self, place: &Place, path: &Path, roots: &[State]) -> Result<Vec<bool>> {
+        if !path.is_simple() {
+            return self.exists_in_ltl(place, path, roots);
+        }
         match self.query(path)? {
             Query::Until(until) if until.is_unbounded() => {
                 Ok(until.is_possible(self.space()?.graph(), roots))
+            }
+            Query::Until(Until { last: None, is_negated: true, .. })
+                if !self.held.is_continuous() =>
+            {
+                self.exists_in_ltl(place, path, roots)
             }
             Query::Until(Until { last: None, is_negated: true, .. }) => {
                 Err(place.error("E and A of an endless path with a lower bound are not supported"))
@@ -184,23 +202,28 @@ impl Checker<'_> {
 
     fn conditional(
         &self,
-        place: &Place,
+        asked @ Asked { place, roots, .. }: Asked,
         paths: [&Path; 2],
-        roots: &[State],
     ) -> Result<Vec<Quantity>> {
         if self.held.is_process() {
             return Err(
                 place.error("conditional probabilities in a decision process are not supported")
             );
         }
-        let [path, condition] = paths.map(|path| match self.query(path)? {
-            Query::Until(until) if until.is_unbounded() => Ok(until),
-            _ => Err(place.error(
-                "conditional probabilities of X, or of paths with bounds, are not supported",
-            )),
-        });
-        let both = Query::Both(Box::new([path?, condition?]));
-        let pairs = self.driver.run(&both, roots, self.accuracy(false))?;
+        let [path, condition] =
+            paths.map(|path| path.is_simple().then(|| self.query(path)).transpose());
+        let pairs = match [path?, condition?] {
+            [Some(Query::Until(path)), Some(Query::Until(condition))]
+                if path.is_unbounded() && condition.is_unbounded() =>
+            {
+                self.driver.run(
+                    &Query::Both(Box::new([path, condition])),
+                    roots,
+                    self.accuracy(false),
+                )?
+            }
+            _ => self.both_in_ltl(asked, paths, self.accuracy(false))?,
+        };
         let quotient = |([both, given], &root): (&[Quantity; 2], &State)| {
             if given.error < 1.0 && given.value > 0.0 {
                 return Ok(both.over(given));
@@ -215,15 +238,34 @@ impl Checker<'_> {
 
     fn reward(
         &self,
-        Asked { place, optimum, roots }: Asked,
+        asked: Asked,
         which: &Rewards,
         horizon: &Horizon,
     ) -> Result<(Vec<Quantity>, bool)> {
-        let rewards = self.atoms.rewards(which, !matches!(horizon, Horizon::At(_)))?;
+        let mut has_losses = false;
+        let values = self.with_rewards(which, !matches!(horizon, Horizon::At(_)), |rewards| {
+            has_losses = rewards.iter().any(|&reward| reward < 0.0);
+            self.gathered(asked, rewards, horizon)
+        })?;
+        if values.iter().any(|value| value.value.is_nan()) {
+            return Err(asked
+                .place
+                .error("both the gains and the losses are endless, so their sum has no value"));
+        }
+        Ok((values, has_losses))
+    }
+
+    fn gathered(
+        &self,
+        asked @ Asked { place, optimum, roots }: Asked,
+        rewards: &[f64],
+        horizon: &Horizon,
+    ) -> Result<Vec<Quantity>> {
         let accuracy = self.accuracy(true);
         let gather =
-            |gathered: Gathered| self.driver.rewards(&rewards, gathered, optimum, roots, accuracy);
-        let values = match horizon {
+            |gathered: Gathered| self.driver.rewards(rewards, gathered, optimum, roots, accuracy);
+        match horizon {
+            Horizon::Path(path) => self.reward_until_ltl(asked, rewards, path, accuracy),
             Horizon::Until(goal) => {
                 gather(Gathered::UntilHit(&Until::eventually(self.truths(goal)?)))
             }
@@ -237,7 +279,7 @@ impl Checker<'_> {
                 };
                 self.share(
                     series,
-                    || Terms::Rewards(rewards.clone()),
+                    || Terms::Rewards(rewards.into()),
                     |spans| match horizon {
                         Horizon::At(_) => gather(Gathered::At(spans)),
                         _ => gather(Gathered::During(spans)),
@@ -249,12 +291,6 @@ impl Checker<'_> {
                 gather(Gathered::Discounted(&self.scope.discount(factor)?))
             }
             Horizon::LongRun => gather(Gathered::LongRun),
-        }?;
-        if values.iter().any(|value| value.value.is_nan()) {
-            return Err(
-                place.error("both the gains and the losses are endless, so their sum has no value")
-            );
         }
-        Ok((values, rewards.iter().any(|&reward| reward < 0.0)))
     }
 }

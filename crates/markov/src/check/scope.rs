@@ -7,14 +7,11 @@ use statemill_runtime::{Error, Result};
 
 use crate::formats::prism::parse_formula;
 use crate::model::Model;
+use crate::model::exact::Exact;
 use crate::model::lower::Lowering;
 use crate::model::syntax::{Constant, Definitions, Expr, Given, Kind, Shape};
 use crate::property::{Formula, Measure, Properties, Property, Rewards, Window};
 use crate::solver::Span;
-use crate::space::parse_fraction;
-
-/// An exact value is given up after this many parts, since names can double them again and again.
-const MOST_EXACT_PARTS: usize = 200;
 
 pub struct Scope {
     pub model: Model,
@@ -61,7 +58,8 @@ impl Scope {
                     _ => Kind::Double,
                 },
             };
-            let constant = Constant { place: value.place.clone(), kind, value: None };
+            let constant =
+                Constant { place: value.place.clone(), kind, value: None, is_default: false };
             definitions.constants.insert(name.clone(), constant);
         }
         Ok(Self { model, definitions, properties })
@@ -90,41 +88,9 @@ impl Scope {
         self.lowering().constant(expr, Kind::Double).map(|value| value.to_f64())
     }
 
-    /// The value of `expr` without any rounding, if it only has constants, `+`, `-`, `*` and `/`.
+    /// The value of `expr` without any rounding, if it is a constant that a fraction holds.
     pub fn fraction(&self, expr: &Expr) -> Option<RBig> {
-        self.fraction_within(expr, &mut { MOST_EXACT_PARTS })
-    }
-
-    fn fraction_within(&self, expr: &Expr, parts: &mut usize) -> Option<RBig> {
-        *parts = parts.checked_sub(1)?;
-        match &expr.shape {
-            Shape::Int(whole) => Some((*whole).into()),
-            // A double gives back up to 15 digits just as they were written.
-            Shape::Double(number) if format!("{number:.14e}").parse() == Ok(*number) => {
-                parse_fraction(&format!("{number:e}"))
-            }
-            Shape::Name(name) => {
-                let Definitions { constants, formulas, .. } = &self.definitions;
-                let value = constants.get(name).and_then(|constant| constant.value.as_ref());
-                self.fraction_within(
-                    value.or(formulas.get(name)).or(self.model.given.get(name))?,
-                    parts,
-                )
-            }
-            Shape::Apply(operation, operands) => {
-                let operands = operands.iter().map(|operand| self.fraction_within(operand, parts));
-                let apply = |name: &str, operands: &[RBig]| match (name, operands) {
-                    ("-", [only]) => Ok(-only),
-                    ("+", [a, b]) => Ok(a + b),
-                    ("-", [a, b]) => Ok(a - b),
-                    ("*", [a, b]) => Ok(a * b),
-                    ("/", [a, b]) if !b.is_zero() => Ok(a / b),
-                    _ => Err(Error::input("this is no fraction")),
-                };
-                operation.fold(&operands.collect::<Option<Vec<_>>>()?, apply).ok()
-            }
-            _ => None,
-        }
+        Exact::new(&self.model, &self.definitions, &[]).value(expr).ok()
     }
 
     /// What `expr` says that each step is worth of the one before.

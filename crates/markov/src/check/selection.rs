@@ -32,7 +32,15 @@ impl Checker<'_> {
         }
         let parts = text.split(',').map(str::trim);
         let parts = parts.map(|name| states_of(name).ok_or_else(|| space.no_such_state(name)));
-        Ok(space.marks(&parts.collect::<Result<Vec<_>>>()?.concat()))
+        match parts.collect::<Result<Vec<_>>>() {
+            Err(_)
+                if matches!(*space.names, Names::Exported(..))
+                    && text.contains(char::is_alphabetic) =>
+            {
+                self.truths(&self.scope.states_formula(text)?)
+            }
+            parts => Ok(space.marks(&parts?.concat())),
+        }
     }
 
     /// The states of any of `targets`, or without any the chain's own, if it has some.

@@ -239,6 +239,10 @@ impl ChainBuilder {
             return Err(Error::input("the chain has no transitions"));
         };
         self.states = self.states.max(last as usize + 1);
+        self.check_mentioned()
+    }
+
+    pub(super) fn check_mentioned(&self) -> Result<()> {
         if self.states > 2 * self.edges.len() + MAX_UNMENTIONED_STATES {
             return Err(Error::limit(format!(
                 "{} states are far too many for {} transitions",

@@ -7,7 +7,9 @@ use statemill_runtime::{Error, Result};
 
 use super::builder::{ChainBuilder, Meaning};
 use super::spellings;
-use crate::space::{Actions, ListedRewards, NO_ACTION, NameSet, Names, Row, Space, State};
+use crate::space::{
+    Actions, Edge, ListedRewards, Matrix, NO_ACTION, NameSet, Names, Row, Space, State,
+};
 
 /// The choices so far. In the builder that goes with them, a transition comes from its choice.
 #[derive(Default)]
@@ -17,6 +19,8 @@ pub struct Decisions {
     actions: NameSet,
     /// For each kind of reward, its name and what each choice earns.
     rewards: Vec<(String, Vec<Earning>)>,
+    /// What each transition earns of each kind, in the order of the builder's.
+    listed: Vec<f64>,
     /// The sum of each choice's weights.
     totals: Vec<f64>,
     /// What is wrong with the rewards, which a chain's table may ignore.
@@ -55,6 +59,7 @@ impl Decisions {
         self.totals[choice] += weight;
         for ((name, earnings), given) in self.rewards.iter_mut().zip(rewards) {
             let reward = given.unwrap_or(0.0);
+            self.listed.push(reward);
             if is_new {
                 earnings.push(Earning {
                     common: Some(reward),
@@ -148,6 +153,8 @@ impl Decisions {
             true
         });
 
+        let edges = if self.rewards.is_empty() { Vec::new() } else { builder.edges.clone() };
+
         // The builder checks each choice as if it were a state.
         let mut titles = NameSet::default();
         for &(state, action) in order.iter().map(|&choice| &self.choices[choice]) {
@@ -174,7 +181,12 @@ impl Decisions {
                 .into(),
             );
         }
-        for (name, earnings) in self.rewards {
+        let kinds = self.rewards.len();
+        for (kind, (name, earnings)) in self.rewards.into_iter().enumerate() {
+            let of_entries = by_entries(
+                &space.matrix,
+                edges.iter().zip(self.listed.iter().skip(kind).step_by(kinds)),
+            );
             let mean = |&choice: &usize| match earnings.get(choice) {
                 Some(own) => own.common.unwrap_or(own.weighted / self.totals[choice]),
                 None => 0.0,
@@ -183,9 +195,27 @@ impl Decisions {
             space.check_rewards(&of_rows)?;
             space.rewards.insert(
                 name,
-                ListedRewards { of_states: vec![0.0; states], of_transitions: Some(of_rows) },
+                ListedRewards {
+                    of_states: vec![0.0; states],
+                    of_transitions: Some(of_rows),
+                    of_entries,
+                },
             );
         }
         Ok(space)
     }
+}
+
+/// The reward of each entry of `matrix`, unless two edges of one entry differ.
+fn by_entries<'a>(
+    matrix: &Matrix,
+    edges: impl Iterator<Item = (&'a Edge, &'a f64)>,
+) -> Option<Vec<f64>> {
+    let mut rewards = vec![None; matrix.targets.len()];
+    for (edge, &reward) in edges.filter(|(edge, _)| edge.weight > 0.0) {
+        if *rewards[matrix.find(edge.from, edge.to)?].get_or_insert(reward) != reward {
+            return None;
+        }
+    }
+    Some(rewards.into_iter().map(Option::unwrap_or_default).collect())
 }

@@ -5,15 +5,18 @@ pub mod decisions;
 mod dot;
 mod edge_list;
 mod explicit;
+mod jani;
 mod market;
 mod matrix;
 pub mod observations;
 pub mod policy;
 pub mod prism;
 mod rewards;
+mod sbml;
 pub mod spellings;
 pub mod table;
 mod totals;
+mod translation;
 
 use std::io::Read;
 
@@ -97,6 +100,34 @@ pub enum Found {
     Model(std::sync::Arc<ModelSyntax>),
 }
 
+/// A language of models.
+struct Language {
+    /// Whether a file is in it, by its name and its start.
+    is_model: fn(&str, &str) -> bool,
+    /// From a file's text and its name.
+    parse: fn(&str, &str) -> Result<ModelSyntax>,
+    max_length: usize,
+}
+
+/// The remarks in the others may look like PRISM's language, so it comes last.
+const LANGUAGES: [Language; 3] = [
+    Language {
+        is_model: jani::is_model,
+        parse: jani::parse_model,
+        max_length: translation::MAX_LENGTH,
+    },
+    Language {
+        is_model: sbml::is_model,
+        parse: sbml::parse_model,
+        max_length: translation::MAX_LENGTH,
+    },
+    Language {
+        is_model: prism::is_model,
+        parse: prism::parse_model,
+        max_length: prism::MAX_LENGTH,
+    },
+];
+
 /// Whether `name` ends in `extension`, before any `.gz`.
 pub fn has_extension(name: &str, extension: &str) -> bool {
     name.to_lowercase().trim_end_matches(".gz").ends_with(&format!(".{extension}"))
@@ -108,8 +139,10 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
     let mut contents = Contents::open(name, source, &reading.layout)?;
     let start = String::from_utf8_lossy(contents.text.lookahead()?).into_owned();
     let is_table = contents.is_workbook || reading.layout.columns.is_some();
-    let builder = if !contents.is_workbook && prism::is_model(name, &start) {
-        let syntax = prism::parse_model(&contents.text.read_to_string(prism::MAX_LENGTH)?, name)?;
+    let language =
+        LANGUAGES.iter().find(|own| !contents.is_workbook && (own.is_model)(name, &start));
+    let builder = if let Some(language) = language {
+        let syntax = (language.parse)(&contents.text.read_to_string(language.max_length)?, name)?;
         if reading.rates && syntax.time == Time::Discrete {
             let rates = field("rates").on();
             let kind = if syntax.is_process { "an mdp" } else { "a dtmc" };
@@ -121,7 +154,7 @@ pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Found> {
     } else if market::is_market(&start) {
         market::read(contents.text, meaning)?
     } else if !is_table && explicit::is_transitions(name, &start) {
-        explicit::read(contents.text, meaning)?
+        return Ok(Found::Space(explicit::read(contents.text, reading)?.into()));
     } else {
         let columns = edge_list::Columns::new(&reading.layout, meaning)?;
         let table =

@@ -6,6 +6,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::text::{Text, quote};
 use statemill_runtime::{Error, Result};
 
+use super::explicit::Lines;
 use super::has_extension;
 use super::table::{
     Contents, Footnotes, Layout, Numbers, Roles, Row, Table, expected, find_title, for_each_line,
@@ -24,100 +25,123 @@ fn find_columns(named: &Roles<2>, cells: &[&str]) -> Option<[usize; 2]> {
     Some([state, reward.or(find_title(&titles, &["reward", "rewards"])).or(only_other)?])
 }
 
-impl Space {
-    /// Adds the rewards of the file `name` to those that are called `sum`.
-    pub(crate) fn merge_rewards(
-        &mut self,
-        sum: &str,
-        name: &str,
-        source: impl Read,
-        layout: &Layout,
-    ) -> Result<()> {
-        let mut rewards = self.parse_rewards(name, source, layout)?;
+impl ListedRewards {
+    pub fn add(&mut self, other: &Self) {
         let add =
             |to: &mut Vec<f64>, more: &[f64]| to.iter_mut().zip(more).for_each(|(a, b)| *a += b);
-        if let Some(earlier) = self.rewards.get(sum) {
-            add(&mut rewards.of_states, &earlier.of_states);
-            if let Some(more) = &earlier.of_transitions {
-                add(rewards.of_transitions.get_or_insert_with(|| vec![0.0; more.len()]), more);
+        add(&mut self.of_states, &other.of_states);
+        for (own, more) in [
+            (&mut self.of_transitions, &other.of_transitions),
+            (&mut self.of_entries, &other.of_entries),
+        ] {
+            if let Some(more) = more {
+                add(own.get_or_insert_with(|| vec![0.0; more.len()]), more);
             }
         }
-        self.rewards.insert(sum.into(), rewards);
-        Ok(())
     }
+}
 
-    fn parse_rewards(
+impl Space {
+    /// The rewards of the file `name`, and what its header calls them.
+    pub(crate) fn parse_rewards(
         &mut self,
         name: &str,
         source: impl Read,
         layout: &Layout,
-    ) -> Result<ListedRewards> {
-        let mut rewards = ListedRewards { of_states: vec![0.0; self.len()], of_transitions: None };
+    ) -> Result<(ListedRewards, Option<String>)> {
+        let mut rewards = ListedRewards {
+            of_states: vec![0.0; self.len()],
+            of_transitions: None,
+            of_entries: None,
+        };
+        let mut title = None;
         if has_extension(name, "trew") {
-            rewards.of_transitions = Some(self.explicit_rewards(Text::new(name, source), true)?);
+            let of_entries = self.explicit_rewards(Text::new(name, source), true, &mut title)?;
+            let mean = |row| {
+                self.matrix
+                    .span(row)
+                    .fold(0.0, |sum, entry| sum + self.matrix.weights[entry] * of_entries[entry])
+            };
+            rewards.of_transitions = Some(self.matrix.states().map(mean).collect());
+            rewards.of_entries = Some(of_entries);
         } else if has_extension(name, "srew") {
-            rewards.of_states = self.explicit_rewards(Text::new(name, source), false)?;
+            rewards.of_states =
+                self.explicit_rewards(Text::new(name, source), false, &mut title)?;
         } else {
             rewards.of_states =
                 self.tabled_rewards(Contents::open(name, source, layout)?, layout)?;
         }
         let read = rewards.of_transitions.as_ref().unwrap_or(&rewards.of_states);
         self.check_rewards(read).map_err(|error| error.at(name))?;
-        Ok(rewards)
+        Ok((rewards, title))
     }
 
     fn state_called(&self, cell: &str) -> Result<State> {
         self.find(unescape(cell)).ok_or_else(|| self.no_such_state(cell))
     }
 
-    /// PRISM's files start with the numbers of states and of entries, and Storm's do not.
-    fn explicit_rewards(&self, text: Text, are_of_transitions: bool) -> Result<Vec<f64>> {
+    /// The reward of each state or of each transition. PRISM's files start with a `title` and with the
+    /// numbers of states, perhaps of choices, and of entries. Storm's do not.
+    fn explicit_rewards(
+        &self,
+        text: Text,
+        are_of_transitions: bool,
+        title: &mut Option<String>,
+    ) -> Result<Vec<f64>> {
         let name = text.name().to_owned();
-        let mut rewards = vec![0.0; self.matrix.len()];
-        let mut numbers = Numbers::with_points();
-        let mut promised = None;
-        let mut found = 0;
-        let mut is_given = vec![false; self.transitions()];
-        let shape = if are_of_transitions { "FROM TO REWARD" } else { "STATE REWARD" };
+        let mut rewards =
+            vec![None; if are_of_transitions { self.transitions() } else { self.len() }];
+        let (mut numbers, mut lines) = (Numbers::with_points(), Lines::default());
+        lines.has_choices = self.is_process();
+        let (mut promised, mut found) = (None, 0);
         for_each_line(text, |words| {
-            let (state, entry, reward) = match *words {
-                _ if words[0].starts_with('#') => return Ok(()),
-                [states, entries]
-                    if found == 0 && promised.is_none() && states.parse() == Ok(rewards.len()) =>
-                {
-                    promised = Some(entries.parse::<u64>().map_err(|_| expected(shape, words))?);
+            let entries = match *words {
+                ["#", "Reward", "structure" | "structure:", _, ..] => {
+                    *title = Some(words[3..].join(" ").trim_matches('"').into())
+                        .filter(|own: &String| !own.is_empty());
                     return Ok(());
                 }
-                [state, reward] if !are_of_transitions => (self.state_called(state)?, None, reward),
-                [from, to, reward] if are_of_transitions => {
-                    let [state, target] = [self.state_called(from)?, self.state_called(to)?];
-                    if self.parallel.binary_search(&[state, target]).is_ok() {
-                        return Err(Error::input(format!(
-                            "several transitions lead from {from} to {to}, and the line does not say which earns this reward"
-                        ))
-                        .with_help("merge them in the .tra file and give their mean reward, or read the PRISM model"));
-                    }
-                    let entry = self.matrix.find(state, target).ok_or_else(|| {
-                        Error::input(format!(
-                            "no transition leads from {} to {}",
-                            quote(from),
-                            quote(to)
-                        ))
-                    })?;
-                    (state, Some(entry), reward)
+                _ if words[0].starts_with('#') => return Ok(()),
+                [states, .., entries]
+                    if found == 0
+                        && promised.is_none()
+                        && words.len() <= 3
+                        && states.parse() == Ok(self.len())
+                        && self.find(states).is_none_or(|_| words.len() == 2) =>
+                {
+                    promised =
+                        Some(entries.parse::<u64>().map_err(|_| expected("some counts", words))?);
+                    lines.has_choices |= words.len() == 3;
+                    return Ok(());
                 }
-                _ => return Err(expected(shape, words)),
+                [state, reward] if !are_of_transitions => {
+                    vec![(self.state_called(state)? as usize, reward)]
+                }
+                _ if !are_of_transitions => return Err(expected("STATE REWARD", words)),
+                [from, to, reward] if !lines.has_choices && !to.contains(':') => {
+                    vec![(
+                        self.transition(self.state_called(from)?, 0, self.state_called(to)?)?,
+                        reward,
+                    )]
+                }
+                _ => {
+                    let line = lines.read(words, "REWARD", Some(self.len() as u128))?;
+                    let entry =
+                        |(to, reward)| Ok((self.transition(line.from, line.choice, to)?, reward));
+                    line.entries.iter().copied().map(entry).collect::<Result<_>>()?
+                }
             };
-            let (reward, _) = numbers.read(reward, false)?.ok_or_else(|| expected(shape, words))?;
-            if std::mem::replace(&mut is_given[entry.unwrap_or(state as usize)], true) {
-                return Err(Error::input(format!(
-                    "{} has a reward already",
-                    words[..words.len() - 1].join(" to ")
-                )));
+            for (place, reward) in entries {
+                let (reward, _) =
+                    numbers.read(reward, false)?.ok_or_else(|| expected("a reward", words))?;
+                if rewards[place].replace(reward).is_some() {
+                    return Err(Error::input(format!(
+                        "{} has a reward already",
+                        words[..words.len() - 1].join(" to ")
+                    )));
+                }
+                found += 1;
             }
-            rewards[state as usize] +=
-                entry.map_or(1.0, |entry| self.matrix.weights[entry]) * reward;
-            found += 1;
             Ok(())
         })?;
         match promised {
@@ -125,8 +149,27 @@ impl Space {
                 Err(Error::input(format!("it has {found} rewards, but its header says {promised}"))
                     .at(name))
             }
-            _ => Ok(rewards),
+            _ => Ok(rewards.into_iter().map(Option::unwrap_or_default).collect()),
         }
+    }
+
+    /// The place in the matrix of the one transition between two states in some `choice`.
+    fn transition(&self, state: State, choice: usize, target: State) -> Result<usize> {
+        let ends = || [state, target].map(|own| self.name(own));
+        if self.parallel.binary_search(&[state, target]).is_ok() {
+            let [from, to] = ends();
+            return Err(Error::input(format!(
+                "several transitions lead from {from} to {to}, and the line does not say which earns this reward"
+            ))
+            .with_help("merge them in the .tra file and give their mean reward, or read the PRISM model"));
+        }
+        let row = self.graph().rows(state).nth(choice);
+        row.and_then(|row| self.matrix.find(row as State, target)).ok_or_else(|| {
+            let [from, to] = ends().map(|own| quote(&own));
+            let choice =
+                if self.is_process() { format!(" in the choice {choice}") } else { String::new() };
+            Error::input(format!("no transition leads from {from} to {to}{choice}"))
+        })
     }
 
     /// The first line of rewards, and the columns of the states and the rewards.
@@ -165,7 +208,7 @@ impl Space {
             row.line + 1 == first
                 && is_number(reward)
                 && !is_year
-                && state.parse() != Ok(self.matrix.len())
+                && state.parse() != Ok(self.len())
         };
         match rows.clone().find(is_row) {
             Some(row) => Err(self
@@ -186,10 +229,10 @@ impl Space {
         let (first, columns) = self.locate_rewards(&table, &named)?;
         let has_header = table.head.iter().any(|row| row.line < first && row.cells.len() > 2);
         let name = table.name.clone();
-        let mut rewards = vec![0.0; self.matrix.len()];
+        let mut rewards = vec![0.0; self.len()];
         let mut footnotes = Footnotes::default();
         let mut has_begun = false;
-        let mut lines = vec![None; self.matrix.len()];
+        let mut lines = vec![None; self.len()];
         table.preview(first, columns[1]);
         table.for_each_row(first, |line, numbers| {
             let [state, reward] = columns.map(|column| line.cell(column));

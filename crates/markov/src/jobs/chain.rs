@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::{Context, Result};
+use statemill_runtime::{Context, Error, Result};
 
 use super::subject::Subject;
 use crate::formats::Reading;
@@ -166,6 +166,18 @@ impl Chain {
     /// Adds the labels of a `.lab` file of PRISM's or Storm's, which messages call `name`.
     pub fn read_labels(&mut self, name: &str, source: impl Read) -> Result<()> {
         Arc::make_mut(&mut self.space).read_labels(name, source)
+    }
+
+    /// Adds the variables of a `.sta` file of PRISM's to the chain of a `.tra` file, so that properties can name them.
+    pub fn read_states(&mut self, name: &str, source: impl Read) -> Result<()> {
+        if self.space.names.first_number() != Some(0) {
+            return Err(Error::input(
+                "only states that are numbered from 0 can be given variables",
+            )
+            .at(name));
+        }
+        self.model.variables = Arc::make_mut(&mut self.space).read_states(name, source)?;
+        Ok(())
     }
 
     /// Writes a small chain in Graphviz's DOT. Absorbing states have two outlines.

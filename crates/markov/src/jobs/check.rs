@@ -20,7 +20,8 @@ use crate::check::{Checker, Need, Question, Scope, Starts};
 use crate::explore::Extent;
 use crate::formats::policy::Policy;
 use crate::formats::prism::{self, append_property, parse_properties, prepend_properties};
-use crate::property::{Formula, Measure, Property};
+use crate::model::Model;
+use crate::property::{Formula, Measure, Properties, Property};
 use crate::quantity::{Quantity, worst_error, worst_margin};
 use crate::solver::{Driver, Limits};
 use crate::space::{Built, Held, Plan, Space, State};
@@ -43,7 +44,7 @@ use crate::tuning::FIRST_PART;
 #[setters(prefix = "with_", strip_option, into)]
 #[non_exhaustive]
 pub struct Check {
-    /// One property or several, as in a property file.
+    /// One property or several, as in a property file. Names pick from a JANI file's own, and nothing means all of those.
     pub properties: String,
     /// What messages call that text.
     pub name: String,
@@ -52,6 +53,8 @@ pub struct Check {
     pub start: Option<String>,
     /// Also find a policy that achieves the value of each property of a decision process.
     pub policy: bool,
+    /// Give fractions, from the numbers as they were written.
+    pub exact: bool,
     /// How good a value must be, and where to give up.
     pub limits: Limits,
 }
@@ -106,6 +109,7 @@ impl Check {
             name: "property".into(),
             start: None,
             policy: false,
+            exact: false,
             limits: Limits::default(),
         }
     }
@@ -125,8 +129,7 @@ impl Check {
     #[doc(hidden)]
     pub fn want_one_policy(&mut self, source: &Source) -> Result<()> {
         self.policy = true;
-        if source.varied().next().is_none()
-            && parse_properties(&self.properties, &self.name)?.list.len() == 1
+        if source.varied().next().is_none() && self.model_and_properties(source)?.1.list.len() == 1
         {
             return Ok(());
         }
@@ -134,6 +137,19 @@ impl Check {
             "{} takes one property, and one value for each constant",
             field("save_policy")
         )))
+    }
+
+    fn model_and_properties(&self, subject: &dyn Subject) -> Result<(Model, Properties)> {
+        let model = subject.model()?;
+        let own = model.own_properties(&self.properties)?;
+        if own.is_none() && self.properties.is_empty() {
+            return Err(Error::input(format!(
+                "this needs {} or {}, since the file has none of its own",
+                field("property"),
+                field("properties")
+            )));
+        }
+        Ok((model, parse_properties(own.as_ref().unwrap_or(&self.properties), &self.name)?))
     }
 
     /// Calls `visit` with each property's result as soon as it is known. The time of the first
@@ -146,13 +162,10 @@ impl Check {
     ) -> Result<()> {
         let context = &context.clone().keeping_notes();
         self.limits.validate()?;
-        let properties = parse_properties(&self.properties, &self.name)?;
+        let (model, properties) = self.model_and_properties(subject)?;
         let backend = Backend::of(context)?;
-        let scope = Scope::new(
-            subject.model()?.for_gpu(),
-            properties,
-            self.start.iter().chain([&self.properties]),
-        )?;
+        let scope =
+            Scope::new(model.for_gpu(), properties, self.start.iter().chain([&self.properties]))?;
         if self.policy {
             scope
                 .properties
@@ -168,13 +181,17 @@ impl Check {
                 driver.plan = self.policy.then(RefCell::default);
                 let mut checker = Checker::new(&scope, driver)?;
                 (checker.neighbours, checker.cut) = (neighbours, cut);
+                if self.exact {
+                    checker.want_fractions();
+                }
                 match result(&checker, property) {
                     Err(error) if checker.wants_more.get() => Ok(Err(error)),
                     result => Ok(Ok(Report::new(result?, checker.driver.record(start.elapsed())?))),
                 }
             };
-            let need =
-                scope.need(&property.formula).filter(|_| self.start.is_none() && !self.policy);
+            let need = scope
+                .need(&property.formula)
+                .filter(|_| self.start.is_none() && !self.policy && !self.exact);
             visit(context.noting(|own| {
                 if let Some(report) = in_part(own, subject, &scope, need, &|space, cut| {
                     check(own, space.into(), cut, None)
@@ -206,8 +223,14 @@ impl Check {
         subject: &dyn Subject,
         scope: &Scope,
     ) -> Result<Built> {
-        let Some(states) = &self.start else { return subject.built(context, &scope.model) };
+        if self.start.is_none() && !self.exact {
+            return subject.built(context, &scope.model);
+        }
         let mut space = subject.space(context, &scope.model)?;
+        if self.exact {
+            space = scope.with_fractions(context, &space)?.into();
+        }
+        let Some(states) = &self.start else { return Ok(Built::Host(space)) };
         let question = Question::default().with_start(states);
         let Starts { states, shares: None } =
             Starts::new(&Checker::on_cpu(context, scope, &space)?, &question)?
@@ -275,6 +298,9 @@ fn require_policy(subject: &dyn Subject, formula: &Formula) -> Result<()> {
         None | Some(Measure::Exists { .. }) => Err(formula.place().error(
             "a policy needs a property that is one P, R, T or S, such as Pmax=? [ F done ]",
         )),
+        Some(measure) if measure.needs_memory() => Err(formula.place().error(
+            "a policy for LTL or for a bound on rewards would have to remember the path, which is not supported",
+        )),
         Some(_) => Ok(()),
     }
 }
@@ -282,9 +308,17 @@ fn require_policy(subject: &dyn Subject, formula: &Formula) -> Result<()> {
 fn result(checker: &Checker, Property { name, text, formula }: &Property) -> Result<CheckResult> {
     let [least, greatest] = checker.initial_range(formula)?;
     let (space, printed) = (checker.held, checker.printed.take());
-    let is_shared = least.to_bool().is_some()
-        || least.value.is_nan()
-        || greatest.value <= least.value + least.margin + greatest.margin;
+    if checker.wants_fractions && least.margin + greatest.margin > 0.0 {
+        return Err(formula.place().error(format!(
+            "this value is no fraction, so {} does not fit it",
+            field("exact").on()
+        )));
+    }
+    let is_shared = least.is_fraction() && least == greatest
+        || !least.is_fraction()
+            && (least.to_bool().is_some()
+                || least.value.is_nan()
+                || greatest.value <= least.value + least.margin + greatest.margin);
     // One value that stands for several must have a bound that holds for each.
     let gap = if least.margin > 0.0 && greatest.value > least.value {
         greatest.value - least.value

@@ -4,6 +4,7 @@ use std::io::Read;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::parts::{Counted, Share};
@@ -12,7 +13,7 @@ use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
 use super::subject::Subject;
 use crate::check::{Question, Reachability, Scope};
-use crate::formats::prism::{append_property, prepend_properties};
+use crate::formats::prism::{append_property, parse_properties, prepend_properties};
 use crate::property::{Formula, Measure, Properties, Property};
 use crate::quantity::Quantity;
 use crate::simulation::Interval;
@@ -150,8 +151,13 @@ impl Simulation {
     }
 
     fn scope(&self, subject: &dyn Subject) -> Result<Scope> {
-        let properties = self.properties()?;
-        Scope::new(subject.model()?, properties, self.question.texts().chain(&self.trace.variables))
+        let (mut properties, model) = (self.properties()?, subject.model()?);
+        if let Some(asked) = &self.question.property
+            && let Some(own) = model.own_properties(asked)?
+        {
+            properties = parse_properties(&own, &self.name)?;
+        }
+        Scope::new(model, properties, self.question.texts().chain(&self.trace.variables))
     }
 
     /// The estimate that the question asks for.
@@ -227,6 +233,9 @@ impl Simulation {
                 field("reward_range")
             ));
         }
+        if self.trace.paths > 0 && !self.is_traced() {
+            return refuse(format!("{} is for {}", field("paths"), field("trace")));
+        }
         if self.trace.within.is_some() && !self.is_traced() {
             return Err(Error::input(format!("{} is for {}", field("within"), field("trace")))
                 .with_help("a property has its own bound, as in F<=10"));
@@ -301,7 +310,12 @@ impl Simulation {
             max_steps: self.max_steps,
             reward_range: self.reward_range.map(|[low, high]| Interval::new(low, high)),
         };
-        let system = System::new(context, scope, subject.rows(context, &scope.model)?, request)?;
+        let mut system =
+            System::new(context, scope, subject.rows(context, &scope.model)?, request)?;
+        share
+            .stored_seed_version()
+            .into_iter()
+            .for_each(|version| system.follow_seed_version(version));
         if system.observers.is_empty() && (self.precision.is_some() || !self.is_traced()) {
             let what =
                 if self.is_traced() { field("precision").to_string() } else { "this chain".into() };
@@ -312,6 +326,7 @@ impl Simulation {
             )));
         }
         let mut plan = self.plan(&scope.properties, system.max_steps);
+        plan.seed_version = system.seed_version();
         plan.model = is_stored(share).then(|| system.fingerprint(&self.question));
         plan.estimates.extend(system.observers.iter().map(|own| EstimatePlan {
             losses: true,
@@ -324,8 +339,10 @@ impl Simulation {
             shares: self.trace.quantiles.clone(),
             is_continuous: scope.model.is_continuous(),
             confidence: self.confidence,
+            paths: self.trace.paths.min(plan.trials),
         });
-        let trials = DirectTrials::new(&system, self.seed, plan.trials, self.distribution);
+        plan.trace.iter().try_for_each(TracePlan::require_room)?;
+        let trials = DirectTrials::new(&system, &plan, Cpu::of(context)?.threads());
         let mut counted = Counted::count(context, plan, &trials, share)?;
         trials.require_sound(&counted.tally, Monitor::of(context))?;
         counted.run.method = Some("direct");

@@ -1,7 +1,7 @@
 //! A chain as its files give it, before its constants have values.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use statemill_runtime::cpu::Cpu;
@@ -60,6 +60,8 @@ pub struct Source {
     origin: Origin,
     pub(super) reading: Reading,
     rewards: Option<String>,
+    /// What the files of rewards beside a `.tra` file start with, if others were to take their place.
+    unread: Option<PathBuf>,
     policy: Option<Arc<Policy>>,
     pub(super) neighbours: Option<Arc<Neighbours>>,
 }
@@ -93,12 +95,20 @@ impl Clone for Latest {
     }
 }
 
+/// The file that is called `stem` and then `ending`, perhaps packed.
+fn beside(files: &dyn Opener, stem: &Path, ending: &str) -> Option<PathBuf> {
+    let mut plain = stem.to_owned();
+    plain.as_mut_os_string().push(ending);
+    [plain.clone(), plain.with_added_extension("gz")].into_iter().find(|path| files.has(path))
+}
+
 impl From<Chain> for Source {
     fn from(chain: Chain) -> Self {
         Self {
             origin: Origin::Chain(chain.into()),
             reading: Reading::new(),
             rewards: None,
+            unread: None,
             policy: None,
             neighbours: None,
         }
@@ -107,7 +117,7 @@ impl From<Chain> for Source {
 
 impl Source {
     /// Reads an edge list or a matrix, as text or in a workbook, a Matrix Market or `.tra` file, or a
-    /// PRISM model, whose states are left for later.
+    /// model in PRISM's language, JANI or SBML, whose states are left for later.
     ///
     /// The contents tell which it is. Messages call it `name`.
     pub fn read(name: &str, source: impl Read, reading: &Reading) -> Result<Self> {
@@ -115,10 +125,17 @@ impl Source {
             Found::Model(syntax) => Origin::Model(syntax, Latest::default()),
             Found::Space(space) => Origin::Chain(Chain::listed(*space).into()),
         };
-        Ok(Self { origin, reading: reading.clone(), rewards: None, policy: None, neighbours: None })
+        Ok(Self {
+            origin,
+            reading: reading.clone(),
+            rewards: None,
+            unread: None,
+            policy: None,
+            neighbours: None,
+        })
     }
 
-    /// Reads the file at `path`, and for a `.tra` file the labels and rewards beside it.
+    /// Reads the file at `path`, and for a `.tra` file the variables, labels and rewards beside it.
     #[doc(hidden)]
     pub fn open(
         files: &dyn Opener,
@@ -132,31 +149,73 @@ impl Source {
         }
         let (name, contents) = files.open(path)?;
         let mut source = Self::read(&name, contents, reading)?;
+        if !has_extension(&name, "tra") {
+            return Ok(source);
+        }
         let is_packed =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-        let beside = |extension: &str| {
-            let plain = if is_packed { path.with_extension("") } else { path.into() }
-                .with_extension(extension);
-            let found = [plain.clone(), plain.with_added_extension("gz")]
-                .into_iter()
-                .find(|path| files.has(path));
-            found.filter(|_| has_extension(&name, "tra"))
-        };
-        if let Some(labels) = beside("lab").filter(|_| !has_labels) {
+        let stem = if is_packed { path.with_extension("") } else { path.into() }.with_extension("");
+        if let Some(states) = beside(files, &stem, ".sta")
+            && let Origin::Chain(chain) = &mut source.origin
+        {
+            let (name, contents) = files.open(&states)?;
+            chain.read_states(&name, contents)?;
+        }
+        if let Some(labels) = beside(files, &stem, ".lab").filter(|_| !has_labels) {
             source.open_labels(files, &labels)?;
         }
-        let rewards = ["srew", "trew"].into_iter().filter_map(beside).filter(|_| !has_rewards);
-        source
-            .open_rewards(files, &Vec::from_iter(rewards.map(|path| path.display().to_string())))?;
-        // They are there for properties, and a walk only adds up those that it is given.
-        source.rewards = None;
+        if has_rewards {
+            source.unread = Some(stem);
+        } else {
+            source.open_exported_rewards(files, &stem)?;
+        }
         Ok(source)
+    }
+
+    /// PRISM numbers its files of rewards from 1 if there are several.
+    fn open_exported_rewards(&mut self, files: &dyn Opener, stem: &Path) -> Result<()> {
+        let with = |number: &str| {
+            let paths =
+                ["srew", "trew"].map(|kind| beside(files, stem, &format!("{number}.{kind}")));
+            Vec::from_iter(paths.iter().flatten().map(|path| path.display().to_string()))
+        };
+        let numbers = (1..).map(|number: u32| number.to_string());
+        let numbers =
+            numbers.take_while(|number| beside(files, stem, &format!("{number}.tra")).is_none());
+        let groups = match with("") {
+            plain if plain.is_empty() => {
+                numbers.map(|own| with(&own)).take_while(|own| !own.is_empty()).collect()
+            }
+            plain => vec![plain],
+        };
+        groups.iter().try_for_each(|paths| self.add_up_rewards(files, paths).map(drop))
+    }
+
+    /// Adds the sum of some files' rewards, under the name that all their headers give or else the first path.
+    fn add_up_rewards(&mut self, files: &dyn Opener, paths: &[String]) -> Result<String> {
+        let layout = self.reading.layout.clone();
+        let space = self.listed("rewards")?;
+        let mut read = |path: &String| {
+            let (name, contents) = files.open(Path::new(path))?;
+            space.parse_rewards(&name, contents, &layout)
+        };
+        let (mut sum, mut title) = read(&paths[0])?;
+        for path in &paths[1..] {
+            let (more, own) = read(path)?;
+            sum.add(&more);
+            title.take_if(|title| own.as_ref() != Some(title));
+        }
+        let name = title
+            .filter(|own| !space.rewards.contains_key(own))
+            .unwrap_or_else(|| paths[0].clone());
+        space.rewards.insert(name.clone(), sum);
+        Ok(name)
     }
 
     fn listed(&mut self, what: &str) -> Result<&mut Space> {
         match &mut self.origin {
             Origin::Chain(chain) if !chain.has_commands() => Ok(Arc::make_mut(&mut chain.space)),
-            _ => Err(Error::input(format!("a PRISM model defines its own {what}"))),
+            _ => Err(Error::input(format!("a model defines its own {what}"))),
         }
     }
 
@@ -175,7 +234,9 @@ impl Source {
         let layout = self.reading.layout.clone();
         let space = self.listed("rewards")?;
         space.rewards.shift_remove(name);
-        space.merge_rewards(name, name, source, &layout)
+        let (rewards, _) = space.parse_rewards(name, source, &layout)?;
+        space.rewards.insert(name.into(), rewards);
+        Ok(())
     }
 
     /// Chooses rewards by their name, or adds up those of some files.
@@ -196,18 +257,27 @@ impl Source {
                 error.with_help(format!("it has {known}"))
             });
         }
-        let layout = self.reading.layout.clone();
-        let space = self.listed("rewards")?;
-        if names.len() == 1 && space.rewards.contains_key(first) {
+        if let Some(stem) = self.unread.take().filter(|_| !files.has(Path::new(first))) {
+            self.open_exported_rewards(files, &stem)?;
+        }
+        if let ([_], Origin::Chain(chain)) = (names, &mut self.origin)
+            && chain.space.rewards.contains_key(first)
+        {
+            chain.model.chosen_rewards = Some(first.clone());
             return Ok(());
         }
-        space.rewards.shift_remove(first);
-        names.iter().try_for_each(|path| {
-            let (name, contents) = files.open(Path::new(path))?;
-            space.merge_rewards(first, &name, contents, &layout)
-        })?;
-        // They become the ones that `R=?` means.
-        space.rewards.move_index(space.rewards.len() - 1, 0);
+        let name = self.add_up_rewards(files, names)?;
+        self.prefer_rewards(name)
+    }
+
+    /// Makes them the ones that `R=?` and a walk mean.
+    fn prefer_rewards(&mut self, name: String) -> Result<()> {
+        let rewards = &mut self.listed("rewards")?.rewards;
+        rewards.move_index(rewards.get_index_of(&name).expect("they were added"), 0);
+        if let Origin::Chain(chain) = &mut self.origin {
+            chain.model.chosen_rewards = None;
+        }
+        self.rewards = Some(name);
         Ok(())
     }
 
@@ -224,9 +294,7 @@ impl Source {
         }
         space.rewards.shift_remove(name);
         space.add_rewards(name, all.into_iter().map(Option::unwrap_or_default).collect())?;
-        space.rewards.move_index(space.rewards.len() - 1, 0);
-        self.rewards = Some(name.into());
-        Ok(())
+        self.prefer_rewards(name.into())
     }
 
     /// Makes a chain of a decision process. A state that `policy` leaves out, or an action that is
@@ -335,7 +403,7 @@ impl Subject for Source {
         if !matches!(self.origin, Origin::Model(..)) || self.policy.is_some() {
             return Ok(None);
         }
-        let built = explore(context, model, extent, self.reading.max_memory)?;
+        let built = self.explore(context, model, extent)?;
         let mut space = Arc::unwrap_or_clone(built.into_host(context)?);
         let cut = extent.sort_out(&Cpu::of(context)?, model, &mut space)?;
         Ok(Some((space, cut)))
@@ -363,6 +431,14 @@ impl Subject for Source {
 }
 
 impl Source {
+    fn explore(&self, context: &Context, model: &Model, extent: Extent) -> Result<Built> {
+        if let Some(timed) = &model.syntax.timed {
+            let error = timed.time.place.error("a model that changes at a set time is no Markov chain, so building its states is not supported");
+            return Err(error.with_help(format!("{} takes it", job("markov simulate"))));
+        }
+        explore(context, model, extent, self.reading.max_memory)
+    }
+
     /// All the states, whatever the policy.
     fn whole(&self, context: &Context, model: &Model) -> Result<Built> {
         let mut latest = match &self.origin {
@@ -387,10 +463,7 @@ impl Source {
         // The old space goes before the new one takes its memory.
         let (mut space, is_for_gpu) = match latest.take().filter(|_| is_current) {
             Some(kept) => (kept.space, kept.is_for_gpu),
-            None => (
-                explore(context, model, Extent::default(), self.reading.max_memory)?,
-                model.is_for_gpu,
-            ),
+            None => (self.explore(context, model, Extent::default())?, model.is_for_gpu),
         };
         if !model.is_for_gpu {
             space = Built::Host(space.into_host(context)?);

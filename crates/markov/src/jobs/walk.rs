@@ -164,6 +164,7 @@ impl Walk {
             }
         }
         paths.names = named(valuations);
+        paths.seed_version = system.seed_version();
         Ok(paths)
     }
 }

@@ -110,25 +110,9 @@ impl Group {
         lowering.restart();
         let group = |Synchronization { action, parts }: &'a Synchronization| {
             let modules = parts.iter().map(|(module, own)| commands[&(*module, &**own)].clone());
-            let group = Self { action: action.clone(), modules: modules.collect() };
-            group.check_globals(model).map(|()| group)
+            Self { action: action.clone(), modules: modules.collect() }
         };
-        model.syntax.synchronizations.iter().map(group).collect()
-    }
-
-    fn check_globals(&self, model: &Model) -> Result<()> {
-        for command in self.modules.iter().flatten().filter(|_| self.modules.len() > 1) {
-            let assigned = command.updates.iter().flat_map(|update| &update.assignments);
-            let mut variables =
-                assigned.filter_map(|(number, _)| model.variables.get_index(*number));
-            if let Some((name, _)) = variables.find(|(_, variable)| variable.owner.is_none()) {
-                return Err(command.place.error(format!(
-                    "{} is global, so a command that synchronizes cannot change it",
-                    quote(name)
-                )));
-            }
-        }
-        Ok(())
+        Ok(model.syntax.synchronizations.iter().map(group).collect())
     }
 
     /// The sum over the group's choices of the product of their commands' `weight`.

@@ -1,6 +1,7 @@
 //! A model: variables, commands and vectors of synchronisation. None of its states is known here.
 
 pub mod commands;
+pub mod exact;
 pub mod lower;
 pub mod syntax;
 pub mod variables;
@@ -65,6 +66,35 @@ impl Model {
         self.syntax.time == Time::Continuous
     }
 
+    /// The text of the file's own properties, if `asked` is blank or just has names of some.
+    pub fn own_properties(&self, asked: &str) -> Result<Option<String>> {
+        let own = &self.syntax.properties;
+        let names = asked
+            .split(';')
+            .map(|name| name.trim().trim_matches('"'))
+            .filter(|name| !name.is_empty());
+        let wanted = match names.map(|name| own.get_key_value(name)).collect::<Option<Vec<_>>>() {
+            Some(wanted) if !wanted.is_empty() => wanted,
+            Some(_) if !own.is_empty() => own.iter().collect(),
+            _ => return Ok(None),
+        };
+        let line = |(name, text): (&String, &Result<String>)| match text {
+            Ok(text) => Ok(format!("\"{name}\": {text};\n")),
+            Err(error) => {
+                let error = error.clone().at(format_args!("the property {}", quote(name)));
+                let others = own.iter().filter(|other| other.1.is_ok()).map(|other| other.0);
+                Err(match list(Vec::from_iter(others).iter()) {
+                    others if others.is_empty() => error,
+                    others => error.with_help(format!(
+                        "{} takes the name of another: {others}",
+                        field("property")
+                    )),
+                })
+            }
+        };
+        wanted.into_iter().map(line).collect::<Result<_>>().map(Some)
+    }
+
     /// A way from expressions over its variables, which may use `definitions`, to trees.
     pub fn lowering<'a>(&'a self, definitions: &'a Definitions) -> Lowering<'a> {
         let mut lowering = Lowering::new(&self.variables, &self.given, definitions);
@@ -74,10 +104,9 @@ impl Model {
 
     fn check_constants(&self) -> Result<()> {
         let constants = &self.syntax.definitions.constants;
-        if let Some((name, constant)) = constants
-            .iter()
-            .find(|(name, constant)| constant.value.is_some() && self.given.contains_key(*name))
-        {
+        if let Some((name, constant)) = constants.iter().find(|(name, constant)| {
+            constant.value.is_some() && !constant.is_default && self.given.contains_key(*name)
+        }) {
             return Err(constant.place.error(format!(
                 "{} already has a value, so {} cannot set it",
                 quote(name),

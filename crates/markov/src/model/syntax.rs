@@ -22,7 +22,11 @@ pub struct Place {
 
 impl Place {
     pub fn error(&self, message: impl Display) -> Error {
-        Error::input(message).at(format_args!("{}:{}", self.file, self.position))
+        self.locate(Error::input(message))
+    }
+
+    pub fn locate(&self, error: Error) -> Error {
+        error.at(format_args!("{}:{}", self.file, self.position))
     }
 }
 
@@ -57,10 +61,27 @@ impl Expr {
 pub enum Shape {
     Int(i64),
     Double(f64),
+    /// A number that was written with more digits than a double gives back.
+    Decimal(f64, Box<str>),
     Bool(bool),
     Name(String),
     Label(String),
+    /// A number that has no value, with the cause. It is a fault wherever it matters.
+    Undefined(Arc<str>),
     Apply(Operation, Vec<Expr>),
+}
+
+impl Shape {
+    /// The `value` that was written as `text`.
+    pub fn number(value: f64, text: &str) -> Self {
+        let digits =
+            text.bytes().take_while(|byte| !b"eE".contains(byte)).filter(u8::is_ascii_digit);
+        if digits.count() > f64::DIGITS as usize {
+            Self::Decimal(value, text.into())
+        } else {
+            Self::Double(value)
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +130,15 @@ pub struct Constant {
     pub place: Place,
     pub kind: Kind,
     pub value: Option<Expr>,
+    /// Whether the user may give it another.
+    pub is_default: bool,
+}
+
+impl Constant {
+    /// What stands for it if the user has `given` it this.
+    pub fn body<'a>(&'a self, given: Option<&'a Expr>) -> Option<&'a Expr> {
+        given.filter(|_| self.is_default || self.value.is_none()).or(self.value.as_ref())
+    }
 }
 
 /// What models and property files can both define.
@@ -195,7 +225,8 @@ impl Module {
     }
 }
 
-/// A vector of synchronisation: a way for some modules to take a step together.
+/// A vector of synchronisation: a way for some modules to take a step together. No two of them
+/// assign the same variable in it.
 #[derive(Clone, Debug)]
 pub struct Synchronization {
     /// What the step is called in rewards. It may be empty.
@@ -210,6 +241,17 @@ pub struct RewardItem {
     pub action: Option<String>,
     pub guard: Expr,
     pub value: Expr,
+    /// Whether the outcomes of its action earn different amounts, of which this is the mean.
+    pub is_mean: bool,
+}
+
+/// A step that is taken at a set time, and not at a rate.
+#[derive(Clone, Debug)]
+pub struct Timed {
+    /// When it is next due, or infinity.
+    pub time: Expr,
+    /// The number of its vector, whose one command has one update and the rate 0.
+    pub vector: usize,
 }
 
 /// What the weights of transitions are.
@@ -236,4 +278,7 @@ pub struct ModelSyntax {
     pub synchronizations: Vec<Synchronization>,
     pub initial: Option<Expr>,
     pub rewards: Vec<(String, Vec<RewardItem>)>,
+    pub timed: Option<Timed>,
+    /// The file's own by their names: each in PRISM's language, or why it cannot be.
+    pub properties: IndexMap<String, Result<String>>,
 }

@@ -105,3 +105,33 @@ impl Number for Fraction {
         Quantity::fraction(self.value.clone())
     }
 }
+
+pub fn length_in_bits(fraction: &RBig) -> usize {
+    let (above, below) =
+        (fraction.numerator().as_sign_words().1, fraction.denominator().as_words());
+    let bits = |words: &[_]| {
+        8 * size_of_val(words) - words.last().map_or(0, |top: &u64| top.leading_zeros() as usize)
+    };
+    bits(above) + bits(below)
+}
+
+/// The exact value of a decimal, a fraction of two, or a percentage.
+pub fn parse_fraction(text: &str) -> Option<RBig> {
+    const MAX_LENGTH: usize = 100_000;
+    let decimal = |text: &str| {
+        let (digits, power) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let power = i32::from(power.parse::<i16>().ok()?) - fraction.len() as i32;
+        let digits: RBig = format!("{whole}{fraction}").parse().ok()?;
+        let scale = RBig::from(10).pow(power.unsigned_abs() as isize);
+        Some(if power < 0 { digits / scale } else { digits * scale })
+    };
+    match (text.split_once('/'), text.trim_end().strip_suffix('%')) {
+        _ if text.len() > MAX_LENGTH => None,
+        (Some((above, below)), _) => {
+            Some(decimal(above)? / decimal(below).filter(|below| !below.is_zero())?)
+        }
+        (None, Some(percent)) => Some(decimal(percent)? / RBig::from(100)),
+        (None, None) => decimal(text),
+    }
+}

@@ -9,7 +9,7 @@ use dashu_float::FBig;
 use dashu_float::round::mode::HalfEven;
 use dashu_ratio::RBig;
 
-pub use self::fraction::{Fraction, Overflow};
+pub use self::fraction::{Fraction, Overflow, length_in_bits, parse_fraction};
 pub use self::twofold::Twofold;
 use crate::quantity::Quantity;
 

@@ -119,6 +119,14 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// Whether a policy for it would have to remember more than the step.
+    pub fn needs_memory(&self) -> bool {
+        match self {
+            Self::Probability(path) => !path.is_simple(),
+            _ => matches!(self, Self::Reward(_, Horizon::Path(_))),
+        }
+    }
+
     /// Whether it has a bound on steps or time.
     pub fn has_bound(&self) -> bool {
         match self {
@@ -132,8 +140,8 @@ impl Measure {
     /// Whether it is about the first visit to some states, from the start on.
     pub fn is_reachability(&self) -> bool {
         match self {
-            Self::Probability(Path::Until(until)) => {
-                !until.is_negated && until.window.first.is_none()
+            Self::Probability(path @ Path::Until(until)) => {
+                path.is_simple() && !until.is_negated && until.window.first.is_none()
             }
             _ => matches!(self, Self::Reward(_, Horizon::Until(_))),
         }
@@ -146,13 +154,18 @@ pub enum Path {
     /// It holds in the path's first state.
     State(Formula),
     /// Signs such as `&`, with a temporal operator among their operands.
-    #[expect(
-        dead_code,
-        reason = "the tree holds all of LTL, though the checker takes one operator"
-    )]
     Apply(Operation, Vec<Path>),
     Next(Box<Path>),
     Until(Box<Until>),
+    /// One whose goal only counts while what has been gathered so far is within some bounds.
+    Bounded(Box<Until>, Vec<Bound>),
+}
+
+/// A bound on the rewards that a path has gathered, or without any on its steps.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub rewards: Option<Rewards>,
+    pub window: Window,
 }
 
 impl Path {
@@ -179,19 +192,58 @@ impl Path {
             }
             Self::Apply(..) => Self::Apply(not, vec![self]),
             Self::Next(path) => Self::Next(Box::new(path.negated())),
-            Self::Until(until) => {
-                Self::Until(Box::new(Until { is_negated: !until.is_negated, ..*until }))
+            Self::Until(until) => Self::Until(until.negated()),
+            Self::Bounded(until, bounds) => Self::Bounded(until.negated(), bounds),
+        }
+    }
+
+    pub fn until(until: Until, bounds: Vec<Bound>) -> Self {
+        if bounds.is_empty() {
+            Self::Until(until.into())
+        } else {
+            Self::Bounded(until.into(), bounds)
+        }
+    }
+
+    /// Whether it is one temporal operator over states, with no bound but one on steps or time.
+    pub fn is_simple(&self) -> bool {
+        match self {
+            Self::Next(goal) => matches!(**goal, Self::State(_)),
+            Self::Until(until) => until.is_of_states(),
+            _ => false,
+        }
+    }
+
+    /// All the bounds within it, but for plain ones on steps or time.
+    pub fn bounds(&self) -> Vec<&Bound> {
+        match self {
+            Self::State(_) => Vec::new(),
+            Self::Apply(_, operands) => operands.iter().flat_map(Self::bounds).collect(),
+            Self::Next(path) => path.bounds(),
+            Self::Until(until) => [until.hold.bounds(), until.goal.bounds()].concat(),
+            Self::Bounded(until, own) => {
+                [own.iter().collect(), until.hold.bounds(), until.goal.bounds()].concat()
             }
         }
     }
 
-    /// The formula about a state that the operand of a temporal operator must be.
+    /// The number of its temporal operators.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::State(_) => 0,
+            Self::Apply(_, operands) => operands.iter().map(Self::size).sum(),
+            Self::Next(path) => 1 + path.size(),
+            Self::Until(until) | Self::Bounded(until, _) => {
+                1 + until.hold.size() + until.goal.size()
+            }
+        }
+    }
+
+    /// The formula about a state that an operand of a [simple](Self::is_simple) path is.
     pub fn state(&self) -> Result<&Formula> {
         match self {
             Self::State(formula) => Ok(formula),
-            _ => Err(Error::input(
-                "LTL is not supported: a path is one of F, G, X, U, W and R, or its negation",
-            )),
+            _ => Err(Error::input("LTL is not supported here")),
         }
     }
 }
@@ -205,7 +257,19 @@ pub struct Until {
     pub is_negated: bool,
 }
 
-/// The first and last moment that count, each with what a number of steps needs added to it.
+impl Until {
+    pub fn is_of_states(&self) -> bool {
+        matches!([&self.hold, &self.goal], [Path::State(_), Path::State(_)])
+    }
+
+    fn negated(mut self: Box<Self>) -> Box<Self> {
+        self.is_negated = !self.is_negated;
+        self
+    }
+}
+
+/// The first and last moment that count, each with what a number of steps needs added to it. That
+/// is 0 unless the end itself is left out.
 #[derive(Clone, Debug, Default)]
 pub struct Window {
     pub first: Option<(Expr, i64)>,
@@ -225,6 +289,8 @@ pub enum Rewards {
 #[derive(Clone, Debug)]
 pub enum Horizon {
     Until(Formula),
+    /// Until a path is sure to be like this.
+    Path(Path),
     Within(Expr),
     At(Expr),
     ForEver,

@@ -24,6 +24,7 @@ pub struct Paths {
     times: Vec<f64>,
     ends: Vec<u32>,
     seed: u64,
+    pub(crate) seed_version: u32,
 }
 
 /// One of some [`Paths`].
@@ -46,6 +47,7 @@ impl Paths {
             times: Vec::new(),
             ends: vec![0],
             seed,
+            seed_version: SEED_VERSION,
         }
     }
 
@@ -139,7 +141,7 @@ impl Serialize for PathView<'_> {
             serializer.collect_seq(path.states())
         }
         let Self { times, hit, all, .. } = *self;
-        Path { states: *self, times, hit, seed: all.seed, seed_version: SEED_VERSION }
+        Path { states: *self, times, hit, seed: all.seed, seed_version: all.seed_version }
             .serialize(serializer)
     }
 }

@@ -259,7 +259,7 @@ impl Plan for SimulationPlan {
         }
         Ok(Estimates {
             estimates: self.results(&tally).map(|(_, result)| result).collect(),
-            trace: self.trace.map(|plan| plan.result(&tally, self.seed, self.seed_version)),
+            trace: self.trace.map(|plan| plan.result(tally, self.seed, self.seed_version)),
         })
     }
 }

@@ -280,6 +280,12 @@ pub struct SimulationTally {
     /// here and not in the plan, so that a part without them still belongs to its job.
     #[serde(default)]
     pub ranges: Vec<Interval>,
+    /// For each trial whose path is kept, its traced values at one time after another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<Vec<i32>>,
+    /// While they are being filled, the trial of the first.
+    #[serde(skip)]
+    pub first_path: u64,
 }
 
 impl SimulationTally {
@@ -291,11 +297,15 @@ impl SimulationTally {
         self.ranges.get(number).copied().unwrap_or(Interval::ANY)
     }
 
-    /// Adds the traced `values` at one point in time.
+    /// Adds the traced `values` of `trial` at one point in time.
     #[inline]
-    pub fn sample(&mut self, point: usize, values: impl ExactSizeIterator<Item = i32>) {
-        let samples = &mut self.samples[point * values.len()..];
-        samples.iter_mut().zip(values).for_each(|(samples, value)| samples.add(value));
+    pub fn sample(&mut self, trial: u64, point: usize, values: impl ExactSizeIterator<Item = i32>) {
+        let mut path =
+            usize::try_from(trial - self.first_path).ok().and_then(|own| self.paths.get_mut(own));
+        for (samples, value) in self.samples[point * values.len()..].iter_mut().zip(values) {
+            samples.add(value);
+            path.iter_mut().for_each(|path| path.push(value));
+        }
     }
 }
 
@@ -316,6 +326,7 @@ impl Tally for SimulationTally {
         self.total_steps += later.total_steps;
         merge_each(&mut self.measures, later.measures);
         merge_each(&mut self.samples, later.samples);
+        self.paths.merge(later.paths);
         self.faulty = self.faulty.or(later.faulty);
         if self.ranges.is_empty() {
             self.ranges = later.ranges;

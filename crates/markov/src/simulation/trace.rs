@@ -1,11 +1,15 @@
 //! The distribution of some variables at evenly spaced times.
 
 use derive_setters::Setters;
-use serde::{Deserialize, Serialize};
-use statemill_runtime::lenient;
+use serde::{Deserialize, Serialize, Serializer};
+use statemill_runtime::message::field;
+use statemill_runtime::{Error, lenient, memory};
 
 use super::statistics::{Sample, serialize_ends, spread_of_sums};
 use super::tally::{Samples, SimulationTally};
+
+/// The most values in all the paths of a trace.
+const MAX_KEPT_VALUES: u128 = 1 << 28;
 
 /// What to follow over time in a [`crate::Simulation`].
 #[derive(Clone, Debug, Serialize, Deserialize, Setters)]
@@ -25,6 +29,10 @@ pub struct Tracing {
     pub points: u64,
     /// The shares of the trials for which to give quantiles.
     pub quantiles: Vec<f64>,
+    /// The number of trials, from the first on, whose own values to keep too. Any number from that
+    /// of the trials on keeps them all.
+    #[serde(deserialize_with = "lenient::count")]
+    pub paths: u64,
 }
 
 impl Default for Tracing {
@@ -34,6 +42,7 @@ impl Default for Tracing {
             within: None,
             points: Self::DEFAULT_POINTS,
             quantiles: vec![0.05, 0.25, 0.5, 0.75, 0.95],
+            paths: 0,
         }
     }
 }
@@ -61,6 +70,9 @@ pub struct Trace {
     pub shares: Vec<f64>,
     /// One for each variable.
     pub series: Vec<Series>,
+    /// The paths that were kept, in the order of their trials.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<TracedPath>,
     /// Whether `times` are times, and not steps.
     pub is_continuous: bool,
     /// The confidence of the intervals.
@@ -69,6 +81,26 @@ pub struct Trace {
     pub seed: u64,
     /// The version of the mapping from seeds to steps.
     pub seed_version: u32,
+}
+
+/// One trial of a [`Trace`]. In JSON it is a list of its rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TracedPath {
+    values: Vec<i32>,
+    width: usize,
+}
+
+impl TracedPath {
+    /// For each time that the trial came to before it was cut off, the value of each series.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[i32]> {
+        self.values.chunks(self.width)
+    }
+}
+
+impl Serialize for TracedPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.rows())
+    }
 }
 
 /// One variable of a [`Trace`], with an entry for each of its times.
@@ -119,11 +151,31 @@ pub struct TracePlan {
     pub shares: Vec<f64>,
     pub is_continuous: bool,
     pub confidence: f64,
+    /// The number of trials whose paths are kept.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub paths: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl TracePlan {
-    pub fn result(self, tally: &SimulationTally, seed: u64, seed_version: u32) -> Trace {
-        let Self { names, times, shares, is_continuous, confidence } = self;
+    /// Fails if its paths would be too large.
+    pub fn require_room(&self) -> statemill_runtime::Result<()> {
+        let values = u128::from(self.paths) * (self.times.len() * self.names.len()) as u128;
+        if values > MAX_KEPT_VALUES {
+            let (paths, points) = (field("paths"), field("points"));
+            return Err(Error::limit(format!(
+                "these paths have {values} values, and at most {MAX_KEPT_VALUES} are kept"
+            ))
+            .with_help(format!("ask for fewer with {paths} or {points}")));
+        }
+        memory::require("these paths", 8 * values)
+    }
+
+    pub fn result(self, tally: SimulationTally, seed: u64, seed_version: u32) -> Trace {
+        let Self { names, times, shares, is_continuous, confidence, .. } = self;
         let points = tally.samples.chunks(names.len().max(1));
         let trials = Vec::from_iter(points.clone().map(|point| point[0].count()));
         let mut series =
@@ -144,7 +196,19 @@ impl TracePlan {
                     .push(shares.iter().map(|&share| quantile(samples, cut, share)).collect());
             }
         }
-        Trace { times, trials, shares, series, is_continuous, confidence, seed, seed_version }
+        let width = series.len().max(1);
+        let paths = tally.paths.into_iter().map(|values| TracedPath { values, width }).collect();
+        Trace {
+            times,
+            trials,
+            shares,
+            series,
+            paths,
+            is_continuous,
+            confidence,
+            seed,
+            seed_version,
+        }
     }
 }
 

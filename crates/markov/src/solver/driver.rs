@@ -11,7 +11,7 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::offload::Offload;
-use statemill_runtime::{Context, Error, Result, Run};
+use statemill_runtime::{Context, Error, Result, Run, memory};
 
 use super::card::Card;
 use super::digits::Digits;
@@ -82,7 +82,6 @@ impl<'a> Driver<'a> {
     }
 
     /// One for another `space`, with the same device and limits.
-    #[expect(dead_code)]
     pub fn on<'b>(&'b self, space: &'b Space) -> Driver<'b> {
         Driver {
             context: self.context,
@@ -95,6 +94,10 @@ impl<'a> Driver<'a> {
     /// The space on the host, where it is copied if need be.
     pub fn space(&self) -> Result<&'a Space> {
         self.held.host(self.context)
+    }
+
+    pub fn memory(&self) -> memory::Limit {
+        memory::Limit::new(self.resources.limits.max_memory)
     }
 
     pub fn precision(&self) -> f64 {
@@ -169,7 +172,7 @@ impl<'a> Driver<'a> {
             Accuracy::ForTie => self.bounded(query, wanted, AIM_FOR_TIE, false)?,
             Accuracy::Exact => {
                 return Err(Error::input(format!(
-                    "fractions need a matrix or an edge list of at most {MAX_EXACT_TRANSITIONS} entries"
+                    "fractions take at most {MAX_EXACT_TRANSITIONS} transitions"
                 )));
             }
         };

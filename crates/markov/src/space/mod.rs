@@ -24,8 +24,9 @@ pub use self::held::{Built, Held};
 pub use self::names::{NameSet, Names};
 pub use self::plan::{MAX_PLAN_ROWS, Plan};
 pub use self::rows::{Matrix, Rows, State};
-pub use self::written::{Edge, MAX_EXACT_TRANSITIONS, Written, parse_fraction};
+pub use self::written::{Edge, MAX_EXACT_TRANSITIONS, Written};
 pub use crate::model::syntax::{MAX_WEIGHT, Time};
+pub use crate::number::parse_fraction;
 
 /// Clones share what is large.
 #[derive(Clone, Debug)]
@@ -56,6 +57,8 @@ pub struct ListedRewards {
     pub of_states: Vec<f64>,
     /// What the transitions of each row add to that on average.
     pub of_transitions: Option<Vec<f64>>,
+    /// What each of them adds, unless some that were merged differ in that.
+    pub of_entries: Option<Vec<f64>>,
 }
 
 impl Space {
@@ -116,8 +119,10 @@ impl Space {
             )));
         }
         self.check_rewards(&rewards)?;
-        self.rewards
-            .insert(name.into(), ListedRewards { of_states: rewards, of_transitions: None });
+        self.rewards.insert(
+            name.into(),
+            ListedRewards { of_states: rewards, of_transitions: None, of_entries: None },
+        );
         Ok(())
     }
 
@@ -154,12 +159,11 @@ impl Space {
     pub fn find(&self, name: &str) -> Option<State> {
         match &*self.names {
             Names::Listed(names) => names.get_index_of(name).map(|state| state as State),
-            Names::Numbered { first } => name
+            names => name
                 .parse::<State>()
                 .ok()?
-                .checked_sub(*first)
+                .checked_sub(names.first_number()?)
                 .filter(|state| self.graph().states().contains(state)),
-            Names::Valuations(..) => None,
         }
     }
 
@@ -167,7 +171,7 @@ impl Space {
         let lowercase = name.to_lowercase();
         let help = match self.states().find(|known| known.to_lowercase() == lowercase) {
             Some(known) => format!("did you mean {}?", quote(&known)),
-            None if let Names::Numbered { first } = *self.names => {
+            None if let Some(first) = self.names.first_number() => {
                 format!(
                     "its states have no names, and count from {first} to {}",
                     first + self.len() as State - 1

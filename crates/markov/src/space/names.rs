@@ -17,6 +17,8 @@ pub enum Names {
     },
     /// By the values of some variables, whose words follow state after state.
     Valuations(Variables, Vec<u64>),
+    /// By their numbers from 0, though a file has given them such values too.
+    Exported(Variables, Vec<u64>),
 }
 
 impl Names {
@@ -24,18 +26,30 @@ impl Names {
         match self {
             Self::Listed(names) => Cow::Borrowed(&names[state as usize]),
             Self::Numbered { first } => (state + first).to_string().into(),
+            Self::Exported(..) => state.to_string().into(),
             Self::Valuations(variables, _) => variables.describe(self.valuation(state)).into(),
         }
     }
 
     /// The words of all the states, if they have variables.
     pub fn valuations(&self) -> &[u64] {
-        if let Self::Valuations(_, words) = self { words } else { &[] }
+        if let Self::Valuations(_, words) | Self::Exported(_, words) = self { words } else { &[] }
     }
 
     /// The words of one.
     pub fn valuation(&self, state: State) -> &[u64] {
-        let Self::Valuations(Variables { words, .. }, all) = self else { return &[] };
-        &all[state as usize * words..][..*words]
+        let (Self::Valuations(variables, all) | Self::Exported(variables, all)) = self else {
+            return &[];
+        };
+        &all[state as usize * variables.words..][..variables.words]
+    }
+
+    /// The number that the first state is called by, if they go by numbers.
+    pub fn first_number(&self) -> Option<State> {
+        match self {
+            Self::Numbered { first } => Some(*first),
+            Self::Exported(..) => Some(0),
+            _ => None,
+        }
     }
 }

@@ -22,7 +22,7 @@ impl Space {
         }
         let names = match &*self.names {
             _ if plan.len() == 1 => self.names.clone(),
-            Names::Valuations(variables, words) => {
+            Names::Valuations(variables, words) | Names::Exported(variables, words) => {
                 Names::Valuations(variables.clone(), words.repeat(plan.len())).into()
             }
             _ => {
@@ -48,6 +48,9 @@ impl Space {
                 .of_transitions
                 .as_ref()
                 .map(|all| rows().map(|row| all[row]).collect()),
+            of_entries: own.of_entries.as_ref().map(|all| {
+                rows().flat_map(|row| &all[self.matrix.span(row as Row)]).copied().collect()
+            }),
         };
         let actions = self.actions.as_deref().map(|Actions { of_rows, names }| Actions {
             of_rows: rows().map(|row| of_rows[row]).collect(),

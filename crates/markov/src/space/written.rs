@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use dashu_ratio::RBig;
 
 use super::{Matrix, State, Time};
-use crate::number::{Fraction, Number, sum};
+use crate::number::{Fraction, Number, parse_fraction, sum};
 
 /// Fractions are kept for chains of up to this many transitions.
 pub const MAX_EXACT_TRANSITIONS: usize = 100_000;
@@ -53,26 +53,5 @@ impl Written {
             }
             fractions
         })
-    }
-}
-
-/// The exact value of a decimal, a fraction of two, or a percentage.
-pub fn parse_fraction(text: &str) -> Option<RBig> {
-    const MAX_LENGTH: usize = 100_000;
-    let decimal = |text: &str| {
-        let (digits, power) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        let power = i32::from(power.parse::<i16>().ok()?) - fraction.len() as i32;
-        let digits: RBig = format!("{whole}{fraction}").parse().ok()?;
-        let scale = RBig::from(10).pow(power.unsigned_abs() as isize);
-        Some(if power < 0 { digits / scale } else { digits * scale })
-    };
-    match (text.split_once('/'), text.trim_end().strip_suffix('%')) {
-        _ if text.len() > MAX_LENGTH => None,
-        (Some((above, below)), _) => {
-            Some(decimal(above)? / decimal(below).filter(|below| !below.is_zero())?)
-        }
-        (None, Some(percent)) => Some(decimal(percent)? / RBig::from(100)),
-        (None, None) => decimal(text),
     }
 }

@@ -109,7 +109,7 @@ fn errors_name_the_place_and_the_cause() {
             b"%%MatrixMarket matrix coordinate real general\n4000000000 4000000000 1\n".into(),
             "limit",
         ),
-        (b"mdp\n0 0 1 1\n".into(), "mdp"),
+        (b"pomdp\n0 0 1 1\n".into(), "pomdp"),
         (b"dtmc\n0 90000000 1\n".into(), "far too many"),
     ] {
         let error = read_as("in", &file, &Reading::new()).unwrap_err();

@@ -259,7 +259,7 @@ fn errors_name_the_place_and_the_cause() {
     for (property, expected) in [
         ("P=? [ F \"lost\" ]", "no label `lost`"),
         ("R{\"x\"}=? [ C ]", "no rewards `x`"),
-        ("P=? [ F G heads ]", "not supported"),
+        ("R=? [ F G heads ]", "not supported"),
         ("P=? [ F P=? [ F heads ] ]", "needs a bound"),
     ] {
         let error = value(COIN, property).unwrap_err().to_string();

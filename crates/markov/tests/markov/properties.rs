@@ -138,17 +138,9 @@ fn a_tie_that_fractions_cannot_settle_is_refused() {
 #[test]
 fn what_is_left_is_refused_by_its_name() {
     for (property, name) in [
-        ("P=? [ G F x=1 ]", "LTL"),
-        ("P=? [ F G<=3 x=1 ]", "LTL"),
-        ("P=? [ (F x=1) & (F x=2) ]", "LTL"),
-        ("P=? [ x=1 & X x=2 ]", "LTL"),
-        ("P=? [ (x=1 U x=2) | x=3 ]", "LTL"),
-        ("P=? [ x=1 U x=2 U x=3 ]", "LTL"),
-        ("R=? [ x=1 U x=2 ]", "LTL"),
-        ("P=? [ F{\"net\"}<=3 x=4 ]", "reward bounds"),
-        ("P=? [ x>0 U^{rew{\"net\"}<=3} x=4 ]", "reward bounds"),
+        ("R=? [ G x=1 ]", "not co-safe"),
+        ("P=? [ F{\"net\"}<=3 x=4 ]", "may be negative"),
         ("multi(P>0.1 [ F x=4 ], P>0.1 [ F x=0 ])", "multi-objective"),
-        ("P=? [ F<=2 x=4 || F x=3 ]", "conditional"),
         ("P=? [ F x=4 || F x=7 ]", "probability 0"),
         ("R{\"both\"}=? [ C ]", "endless"),
         ("\"a\": 1 + \"a\"", "in terms of itself"),

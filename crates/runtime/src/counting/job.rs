@@ -38,6 +38,11 @@ pub trait CountingJob: Sync {
     /// The fewest indices worth handing to a thread.
     const SMALLEST_PIECE: u64;
 
+    /// [`Self::SMALLEST_PIECE`], for a job that knows better once it has its input.
+    fn smallest_piece(&self) -> u64 {
+        Self::SMALLEST_PIECE
+    }
+
     /// Counts `range` by the plain algorithm.
     fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Self::Tally>;
 

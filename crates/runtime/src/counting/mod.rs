@@ -57,7 +57,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             total,
             backend,
             team: Offload::new(context, team),
-            pace: Pace::new(J::SMALLEST_PIECE * threads as u64),
+            pace: Pace::new(job.smallest_piece() * threads as u64),
             counted: 0,
             elapsed: Duration::ZERO,
         })
@@ -132,11 +132,12 @@ fn count_on_threads<J: CountingJob>(
     monitor: Monitor,
 ) -> Result<J::Tally> {
     let size = batch.end - batch.start;
-    if cpu.threads() == 1 || size <= J::SMALLEST_PIECE {
+    if cpu.threads() == 1 || size <= job.smallest_piece() {
         return job.count_on_cpu(cpu, batch, monitor);
     }
-    let piece =
-        size.div_ceil(cpu.threads() as u64 * PIECES_PER_THREAD).next_multiple_of(J::SMALLEST_PIECE);
+    let piece = size
+        .div_ceil(cpu.threads() as u64 * PIECES_PER_THREAD)
+        .next_multiple_of(job.smallest_piece());
     cpu.in_parallel(|| {
         (0..size.div_ceil(piece))
             .into_par_iter()

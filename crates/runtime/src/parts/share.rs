@@ -116,6 +116,14 @@ impl Share {
         Self { is_afresh: true, ..self }
     }
 
+    /// The version of the mapping from seeds to draws in the stored job that this goes on with.
+    #[doc(hidden)]
+    pub fn stored_seed_version(&self) -> Option<u64> {
+        let job =
+            self.stored_job.clone().or_else(|| stored::job_in(&self.resume.as_ref()?.envelope));
+        job.or_else(|| stored::job_at(self.checkpoint.as_deref()?))?["seed_version"].as_u64()
+    }
+
     /// The seed that all parts of a job have: the `given` one, the checkpoint's, or a new one.
     pub fn seed(&self, given: Option<u64>) -> Result<u64> {
         if self.shard.is_some() && given.is_none() {

@@ -61,10 +61,12 @@ pub enum Marks {
     Bars(Vec<[f64; 3]>),
     /// These fill a chart alone.
     Cells(Matrix),
-    /// Named lines, which are alone in their chart but for bands. Its axis is fitted to their heights.
+    /// Named lines, which are alone in their chart but for bands and samples. Its axis is fitted to their heights.
     Curves { across: String, curves: Vec<(String, Vec<(f64, f64)>)> },
     /// Outlines to shade, each with the number of the curve that it belongs to.
     Bands(Vec<(usize, Vec<(f64, f64)>)>),
+    /// Thin lines, each with the number of the curve that it belongs to.
+    Samples(Vec<(usize, Vec<(f64, f64)>)>),
 }
 
 /// One or two named sets of marks, over an axis that starts at 0.
@@ -155,7 +157,9 @@ impl Chart {
             Marks::Curves { curves, .. } => {
                 curves.iter().flat_map(|curve| curve.1.clone()).collect()
             }
-            Marks::Bands(bands) => bands.iter().flat_map(|band| band.1.clone()).collect(),
+            Marks::Bands(bands) | Marks::Samples(bands) => {
+                bands.iter().flat_map(|band| band.1.clone()).collect()
+            }
             Marks::Bars(bars) => bars
                 .iter()
                 .flat_map(|&[left, right, height]| [(left, height), (right, height)])
@@ -245,6 +249,12 @@ impl Chart {
                 Marks::Bands(bands) => {
                     chart.draw_series(bands.iter().map(|(curve, outline)| {
                         Polygon::new(outline.clone(), INKS[curve % INKS.len()].mix(0.15))
+                    }))?;
+                    continue;
+                }
+                Marks::Samples(lines) => {
+                    chart.draw_series(lines.iter().map(|(curve, points)| {
+                        PathElement::new(points.clone(), INKS[curve % INKS.len()].mix(0.6))
                     }))?;
                     continue;
                 }

@@ -23,8 +23,8 @@ const COMPARISONS: usize = 4;
 const SUMS: usize = 6;
 /// Each function, with its fewest and most arguments.
 const FUNCTIONS: [(&str, usize, usize); 8] = [
-    ("min", 2, usize::MAX),
-    ("max", 2, usize::MAX),
+    ("min", 1, usize::MAX),
+    ("max", 1, usize::MAX),
     ("floor", 1, 1),
     ("ceil", 1, 1),
     ("round", 1, 1),
@@ -146,7 +146,7 @@ impl Parser<'_> {
             _ if is_name(text) => Shape::Name(text.into()),
             (_, Ok(whole), _) => Shape::Int(whole),
             (.., Ok(number)) if number.is_finite() && text.contains(['.', 'e', 'E']) => {
-                Shape::Double(number)
+                Shape::number(number, text)
             }
             (.., Ok(_)) => {
                 return Err(self.place().error(format!("{} is too large a number", quote(text))));

@@ -4,7 +4,9 @@ mod expression_parser;
 mod model_parser;
 mod parser;
 mod path_parser;
+mod printer;
 mod property_parser;
+mod system_parser;
 
 use std::io::Read;
 
@@ -13,6 +15,7 @@ use statemill_runtime::text::Text;
 use statemill_runtime::{Error, Result};
 
 pub use self::model_parser::parse_model;
+pub use self::printer::text_of;
 pub use self::property_parser::{parse_formula, parse_properties};
 use crate::model::syntax::{Given, Time};
 
@@ -32,6 +35,11 @@ pub fn model_type(word: &str) -> Option<Result<(Time, bool)>> {
         )))),
         _ => None,
     }
+}
+
+/// The refusal of a model of the type `word`.
+pub fn unsupported_type(word: &str) -> Error {
+    Error::input(format!("this model's type is {word}, and only dtmc, ctmc and mdp are supported"))
 }
 
 /// The values of constants, from their texts.

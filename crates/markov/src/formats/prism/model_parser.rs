@@ -1,5 +1,6 @@
 //! PRISM's grammar of models.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
@@ -9,6 +10,7 @@ use statemill_runtime::text::quote;
 
 use super::expression_parser::Tree;
 use super::parser::Parser;
+use super::system_parser::compose;
 use crate::model::syntax::*;
 
 /// A module's own body, or the module that it renames.
@@ -21,6 +23,7 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
     let mut parser = Parser::new(text, name);
     let digest = fingerprint(text.lines());
     let mut model = ModelSyntax { name: name.into(), digest, ..ModelSyntax::default() };
+    let mut systems = (IndexMap::new(), parser.place());
     let mut origins = IndexMap::new();
     // As in PRISM, a model without a type is a decision process.
     model.is_process = true;
@@ -44,7 +47,7 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
                 Some("rewards") => model
                     .rewards
                     .push((parser.take_string().unwrap_or_default(), parser.rewards()?)),
-                Some(_) => return Err(place.error("`system` blocks are not supported")),
+                Some(_) => parser.system(&mut systems.0).map(|()| systems.1 = place)?,
                 None => {
                     return Err(parser.unexpected(
                         "`module`, `const`, `formula`, `label`, `global`, `init` or `rewards`",
@@ -57,8 +60,34 @@ pub fn parse_model(text: &str, name: &str) -> Result<ModelSyntax> {
         .iter()
         .map(|(name, origin)| resolve(name.clone(), origin, &origins, &model.definitions))
         .collect::<Result<_>>()?;
-    model.synchronizations = synchronizations(&model.modules);
-    Ok(model)
+    model.synchronizations = match systems {
+        (systems, _) if systems.is_empty() => synchronizations(&model.modules),
+        (systems, place) => compose(&place, &systems, origins.keys().zip(&model.modules))?,
+    };
+    check_globals(&model).map(|()| model)
+}
+
+/// PRISM lets no command that synchronizes change a global variable.
+fn check_globals(model: &ModelSyntax) -> Result<()> {
+    let globals = HashSet::<&str>::from_iter(model.globals.iter().map(|global| &*global.name));
+    let shared = model.synchronizations.iter().filter(|vector| vector.parts.len() > 1);
+    let parts =
+        shared.flat_map(|vector| &vector.parts).map(|(module, action)| (*module, &**action));
+    let parts = HashSet::<_>::from_iter(parts);
+    for (number, module) in model.modules.iter().enumerate() {
+        let is_shared = |own: &&Command| parts.contains(&(number, module.renamed(&own.action)));
+        for command in module.body.commands.iter().filter(is_shared) {
+            let assigned = command.updates.iter().flat_map(|update| &update.assignments);
+            let mut names = assigned.map(|(name, _)| module.renamed(name));
+            if let Some(name) = names.find(|name| globals.contains(name)) {
+                return Err(command.place.error(format!(
+                    "{} is global, so a command that synchronizes cannot change it",
+                    quote(name)
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn resolve(
@@ -121,7 +150,8 @@ impl Parser<'_> {
                 };
                 let name = self.name()?;
                 let value = self.accept("=").then(|| self.expression()).transpose()?;
-                define(constants, &place, &name, Constant { place: place.clone(), kind, value })?;
+                let constant = Constant { place: place.clone(), kind, value, is_default: false };
+                define(constants, &place, &name, constant)?;
             }
             Some("formula") => {
                 define(formulas, &place, &self.until("=", Self::name)?, self.expression()?)?
@@ -222,6 +252,7 @@ impl Parser<'_> {
                 action,
                 guard: self.until(":", Self::expression)?,
                 value: self.until(";", Self::expression)?,
+                is_mean: false,
             });
         }
         Ok(items)

@@ -58,6 +58,8 @@ pub struct Parser<'a> {
     file: Arc<str>,
     lines: Lines,
     nesting: usize,
+    /// Whether it is in the operand of an F, G or X, and in no brackets within that.
+    pub is_in_operand: bool,
 }
 
 impl<'a> Deref for Parser<'a> {
@@ -77,7 +79,7 @@ impl DerefMut for Parser<'_> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, file: &str) -> Self {
         let cursor = Cursor::in_file(file, text, split(text, skip_gaps, token_length));
-        Self { cursor, file: file.into(), lines: Lines::of(text), nesting: 0 }
+        Self { cursor, file: file.into(), lines: Lines::of(text), nesting: 0, is_in_operand: false }
     }
 
     /// The text of the token `distance` places after the next one.

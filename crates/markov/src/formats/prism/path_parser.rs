@@ -5,8 +5,11 @@ use statemill_runtime::Result;
 use super::expression_parser::Tree;
 use super::parser::Parser;
 use super::property_parser::COMPARISONS;
-use crate::model::syntax::{Expr, Operation, Place, Shape};
-use crate::property::{Formula, Path, Until, Window};
+use crate::model::syntax::{Expr, Operation, Place};
+use crate::property::{Bound, Formula, Path, Until, Window};
+
+/// A `W` has its right side twice, so each inside another doubles the path.
+const MOST_COPIED: usize = 10_000;
 
 impl Tree for Path {
     fn leaf(expr: Expr) -> Self {
@@ -21,52 +24,57 @@ impl Tree for Path {
         if !parser.is_at_temporal_operator() {
             return Ok(Formula::operand(parser)?.map(Self::State));
         }
-        let hold = Self::leaf(Expr { place: parser.place(), shape: Shape::Bool(true) });
-        let letter = parser.take().text;
-        if letter == "X" {
-            return Ok(Some(Self::Next(Box::new(parser.expression()?))));
+        let place = parser.place();
+        // Tools differ on whether the F in `F a & G b` reaches over the `&`.
+        if parser.is_in_operand && ["&", "|", "=>", "<=>"].contains(&parser.previous().text) {
+            return Err(place.error("this path can be read in two ways").with_help(
+                "put each temporal operator in brackets, as in (F a) & (G b) or F (a & (G b))",
+            ));
         }
-        let window = parser.window()?;
-        let operand: Self = parser.expression()?;
+        let letter = parser.take().text;
+        let (window, bounds) = if letter == "X" { Default::default() } else { parser.bounds()? };
+        let operand: Self = parser.in_operand(true, Parser::expression)?;
+        if letter == "X" {
+            return Ok(Some(Self::Next(operand.into())));
+        }
         let is_negated = letter == "G";
+        let hold = Self::leaf(place.truth(true));
         let goal = if is_negated { operand.negated() } else { operand };
-        Ok(Some(Self::Until(Box::new(Until { hold, goal, window, is_negated }))))
+        Ok(Some(Self::until(Until { hold, goal, window, is_negated }, bounds)))
     }
 
     fn whole(parser: &mut Parser) -> Result<Self> {
         let place = parser.place();
-        let left: Self = parser.expression()?;
+        let left: Self = parser.in_operand(false, Parser::expression)?;
         let Some(letter) = parser.accept_any(&["U", "W", "R"]) else { return Ok(left) };
-        let window = parser.window()?;
+        let (window, bounds) = parser.bounds()?;
         let right = parser.nested(Self::whole)?;
         let (hold, goal) = match letter {
             "U" => (left, right),
             "R" => (left.negated(), right.negated()),
+            _ if right.size() > MOST_COPIED => {
+                return Err(place.error("this has too many W inside one another"));
+            }
             _ => {
-                // `right` is about to be copied, so it must not hold copies itself.
-                right.state().map_err(|error| place.error(error))?;
                 let either =
                     Self::apply(place, Operation::Row(vec!["|"]), vec![left, right.clone()]);
                 (right.negated(), either.negated())
             }
         };
-        Ok(Self::Until(Box::new(Until { hold, goal, window, is_negated: letter != "U" })))
+        Ok(Self::until(Until { hold, goal, window, is_negated: letter != "U" }, bounds))
     }
 }
 
 impl Parser<'_> {
-    /// Reads a path, which must have just one temporal operator.
-    pub fn path(&mut self, expected: &str) -> Result<Path> {
-        let place = self.place();
-        let path = Path::whole(self)?;
-        let operand = match &path {
-            Path::State(_) => return Err(self.unexpected(expected)),
-            Path::Apply(..) => path.state(),
-            Path::Next(goal) => goal.state(),
-            Path::Until(until) => until.hold.state().and(until.goal.state()),
-        };
-        operand.map_err(|error| place.error(error))?;
-        Ok(path)
+    pub fn path(&mut self) -> Result<Path> {
+        Path::whole(self)
+    }
+
+    fn in_operand<T>(&mut self, is_in: bool, rule: fn(&mut Self) -> Result<T>) -> Result<T> {
+        let was_in = std::mem::replace(&mut self.is_in_operand, is_in);
+        let inner = rule(self);
+        self.is_in_operand = was_in;
+        inner
     }
 
     /// A variable may be called `F`, `G` or `X` too, so the neighbours decide.
@@ -86,11 +94,48 @@ impl Parser<'_> {
         }
     }
 
+    /// Reads a window on steps or time, and Storm's bounds, as in `^{rew{"cost"}<=20, steps<=5}`.
+    fn bounds(&mut self) -> Result<(Window, Vec<Bound>)> {
+        let is_grouped = self.accept("^");
+        if is_grouped {
+            self.expect("{")?;
+        }
+        let (mut time, mut bounds) = (Window::default(), Vec::new());
+        loop {
+            let place = self.place();
+            // Outside the braces, these words may be variables.
+            let word = match self.text(0) {
+                "rew" if self.text(1) == "{" => self.accept_any(&["rew"]),
+                _ if is_grouped => self.accept_any(&["rew", "steps", "time"]),
+                _ => None,
+            };
+            let is_reward = word == Some("rew") || self.text(0) == "{";
+            let rewards = is_reward.then(|| self.choice_of_rewards()).transpose()?;
+            let window = self.window()?;
+            if (is_grouped || is_reward) && window.first.is_none() && window.last.is_none() {
+                return Err(self.unexpected("a bound, as in rew{\"cost\"}<=20 or steps<=5"));
+            }
+            if is_reward || word == Some("steps") {
+                bounds.push(Bound { rewards, window });
+            } else {
+                for (own, new) in [(&mut time.first, window.first), (&mut time.last, window.last)] {
+                    if new.is_some() && std::mem::replace(own, new).is_some() {
+                        return Err(place.error("this end of the time is bounded already"));
+                    }
+                }
+            }
+            if !self.accept(",") {
+                break;
+            }
+        }
+        if is_grouped {
+            self.expect("}")?;
+        }
+        Ok((time, bounds))
+    }
+
     fn window(&mut self) -> Result<Window> {
         let mut window = Window::default();
-        if ["{", "^"].contains(&self.text(0)) {
-            return Err(self.place().error("reward bounds on a path are not supported"));
-        }
         match self.accept_any(&["<", "<=", ">", ">=", "=", "["]) {
             None => {}
             Some("[") => {

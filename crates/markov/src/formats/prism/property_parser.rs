@@ -11,7 +11,6 @@ use super::parser::Parser;
 use crate::model::syntax::{Expr, Operation, Place, Shape, define};
 use crate::property::*;
 
-const PATH: &str = "`U`, or a path that starts with F, G or X";
 pub const COMPARISONS: [&str; 4] = ["<", "<=", ">", ">="];
 
 /// The properties in `text`, which messages call `name`.
@@ -125,16 +124,16 @@ impl Parser<'_> {
     fn quantifier(&mut self, place: Place) -> Result<Formula> {
         let is_negated = self.take().text == "A";
         self.skip(1);
-        let path = self.until("]", |parser| parser.path(PATH))?;
+        let path = self.until("]", Self::path)?;
         let path = if is_negated { path.negated() } else { path };
         let measure = Measure::Exists { path, is_negated };
         Ok(Formula::Operator(Box::new(Operator { place, measure, optimum: None, bound: None })))
     }
 
     fn probability(&mut self) -> Result<Measure> {
-        let path = self.path(PATH)?;
+        let path = self.path()?;
         Ok(match self.accept("||") {
-            true => Measure::Conditional(path, self.path(PATH)?),
+            true => Measure::Conditional(path, self.path()?),
             false => Measure::Probability(path),
         })
     }
@@ -152,7 +151,7 @@ impl Parser<'_> {
             || is_head && self.text(0) != "T" && self.text(2) == "?"
     }
 
-    fn choice_of_rewards(&mut self) -> Result<Rewards> {
+    pub(super) fn choice_of_rewards(&mut self) -> Result<Rewards> {
         if !self.accept("{") {
             return Ok(Rewards::First);
         }
@@ -167,7 +166,6 @@ impl Parser<'_> {
     }
 
     fn horizon(&mut self) -> Result<Horizon> {
-        let place = self.place();
         Ok(match self.accept_any(&["C", "Cdiscount", "I", "S", "LRA"]) {
             Some("Cdiscount") => {
                 Horizon::Discounted(self.expect("=").and_then(|()| self.expression())?)
@@ -176,15 +174,11 @@ impl Parser<'_> {
             Some("C") => Horizon::ForEver,
             Some("I") => Horizon::At(self.expect("=").and_then(|()| self.expression())?),
             Some(_) => Horizon::LongRun,
-            None => match self.path("F, C, I or S")? {
+            None => match self.path()? {
                 Path::Until(until) if is_plain_eventually(&until) => {
                     Horizon::Until(until.goal.state()?.clone())
                 }
-                _ => {
-                    return Err(place.error(
-                        "rewards over an LTL path, or over F with a bound, are not supported",
-                    ));
-                }
+                path => Horizon::Path(path),
             },
         })
     }
@@ -226,8 +220,9 @@ impl Parser<'_> {
 }
 
 /// Whether it is just `F goal`.
-fn is_plain_eventually(Until { hold, window, is_negated, .. }: &Until) -> bool {
+fn is_plain_eventually(Until { hold, goal, window, is_negated }: &Until) -> bool {
     matches!(hold, Path::State(Formula::Atom(Expr { shape: Shape::Bool(true), .. })))
+        && matches!(goal, Path::State(_))
         && matches!(window, Window { first: None, last: None })
         && !is_negated
 }

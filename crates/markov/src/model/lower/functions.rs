@@ -79,11 +79,11 @@ impl Lowering<'_> {
     }
 
     /// The node for a new fault that occurs unless `holds`.
-    pub fn fault_unless(&mut self, holds: Id, place: &Place, cause: &'static str) -> Option<Id> {
+    pub fn fault_unless(&mut self, holds: Id, place: &Place, cause: &str) -> Option<Id> {
         if self.builder.value_of(holds).is_some_and(|holds| holds.to_bits() != 0) {
             return None;
         }
-        self.faults.0.push((place.clone(), cause));
+        self.faults.0.push((place.clone(), cause.into()));
         let [none, code] = [0, self.faults.0.len() as u32].map(|code| self.flag(code));
         Some(self.builder.conditional(holds, none, code))
     }

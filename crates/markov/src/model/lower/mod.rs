@@ -5,6 +5,7 @@
 mod functions;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use statemill_expr::tree::{Arithmetic, Builder, Id, Operator};
 use statemill_expr::{Type, Value};
@@ -39,7 +40,7 @@ impl From<Id> for Term {
 
 /// What may go wrong in some expressions, and where. Codes count from 1.
 #[derive(Default)]
-pub struct Faults(Vec<(Place, &'static str)>);
+pub struct Faults(Vec<(Place, Arc<str>)>);
 
 impl Faults {
     /// Fails unless `code` is 0.
@@ -257,10 +258,17 @@ impl<'a> Lowering<'a> {
         self.depth += 1;
         let term = match &expr.shape {
             &Shape::Int(value) => Ok(self.integer(value).into()),
-            &Shape::Double(value) => Ok(self.number(value).into()),
+            &Shape::Double(value) | &Shape::Decimal(value, _) => Ok(self.number(value).into()),
             &Shape::Bool(value) => Ok(self.flag(value.into()).into()),
             Shape::Name(name) => self.name(&expr.place, name),
             Shape::Label(name) => self.label(&expr.place, name),
+            Shape::Undefined(cause) => {
+                let never = self.flag(0);
+                Ok(Term {
+                    id: self.integer(0),
+                    fault: self.fault_unless(never, &expr.place, cause),
+                })
+            }
             Shape::Apply(operation, operands) => self.operation(&expr.place, operation, operands),
         };
         self.depth -= 1;
@@ -313,7 +321,7 @@ impl<'a> Lowering<'a> {
         let constant = self.definitions.constants.get(name);
         let constant =
             constant.ok_or_else(|| place.error(format!("{} is not defined", quote(name))))?;
-        let Some(expr) = constant.value.as_ref().or(self.given.get(name)) else {
+        let Some(expr) = constant.body(self.given.get(name)) else {
             return Err(place
                 .error(format!("the constant {} has no value", quote(name)))
                 .with_help(format!("set it, as in {}", field("const").is(format!("{name}=1")))));

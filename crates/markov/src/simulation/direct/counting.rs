@@ -9,6 +9,7 @@ use statemill_runtime::message::{field, job};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
+use super::network::scalar;
 use super::trials::DirectTrials;
 use super::{cpu, gpu, reference};
 use crate::simulation::tally::SimulationTally;
@@ -18,7 +19,7 @@ impl DirectTrials<'_> {
     /// Fails if `tally` has a faulty trial, which is taken again to say what happened.
     pub fn require_sound(&self, tally: &SimulationTally, monitor: Monitor) -> Result<()> {
         let Some(trial) = tally.faulty else { return Ok(()) };
-        let outcome = reference::run(self, trial, &mut self.empty_tally(), monitor)?;
+        let outcome = reference::run(self, trial, &mut self.tally_for(&(0..0)), monitor)?;
         let Err((fault, steps)) = outcome else {
             return Err(Error::system(format!(
                 "trial {trial} has a fault that did not come again"
@@ -41,6 +42,10 @@ impl CountingJob for DirectTrials<'_> {
     const UNIT: &'static str = "trials";
     const SMALLEST_PIECE: u64 = FEWEST_DIRECT_LANES;
 
+    fn smallest_piece(&self) -> u64 {
+        if self.is_scalar { 1 } else { Self::SMALLEST_PIECE }
+    }
+
     fn count_plainly(&self, trials: Range<u64>, monitor: Monitor) -> Result<SimulationTally> {
         reference::count(self, trials, monitor)
     }
@@ -51,6 +56,9 @@ impl CountingJob for DirectTrials<'_> {
         trials: Range<u64>,
         monitor: Monitor,
     ) -> Result<SimulationTally> {
+        if self.is_scalar || self.is_faster_one_by_one(trials.end - trials.start) {
+            return scalar::count(self, cpu, trials, monitor);
+        }
         cpu::count(self, cpu, trials, monitor)
     }
 

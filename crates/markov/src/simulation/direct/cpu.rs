@@ -3,24 +3,22 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use fearless_simd::prelude::*;
 use statemill_expr::Type;
 use statemill_expr::blocks::{Block, Exchange};
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::random::Stream;
-use statemill_runtime::simd::SimdTask;
 
-use super::draws::uniform;
-use super::step::{FIRST_DRAW, GOES_ON, IS_FAULTY};
+use super::draws::DrawBlocks;
+use super::step::{FIRST_DRAW, GOES_ON, IS_FAULTY, Step};
 use super::trials::{DirectTrials, Finding};
 use crate::simulation::tally::{Ending, SimulationTally};
-use crate::tuning::{DIRECT_LANES, VECTORS_AT_ONCE};
+use crate::tuning::{DIRECT_LANES, LANES_AT_A_GLANCE};
 
 /// The trials in progress, which fill the first lanes.
 struct Lanes<'a> {
     job: &'a DirectTrials<'a>,
+    step: &'a Step,
     cpu: &'a Cpu,
     busy: usize,
     trials: [u64; DIRECT_LANES],
@@ -28,6 +26,8 @@ struct Lanes<'a> {
     first_draws: [u64; DIRECT_LANES],
     /// How many points of the trace each has passed.
     points: [usize; DIRECT_LANES],
+    /// The time of its next point, or 0 before it has looked.
+    next_times: [f64; DIRECT_LANES],
     registers: Vec<Block>,
     /// The bits of the two draws of each lane's block, and how far that lies into the step.
     draws: [[u64; DIRECT_LANES]; 2],
@@ -62,9 +62,9 @@ pub fn count(
     mut waiting: Range<u64>,
     monitor: Monitor,
 ) -> Result<SimulationTally> {
-    let DirectTrials { step, program, system, .. } = job;
+    let (step, program, system) = (job.step(), job.program(), job.system);
     let types = Vec::from_iter(step.expression.types());
-    let mut tally = job.empty_tally();
+    let mut tally = job.tally_for(&waiting);
     let mut scratch = Vec::new();
     let mut ended = Vec::new();
     let mut lanes = Lanes::new(job, cpu);
@@ -132,12 +132,14 @@ impl<'a> Lanes<'a> {
     fn new(job: &'a DirectTrials, cpu: &'a Cpu) -> Self {
         Self {
             job,
+            step: job.step(),
             cpu,
             busy: 0,
             trials: [0; DIRECT_LANES],
             first_draws: [0; DIRECT_LANES],
             points: [0; DIRECT_LANES],
-            registers: vec![Block::zeroed(); job.step.starts.len()],
+            next_times: [0.0; DIRECT_LANES],
+            registers: vec![Block::zeroed(); job.step().starts.len()],
             draws: [[0; DIRECT_LANES]; 2],
             drawn: None,
         }
@@ -146,8 +148,8 @@ impl<'a> Lanes<'a> {
     fn begin(&mut self, lane: usize, trial: u64) {
         self.trials[lane] = trial;
         self.first_draws[lane] = 0;
-        self.points[lane] = 0;
-        for (register, start) in self.registers.iter_mut().zip(&self.job.step.starts) {
+        (self.points[lane], self.next_times[lane]) = (0, 0.0);
+        for (register, start) in self.registers.iter_mut().zip(&self.step.starts) {
             write(register, start.ty(), lane, start.to_bits());
         }
     }
@@ -159,13 +161,14 @@ impl<'a> Lanes<'a> {
         self.trials[lane] = self.trials[last];
         self.first_draws[lane] = self.first_draws[last];
         self.points[lane] = self.points[last];
-        for (register, start) in self.registers.iter_mut().zip(&self.job.step.starts) {
+        self.next_times[lane] = self.next_times[last];
+        for (register, start) in self.registers.iter_mut().zip(&self.step.starts) {
             write(register, start.ty(), lane, read(register, start.ty(), last));
         }
     }
 
     fn advance<'b>(&mut self, output: impl Fn(usize) -> &'b Block) {
-        for (number, start) in self.job.step.starts.iter().enumerate() {
+        for (number, start) in self.step.starts.iter().enumerate() {
             copy(output(number), &mut self.registers[number], start.ty(), self.busy);
         }
         let draws = self.job.system.draws_per_step as u64;
@@ -176,14 +179,28 @@ impl<'a> Lanes<'a> {
 
     /// Counts each lane's traced values at the times that it spends in this state.
     fn sample<'b>(&mut self, output: impl Fn(usize) -> &'b Block, tally: &mut SimulationTally) {
-        let DirectTrials { step, system, .. } = self.job;
-        let leaves = output(step.leaves()).lanes::<f64>();
-        for (lane, (point, &leaves)) in self.points[..self.busy].iter_mut().zip(leaves).enumerate()
+        let Self { step, job: DirectTrials { system, .. }, .. } = *self;
+        let (leaves, times) =
+            (&output(step.leaves()).lanes::<f64>()[..self.busy], &system.traced.times);
+        for (first, leaves) in
+            (0..).step_by(LANES_AT_A_GLANCE).zip(leaves.chunks(LANES_AT_A_GLANCE))
         {
-            while system.traced.times.get(*point).is_some_and(|&time| time < leaves) {
-                let value = |place| output(step.traced_value(place)).lanes::<i32>()[lane];
-                tally.sample(*point, (0..step.traced.len()).map(value));
-                *point += 1;
+            let next_times = &mut self.next_times[first..][..leaves.len()];
+            if !next_times
+                .iter()
+                .zip(leaves)
+                .fold(false, |any, (next, leaves)| any | (next < leaves))
+            {
+                continue;
+            }
+            for ((lane, next_time), &leaves) in (first..).zip(next_times).zip(leaves) {
+                let point = &mut self.points[lane];
+                while times.get(*point).is_some_and(|&time| time < leaves) {
+                    let value = |place| output(step.traced_value(place)).lanes::<i32>()[lane];
+                    tally.sample(self.trials[lane], *point, (0..step.traced_count).map(value));
+                    *point += 1;
+                }
+                *next_time = times.get(*point).copied().unwrap_or(f64::INFINITY);
             }
         }
     }
@@ -192,59 +209,22 @@ impl<'a> Lanes<'a> {
 impl Exchange for Lanes<'_> {
     fn load(&mut self, column: usize, block: &mut Block) {
         let Some(draw) = column.checked_sub(FIRST_DRAW) else {
-            return copy(
-                &self.registers[column],
-                block,
-                self.job.step.starts[column].ty(),
-                self.busy,
-            );
+            return copy(&self.registers[column], block, self.step.starts[column].ty(), self.busy);
         };
         if self.drawn.replace(draw / 2) != Some(draw / 2) {
-            let cpu = self.cpu;
-            cpu.vectorized(Draw { lanes: self, block: draw as u64 / 2 });
+            let Self { job, cpu, busy, trials, first_draws, draws: [earlier, later], .. } = self;
+            let (block, draws) = (draw as u64 / 2, [&mut earlier[..], later]);
+            cpu.vectorized(DrawBlocks {
+                seed: job.seed,
+                count: *busy,
+                trials,
+                first_draws,
+                block,
+                draws,
+            });
         }
         block.lanes_mut()[..self.busy].copy_from_slice(&self.draws[draw % 2][..self.busy]);
     }
 
     fn emit(&mut self, _: usize, _: &Block) {}
-}
-
-/// Fills in the draws of one of the step's blocks.
-struct Draw<'a, 'b> {
-    lanes: &'a mut Lanes<'b>,
-    block: u64,
-}
-
-impl SimdTask for Draw<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let Lanes { job, busy, trials, first_draws, draws: [earlier, later], .. } = self.lanes;
-        let width = S::u64s::LEN;
-        for first in (0..*busy).step_by(VECTORS_AT_ONCE * width) {
-            let zero = S::u64s::splat(simd, 0);
-            let mut indices = [zero; VECTORS_AT_ONCE];
-            let mut positions = [zero; VECTORS_AT_ONCE];
-            for vector in 0..VECTORS_AT_ONCE {
-                let lanes = first + vector * width..first + (vector + 1) * width;
-                indices[vector] = S::u64s::from_slice(simd, &trials[lanes.clone()]);
-                positions[vector] =
-                    (S::u64s::from_slice(simd, &first_draws[lanes]) >> 1) + self.block;
-            }
-            let blocks = Stream::Direct.blocks::<S, VECTORS_AT_ONCE>(job.seed, indices, positions);
-            for (vector, [a, b, c, d]) in blocks.into_iter().enumerate() {
-                let lanes = first + vector * width..first + (vector + 1) * width;
-                let second = c << 32 | (d & u64::from(u32::MAX));
-                // Only a step with one draw may start in the middle of a block.
-                let is_odd = zero - (S::u64s::from_slice(simd, &first_draws[lanes.clone()]) & 1);
-                let own = (second & is_odd) | ((a << 32 | (b & u64::from(u32::MAX))) & !is_odd);
-                own.store_slice(&mut earlier[lanes.clone()]);
-                second.store_slice(&mut later[lanes]);
-            }
-        }
-        for draws in [earlier, later] {
-            draws[..*busy].iter_mut().for_each(|bits| *bits = uniform(*bits).to_bits());
-        }
-    }
 }

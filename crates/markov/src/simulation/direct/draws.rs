@@ -1,11 +1,14 @@
 //! How a step uses random bits. `docs/seeds.md` says the same in words.
 
+use fearless_simd::prelude::*;
 use statemill_expr::Type;
 use statemill_expr::tree::{Arithmetic, Builder, Id, Operator};
 use statemill_runtime::random::Stream;
+use statemill_runtime::simd::SimdTask;
 
 use crate::model::commands::{Command, Group};
 use crate::space::Time;
+use crate::tuning::VECTORS_AT_ONCE;
 
 /// The draw that picks what fires.
 pub const CHOICE: usize = 0;
@@ -55,4 +58,50 @@ pub fn unit_stay(builder: &mut Builder, draw: Id) -> Id {
 pub fn stay(builder: &mut Builder, draw: Id, rate: Id) -> Id {
     let unit = unit_stay(builder, draw);
     builder.arithmetic(Arithmetic::Divide, Type::F64, unit, rate)
+}
+
+/// Makes both draws of one block for each of `count` steps. The slices have room for whole vectors.
+pub struct DrawBlocks<'a> {
+    pub seed: u64,
+    pub count: usize,
+    pub trials: &'a [u64],
+    /// The number of each step's first draw.
+    pub first_draws: &'a [u64],
+    /// How far the block lies into its step.
+    pub block: u64,
+    /// For the bits of the draws.
+    pub draws: [&'a mut [u64]; 2],
+}
+
+impl SimdTask for DrawBlocks<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { seed, count, trials, first_draws, block, draws: [earlier, later] } = self;
+        let width = S::u64s::LEN;
+        for first in (0..count).step_by(VECTORS_AT_ONCE * width) {
+            let zero = S::u64s::splat(simd, 0);
+            let mut indices = [zero; VECTORS_AT_ONCE];
+            let mut positions = [zero; VECTORS_AT_ONCE];
+            for vector in 0..VECTORS_AT_ONCE {
+                let lanes = first + vector * width..first + (vector + 1) * width;
+                indices[vector] = S::u64s::from_slice(simd, &trials[lanes.clone()]);
+                positions[vector] = (S::u64s::from_slice(simd, &first_draws[lanes]) >> 1) + block;
+            }
+            let blocks = Stream::Direct.blocks::<S, VECTORS_AT_ONCE>(seed, indices, positions);
+            for (vector, [a, b, c, d]) in blocks.into_iter().enumerate() {
+                let lanes = first + vector * width..first + (vector + 1) * width;
+                let second = c << 32 | (d & u64::from(u32::MAX));
+                // Only a step with one draw may start in the middle of a block.
+                let is_odd = zero - (S::u64s::from_slice(simd, &first_draws[lanes.clone()]) & 1);
+                let own = (second & is_odd) | ((a << 32 | (b & u64::from(u32::MAX))) & !is_odd);
+                own.store_slice(&mut earlier[lanes.clone()]);
+                second.store_slice(&mut later[lanes]);
+            }
+        }
+        for draws in [earlier, later] {
+            draws[..count].iter_mut().for_each(|bits| *bits = uniform(*bits).to_bits());
+        }
+    }
 }

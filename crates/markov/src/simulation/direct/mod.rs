@@ -2,14 +2,17 @@
 //!
 //! A [`System`] holds the terms of a model and of the questions about it. `reference.rs` follows it
 //! one command at a time, and `step/` turns it into one expression that `cpu.rs` and `gpu/` run.
+//! In continuous time, `network/` takes the same steps without looking at every command.
 
 mod counting;
 mod cpu;
 mod draws;
 mod gpu;
+mod network;
 mod observer;
 mod reference;
 mod start;
+mod stay;
 mod step;
 mod system;
 mod traced;

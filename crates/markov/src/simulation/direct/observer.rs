@@ -71,7 +71,7 @@ impl Observer {
     ) -> Result<Self> {
         let place = property.formula.place();
         let unsupported = || {
-            let message = "a simulated property is P of one path, or R or T of F, C<=t or I=t";
+            let message = "a simulated property is P of one path without LTL or reward bounds, or R or T of F, C<=t or I=t";
             place.error(message).with_help(format!("{} takes the others", job("markov check")))
         };
         let Formula::Operator(operator) = &property.formula else { return Err(unsupported()) };
@@ -80,6 +80,7 @@ impl Observer {
         let always = vocabulary.terms().lowering.flag(1);
         let mut own = Self::until(vocabulary.terms(), [always; 2]);
         match measure {
+            Measure::Probability(path) if !path.is_simple() => return Err(unsupported()),
             Measure::Probability(Path::Next(goal)) => {
                 own.goal = vocabulary.formula(goal.state()?)?;
                 (own.first, own.last, own.is_in_steps) = (1.0, 1.0, true);

@@ -5,18 +5,17 @@ use std::ops::Range;
 
 use statemill_expr::Value;
 use statemill_expr::tree::Id;
-use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use super::draws::{self, CHOICE, STAY};
-use super::observer::Observer;
-use super::system::System;
+use super::stay::Stay;
+use super::system::{Alarm, System};
 use super::trials::{DirectTrials, Finding};
 use crate::model::commands::{Command, Group, Update, total_weight};
 use crate::model::syntax::Place;
 use crate::simulation::tally::{Ending, SimulationTally};
-use crate::space::{MAX_WEIGHT, Matrix, State, Time};
+use crate::space::{Matrix, State, Time};
 
 /// A trial on its way.
 pub struct Walker<'a> {
@@ -65,6 +64,31 @@ fn pick(weights: &[f64], draw: f64) -> (usize, f64) {
         before += weight;
     }
     (weights.len() - 1, target - before)
+}
+
+/// Two or more `weights` as the sides of a binary tree. The left one has a power of 2 of them.
+fn sides(weights: &[f64]) -> (&[f64], &[f64]) {
+    weights.split_at(weights.len().next_power_of_two() / 2)
+}
+
+fn sum_in_pairs(weights: &[f64]) -> f64 {
+    if let [only] = weights {
+        return *only;
+    }
+    let (left, right) = sides(weights);
+    sum_in_pairs(left) + sum_in_pairs(right)
+}
+
+/// The place of the weight that `target` falls into. Rounding never leads to one that is 0.
+fn pick_in_pairs(weights: &[f64], target: f64) -> usize {
+    if weights.len() == 1 {
+        return 0;
+    }
+    let (left, right) = sides(weights);
+    if target < sum_in_pairs(left) || sum_in_pairs(right) == 0.0 {
+        return pick_in_pairs(left, target);
+    }
+    left.len() + pick_in_pairs(right, target - sum_in_pairs(left))
 }
 
 impl<'a> Walker<'a> {
@@ -122,16 +146,41 @@ impl<'a> Walker<'a> {
         self.prospect.stay = match system.time() {
             Time::Discrete => 1.0,
             Time::Continuous => {
-                system.unit_stay.evaluate(self.draw(STAY).to_bits()).to_f64() / self.prospect.total
+                system.unit_stay.evaluate(self.draw(STAY).to_bits()).to_f64()
+                    / self.prospect.total.abs()
             }
         };
-        self.leaves = if self.is_stuck() { f64::INFINITY } else { self.time + self.prospect.stay };
-        for (number, observer) in system.observers.iter().enumerate() {
-            if self.findings[number].ending == Ending::Censored {
-                self.findings[number] = self.judge(observer, self.findings[number])?;
-            }
+        self.leaves = self.time + self.prospect.stay;
+        system.alarm.into_iter().for_each(|alarm| self.heed(alarm));
+        if self.is_stuck() {
+            self.leaves = f64::INFINITY;
         }
-        Ok(())
+        let Prospect { total, ref ways, stay: length, fired, can_leave, .. } = self.prospect;
+        let stay = Stay {
+            system,
+            steps: self.steps,
+            entered: self.time,
+            length,
+            leaves: self.leaves,
+            is_stuck: !can_leave,
+            fired,
+            total,
+            ways: &|group| ways[group],
+            value: &|id| self.values[id].to_f64(),
+        };
+        stay.judge(&mut self.findings).map_err(|cause| self.error(None, &cause))
+    }
+
+    /// An alarm that is due before the step that was drawn takes its place.
+    fn heed(&mut self, Alarm { time, group }: Alarm) {
+        let due = self.number(time);
+        self.prospect.can_leave |= due < f64::INFINITY;
+        if due < self.leaves {
+            let command = &self.system.groups[group].modules[0][0];
+            self.prospect.updates = vec![(command, &command.updates[0])];
+            (self.prospect.fired, self.prospect.stay, self.leaves) =
+                (Some(group), due - self.time, due);
+        }
     }
 
     pub fn is_stuck(&self) -> bool {
@@ -206,15 +255,19 @@ impl<'a> Walker<'a> {
                 weights.push(ways);
             }
         }
-        prospect.total = weights.iter().sum();
+        let is_pairwise = self.system.is_pairwise;
+        prospect.total = if is_pairwise { sum_in_pairs(&weights) } else { weights.iter().sum() };
         if !prospect.total.is_finite() {
             let message = "the commands that synchronize have too many ways or too high a rate";
             return Err(self.error(None, message).at(&self.system.model.syntax.name));
         }
-        if !prospect.can_leave {
+        if prospect.total == 0.0 {
             return Ok(prospect);
         }
-        let (place, fraction) = pick(&weights, self.draw(CHOICE));
+        let (place, fraction) = match is_pairwise {
+            true => (pick_in_pairs(&weights, self.draw(CHOICE) * prospect.total), 0.0),
+            false => pick(&weights, self.draw(CHOICE)),
+        };
         let (number, command) = entries[place];
         prospect.fired = Some(number);
         prospect.updates = match command {
@@ -272,68 +325,6 @@ impl<'a> Walker<'a> {
     fn update(&self, command: &'a Command, fraction: f64) -> (&'a Command, &'a Update) {
         (command, &command.updates[pick(&self.update_weights(command), fraction).0])
     }
-
-    fn judge(&self, observer: &Observer, earlier: Finding) -> Result<Finding> {
-        let (now, leaves) = match observer.is_in_steps {
-            true => (self.steps as f64, self.steps as f64 + 1.0),
-            false => (self.time, self.leaves),
-        };
-        let outlasts = |moment: f64| self.is_stuck() || leaves > moment;
-        let holds = self.holds(observer.hold);
-        let is_met = self.holds(observer.goal)
-            && (now >= observer.first || (holds && outlasts(observer.first)));
-        let is_decided = is_met || !holds || outlasts(observer.last);
-        let end = now.max(observer.first);
-        let reward = earlier.reward + self.earned(observer, is_decided.then_some(end - now));
-        if reward.is_nan() || reward.abs() > MAX_WEIGHT {
-            let message =
-                format!("the reward {reward:?} is not a number up to {MAX_WEIGHT:e} in size");
-            return Err(self.error(None, &message));
-        }
-        if is_met && observer.allowed().is_some_and(|allowed| allowed.nearest(reward) != reward) {
-            let message =
-                format!("a hit has the reward {reward:?}, outside {}", field("reward_range"));
-            return Err(self.error(None, &message));
-        }
-        Ok(Finding {
-            ending: match is_met != observer.is_negated {
-                _ if !is_decided => Ending::Censored,
-                true => Ending::Hit,
-                false => Ending::Miss,
-            },
-            steps: self.steps.max(observer.fewest_steps()),
-            visits: earlier.visits
-                + u64::from(self.system.counted.is_some_and(|id| self.holds(id))),
-            time: end,
-            reward,
-        })
-    }
-
-    /// What the state and its step earn, or else the `rest` of the time until the observer ends.
-    fn earned(&self, observer: &Observer, rest: Option<f64>) -> f64 {
-        let Some(earnings) = &observer.earnings else { return 0.0 };
-        let Prospect { total, ways, stay, fired, .. } = &self.prospect;
-        let rate = self.number(earnings.rate);
-        let Some(rest) = rest else {
-            let action = earnings.actions.iter().find(|(group, _)| Some(*group) == *fired);
-            let whole = rate * stay + action.map_or(0.0, |&(_, earned)| self.number(earned));
-            return if observer.is_instant { 0.0 } else { whole };
-        };
-        if observer.is_instant {
-            return rate;
-        }
-        if observer.first == 0.0 {
-            return 0.0;
-        }
-        // The loops of a state that cannot be left are not drawn, and earn their mean.
-        let loops =
-            earnings.actions.iter().filter(|(group, _)| self.is_stuck() && ways[*group] > 0.0);
-        let means = loops.map(|&(group, earned)| match self.system.time() {
-            Time::Discrete => ways[group] / total * self.number(earned),
-            Time::Continuous => ways[group] * self.number(earned),
-        });
-        means.fold(rate, |sum, mean| sum + mean) * rest
-    }
 }
 
 /// Adds `trial` to `tally`, unless the model is at fault in it. That error is the inner one, and
@@ -353,7 +344,7 @@ pub fn run(
             return Ok(Err((fault, walker.steps)));
         }
         while traced.times.get(point).is_some_and(|&time| time < walker.leaves) {
-            tally.sample(point, traced.values.iter().map(|&id| walker.number(id) as i32));
+            tally.sample(trial, point, traced.values.iter().map(|&id| walker.number(id) as i32));
             point += 1;
         }
         if walker.steps == system.max_steps || (walker.is_decided() && point == traced.times.len())
@@ -368,7 +359,7 @@ pub fn run(
 }
 
 pub fn count(job: &DirectTrials, trials: Range<u64>, monitor: Monitor) -> Result<SimulationTally> {
-    let mut tally = job.empty_tally();
+    let mut tally = job.tally_for(&trials);
     for trial in trials {
         if run(job, trial, &mut tally, monitor)?.is_err() {
             return Ok(SimulationTally::of_fault(trial));

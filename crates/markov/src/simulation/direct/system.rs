@@ -7,7 +7,7 @@ use statemill_expr::tree::{Builder, Id, Operator};
 use statemill_expr::{Expression, Type};
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::random::Stream;
+use statemill_runtime::random::{SEED_VERSION, Stream};
 use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Result};
@@ -20,6 +20,7 @@ use crate::check::{Checker, Question, Scope};
 use crate::model::Model;
 use crate::model::commands::Group;
 use crate::model::lower::Faults;
+use crate::model::syntax::Kind;
 use crate::property::Rewards;
 use crate::simulation::interval::Interval;
 use crate::simulation::trace::Tracing;
@@ -27,6 +28,19 @@ use crate::space::{Space, State, Time};
 
 /// Each has its own registers and its own sums.
 const MAX_PROPERTIES: usize = 1000;
+
+/// In continuous time, the rates of more commands and synchronized actions than this are added in
+/// pairs, so that a step need not add them all. Seeds depend on it.
+const MOST_IN_ROW: usize = 100;
+/// The version of the mapping from seeds to steps that began to do so.
+const PAIRWISE_VERSION: u32 = 2;
+
+/// The group that fires at a set `time`, and not at a rate.
+#[derive(Clone, Copy)]
+pub struct Alarm {
+    pub time: Id,
+    pub group: usize,
+}
 
 /// What a job asks of its trials.
 #[derive(Clone, Copy)]
@@ -46,6 +60,9 @@ pub struct System {
     pub variables: Vec<Variable>,
     /// In continuous time each update is a command of its own.
     pub groups: Vec<Group>,
+    pub alarm: Option<Alarm>,
+    /// Whether rates are added as a binary tree, and not in a row.
+    pub is_pairwise: bool,
     pub observers: Vec<Observer>,
     /// The states whose visits are counted.
     pub counted: Option<Id>,
@@ -94,6 +111,14 @@ impl System {
             request.question.count_visits.as_ref().map(|states| vocabulary.states(states));
         let traced = Traced::new(vocabulary, request.tracing, &observers)?;
         let Terms { scope, lowering, variables, groups, fault } = vocabulary.terms();
+        let alarm = scope.model.syntax.timed.as_ref().map(|timed| {
+            let time = lowering.lower(&timed.time, Kind::Double)?;
+            *fault = lowering.first_fault([*fault, time.fault]);
+            Ok::<_, Error>(Alarm { time: time.id, group: timed.vector })
+        });
+        let entries = |group: &Group| if let [only] = &group.modules[..] { only.len() } else { 1 };
+        let is_pairwise =
+            scope.model.is_continuous() && groups.iter().map(entries).sum::<usize>() > MOST_IN_ROW;
         let draws_per_step = draws::per_step(scope.model.syntax.time, groups);
         // Past this a trial would run out of draws, after decades.
         let most_steps = (1 << Stream::POSITION_BITS) / draws_per_step as u64 - 1;
@@ -104,6 +129,8 @@ impl System {
             faults: take(&mut lowering.faults),
             variables: take(variables),
             groups: take(groups),
+            alarm: alarm.transpose()?,
+            is_pairwise,
             observers,
             counted: counted.transpose()?,
             traced,
@@ -116,6 +143,15 @@ impl System {
 
     pub fn time(&self) -> Time {
         self.model.syntax.time
+    }
+
+    pub fn seed_version(&self) -> u32 {
+        if self.is_pairwise { PAIRWISE_VERSION } else { SEED_VERSION }
+    }
+
+    /// Draws as the job did that was stored with this `version`.
+    pub fn follow_seed_version(&mut self, version: u64) {
+        self.is_pairwise &= version >= PAIRWISE_VERSION.into();
     }
 
     pub fn describe(&self, values: &[i64]) -> String {

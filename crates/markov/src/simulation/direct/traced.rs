@@ -1,11 +1,13 @@
 //! A [`Tracing`] as nodes and times.
 
+use statemill_expr::ranges::{Range, Ranges};
 use statemill_expr::tree::Id;
 use statemill_runtime::message::field;
 use statemill_runtime::{Error, Result};
 
 use super::observer::Observer;
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Terms, Vocabulary};
+use crate::model::syntax::Definitions;
 use crate::simulation::trace::Tracing;
 
 /// The most points times variables. Each may take 200 kB on a GPU.
@@ -15,6 +17,7 @@ const MAX_SAMPLES: u64 = 20_000;
 pub struct Traced {
     pub names: Vec<String>,
     pub values: Vec<Id>,
+    pub ranges: Vec<Range>,
     pub times: Vec<f64>,
 }
 
@@ -24,8 +27,20 @@ impl Traced {
         tracing: &Tracing,
         observers: &[Observer],
     ) -> Result<Self> {
-        let pieces = |text: &String| {
-            if vocabulary.is_state(text) { vec![text.clone()] } else { between_commas(text) }
+        let scope = vocabulary.terms().scope;
+        let (variables, Definitions { constants, formulas, labels }) =
+            (&scope.model.variables, &scope.definitions);
+        let means_all = !variables.is_empty()
+            && !(variables.contains_key("all")
+                || constants.contains_key("all")
+                || formulas.contains_key("all")
+                || labels.contains_key("all"));
+        // A reader's own variables start with an underscore.
+        let all = || variables.keys().filter(|name| !name.starts_with('_')).cloned().collect();
+        let pieces = |text: &String| match text.trim() {
+            _ if vocabulary.is_state(text) => vec![text.clone()],
+            "all" if means_all => all(),
+            _ => between_commas(text),
         };
         let names = Vec::from_iter(tracing.variables.iter().flat_map(pieces));
         if names.is_empty() {
@@ -61,8 +76,12 @@ impl Traced {
         };
         let mut times = Vec::from_iter((0..=gaps).map(time));
         times.dedup();
-        let values = names.iter().map(|name| vocabulary.quantity(name)).collect::<Result<_>>()?;
-        Ok(Self { names, values, times })
+        let values: Vec<Id> =
+            names.iter().map(|name| vocabulary.quantity(name)).collect::<Result<_>>()?;
+        let Terms { lowering, variables, .. } = vocabulary.terms();
+        let mut ranges = Ranges::new(variables.iter().map(|variable| variable.range));
+        let ranges = values.iter().map(|&id| ranges.of(&lowering.builder, id)).collect();
+        Ok(Self { names, values, ranges, times })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 use statemill_runtime::text::quote;
 
 use super::{Effort, Source, accuracy, digits_of, report_point, size};
@@ -13,22 +13,24 @@ use crate::markov::{Check, CheckResult, Study};
 use crate::{Error, Result};
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("asked").required(true).multiple(true)))]
 pub struct CheckProperties {
     #[command(flatten)]
     source: Source,
     /// A file of properties
-    #[arg(group = "asked", value_name = "PROPERTIES")]
+    #[arg(value_name = "PROPERTIES")]
     file: Option<PathBuf>,
     /// The same, by a flag
-    #[arg(long, group = "asked", conflicts_with = "file", value_name = "FILE")]
+    #[arg(long, conflicts_with = "file", value_name = "FILE")]
     properties: Option<PathBuf>,
-    /// A property such as 'P=? [ F "done" ]'; may be repeated
-    #[arg(long, group = "asked")]
+    /// A property such as 'P=? [ F "done" ]', or the name of one in a JANI file; may be repeated [default: all of a JANI file's]
+    #[arg(long)]
     property: Vec<String>,
     /// The states to start in [default: the chain's initial states]
     #[arg(long, value_name = "STATES", allow_negative_numbers = true)]
     start: Option<String>,
+    /// Give fractions, for up to 100,000 transitions
+    #[arg(long)]
+    exact: bool,
     /// Save the results as a table
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
@@ -47,7 +49,7 @@ impl CheckProperties {
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let saved = session.files.optional_output(self.save_policy.as_deref(), &["csv"])?;
         let mut job = Check::default().with_limits(self.effort.limits(&self.source));
-        job.start = self.start;
+        (job.start, job.exact) = (self.start, self.exact);
         self.property.iter().for_each(|property| job.add_property(property));
         if let Some(path) = self.file.or(self.properties) {
             if !path.exists() && path.to_string_lossy().contains(['[', '=', '"']) {

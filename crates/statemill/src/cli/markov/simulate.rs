@@ -10,7 +10,7 @@ use crate::cli::parts::Sharing;
 use crate::cli::session::Session;
 use crate::cli::values::{Seed, parse_count, parse_probability};
 use crate::exhibits::markov::SimulationExhibits;
-use crate::markov::{Point, Simulation, Study, Tracing};
+use crate::markov::{Estimates, Point, Simulation, Study, Tracing};
 use crate::{Error, Result, SplitJob};
 
 #[derive(Args)]
@@ -54,13 +54,16 @@ pub struct Simulate {
     /// Save it as a plot (.svg, .png)
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+    /// Save the traced values of every trial, or of those that --paths keeps (.csv)
+    #[arg(long, value_name = "FILE", requires = "trace")]
+    save_paths: Option<PathBuf>,
     #[command(flatten)]
     sharing: Sharing,
 }
 
 #[derive(Args)]
 struct TraceFlags {
-    /// Give the mean and quantiles of these over time: variables, formulas, labels or listed states
+    /// Give the mean and quantiles of these over time: variables, formulas, labels, listed states, or `all`
     #[arg(long, value_name = "VARIABLE,...", allow_negative_numbers = true)]
     trace: Vec<String>,
     /// The trace's last time or step [default: the latest bound of a property]
@@ -72,12 +75,15 @@ struct TraceFlags {
     /// The trace's quantiles [default: 0.05,0.25,0.5,0.75,0.95]
     #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = parse_probability, requires = "trace")]
     quantiles: Option<Vec<f64>>,
+    /// Keep the paths of the first N trials, for --plot, --save-paths and --json
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>, requires = "trace")]
+    paths: Option<u64>,
 }
 
 impl TraceFlags {
     fn tracing(self) -> Tracing {
         let mut tracing = Tracing::default().with_variables(self.trace).with_points(self.points);
-        tracing.within = self.within;
+        (tracing.within, tracing.paths) = (self.within, self.paths.unwrap_or(0));
         tracing.quantiles = self.quantiles.unwrap_or(tracing.quantiles);
         tracing
     }
@@ -94,7 +100,9 @@ impl Simulate {
     pub fn run(self, session: &Session) -> Result<()> {
         let context = &session.context;
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
-        let share = self.sharing.share(session, exhibits.any())?;
+        let paths = session.files.optional_output(self.save_paths.as_deref(), &["csv"])?;
+        let share = self.sharing.share(session, exhibits.any() || paths.is_some())?;
+        let prints_paths = self.tracing.paths.is_some();
         let (source, question) = self.route.open(session, self.count_visits)?;
         let mut job = Simulation::default()
             .with_question(question)
@@ -111,9 +119,12 @@ impl Simulate {
             let (name, contents) = session.files.open(&path)?;
             job.read_properties(&name, contents)?;
         }
-        let mut saved = SimulationExhibits::new(&mut job, &source, &exhibits)?;
-        let mut show = |point| {
+        let mut saved = SimulationExhibits::new(&mut job, &source, &exhibits, paths)?;
+        let mut show = |mut point: Point<Estimates>| {
             saved.add(&job, &point);
+            if let Some(trace) = point.report.answer.trace.as_mut().filter(|_| !prints_paths) {
+                trace.paths.clear();
+            }
             show_estimates(session, &job, &point)
         };
         let outcome = if share.shard.is_some() || share.checkpoint.is_some() {

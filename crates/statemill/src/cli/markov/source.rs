@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 #[derive(Args)]
 pub struct Source {
-    /// A matrix or edge list (.csv, .xlsx, .ods), .mtx, .tra or a PRISM model; - for standard input; or nokotan
+    /// A matrix or edge list (.csv, .xlsx, .ods), .mtx, .tra, or a model in PRISM's language, JANI or SBML; - for standard input; or nokotan
     chain: PathBuf,
     /// Set constants, as in N=16,p=0.5; `check` and `simulate` also take p=0.1,0.2 and p=0.1:0.1:0.5
     #[arg(long = "const", value_name = "NAME=VALUE")]

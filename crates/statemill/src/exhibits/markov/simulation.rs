@@ -2,10 +2,12 @@
 
 use std::io::Write;
 
+use statemill_runtime::files::Output;
 use statemill_runtime::message::field;
 
 use super::distribution::Distribution;
 use super::study::StudyTable;
+use super::trace::write_paths;
 use crate::exhibits::chart::Chart;
 use crate::exhibits::{Exhibit, Exhibits};
 use crate::markov::{Estimates, Point, Simulation, SimulationResult, Source};
@@ -16,14 +18,26 @@ pub struct SimulationExhibits<'a> {
     pub study: Option<StudyTable>,
     /// The answer, where no constant varies.
     only: Option<Estimates>,
+    paths: Option<Output>,
 }
 
 impl<'a> SimulationExhibits<'a> {
-    /// Has `job` gather what `exhibits` will show, or fails if there will be no such thing.
-    pub fn new(job: &mut Simulation, source: &Source, exhibits: &'a Exhibits) -> Result<Self> {
+    /// Has `job` gather what `exhibits` and a file of `paths` will show, or fails if there will be no such thing.
+    pub fn new(
+        job: &mut Simulation,
+        source: &Source,
+        exhibits: &'a Exhibits,
+        paths: Option<Output>,
+    ) -> Result<Self> {
+        if paths.is_some() && job.trace.variables.is_empty() {
+            return Err(Error::input(format!("{} is for {}", field("save_paths"), field("trace"))));
+        }
+        if paths.is_some() && job.trace.paths == 0 {
+            job.trace.paths = u64::MAX;
+        }
         let is_study = source.varied().next().is_some();
         match (is_study, job.trace.variables.is_empty()) {
-            _ if !exhibits.any() => {}
+            _ if !exhibits.any() && paths.is_none() => {}
             (true, false) => {
                 return Err(Error::input(
                     "a trace is saved for one value of each constant, not for a range",
@@ -34,13 +48,16 @@ impl<'a> SimulationExhibits<'a> {
             _ => {}
         }
         let study = is_study.then(|| StudyTable::over_constants(source, exhibits)).transpose()?;
-        Ok(Self { exhibits, study, only: None })
+        Ok(Self { exhibits, study, only: None, paths })
     }
 
     pub fn add(&mut self, job: &Simulation, point: &Point<Estimates>) {
         match &mut self.study {
             Some(table) => table.add_estimates(job, &point.constants, &point.report.answer),
-            None => self.only = self.exhibits.any().then(|| point.report.answer.clone()),
+            None => {
+                self.only = (self.exhibits.any() || self.paths.is_some())
+                    .then(|| point.report.answer.clone())
+            }
         }
     }
 
@@ -52,6 +69,11 @@ impl<'a> SimulationExhibits<'a> {
         source: &Source,
         outcome: Result<()>,
     ) -> Result<()> {
+        if let Some((file, trace)) =
+            self.paths.as_ref().zip(self.only.as_ref().and_then(|only| only.trace.as_ref()))
+        {
+            file.write(|target| write_paths(trace, target))?;
+        }
         let saved = match (&self.study, &self.only) {
             (Some(table), _) => return table.save(self.exhibits, outcome),
             (_, Some(only))

@@ -1,5 +1,6 @@
 //! A trace as a table and as a plot.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use statemill_runtime::files::Table;
@@ -9,6 +10,22 @@ use crate::exhibits::chart::{Chart, MAX_CURVES, Marks};
 use crate::exhibits::numbers::rounded;
 use crate::markov::Trace;
 use crate::{Error, Result};
+
+/// More paths than this hide the bands.
+const PLOTTED_PATHS: usize = 5;
+
+/// A row for each time of each path, and a column for each variable.
+pub fn write_paths(trace: &Trace, target: &mut dyn Write) -> Result<()> {
+    let names = trace.series.iter().map(|series| &*series.name);
+    let mut table = Table::new(target, ["trial", clock(trace)].into_iter().chain(names))?;
+    for (trial, path) in trace.paths.iter().enumerate() {
+        for (time, values) in trace.times.iter().zip(path.rows()) {
+            let values = values.iter().map(|value| value as &dyn Display);
+            table.row_of([&trial as &dyn Display, time].into_iter().chain(values))?;
+        }
+    }
+    table.finish()
+}
 
 fn clock(trace: &Trace) -> &'static str {
     if trace.is_continuous { "time" } else { "step" }
@@ -52,7 +69,7 @@ impl Exhibit for Trace {
         order.sort_by(|&a, &b| self.shares[a].total_cmp(&self.shares[b]));
         let pairs = Vec::from_iter(order.iter().zip(order.iter().rev()).take(order.len() / 2));
         let mut curves = Vec::new();
-        let mut bands = Vec::new();
+        let (mut bands, mut samples) = (Vec::new(), Vec::new());
         for (number, series) in self.series.iter().enumerate() {
             // Once a trial has been cut off, the others' mean is biased.
             let whole = self
@@ -62,6 +79,12 @@ impl Exhibit for Trace {
                 .filter(|(_, trials)| **trials == self.trials[0]);
             let times = whole.map(|(time, _)| *time);
             curves.push((series.name.clone(), times.clone().zip(series.mean.clone()).collect()));
+            for path in self.paths.iter().take(PLOTTED_PATHS) {
+                samples.push((
+                    number,
+                    times.clone().zip(path.rows().map(|row| row[number].into())).collect(),
+                ));
+            }
             let edge =
                 |place: usize| {
                     Vec::from_iter(times.clone().zip(
@@ -87,9 +110,14 @@ impl Exhibit for Trace {
             spans if spans.is_empty() => format!("The mean{what}"),
             spans => format!("The mean{what}, and {spans} of the trials"),
         };
+        let title = match self.paths.len().min(PLOTTED_PATHS) {
+            0 => title,
+            count => format!("{title}, with {count} of their paths"),
+        };
         let mut chart =
             Chart::new(title, ["", "value"], Marks::Curves { across: clock(self).into(), curves });
         chart.layers.push((String::new(), Marks::Bands(bands)));
+        chart.layers.push((String::new(), Marks::Samples(samples)));
         Ok(chart)
     }
 }

@@ -1,5 +1,5 @@
-// One trial a lane, with the model's variables in registers. A lane whose trial ends leaves a
-// record for gather.cu, and takes the next.
+// One trial a lane, with the model's variables in registers, or for a large network in memory. A
+// lane whose trial ends leaves a record for gather.cu, and takes the next.
 #include "config.cuh"
 #include "expression.cuh"
 #include "philox.cuh"
@@ -40,8 +40,18 @@ struct Draws {
     }
 };
 
-// Defines `Registers`, `Step`, `first_registers`, `steps_of`, `take_step` and `write_record`.
+// What a network says of a state and of its next step.
+struct Prospect {
+    const i32* counts;
+    double total;
+    i32 entry, can_move;
+};
+
+// Defines `Registers`, `Step`, `first_registers`, `steps_of`, `take_step` and `write_record`, and
+// for a network `rate_of` and `assign`.
 #include "step.cuh"
+
+#include "network.cuh"
 
 // All zeros is a lane that has yet to take a ticket.
 struct Lane {
@@ -50,6 +60,7 @@ struct Lane {
     u32 point;          // that time's number
     u32 place;          // of the trial in the batch
     u32 trials_in_hand; // consecutive ones, the current trial first
+    u32 movers;         // of a network
 };
 static_assert(sizeof(Lane) <= 8 * LANE_WORDS);
 
@@ -65,7 +76,9 @@ struct Batch {
     const double* times; // and then infinity
     const i64* origins;  // where each traced value has its bin for 0
     u64* samples;
-    u64 words_per_point, first_trial;
+    i32* paths; // of the first trials of the batch, each after the number of its points
+    u64 words_per_point, words_per_path, path_count, first_trial;
+    NetworkTables network;
     RoundKeys seed;
     u32 trial_count, trials_per_ticket, block_budget;
 };
@@ -83,6 +96,8 @@ __device__ inline void begin_next(const Batch& batch, Lane& lane) {
     lane.registers = first_registers();
     lane.point = 0;
     lane.next_time = 0;
+    if (IS_NETWORK && lane.trials_in_hand > 0)
+        Mixture(batch.network, lane.movers).reset();
 }
 
 // A point starts with three sums for each value: of what its bin leaves out, and of the low and the
@@ -101,12 +116,21 @@ __device__ inline void add_sample(u64* point, u32 number, i64 origin, i32 value)
     atomic_add_if_any(&point[3 * number + 2], excess >> 32);
 }
 
+__device__ inline void keep_point(i32* path, u32 point, const Step& step) {
+    path[0] = point + 1;
+#pragma unroll
+    for (i32 number = 0; number < TRACED_VALUES; number++)
+        path[1 + point * TRACED_VALUES + number] = step.traced[number];
+}
+
 __device__ inline void trace(const Batch& batch, const Step& step, Lane& lane) {
     while (lane.next_time < step.leaves) {
         u64* point = batch.samples + lane.point * batch.words_per_point;
 #pragma unroll
         for (i32 number = 0; number < TRACED_VALUES; number++)
             add_sample(point, number, batch.origins[number], step.traced[number]);
+        if (lane.place < batch.path_count)
+            keep_point(batch.paths + lane.place * batch.words_per_path, lane.point, step);
         lane.next_time = batch.times[++lane.point];
     }
 }
@@ -122,9 +146,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
         Draws draws(batch.seed, batch.first_trial + lane.place, steps_of(lane.registers));
 #pragma unroll UNROLLED_STEPS
         for (u32 half = 0; half < STEPS_PER_BLOCK; half++) {
-            const Step step = take_step(lane.registers, draws, batch.tables);
+            Mixture mixture(batch.network, lane.movers);
+            const Prospect prospect = IS_NETWORK ? mixture.look(draws[0]) : Prospect{};
+            Step step = take_step(lane.registers, draws, prospect, batch.tables);
             if (TRACED_VALUES > 0)
                 trace(batch, step, lane);
+            if (IS_NETWORK && step.status == GOES_ON && !mixture.fire(step.next.r0, draws))
+                step.status = IS_FAULTY;
             if (step.status != GOES_ON) {
                 if (step.status == IS_FAULTY)
                     atomicMin(&batch.totals->first_faulty, draws.trial);

@@ -1,6 +1,7 @@
 //! Launching `direct.cu`.
 
 mod gather;
+mod network;
 mod samples;
 mod source;
 
@@ -16,11 +17,18 @@ use statemill_runtime::random::RoundKeys;
 use statemill_runtime::{Error, Result};
 
 use self::gather::{Gatherer, Records};
+use self::network::{NetworkBuffers, NetworkTables, bytes_per_lane};
 use self::samples::SampleTable;
 use self::source::{lane_words, source};
+use super::network::Network;
+use super::network::scalar::Scalar;
+use super::step::{Fields, Step};
 use super::trials::DirectTrials;
 use crate::simulation::tally::SimulationTally;
-use crate::tuning::{COST_PER_LAUNCH, MOST_TRIALS_PER_TICKET, RECORD_WORDS, TICKETS_PER_LANE};
+use crate::tuning::{
+    COST_PER_LAUNCH, MOST_TRIALS_PER_TICKET, NETWORK_BYTES, NODES_PER_STORED_RATE, RECORD_WORDS,
+    TICKETS_PER_LANE,
+};
 
 /// A step of more instructions would take minutes to compile.
 const MAX_COST: u64 = 100_000;
@@ -33,6 +41,7 @@ const MAX_BATCH: u64 = 1 << 31;
 #[derive(Clone, Copy)]
 struct Batch<'a> {
     lanes: Pointer<'a, u64>,
+    network: NetworkTables<'a>,
 }
 
 #[from_cuda("direct.cu")]
@@ -41,11 +50,15 @@ struct Totals;
 
 pub struct Lanes {
     kernel: Kernel,
+    count: u64,
     tables: Buffer<u64>,
     lanes: Buffer<u64>,
+    network: Option<NetworkBuffers>,
     totals: Buffer<Totals>,
     /// Field after field, each with a word for every trial of a batch.
     records: Buffer<u64>,
+    /// For each observer, the places of its fields.
+    fields: Vec<Fields<usize>>,
     /// The most trials in a batch.
     capacity: u64,
     samples: SampleTable,
@@ -53,34 +66,61 @@ pub struct Lanes {
     block_budget: u32,
 }
 
+/// The network of `job`, if its steps are quicker with their variables in memory.
+fn network_of<'a>(job: &'a DirectTrials) -> Option<&'a Scalar> {
+    let scalar = job.system.is_pairwise.then(|| job.scalar())?;
+    let (size, network) = (scalar.network.size, &scalar.network);
+    (network_cost(network) < size as f64 || size as u64 > MAX_COST / 4).then_some(scalar)
+}
+
+/// What a step through `network` takes, in instructions.
+fn network_cost(network: &Network) -> f64 {
+    NODES_PER_STORED_RATE * (network.mean_dependents() + 1.0)
+}
+
 impl Lanes {
     pub fn new(gpu: &Gpu, job: &DirectTrials) -> Result<Self> {
-        let DirectTrials { step, system, .. } = job;
-        let cost = cost(&step.expression) + BLOCK_COST * system.draws_per_step.div_ceil(2) as u64;
+        let (system, scalar) = (job.system, network_of(job));
+        let network = scalar.map(|scalar| &scalar.network);
+        let own_step = network.map(|network| Step::new(system, Some(network)));
+        let step = own_step.as_ref().unwrap_or_else(|| job.step());
+        let shapes = network.iter().flat_map(|own| own.rates.list.iter().chain(&own.effects.list));
+        let cost = shapes.map(|shape| cost(&shape.expression)).sum::<u64>()
+            + cost(&step.expression)
+            + BLOCK_COST * system.draws_per_step.div_ceil(2) as u64;
         if cost > MAX_COST {
             return Err(Error::limit(format!(
                 "a step of this model has about {cost} instructions, and a GPU takes {MAX_COST}"
             ))
             .with_help(format!("use {}", field("device").is("cpu"))));
         }
-        let kernel = gpu.load(&source(step, system.draws_per_step))?.kernel("run_trials")?;
+        let kernel = gpu.load(&source(system, step, network))?.kernel("run_trials")?;
         let capacity = (RECORD_WORDS / step.field_count.max(1) as u64).min(job.count);
+        let room = scalar
+            .map_or(u64::MAX, |scalar| (NETWORK_BYTES / bytes_per_lane(scalar)).min(capacity));
+        let count = kernel.resident_threads()
+            / u64::from(kernel.resident_blocks_for(u64::MAX >> 32))
+            * u64::from(kernel.resident_blocks_for(room.min(kernel.resident_threads())));
         Ok(Self {
+            count,
             tables: Buffer::from_slice(gpu, step.expression.tables())?,
-            lanes: Buffer::zeroed(gpu, kernel.resident_threads() as usize * lane_words(step))?,
+            lanes: Buffer::zeroed(gpu, count as usize * lane_words(step))?,
+            network: scalar.map(|own| NetworkBuffers::new(gpu, own, count as usize)).transpose()?,
             totals: Buffer::zeroed(gpu, 1)?,
             records: Buffer::zeroed(gpu, capacity as usize * step.field_count)?,
+            fields: step.observers.clone(),
             capacity,
-            samples: SampleTable::new(gpu, job)?,
+            samples: SampleTable::new(gpu, job, capacity)?,
             gatherer: Gatherer::new(gpu, job)?,
-            block_budget: (COST_PER_LAUNCH / cost) as u32,
+            block_budget: (COST_PER_LAUNCH / (cost + network.map_or(0.0, network_cost) as u64))
+                .max(1) as u32,
             kernel,
         })
     }
 
     /// The number of trials that run at once.
     pub fn count(&self) -> u64 {
-        self.kernel.resident_threads()
+        self.count
     }
 
     pub fn run(
@@ -89,7 +129,7 @@ impl Lanes {
         trials: Range<u64>,
         monitor: Monitor,
     ) -> Result<SimulationTally> {
-        let mut tally = job.empty_tally();
+        let mut tally = job.tally_for(&(0..0));
         for traced_together in pieces(trials, MAX_BATCH) {
             self.samples.words.clear()?;
             for batch in pieces(traced_together, self.capacity) {
@@ -116,6 +156,8 @@ impl Lanes {
         let mut totals = Totals { first_faulty: u64::MAX, ..Zeroable::zeroed() };
         self.totals.write_at(0, &[totals])?;
         self.lanes.clear()?;
+        self.samples.paths.clear()?;
+        let path_count = trials.end.min(job.kept).saturating_sub(trials.start);
         let per_ticket = (count / self.count() / TICKETS_PER_LANE).clamp(1, MOST_TRIALS_PER_TICKET);
         // Lanes keep their place between launches, so no trial is too long for Ctrl-C.
         while totals.ended < count {
@@ -129,31 +171,36 @@ impl Lanes {
                 origins: self.samples.origins.pointer(),
                 samples: self.samples.words.pointer(),
                 words_per_point: self.samples.words_per_point as u64,
+                paths: self.samples.paths.pointer(),
+                words_per_path: self.samples.words_per_path as u64,
+                path_count,
+                network: self.network.as_ref().map_or(NetworkTables::NONE, NetworkBuffers::tables),
                 first_trial: trials.start,
                 seed: RoundKeys::new(job.seed),
                 trial_count: count as u32,
                 trials_per_ticket: per_ticket as u32,
                 block_budget: self.block_budget,
             };
-            // SAFETY: it follows `Batch`. There is a lane for each resident thread, a record for
-            // each trial, and a bin for each value that can be traced.
-            unsafe { self.kernel.enqueue(self.kernel.resident_blocks_for(count), batch) }?;
+            // SAFETY: it follows `Batch`. Each thread has a lane and its part of a network, each
+            // trial a record and perhaps a path, and each value that can be traced a bin.
+            unsafe {
+                self.kernel.enqueue(self.kernel.resident_blocks_for(count.min(self.count)), batch)
+            }?;
             totals = self.totals.read(1)?[0];
         }
         if totals.first_faulty < u64::MAX {
             return Ok(SimulationTally::of_fault(totals.first_faulty));
         }
-        let measures =
-            job.system.observers.iter().zip(&job.step.observers).map(|(observer, fields)| {
-                let fields =
-                    fields.map(|place| self.records.pointer().offset(place * count as usize));
-                let records = Records { fields, first_trial: trials.start, trial_count: count };
-                self.gatherer.gather(observer, records)
-            });
+        let measures = job.system.observers.iter().zip(&self.fields).map(|(observer, fields)| {
+            let fields = fields.map(|place| self.records.pointer().offset(place * count as usize));
+            let records = Records { fields, first_trial: trials.start, trial_count: count };
+            self.gatherer.gather(observer, records)
+        });
         Ok(SimulationTally {
             ended: count,
             total_steps: totals.steps.into(),
             measures: measures.collect::<Result<_>>()?,
+            paths: self.samples.read_paths(path_count as usize)?,
             ..SimulationTally::default()
         })
     }
@@ -175,7 +222,6 @@ mod tests {
     use statemill_runtime::testing::assert_compiles;
 
     use super::*;
-    use crate::simulation::direct::step::Step;
     use crate::simulation::direct::{Request, System};
     use crate::{Question, Reading, Source, Subject, Tracing};
 
@@ -185,7 +231,10 @@ mod tests {
         let request = Request { question, tracing, max_steps: 1_000_000, reward_range: None };
         let scope = question.scope(model.model().unwrap()).unwrap();
         let system = System::new(&Context::new(), &scope, None, request).unwrap();
-        assert_compiles(&source(&Step::new(&system), system.draws_per_step));
+        let network = system.model.is_continuous().then(|| Network::new(&system));
+        for network in [None].into_iter().chain(network.as_ref().map(Some)) {
+            assert_compiles(&source(&system, &Step::new(&system, network), network));
+        }
     }
 
     #[test]

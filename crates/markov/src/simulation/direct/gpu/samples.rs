@@ -16,16 +16,20 @@ pub struct SampleTable {
     pub origins: Buffer<i64>,
     pub words: Buffer<u64>,
     pub words_per_point: usize,
+    /// The kept paths of a batch. Each starts with the number of its points.
+    pub paths: Buffer<i32>,
+    pub words_per_path: usize,
     points: usize,
     /// Each value's first bin, and where its bins are in a point.
     spans: Vec<(i64, std::ops::Range<usize>)>,
 }
 
 impl SampleTable {
-    pub fn new(gpu: &Gpu, job: &DirectTrials) -> Result<Self> {
-        let mut words_per_point = SUMS * job.step.traced.len();
+    /// It has room for the paths of a batch of `capacity` trials.
+    pub fn new(gpu: &Gpu, job: &DirectTrials, capacity: u64) -> Result<Self> {
+        let mut words_per_point = SUMS * job.system.traced.ranges.len();
         let mut spans = Vec::new();
-        for range in &job.step.traced {
+        for range in &job.system.traced.ranges {
             let [first, last] = [range.low, range.high].map(|value| bin_of_value(value as i64));
             let start = words_per_point;
             words_per_point += (last - first + 1) as usize;
@@ -33,7 +37,10 @@ impl SampleTable {
         }
         let origins = Vec::from_iter(spans.iter().map(|(first, span)| span.start as i64 - first));
         let times = &job.system.traced.times;
+        let words_per_path = 1 + times.len() * spans.len();
         Ok(Self {
+            paths: Buffer::zeroed(gpu, job.kept.min(capacity) as usize * words_per_path)?,
+            words_per_path,
             times: Buffer::from_slice(gpu, &[&times[..], &[f64::INFINITY]].concat())?,
             origins: Buffer::from_slice(gpu, &origins)?,
             words: Buffer::zeroed(gpu, times.len() * words_per_point)?,
@@ -41,6 +48,12 @@ impl SampleTable {
             points: times.len(),
             spans,
         })
+    }
+
+    pub fn read_paths(&self, count: usize) -> Result<Vec<Vec<i32>>> {
+        let words = self.paths.read(count * self.words_per_path)?;
+        let path = |words: &[i32]| words[1..][..words[0] as usize * self.spans.len()].to_vec();
+        Ok(words.chunks(self.words_per_path).map(path).collect())
     }
 
     pub fn read(&self) -> Result<Vec<Samples>> {

@@ -8,8 +8,10 @@ use crate::simulation::direct::system::System;
 
 /// The columns from here on are the step's draws, and those before are the registers.
 pub const FIRST_DRAW: usize = 1 << 30;
+/// The columns from here to the draws are what a network says of its next step.
+pub const FIRST_GIVEN: usize = 1 << 29;
 
-/// A value that a lane carries from step to step. The column with its number holds it.
+/// A value that a lane carries from step to step. The columns from the first register on hold them.
 pub struct Register {
     pub start: Value,
     pub next: Id,
@@ -20,24 +22,33 @@ pub struct Code {
     pub builder: Builder,
     pub ranges: Ranges,
     pub registers: Vec<Register>,
+    pub first_register: usize,
 }
 
 impl Code {
-    /// The first registers are the variables.
-    pub fn new(system: &System) -> Self {
-        let builder = system.builder.clone();
-        let mut code = Self { builder, ranges: Ranges::default(), registers: Vec::new() };
-        for variable in &system.variables {
+    /// The first columns are the variables. They are the first registers too, unless they `are_in_memory`.
+    pub fn new(system: &System, are_in_memory: bool) -> Self {
+        let mut code = Self {
+            builder: system.builder.clone(),
+            ranges: Ranges::new(system.variables.iter().map(|variable| variable.range)),
+            registers: Vec::new(),
+            first_register: if are_in_memory { system.variables.len() } else { 0 },
+        };
+        for variable in &system.variables[code.first_register..] {
             code.register(Type::I32.value(variable.start as u64), Some(variable.range));
         }
         code
     }
 
+    pub fn column(&mut self, number: usize, ty: Type, range: Option<Range>) -> Id {
+        self.ranges.columns.extend(range.map(|range| (number, range)));
+        self.builder.add(Operator::Column(number), &[], ty)
+    }
+
     /// A new register's number and its node. It keeps its value unless it is [`Self::set`].
     pub fn register(&mut self, start: Value, range: Option<Range>) -> (usize, Id) {
         let number = self.registers.len();
-        let now = self.builder.add(Operator::Column(number), &[], start.ty());
-        self.ranges.columns.extend(range.map(|range| (number, range)));
+        let now = self.column(self.first_register + number, start.ty(), range);
         self.registers.push(Register { start, next: now });
         (number, now)
     }
@@ -56,7 +67,7 @@ impl Code {
     }
 
     pub fn draw(&mut self, number: usize) -> Id {
-        self.builder.add(Operator::Column(FIRST_DRAW + number), &[], Type::F64)
+        self.column(FIRST_DRAW + number, Type::F64, None)
     }
 
     pub fn truth(&mut self, truth: bool) -> Id {

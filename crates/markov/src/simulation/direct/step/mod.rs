@@ -1,21 +1,25 @@
 //! One step of a trial as one expression without branches, from registers and draws to registers.
 
+mod clock;
 mod code;
+mod entries;
 mod judge;
 mod motion;
 mod pool;
 mod rows;
+mod shifts;
 
-use statemill_expr::ranges::Range;
 use statemill_expr::tree::Id;
 use statemill_expr::{Expression, Type, Value};
 
+use self::clock::Clock;
 use self::code::Code;
-pub use self::code::FIRST_DRAW;
+pub use self::code::{FIRST_DRAW, FIRST_GIVEN};
+pub use self::entries::{EntryNodes, entries};
 pub use self::judge::Fields;
 use self::judge::Judge;
 use self::motion::Motion;
-use super::draws::{self, STAY};
+use super::network::Network;
 use super::system::System;
 use crate::space::Time;
 
@@ -28,32 +32,36 @@ pub struct Step {
     /// Its outputs are the next value of each register, what becomes of the trial, the time at
     /// which the state is left, the fields of the observers, and the traced values.
     pub expression: Expression,
-    /// What the registers start with.
+    /// What the registers start with. The first are the variables, or else a network's entry.
     pub starts: Vec<Value>,
     /// The register that counts the steps.
     pub counter: usize,
     /// For each observer, the places of its fields among those of all.
     pub observers: Vec<Fields<usize>>,
     pub field_count: usize,
-    /// The range of each traced value.
-    pub traced: Vec<Range>,
+    pub traced_count: usize,
 }
 
 impl Step {
-    pub fn new(system: &System) -> Self {
-        let code = &mut Code::new(system);
-        let motion = match &system.rows {
-            Some(space) => Motion::of_rows(code, &space.matrix, system.variables[0].node),
-            None => Motion::of_commands(code, system),
-        };
-        for (register, &next) in motion.next.iter().enumerate() {
-            code.set(register, next);
+    /// With a `network`, the variables are in memory and the step only judges what that has picked.
+    pub fn new(system: &System, network: Option<&Network>) -> Self {
+        let code = &mut Code::new(system, network.is_some());
+        if network.is_some() {
+            code.register(Type::I32.value(0), None);
         }
         let (counter, steps) = code.counter(system.max_steps);
         let one = code.integer(1);
         let more_steps = code.add(steps, one);
         code.set(counter, more_steps);
-        let [entered, stay, leaves] = clock(code, system.time(), &motion, steps);
+        let motion = match (&system.rows, network) {
+            (Some(space), _) => Motion::of_rows(code, system, &space.matrix, steps),
+            (_, Some(network)) => Motion::of_network(code, system, network, steps),
+            _ => Motion::of_commands(code, system, steps),
+        };
+        for (register, &next) in motion.next.iter().enumerate() {
+            code.set(register, next);
+        }
+        let Clock { entered, stay, leaves, .. } = motion.clock;
         let judge = Judge { system, motion: &motion, steps, entered, stay, leaves };
 
         let mut are_open = Vec::new();
@@ -89,7 +97,7 @@ impl Step {
         let outputs =
             [&registers[..], &[status, code.as_double(traced_until)], &fields, traced].concat();
         Self {
-            traced: traced.iter().map(|&id| code.range(id)).collect(),
+            traced_count: traced.len(),
             expression: code.builder.finish_within(&outputs, &mut code.ranges),
             starts: code.registers.iter().map(|register| register.start).collect(),
             counter,
@@ -115,20 +123,6 @@ impl Step {
     pub fn traced_value(&self, place: usize) -> usize {
         self.field(self.field_count) + place
     }
-}
-
-/// When the state was entered, how long it is kept, and when it is left.
-fn clock(code: &mut Code, time: Time, motion: &Motion, steps: Id) -> [Id; 3] {
-    if time == Time::Discrete {
-        let entered = code.as_double(steps);
-        let stay = code.number(1.0);
-        return [entered, stay, code.add(entered, stay)];
-    }
-    let (register, entered) = code.register(Type::F64.value(0), None);
-    let draw = code.draw(STAY);
-    let stay = draws::stay(&mut code.builder, draw, motion.total);
-    let leaves = code.add(entered, stay);
-    [entered, stay, code.set(register, leaves)]
 }
 
 fn status(code: &mut Code, goes_on: Id, troubles: Vec<Id>) -> Id {

@@ -4,13 +4,16 @@
 //! of their commands, and not with the product.
 
 use statemill_expr::Type;
+use statemill_expr::ranges::Range;
 use statemill_expr::tree::Id;
 
-use super::code::Code;
-use super::pool::{Effects, Member, Picked, are_exclusive, pick};
+use super::clock::Clock;
+use super::code::{Code, FIRST_GIVEN};
+use super::pool::{Effects, Member, Picked, are_exclusive, pick, pick_in_pairs};
 use super::rows::{Found, search};
 use crate::model::commands::Group;
 use crate::simulation::direct::draws::{self, CHOICE};
+use crate::simulation::direct::network::Network;
 use crate::simulation::direct::system::System;
 use crate::space::{Matrix, Time};
 
@@ -26,6 +29,7 @@ pub struct Motion {
     /// Whether the step would be.
     pub goes_wrong: Id,
     pub groups: Vec<Firing>,
+    pub clock: Clock,
 }
 
 #[derive(Clone, Copy)]
@@ -36,15 +40,15 @@ pub struct Firing {
 }
 
 /// A group in some state.
-struct Survey<'a> {
-    modules: Vec<Vec<Member<'a>>>,
+pub struct Survey<'a> {
+    pub modules: Vec<Vec<Member<'a>>>,
     /// For each module, what it picks if the group fires.
-    picks: Vec<Vec<Picked>>,
-    ways: Id,
-    is_unsound: Id,
-    can_leave: Id,
+    pub picks: Vec<Vec<Picked>>,
+    pub ways: Id,
+    pub is_unsound: Id,
+    pub can_leave: Id,
     /// Whether it leads to another state wherever it may fire.
-    is_restless: bool,
+    pub is_restless: bool,
 }
 
 fn pick_among(code: &mut Code, members: &[&Member], draw: Id) -> (Id, Vec<Picked>) {
@@ -54,7 +58,7 @@ fn pick_among(code: &mut Code, members: &[&Member], draw: Id) -> (Id, Vec<Picked
 }
 
 impl<'a> Survey<'a> {
-    fn new(code: &mut Code, system: &System, group: &'a Group) -> Self {
+    pub fn new(code: &mut Code, system: &System, group: &'a Group) -> Self {
         let time = system.time();
         let mut next_draw = draws::first_for_modules(time);
         let mut modules = Vec::new();
@@ -110,7 +114,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn is_synchronized(&self) -> bool {
+    pub fn is_synchronized(&self) -> bool {
         self.modules.len() > 1
     }
 }
@@ -126,28 +130,33 @@ fn product(code: &mut Code, factors: Vec<Id>) -> Id {
 }
 
 /// Picks among the synchronized actions and all other commands, and gives their total too.
-fn pick_entry(code: &mut Code, surveys: &[Survey]) -> (Id, Vec<Picked>) {
+fn pick_entry(code: &mut Code, surveys: &[Survey], is_pairwise: bool) -> (Id, Vec<Picked>) {
     let draw = code.draw(CHOICE);
     if surveys.is_empty() {
         return (code.number(0.0), Vec::new());
     }
     if !surveys.iter().any(Survey::is_synchronized) {
         let members = Vec::from_iter(surveys.iter().flat_map(|survey| &survey.modules[0]));
-        return pick_among(code, &members, draw);
+        if !is_pairwise || are_exclusive(&members) {
+            return pick_among(code, &members, draw);
+        }
     }
     let weights = |survey: &Survey| match survey.is_synchronized() {
         true => vec![survey.ways],
         false => survey.modules[0].iter().map(|member| member.weight).collect(),
     };
     let weights = Vec::from_iter(surveys.iter().flat_map(weights));
+    if is_pairwise {
+        return pick_in_pairs(code, &weights, draw);
+    }
     let always = [code.truth(true)];
     pick(code, &weights, draw, (weights.len() == 1).then_some(&always))
 }
 
 impl Motion {
-    /// The step of a listed chain from the state numbered `state`.
-    pub fn of_rows(code: &mut Code, matrix: &Matrix, state: Id) -> Self {
-        let draw = code.draw(CHOICE);
+    /// The step of a listed chain, after so many `steps`.
+    pub fn of_rows(code: &mut Code, system: &System, matrix: &Matrix, steps: Id) -> Self {
+        let (state, draw) = (system.variables[0].node, code.draw(CHOICE));
         let rows = matrix.states().map(|state| &matrix.weights[matrix.span(state)]);
         let Found { place, total } = search(code, rows, state, draw);
         let targets = code.builder.table(matrix.targets.iter().map(|&to| to.into()));
@@ -161,20 +170,58 @@ impl Motion {
             is_unsound: never,
             goes_wrong: never,
             groups: Vec::new(),
+            clock: Clock::new(code, system, total, steps),
         }
     }
 
-    pub fn of_commands(code: &mut Code, system: &System) -> Self {
+    /// The step that a network has picked, and will take itself. Its one next value is the entry.
+    pub fn of_network(code: &mut Code, system: &System, network: &Network, steps: Id) -> Self {
+        let total = code.column(FIRST_GIVEN, Type::F64, None);
+        let picked = code.column(FIRST_GIVEN + 1, Type::I32, None);
+        let can_move = code.column(FIRST_GIVEN + 2, Type::I32, Some(Range::new(0, 1)));
+        let clock = Clock::new(code, system, total, steps);
+        let first_of = |code: &mut Code, group| code.integer(network.first_of(group) as i64);
+        let timed = first_of(code, system.alarm.map_or(0, |alarm| alarm.group));
+        let entry = code.select(clock.rings, timed, picked);
+        let firing = |(number, group)| {
+            let survey = Survey::new(code, system, group);
+            let [first, end] = [number, number + 1].map(|group| first_of(code, group));
+            let sides = [code.at_most(first, entry), code.less(entry, end)];
+            // Its ways only matter where the trial is stuck.
+            let ways = if survey.is_restless { code.number(0.0) } else { survey.ways };
+            Firing { ways, fires: code.all(sides) }
+        };
+        let groups = system.groups.iter().enumerate().map(firing).collect();
+        let (can_leave, most) = (code.or(can_move, clock.is_set), code.number(f64::MAX));
+        let is_finite = code.at_most(total, most);
+        Self {
+            total,
+            is_stuck: code.not(can_leave),
+            next: vec![entry],
+            is_unsound: code.not(is_finite),
+            goes_wrong: code.truth(false),
+            groups,
+            clock,
+        }
+    }
+
+    pub fn of_commands(code: &mut Code, system: &System, steps: Id) -> Self {
         let surveys =
             Vec::from_iter(system.groups.iter().map(|group| Survey::new(code, system, group)));
-        let (total, entries) = pick_entry(code, &surveys);
+        let (total, entries) = pick_entry(code, &surveys, system.is_pairwise);
+        let clock = Clock::new(code, system, total, steps);
+        let is_drawn = code.not(clock.rings);
         let mut entries = entries.into_iter();
         let mut effects = Effects::new(system);
         let mut alone = Vec::new();
         let mut groups = Vec::new();
-        for survey in &surveys {
+        for (number, survey) in surveys.iter().enumerate() {
             let count = if survey.is_synchronized() { 1 } else { survey.modules[0].len() };
-            let own = Vec::from_iter(entries.by_ref().take(count));
+            let is_timed = system.alarm.is_some_and(|alarm| alarm.group == number);
+            let own = Vec::from_iter(entries.by_ref().take(count).map(|picked| {
+                let is_it = if is_timed { clock.rings } else { code.and(picked.is_it, is_drawn) };
+                Picked { is_it, ..picked }
+            }));
             let fires = code.any(own.iter().map(|entry| entry.is_it));
             groups.push(Firing { ways: survey.ways, fires });
             if !survey.is_synchronized() {
@@ -196,6 +243,7 @@ impl Motion {
             true => code.is_positive(total),
             false => code.any(surveys.iter().map(|survey| survey.can_leave)),
         };
+        let can_leave = code.or(can_leave, clock.is_set);
         let mut troubles = Vec::from_iter(surveys.iter().map(|survey| survey.is_unsound));
         let is_real = system.time() == Time::Continuous || !code.is_narrow(total);
         if is_real && surveys.iter().any(Survey::is_synchronized) {
@@ -203,14 +251,16 @@ impl Motion {
             let is_finite = code.at_most(total, most);
             troubles.push(code.not(is_finite));
         }
-        let assignments = effects.assignments.into_iter().zip(&system.variables);
         Self {
             total,
             is_stuck: code.not(can_leave),
-            next: assignments.map(|(cases, variable)| code.one_of(cases, variable.node)).collect(),
+            next: (0..system.variables.len())
+                .map(|variable| effects.new_value(code, variable))
+                .collect(),
             is_unsound: code.any(troubles),
             goes_wrong: code.any(effects.troubles),
             groups,
+            clock,
         }
     }
 }

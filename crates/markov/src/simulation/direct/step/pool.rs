@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use statemill_expr::Type;
 use statemill_expr::ranges::{Facts, Range};
 use statemill_expr::tree::{Id, Unary};
 
 use super::code::Code;
 use super::rows::search;
+use super::shifts::{self, Change, Shift};
 use crate::model::commands::{Command, TOLERANCE, Update};
 use crate::model::lower::Term;
 use crate::simulation::direct::system::System;
 use crate::space::{MAX_WEIGHT, Time};
-use crate::tuning::{COMMANDS_COMPARED, UPDATES_FOR_TABLE};
+use crate::tuning::{COMMANDS_COMPARED, COMMANDS_FOR_PACKING, UPDATES_FOR_TABLE};
 
 /// Whether an entry is the one that was picked.
 #[derive(Clone, Copy)]
@@ -54,13 +55,42 @@ pub fn pick(
     let mut picks = Vec::new();
     for &sum in &sums[..sums.len() - 1] {
         let is_passed = code.at_most(sum, target);
-        // What has been passed has been reached.
-        picks.push(Picked { is_it: code.less(is_passed, is_reached), fraction });
+        let is_last = code.not(is_passed);
+        picks.push(Picked { is_it: code.and(is_reached, is_last), fraction });
         is_reached = is_passed;
         fraction = code.subtract(target, sum);
     }
     picks.push(Picked { is_it: is_reached, fraction });
     (total, picks)
+}
+
+/// The same for rates that are added as a binary tree, as `reference.rs` does it.
+pub fn pick_in_pairs(code: &mut Code, rates: &[Id], draw: Id) -> (Id, Vec<Picked>) {
+    let mut levels = vec![Vec::from_iter(rates.iter().map(|&rate| code.as_double(rate)))];
+    while let Some(level) = levels.last().filter(|level| level.len() > 1) {
+        levels.push(level.chunks(2).map(|pair| code.running_sums(pair)[pair.len() - 1]).collect());
+    }
+    let total = levels.pop().expect("there is a level")[0];
+    // For each node of a level: whether the draw falls into it, and how far.
+    let mut nodes = vec![(code.truth(true), code.multiply(draw, total))];
+    for level in levels.iter().rev() {
+        let mut below = Vec::new();
+        for (&(is_it, target), pair) in nodes.iter().zip(level.chunks(2)) {
+            let &[left, right] = pair else {
+                below.push((is_it, target));
+                continue;
+            };
+            let conditions = [is_it, code.at_most(left, target), code.is_positive(right)];
+            let is_right = code.all(conditions);
+            let is_left = code.not(is_right);
+            below.extend([
+                (code.and(is_it, is_left), target),
+                (is_right, code.subtract(target, left)),
+            ]);
+        }
+        nodes = below;
+    }
+    (total, nodes.into_iter().map(|(is_it, _)| Picked { is_it, fraction: draw }).collect())
 }
 
 /// With small whole weights, the whole part of the product picks, and its fraction is left.
@@ -126,7 +156,10 @@ impl<'a> Member<'a> {
             [0.0, 1.0, MAX_WEIGHT, TOLERANCE, -f64::EPSILON].map(|number| code.number(number));
         let mut conditions = Vec::new();
         if time == Time::Continuous {
-            conditions.extend([code.at_most(zero, total), code.less(total, most)]);
+            let ends = code.ranges.ends(&code.builder, total, &self.facts);
+            if !ends.is_some_and(|[low, high]| low >= 0.0 && high < MAX_WEIGHT) {
+                conditions.extend([code.at_most(zero, total), code.less(total, most)]);
+            }
         } else {
             let excess = code.subtract(total, one);
             let gap = code.unary(Unary::Absolute, excess);
@@ -185,6 +218,14 @@ impl<'a> Member<'a> {
         range.is_within(system.variables[number].range) && value.fault.is_none()
     }
 
+    fn shifts(&self, code: &mut Code, system: &System) -> Option<Vec<Shift>> {
+        let mut shifts = Shift::all(code, system, self.command)?;
+        for (shift, assignment) in shifts.iter_mut().zip(&self.command.updates[0].assignments) {
+            shift.is_safe = self.is_safe(code, system, assignment);
+        }
+        Some(shifts)
+    }
+
     /// Whether a table can hold all its weights and new values.
     fn is_constant(&self, code: &mut Code, system: &System) -> bool {
         self.command.updates.iter().all(|update| {
@@ -200,8 +241,10 @@ impl<'a> Member<'a> {
 /// What the commands that are picked do to the variables.
 pub struct Effects<'a> {
     system: &'a System,
-    /// For each variable, some conditions with the value that it gets under each.
-    pub assignments: Vec<Vec<(Id, Id)>>,
+    /// For some variables, some conditions with the value that it gets under each.
+    pub assignments: IndexMap<usize, Vec<(Id, Id)>>,
+    /// For some variables, the value that it has if none of those holds.
+    shifted: HashMap<usize, Id>,
     /// The conditions under which a new value is undefined or out of its range.
     pub troubles: Vec<Id>,
 }
@@ -216,7 +259,16 @@ fn value_in(update: &Update, variable: usize) -> Option<Term> {
 
 impl<'a> Effects<'a> {
     pub fn new(system: &'a System) -> Self {
-        Self { system, assignments: vec![Vec::new(); system.variables.len()], troubles: Vec::new() }
+        Self { system, assignments: IndexMap::new(), shifted: HashMap::new(), troubles: Vec::new() }
+    }
+
+    pub fn new_value(&self, code: &mut Code, variable: usize) -> Id {
+        let cases = self.assignments.get(&variable).into_iter().flatten().copied();
+        code.one_of(cases, self.unassigned(variable))
+    }
+
+    fn unassigned(&self, variable: usize) -> Id {
+        self.shifted.get(&variable).copied().unwrap_or(self.system.variables[variable].node)
     }
 
     /// Adds some commands, of which at most one is picked.
@@ -229,10 +281,28 @@ impl<'a> Effects<'a> {
         } else {
             others.append(&mut constant);
         }
+        if self.system.time() == Time::Continuous && others.len() >= COMMANDS_FOR_PACKING {
+            self.take_shifts(code, &mut others);
+        }
         others.into_iter().for_each(|(member, picked)| self.add_command(code, member, picked));
     }
 
-    fn add_command(&mut self, code: &mut Code, member: &Member, picked: Picked) {
+    /// Adds those commands of `pool` that only add constants, and leaves the others in it.
+    fn take_shifts(&mut self, code: &mut Code, pool: &mut Vec<(&Member, Picked)>) {
+        let mut commands = Vec::new();
+        pool.retain(|(member, picked)| {
+            let shifts = member.shifts(code, self.system);
+            shifts.map(|shifts| commands.push((picked.is_it, shifts))).is_none()
+        });
+        for Change { variable, amount, goes_wrong } in shifts::changes(code, self.system, &commands)
+        {
+            let old = code.builder.convert(self.unassigned(variable), Type::I32);
+            self.shifted.insert(variable, code.add(old, amount));
+            self.troubles.push(goes_wrong);
+        }
+    }
+
+    pub fn add_command(&mut self, code: &mut Code, member: &Member, picked: Picked) {
         let updates = &member.command.updates;
         let sums = code.running_sums(&member.update_weights());
         let target = code.multiply(picked.fraction, sums[sums.len() - 1]);
@@ -249,7 +319,7 @@ impl<'a> Effects<'a> {
             let terms = updates.iter().map(|update| value_in(update, number));
             let terms = Vec::from_iter(terms.map(|term| term.unwrap_or(variable.node.into())));
             let value = of_update(code, terms.iter().map(|term| term.id).collect());
-            self.assignments[number].push((picked.is_it, value));
+            self.assignments.entry(number).or_default().push((picked.is_it, value));
             if terms.iter().all(|&term| member.is_safe(code, self.system, &(number, term))) {
                 continue;
             }
@@ -284,7 +354,7 @@ impl<'a> Effects<'a> {
             let value = code.builder.look_up(table, place, Type::I64);
             let unchanged = code.integer(unchanged);
             let is_set = code.unequal(value, unchanged);
-            self.assignments[number].push((code.and(is_picked, is_set), value));
+            self.assignments.entry(number).or_default().push((code.and(is_picked, is_set), value));
         }
     }
 }

@@ -3,10 +3,9 @@
 use statemill_expr::Type;
 use statemill_expr::cuda::cost;
 use statemill_expr::ranges::{Range, Ranges};
-use statemill_expr::tree::{Arithmetic, Comparison, Id};
+use statemill_expr::tree::{Arithmetic, Comparison, Id, Operator, Unary};
 use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 use super::terms::{Earnings, Terms, Variable, Vocabulary};
@@ -181,11 +180,15 @@ impl<'a> Vocabulary<'a> for OfModel<'a> {
         let formula = self.0.scope.states_formula(text)?;
         let term = self.0.lowering.any(formula.atom()?)?;
         let value = self.note(term);
-        let lowering = &mut self.0.lowering;
-        if lowering.kind_of(value) == Kind::Double {
-            return Err(Error::input(format!("{} is no integer or Boolean", quote(text)))
-                .with_help("a trace takes whole numbers, as in round(100 * x / N)"));
+        if self.0.lowering.kind_of(value) == Kind::Double {
+            let lowering = &mut self.0.lowering;
+            let floor = lowering.builder.add(Operator::Unary(Unary::Floor), &[value], Type::F64);
+            let is_whole = lowering.builder.compare(Comparison::Equal, floor, value);
+            let cause = "this is no integer or Boolean, and a trace takes whole numbers, as in round(100 * x / N)";
+            let fault = lowering.fault_unless(is_whole, formula.place(), cause);
+            self.note(Term { id: value, fault });
         }
+        let lowering = &mut self.0.lowering;
         let [low, high] = [i32::MIN, i32::MAX].map(|end| lowering.integer(end.into()));
         let is_above = lowering.builder.compare(Comparison::LessOrEqual, low, value);
         let is_below = lowering.builder.compare(Comparison::LessOrEqual, value, high);
