@@ -15,6 +15,7 @@ mod logging;
 mod markov;
 mod pattern;
 mod plot;
+mod soups;
 mod sweep;
 mod sync;
 mod values;

@@ -7,10 +7,8 @@ use numpy::PyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use statemill::exhibits::{Exhibits, TABLE_OR_PAGE, TABLE_OR_PLOT};
-use statemill::life::{
-    self, Census, Ending, Evolution, Film, Identify, Recording, Search, Universe,
-};
-use statemill::{Context, Device, Error, ErrorKind, Job, Result};
+use statemill::life::{self, Census, Ending, Evolution, Film, Identify, Recording, Universe};
+use statemill::{Context, Device, Error, Job, Result};
 use statemill_runtime::files::Files;
 use statemill_runtime::monitor::Monitor;
 
@@ -18,13 +16,12 @@ use crate::call::Call;
 use crate::errors::exception;
 use crate::pattern::{Given, Pattern, Source, states};
 use crate::values::{Json, from_keywords};
-use crate::work::Order;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Cells>()?;
     module.add_class::<Pattern>()?;
-    add_functions!(module: pattern, run, census, search, search_part, identify);
-    Ok(())
+    add_functions!(module: pattern, run, census, identify);
+    crate::soups::register(module)
 }
 
 /// The cells at the end of a run. They stay where they are until Python asks for them.
@@ -195,32 +192,4 @@ fn census(
         files.save(&report.answer)?;
         Json::of(&report)
     })
-}
-
-/// If it is interrupted, the exception has the report so far as its `partial`.
-#[pyfunction]
-fn search(call: Call, keywords: &Bound<PyDict>, output: Vec<PathBuf>) -> PyResult<Json> {
-    let mut job: Search = from_keywords(keywords)?;
-    call.run_keeping_partial(move |work, so_far| {
-        let files = Exhibits::by_name(&work.files, &output, TABLE_OR_PAGE)?;
-        job.root = Some(job.root_for(&work.share)?);
-        let (report, outcome) = if work.cluster.is_some() {
-            (work.split(&job, ())?, Ok(()))
-        } else {
-            let (counted, outcome) = job.count_until_stopped(&work.context, &work.share)?;
-            (counted.conclude()?, outcome)
-        };
-        match &outcome {
-            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error.clone()),
-            Err(_) => drop(so_far.set(Json::of(&report)?)),
-            Ok(()) => {}
-        }
-        files.save_after(outcome, &report.answer)?;
-        Json::of(&report)
-    })
-}
-
-#[pyfunction]
-fn search_part(call: Call, order: Order) -> PyResult<String> {
-    call.run(move |work| work.part::<Search>(&order, ()))
 }

@@ -6,7 +6,7 @@ soups with `symmetry=`, and `apgcode=` names an object.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias, Unpack
 
@@ -126,7 +126,8 @@ class Identity(Report):
 class Unsettled(Record):
     """What is known about a pattern that was not seen to settle.
 
-    The `cause` is "linear-growth", which has a `period`, "explosion", "generations" or "memory".
+    The `cause` is "linear-growth", which has a `period`, "replicator", "irregular-growth",
+    "explosion", "generations" or "memory".
     """
 
     cause: str
@@ -136,7 +137,7 @@ class Unsettled(Record):
 
 
 class UnsettledSoup(Unsettled):
-    """A soup that is left out of the census."""
+    """A soup that adds nothing to the census but what grows in it."""
 
     index: int
 
@@ -188,26 +189,35 @@ class Ash(_Census):
 
 
 class Haul(_Census):
-    """What many soups leave. The seed of a soup is `root` followed by its index."""
+    """What many soups leave. The seed of a random soup is `root` followed by its index."""
 
     rule: str
     symmetry: str
     root: str
+    patterns: list[int]
     first: int
     soups: int
     generations: int
+    find: list[str]
     samples: dict[str, list[int]]
     longest_lived: LongestLived | None
     unsettled_soups: int
     unsettled: list[UnsettledSoup]
     stopped: str | None
+    _soups: native.Soups | None
+
+    def soup(self, index: int) -> Pattern:
+        """The soup with `index`, such as one of the `samples`."""
+        job = fields(rule=self.rule, symmetry=self.symmetry)
+        return Pattern._of((self._soups or native.Soups.of(Call(), job, [])).get(self.root, index))
 
     def _caption(self) -> str:
-        soups = f"{self.soups:,} soups of {self.root} in {self.rule}"
+        soups = f"{self.soups:,} soups of {'patterns' if self.patterns else self.root} in {self.rule}"
         return f"{super()._caption()} from {soups}, with {self.unsettled_soups:,} unsettled"
 
 
 Size: TypeAlias = tuple[int, int] | int | str
+Patterns: TypeAlias = PatternLike | Sequence[PatternLike]
 
 
 class Start(Settings, total=False):
@@ -285,16 +295,22 @@ def run(
 def identify(
     pattern: PatternLike | None = None,
     generations: Count | None = None,
+    *,
+    period: Count | None = None,
     **settings: Unpack[Start],
 ) -> Identity:
     """Tells a still life, an oscillator or a spaceship, by searching `generations` generations.
 
+    With `period` it only checks that one, which HashLife makes quick for huge patterns.
+
     >>> found = identify("bo$2bo$3o!")
     >>> found.kind, found.period, found.displacement, found.apgcode
     ('spaceship', 4, (1, 1), 'xq4_153')
+    >>> identify("bo$2bo$3o!", period=10**20).period
+    4
     """
     start, keywords = _start(pattern, settings)
-    search = fields(generations=generations)
+    search = fields(generations=generations, period=period)
     return Identity._from_json(native.identify(Call(settings, Start), keywords, start, search))
 
 
@@ -324,6 +340,8 @@ def search(
     soups: Count | None = None,
     *,
     root: str | None = None,
+    patterns: File | Sequence[Patterns] | None = None,
+    find: str | Sequence[str] | None = None,
     first: Count | None = None,
     symmetry: str | None = None,
     rule: str | None = None,
@@ -334,21 +352,54 @@ def search(
     shards: int | None = None,
     **settings: Unpack[Settings],
 ) -> Haul:
-    """Counts the objects of Catagolue's soups, here or on the Dask cluster of `client`.
+    """Counts the objects of many soups, here or on the Dask cluster of `client`.
 
-    The seed of a soup is `root` followed by its index. `output` saves the census as CSV or HTML.
+    The seed of one of Catagolue's soups is `root` followed by its index. In their place, `patterns`
+    takes a list of `Pattern`s or a file of RLEs. With a list of such lists or files, a soup is the
+    union of one pattern from each, and the first one's number changes slowest.
+
+    `find` names the objects whose `samples` are to be all their soups. `output` saves the census as
+    CSV or HTML, or the samples as RLE.
     After Ctrl-C, the `KeyboardInterrupt` has the soups that this machine counted as its `partial`.
 
     >>> haul = search(100, root="k_statemill")
     >>> haul.objects, haul.census["xs4_33"]
     (2035, 622)
+    >>> gliders = [Pattern("bo$2bo$3o!").shift(x, -9) for x in range(-16, 0)]
+    >>> haul = search(patterns=[[Pattern("2o$2o!")], gliders], find="beehive")
+    >>> haul.samples["xs6_696"]
+    [5, 10]
     """
     cluster = _cluster.of(client, shards, native.search_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(
-        root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations
+        root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations, find=find
     )
-    return keeping_partial(lambda: native.search(call, job, _paths(output)), Haul._from_json)
+    lists = [] if patterns is None else _lists(patterns)
+    source = native.Soups.of(Call(), job, lists)
+    each = [one for some in lists for one in (some if isinstance(some, list) else [some])]
+    inputs = [one["value"] for one in each if one["kind"] == "file"]
+    return keeping_partial(
+        lambda: native.search(call, source, inputs, _paths(output)),
+        lambda json: Haul._from_json(json, _soups=source),
+    )
+
+
+def _lists(patterns: File | Sequence[Patterns]) -> list[dict[str, Any] | list[dict[str, Any]]]:
+    """Each list of a search as the native code takes it. A flat list of patterns is one list."""
+    if not isinstance(patterns, Iterable) or isinstance(patterns, str):
+        return [given(patterns)]
+    items: list[Any] = list(patterns)
+
+    def is_list(item: object) -> bool:
+        return isinstance(item, Iterable) and not isinstance(item, str | np.ndarray)
+
+    def is_file(item: Any) -> bool:
+        return isinstance(item, str | os.PathLike) and given(item)["kind"] == "file"
+
+    if not any(is_list(item) or is_file(item) for item in items):
+        return [[given(item) for item in items]]
+    return [[given(one) for one in item] if is_list(item) else given(item) for item in items]
 
 
 def _start(pattern: PatternLike | None, flags: Mapping[str, Any]) -> tuple[object, dict[str, Any]]:

@@ -107,6 +107,21 @@ def test_choices_of_engine_go_to_the_log(caplog: pytest.LogCaptureFixture) -> No
     assert "HashLife" in caplog.text
 
 
+def test_a_search_takes_lists_and_files_of_patterns(tmp_path: Path) -> None:
+    block = life.Pattern("2o$2o!")
+    gliders = [life.Pattern("bo$2bo$3o!").shift(x, -9) for x in range(-16, 0)]
+    haul = life.search(patterns=[[block], gliders], find=["glider"])
+    assert (haul.soups, haul.patterns, haul.soup(3)) == (16, [1, 16], block | gliders[3])
+    assert pickle.loads(pickle.dumps(haul)).soup(3) == haul.soup(3)
+    assert life.search(patterns=[block | glider for glider in gliders]).census == haul.census
+    file = tmp_path / "gliders.rle"
+    file.write_text("".join(glider.rle for glider in gliders))
+    assert life.search(patterns=[block, file], find="glider") == haul
+    with pytest.raises(ValueError, match=r"gliders\.rle"):
+        life.search(patterns=file, output=file)
+    assert life.search(1, root="k_").soup(7) == life.run(soup="k_7").pattern
+
+
 def test_an_interrupted_search_keeps_its_census(tmp_path: Path) -> None:
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt) as raised:

@@ -45,7 +45,9 @@ pub use pattern::Pattern;
 pub use picture::viewport::Viewport;
 pub use picture::{Animation, Picture, View};
 pub use rule::Rule;
-pub use soups::{Cause, LongestLived, Symmetry, Unsettled, UnsettledSoup, common_name};
+pub use soups::{
+    Cause, LongestLived, PatternList, Symmetry, Unsettled, UnsettledSoup, common_name,
+};
 #[doc(hidden)]
 pub use universe::Checkpoint;
 pub use universe::{Stop, Summary, Universe};

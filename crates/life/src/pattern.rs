@@ -41,6 +41,8 @@ pub(crate) struct Header {
 pub(crate) struct Declared {
     pub rule: Option<(u64, String)>,
     pub file: Option<(u64, String)>,
+    /// The name and the text of each rule file in its archive.
+    pub beside: Vec<(String, String)>,
     /// One that was declared before that.
     pub overruled: Option<(u64, String)>,
     /// One that a title or a comment names.

@@ -92,6 +92,8 @@ pub const MAX_COUNTED_STRIDE: u128 = 4 * SPARSE_DEPTH as u128;
 pub const SHARE_OF_THE_PAST: f64 = 1.0 / 8.0;
 /// And this share of the time that they would still take, which shrinks if the pattern settles.
 pub const SHARE_OF_THE_FUTURE: f64 = 1.0 / 64.0;
+/// It may also stake that time of the generations of its next step, up to this share of it.
+pub const SHARE_FOR_ONE_STEP: f64 = 1.0 / 4.0;
 /// A shorter attempt would end before HashLife had learnt anything.
 pub const SHORTEST_ATTEMPT_SECONDS: f64 = 2e-4;
 /// Building a quadtree takes about this long for each live cell.
@@ -109,13 +111,59 @@ pub const STEPPED_PER_LIVE_CELL: f64 = 512.0;
 
 // ---- HashLife ----
 
-/// The futures to work out between two looks at the clock, the memory and the cancel flag.
-pub const FUTURES_PER_CHECK: usize = 256;
+pub mod hashlife {
+    /// The squares that go through the recursion together. They have as many misses as a core can await.
+    pub const BATCH: usize = 16;
+    /// The futures to work out between two looks at the clock and the cancel flag.
+    pub const FUTURES_PER_CHECK: usize = 128;
+    /// The first step leaves this share of the squares to be visited again, or so few that it does not
+    /// matter. It takes no more than 2 to that power of generations, so that it is sure to end soon.
+    pub const SQUARES_PER_REVISITED: usize = 32;
+    pub const FEW_SQUARES: usize = 2048;
+    pub const LONGEST_FIRST_STEP: u32 = 14;
+
+    /// The squares of each kind that a new store has room for, which is enough for 16 threads.
+    pub const FIRST_CAPACITY: usize = 4096;
+    pub const CAPACITY_PER_THREAD: usize = 256;
+    /// A smaller store grows fourfold, and a larger one twofold.
+    pub const QUICK_GROWTH_BYTES: usize = 16 << 20;
+    /// An index that is at most half full has short probes.
+    pub const SLOTS_PER_ITEM: usize = 2;
+    /// A thread claims up to this many groups of 64 squares at once, and sweeps that many.
+    pub const GROUPS_PER_CLAIM: usize = 16;
+    pub const GROUPS_PER_TASK: usize = 256;
+
+    /// A collection keeps the futures that were used at least so often, in this order, until it has
+    /// kept that share of the store.
+    pub const KEPT_USES: [u64; 3] = [7, 3, 1];
+    pub const KEPT_SHARE: f64 = 0.5;
+    /// A step that needs more of the store than this would do little but collect.
+    pub const CROWDED_SHARE: f64 = 0.875;
+    /// A step that forgets much repeats its work. After so many collections the next is shorter, and
+    /// after that many it is given up for a shorter one.
+    pub const COLLECTIONS_TO_SHORTEN: u32 = 8;
+    pub const COLLECTIONS_TO_ABANDON: u32 = 32;
+
+    /// A step calls in the other threads after this many futures.
+    pub const FUTURES_ALONE: usize = 1024;
+    /// Squares are handed out from the level at which one stands for this many futures.
+    pub const FUTURES_PER_SHARED: u64 = 32;
+    /// A thread that finds no work spins for up to so many turns, and after so many tries it sleeps.
+    pub const LONGEST_SPIN: u32 = 128;
+    pub const SPINS_BEFORE_SLEEP: u32 = 64;
+    pub const IDLE_MICROSECONDS: u64 = 50;
+}
+
+pub fn knob(name: &str, default: u32) -> u32 {
+    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
+}
 
 // ---- The GPU ----
 
 /// The registers that a lane may spend on the rows that its stages keep.
 pub const KEPT_REGISTERS: u32 = 128;
+/// A wide rule may spend this many on one stage, before it takes narrower rows.
+pub const LONE_STAGE_REGISTERS: u32 = 176;
 /// The gates in the unrolled loop. More would not stay in the instruction cache.
 pub const LOOP_GATES: u32 = 2400;
 /// Beyond this depth the margins cost more than the saved memory traffic is worth.
@@ -128,6 +176,14 @@ pub const WORDS_FOR_A_LONE_WARP: u32 = 8;
 pub const PREFETCH_ROWS: u32 = 4;
 /// So many lanes' words are stored side by side, which fills whole sectors of the cache.
 pub const GROUP_COLUMNS: u64 = 4;
+/// A patch has a warp for each scheduler, whose threads have so many words in each of up to so many rows.
+pub const PATCH_WARPS: u32 = 4;
+pub const PATCH_WORDS: [u32; 3] = [4, 8, 16];
+pub const MOST_PATCH_ROWS: u32 = 8;
+/// The registers that a thread may spend on its rows and on those that pass through its stage.
+pub const PATCH_REGISTERS: u32 = 192;
+/// With more patches for each multiprocessor than this, streaming is quicker.
+pub const PATCH_WAVES: u64 = 8;
 /// An interpreted band of this many words hides a launch, and a few arrays of it stay in the
 /// second-level cache.
 pub const INTERPRETED_BAND_WORDS: u64 = 1 << 20;
@@ -143,39 +199,29 @@ pub mod soups {
     /// A thread remembers this many clusters and as many ships, and then starts afresh.
     pub const REMEMBERED_SHAPES: usize = 1 << 16;
 
-    /// A block of threads that holds a soup in registers.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Window {
-        /// A thread has this many words of 32 cells in each of this many rows.
-        pub words: u32,
-        pub rows: u32,
-        pub warps: u32,
-        /// The live cells that it has room to list.
-        pub cells: u32,
-        /// So many should fit on a multiprocessor, which bounds a thread's registers.
-        pub blocks: u32,
-    }
-
-    /// A soup starts in the first, and moves on when it outgrows one.
-    pub const WINDOWS: [Window; 4] = [
-        Window { words: 3, rows: 3, warps: 1, cells: 768, blocks: 32 },
-        Window { words: 5, rows: 5, warps: 1, cells: 1024, blocks: 20 },
-        Window { words: 8, rows: 8, warps: 1, cells: 1536, blocks: 12 },
-        Window { words: 16, rows: 4, warps: 4, cells: 2560, blocks: 2 },
-    ];
+    /// A soup starts in the first window, and moves on when it outgrows one. Each has its side in
+    /// units of 32 cells, and the live cells that it has room to list.
+    pub const WINDOWS: [(u32, u32); 4] = [(3, 768), (5, 1024), (8, 1536), (16, 3000)];
+    /// A window for larger soups lists so many more for each 32 columns or rows.
+    pub const CELLS_PER_STRETCH: u32 = 128;
+    /// The registers that a thread may spend on its cells, and those that it needs besides its rows.
+    pub const WINDOW_REGISTERS: u32 = 72;
+    pub const OTHER_REGISTERS: u32 = 36;
     /// So many steps of a window are written out, which saves moving its rows between registers.
     pub const UNROLLED_GENERATIONS: u32 = 2;
-    /// The generations between two snapshots. A GPU proves the periods that divide it, so this has
-    /// pulsars, and is short beside a soup's life.
-    pub const SNAPSHOT_GENERATIONS: u32 = 12;
-    /// Ships are sought once the population has been the same at so many snapshots in a row.
-    pub const QUIET_SNAPSHOTS: u32 = 2;
+    /// The generations between two checks for a period. Those that divide it are proved soonest, so
+    /// this has pulsars, and is short beside a soup's life.
+    pub const CHECK_GENERATIONS: u32 = 12;
+    /// Ships are sought once the population has been the same at so many checks in a row.
+    pub const QUIET_CHECKS: u32 = 2;
     /// A soup with less room than this on some side would soon have to be looked at again.
     pub const ROOM_TO_GROW: u32 = 3;
     /// A launch ends with its slowest soup, so it must be long beside that one.
     pub const SOUPS_PER_MULTIPROCESSOR: u64 = 8192;
     /// The host's work on one launch overlaps the next launch, except for the last of a batch.
     pub const LAUNCHES_PER_BATCH: u64 = 8;
+    /// One soup may take the host longer than a launch, so the soups of so many may be under way.
+    pub const RERUNS_AT_ONCE: usize = 6;
     /// At first the host must see every object. Each launch teaches the GPU enough for one that is
     /// this many times as large.
     pub const FIRST_SOUPS_PER_MULTIPROCESSOR: u64 = 16;
@@ -183,8 +229,9 @@ pub mod soups {
     /// The words for each soup of a launch in which some wait for a larger window. Those that find
     /// no room start again from their seed.
     pub const WAITING_WORDS: u64 = 64;
-    /// The clusters that a launch may show to the host. The soups of any more are left to it.
-    pub const SIGHTINGS: u64 = 1 << 18;
+    /// The words for each soup of a launch that it may show to the host, of each kind. The soups of
+    /// any more are left to the host.
+    pub const SHOWN_WORDS: u64 = 32;
     /// The clusters that a GPU can know by sight.
-    pub const CATALOGUE_ENTRIES: usize = 1 << 17;
+    pub const CATALOGUE_ENTRIES: usize = 1 << 18;
 }

@@ -28,7 +28,7 @@ pub type Point = ([i32; 2], u16);
 
 /// For each state, a bit for each picture that its cells are in. In a Generations rule Catagolue's
 /// second picture has the dying cells, and the later ones count how long they have left.
-fn layers_by_state(rule: &Rule) -> Vec<u16> {
+pub fn layers_by_state(rule: &Rule) -> Vec<u16> {
     let states = rule.states() as u16;
     let is_generations = rule.dynamics.is_generations();
     let layers = |state| if is_generations && state > 1 { 4 * (states - state) - 2 } else { state };

@@ -2,6 +2,7 @@
 
 pub mod apgcode;
 pub mod marks;
+pub mod stated;
 pub mod visible;
 
 use statemill_runtime::{Context, Result};

@@ -16,6 +16,7 @@ use crate::pattern::{Declared, Header, Pattern};
 use crate::rule::Rule;
 use crate::rule::file::{MAX_FILE_BYTES, Sections};
 use crate::rule::finder::Finder;
+use crate::rule::suffix::Suffix;
 
 /// What follows the sign of a comment that holds a line of a rule file.
 pub const MARK: char = '|';
@@ -71,10 +72,10 @@ pub fn write_comments(file: &str, sign: char, target: &mut impl Write) -> Result
 
 /// Finds the rule of a file that has been read to its end.
 pub fn settle(header: &mut Header) {
-    let Declared { rule, file, overruled, mentioned, .. } = std::mem::take(&mut header.declared);
+    let Declared { rule, file, beside, overruled, mentioned, .. } = std::mem::take(&mut header.declared);
     // Comments often speak of other rules, which only matters if nothing else names one.
     let rival = overruled.or(mentioned.filter(|_| rule.is_none() && file.is_none()));
-    find_rule(header, rule, file);
+    find_rule(header, rule, file, &beside);
     if let (Some((line, rival)), Ok(own)) = (rival, &header.rule)
         && let own = own.clone().unwrap_or_default()
         && Rule::of_name(&rival).is_some_and(|rival| rival.dynamics != own.dynamics)
@@ -89,10 +90,17 @@ pub fn settle(header: &mut Header) {
     }
 }
 
-fn find_rule(header: &mut Header, rule: Option<(u64, String)>, file: Option<(u64, String)>) {
+fn find_rule(header: &mut Header, rule: Option<(u64, String)>, file: Option<(u64, String)>, beside: &[(String, String)]) {
     let name = &header.name;
     let sections = file.as_ref().map(|(line, text)| Sections::new(name, *line, text));
-    let own = sections.filter(Sections::define_a_rule).map(|it| it.parse(name).map(Arc::new));
+    let wanted = rule.as_ref().and_then(|(_, rule)| Some(rule.split(':').next()?.trim()));
+    let names = [wanted, wanted.and_then(Suffix::split).map(|(base, _)| base)];
+    let is_named = |it: &Sections| {
+        names.iter().flatten().any(|wanted| it.name().is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
+    };
+    let beside = beside.iter().map(|(name, text)| Sections::new(name, 1, text)).filter(is_named);
+    let sections = sections.into_iter().chain(beside).find(Sections::define_a_rule);
+    let own = sections.map(|it| it.parse(name).map(Arc::new));
     let own = match own.transpose() {
         Ok(own) => own,
         Err(error) => return header.rule = Err(error),

@@ -1,5 +1,6 @@
 //! Pattern files.
 
+mod archive;
 mod attached;
 mod macrocell;
 mod mcell;
@@ -9,6 +10,7 @@ mod plaintext;
 mod preamble;
 mod rle;
 mod separators;
+pub mod several;
 mod titles;
 
 use std::io::{self, BufWriter, Read, Write};
@@ -47,23 +49,31 @@ impl Format {
 }
 
 impl Pattern {
-    /// Reads RLE, macrocell, plaintext, MCell, Life 1.05 or Life 1.06, gzipped or not.
+    /// Reads RLE, macrocell, plaintext, MCell, Life 1.05 or Life 1.06, gzipped or not, or a
+    /// zip file with one such pattern and its rule.
     ///
     /// The contents decide the format. Messages call the file `name`, and a rule file is sought
     /// beside it.
-    pub fn read(name: &str, source: impl Read) -> Result<Self> {
-        let mut text = Text::new(name, source);
-        let pattern = read_text(&mut text)?;
-        // The checksum of gzip comes last.
-        io::copy(&mut text, &mut io::sink())?;
-        Ok(pattern)
+    pub fn read(name: &str, mut source: impl Read) -> Result<Self> {
+        let mut start = Vec::new();
+        let signature = (&mut source).take(archive::SIGNATURE.len() as u64).read_to_end(&mut start);
+        signature.map_err(|error| Error::from(error).at(name))?;
+        let source: &mut dyn Read = &mut start.as_slice().chain(source);
+        if start == archive::SIGNATURE {
+            return archive::read(name, source, None);
+        }
+        read_text(&mut Text::new(name, source), Header::new(name))
     }
 
     /// Reads the input at `path`. No output may replace it if that would lose a part of it.
     #[doc(hidden)]
     pub fn open(files: &Files, path: &Path) -> Result<Self> {
+        let (path, member) = archive::split(path).map_or((path, None), |(zip, it)| (zip, Some(it)));
         let (name, source) = files.open(path)?;
-        let pattern = Self::read(&name, source)?;
+        let pattern = match member {
+            Some(member) => archive::read(&name, source, Some(&member))?,
+            None => Self::read(&name, source)?,
+        };
         if pattern.header.has_more {
             files.input_with_more(path)?;
         }
@@ -86,9 +96,16 @@ impl Pattern {
     }
 }
 
-fn read_text(text: &mut Text) -> Result<Pattern> {
-    let mut header = Header::new(text.name());
-    let store = match preamble::read(text, &mut header)? {
+fn read_text(text: &mut Text, mut header: Header) -> Result<Pattern> {
+    let body = preamble::read(text, &mut header)?;
+    let pattern = read_body(text, header, body)?;
+    // A checksum comes last.
+    io::copy(text, &mut io::sink())?;
+    Ok(pattern)
+}
+
+fn read_body(text: &mut Text, mut header: Header, body: Body) -> Result<Pattern> {
+    let store = match body {
         Body::Rle => rle::read(text, &mut header)?,
         Body::Macrocell => macrocell::read(text, &mut header)?,
         Body::MCell => mcell::read(text, &mut header)?,

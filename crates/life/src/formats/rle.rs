@@ -21,6 +21,16 @@ const LINE_LENGTH: usize = 70;
 pub const LETTERS: u8 = 24;
 
 pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
+    let store = read_cells(text, header)?;
+    if text.peek()?.is_some() {
+        read_last_notes(text, header)?;
+        attached::read_after_cells(text, header)?;
+    }
+    Ok(store)
+}
+
+/// Reads up to the `!`, or to the end of a file that lacks it.
+pub fn read_cells(text: &mut Text, header: &mut Header) -> Result<Store> {
     if is_rle_header(&text.rest_of_line()?) {
         read_header(text, header)?;
     }
@@ -43,11 +53,7 @@ pub fn read(text: &mut Text, header: &mut Header) -> Result<Store> {
                 end_without_mark(text, header, next.is_some(), size)?;
                 break;
             }
-            Some(b'!') => {
-                read_last_notes(text, header)?;
-                attached::read_after_cells(text, header)?;
-                break;
-            }
+            Some(b'!') => break,
             Some(b'$') => {
                 text.advance();
                 [x, y] = [0, y + count];

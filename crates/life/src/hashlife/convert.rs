@@ -1,42 +1,74 @@
-//! Between HashLife's store and the quadtrees of files, whose leaves are a level smaller.
+//! Between HashLife's store and the quadtrees of files, whose leaves are 8x8 cells.
 
 use hashbrown::HashMap;
 
-use super::Halt;
-use super::future::MAX_PLANES;
-use super::store::{LEAF_LEVEL, Store};
+use super::leaves::{BYTE_WORDS, Leaves, MAX_LEAF_WORDS, PLANE_WORDS};
+use super::store::{Claims, Store};
+use super::table::Full;
 use crate::cells::bits;
-use crate::cells::quadtree::{Id, Level, Quadtree};
-use crate::setup::Setup;
+use crate::cells::quadtree::{Branch, Id, LEAF_LEVEL, Leaf, Level, Quadtree};
 
-/// A store with just the squares of `tree`, and its root's number there.
-pub fn import(tree: &Quadtree, setup: &Setup) -> Result<(Store, Id), Halt> {
-    const SQUARES_PER_CHECK: usize = 1024;
-    let planes = setup.circuit.planes();
-    let mut store = Store::new(planes);
-    let mut ids = vec![0];
-    for branch in tree.branches.iter().skip(1) {
-        if ids.len().is_multiple_of(SQUARES_PER_CHECK) {
-            setup.monitor().check()?;
-            store.reserve(SQUARES_PER_CHECK, setup)?;
+/// The numbers in a store of the squares of a tree, as far as they have been added.
+pub struct Import<'a> {
+    tree: &'a Quadtree,
+    /// Only a store whose own leaves are smaller has these.
+    leaves: Vec<Id>,
+    branches: Vec<Id>,
+}
+
+impl<'a> Import<'a> {
+    pub fn new(tree: &'a Quadtree) -> Self {
+        Self { tree, leaves: Vec::new(), branches: vec![0] }
+    }
+
+    /// Adds some more squares. Returns the root once they are all there.
+    pub fn advance(&mut self, store: &Store, claims: &mut Claims) -> Result<Option<Id>, Full> {
+        const SQUARES_AT_ONCE: usize = 1024;
+        let tree = self.tree;
+        for _ in 0..SQUARES_AT_ONCE {
+            if let (Leaves::Bytes, Some(leaf)) = (store.leaves, tree.leaves.get_index(self.leaves.len())) {
+                self.leaves.push(add_bytes(store, leaf, claims)?);
+            } else if let Some(&branch) = tree.branches.get_index(self.branches.len()) {
+                self.branches.push(self.add_branch(store, branch, claims)?);
+            } else {
+                return Ok(Some(self.branches[tree.root as usize]));
+            }
         }
-        let id = if branch.level == LEAF_LEVEL {
-            let mut leaf = [[0; 16]; MAX_PLANES];
-            for (quarter, child) in branch.children.into_iter().enumerate() {
-                for (row, &states) in tree.leaves[child as usize].as_chunks().0.iter().enumerate() {
-                    for (bit, plane) in leaf[..planes].iter_mut().enumerate() {
-                        let cells = u16::from(bits::gather(states, bit));
-                        plane[8 * (quarter / 2) + row] |= cells << (8 * (quarter % 2));
-                    }
+        Ok(None)
+    }
+
+    fn add_branch(&self, store: &Store, branch: Branch, claims: &mut Claims) -> Result<Id, Full> {
+        let is_lowest = branch.level == LEAF_LEVEL + 1;
+        let (Leaves::Planes(planes), true) = (store.leaves, is_lowest) else {
+            let ids = if is_lowest { &self.leaves } else { &self.branches };
+            return store.join(branch.children.map(|child| ids[child as usize]), claims);
+        };
+        let leaf = &mut [0; MAX_LEAF_WORDS][..planes * PLANE_WORDS];
+        let rows: &mut [[u16; 16]] = bytemuck::cast_slice_mut(leaf);
+        for (quarter, child) in branch.children.into_iter().enumerate() {
+            for (row, &states) in self.tree.leaves[child as usize].as_chunks().0.iter().enumerate() {
+                for (bit, plane) in rows.iter_mut().enumerate() {
+                    let cells = u16::from(bits::gather(states, bit));
+                    plane[8 * (quarter / 2) + row] |= cells << (8 * (quarter % 2));
                 }
             }
-            store.add_leaf(&leaf[..planes])
-        } else {
-            store.join(branch.children.map(|child| ids[child as usize]))
-        };
-        ids.push(id);
+        }
+        store.add_leaf(leaf, claims)
     }
-    Ok((store, ids[tree.root as usize]))
+}
+
+/// Which four cells of a tree's leaf are that `row` of its `quarter`.
+fn half_row(quarter: usize, row: usize) -> usize {
+    2 * (quarter / 2 * 4 + row) + quarter % 2
+}
+
+fn add_bytes(store: &Store, leaf: &Leaf, claims: &mut Claims) -> Result<Id, Full> {
+    let mut quarters = [0; 4];
+    for (quarter, id) in quarters.iter_mut().enumerate() {
+        let rows = [0, 1, 2, 3].map(|row| leaf.as_chunks::<4>().0[half_row(quarter, row)]);
+        *id = store.add_leaf(&bytemuck::cast::<_, [u64; BYTE_WORDS]>(rows), claims)?;
+    }
+    store.join(quarters, claims)
 }
 
 /// The squares that `root` is made of.
@@ -61,18 +93,32 @@ impl Export<'_> {
         if let Some(&known) = self.ids.get(&id) {
             return known;
         }
-        let children = match level {
-            LEAF_LEVEL => [0, 1, 2, 3].map(|quarter| self.quarter_of_leaf(id, quarter)),
-            _ => self.store.children(id).map(|child| self.square(child, level - 1)),
+        let square = if level == LEAF_LEVEL {
+            self.leaf_of_bytes(id)
+        } else if level == self.store.leaves.level() {
+            let children = [0, 1, 2, 3].map(|quarter| self.quarter_of_planes(id, quarter));
+            self.tree.add_branch(level, children)
+        } else {
+            let children = self.store.children(id).map(|child| self.square(child, level - 1));
+            self.tree.add_branch(level, children)
         };
-        let branch = self.tree.add_branch(level, children);
-        self.ids.insert(id, branch);
-        branch
+        self.ids.insert(id, square);
+        square
     }
 
-    fn quarter_of_leaf(&mut self, id: Id, quarter: usize) -> Id {
+    fn leaf_of_bytes(&mut self, id: Id) -> Id {
+        let mut leaf = [0u32; 16];
+        for (quarter, child) in self.store.children(id).into_iter().enumerate() {
+            let rows: &[u32] = bytemuck::cast_slice(self.store.leaf(child, BYTE_WORDS));
+            (0..4).for_each(|row| leaf[half_row(quarter, row)] = rows[row]);
+        }
+        self.tree.add_leaf(bytemuck::cast(leaf))
+    }
+
+    fn quarter_of_planes(&mut self, id: Id, quarter: usize) -> Id {
+        let planes: &[[u16; 16]] = bytemuck::cast_slice(self.store.leaf(id, self.store.leaves.words()));
         let mut rows = [0u64; 8];
-        for (bit, plane) in self.store.leaf(id).iter().enumerate() {
+        for (bit, plane) in planes.iter().enumerate() {
             for (states, cells) in rows.iter_mut().zip(&plane[8 * (quarter / 2)..]) {
                 *states |= bits::spread((cells >> (8 * (quarter % 2))) as u8) << bit;
             }

@@ -4,7 +4,7 @@ use statemill_runtime::Error;
 
 /// Why a step was abandoned. The cells are as they were before it.
 pub enum Halt {
-    /// Even one generation does not fit the memory.
+    /// The store is full. Outside HashLife, it means that even one generation does not fit the memory.
     Full,
     /// The time is up. What has been learnt is kept.
     Late,

@@ -1,155 +1,188 @@
 //! Squares of cells, each stored once, with what is known of their futures.
 
-use hashbrown::HashTable;
+use std::io;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::Halt;
-use crate::cells::quadtree::{Id, Level};
-use crate::setup::Setup;
+use statemill_runtime::memory::Limit;
 
-/// A leaf is 16x16 cells, so that the smallest step is worth a vector.
-pub const LEAF_LEVEL: Level = 4;
-/// One plane of a leaf, a row to a word.
-pub type LeafPlane = [u16; 16];
+use super::leaves::Leaves;
+use super::table::{Claim, Full, GROUP, Table};
+use crate::cells::quadtree::Id;
+use crate::tuning::hashlife::{FIRST_CAPACITY, QUICK_GROWTH_BYTES};
+
 /// Set in a leaf's number. So children tell their parent's level, and it need not be stored.
 const LEAF_MARK: Id = 1 << 31;
-/// Stands for a future that has not been worked out.
-pub const UNKNOWN: Id = Id::MAX;
+const MAX_CAPACITY: usize = LEAF_MARK as usize - GROUP;
 
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-pub struct Branch {
-    pub children: [Id; 4],
-    /// The centre, a quarter of the side's generations later.
-    pub distant: Id,
-    /// The centre after the shorter step that `near_step` names.
-    pub near: Id,
-    pub near_step: u32,
-    /// Kept so that the table can grow without hashing again.
-    hash: u32,
-}
+/// The places of the two tables.
+pub const BRANCHES: usize = 0;
+pub const LEAVES: usize = 1;
+/// What a thread has claimed of each.
+pub type Claims = [Claim; 2];
 
 /// Number 0 is the empty square of every level.
 pub struct Store {
-    planes: usize,
-    branches: Vec<Branch>,
-    branch_table: HashTable<Id>,
-    leaves: Vec<LeafPlane>,
-    leaf_table: HashTable<Id>,
+    pub leaves: Leaves,
+    /// A branch has two words of children, and then two [`Future`]s.
+    pub tables: [Table; 2],
 }
 
 impl Store {
-    pub fn new(planes: usize) -> Self {
-        let empty = Branch { children: [0; 4], distant: 0, near: 0, near_step: 0, hash: 0 };
-        Self {
-            planes,
-            branches: vec![empty],
-            branch_table: HashTable::new(),
-            leaves: vec![[0; 16]; planes],
-            leaf_table: HashTable::new(),
-        }
+    pub fn new(leaves: Leaves, limit: &Limit) -> io::Result<Self> {
+        let capacity = if limit.allows(1024 * FIRST_CAPACITY as u128) { FIRST_CAPACITY } else { GROUP };
+        let words = leaves.words();
+        Ok(Self { leaves, tables: [Table::new(4, 2, capacity)?, Table::new(words, words, capacity)?] })
     }
 
-    /// The memory in use, with a place in a half-full table for each square.
-    pub fn bytes(&self) -> u128 {
-        const TABLE_BYTES: usize = 2 * (size_of::<Id>() + 1);
-        (self.branches.len() * (size_of::<Branch>() + TABLE_BYTES)
-            + self.leaves.len() * (size_of::<LeafPlane>() + TABLE_BYTES)) as u128
-    }
-
-    /// Makes sure that `more` squares of either kind can be added, if the job may have them.
-    pub fn reserve(&mut self, more: usize, setup: &Setup) -> Result<(), Halt> {
-        let Self { planes, branches, branch_table, leaves, leaf_table } = self;
-        let has_room = branches.len().max(leaves.len()) + more < LEAF_MARK as usize
-            && branches.try_reserve(more).is_ok()
-            && leaves.try_reserve(more * *planes).is_ok()
-            && branch_table.try_reserve(more, |&id| spread(branches[id as usize].hash)).is_ok()
-            && leaf_table.try_reserve(more, |&id| hash_leaf(leaf_in(leaves, *planes, id))).is_ok();
-        if has_room && setup.memory.allows(self.bytes()) { Ok(()) } else { Err(Halt::Full) }
-    }
-
+    /// The table of a square, and its number there.
     #[inline(always)]
-    pub fn branch(&mut self, id: Id) -> &mut Branch {
-        &mut self.branches[id as usize]
+    pub fn place(id: Id) -> (usize, Id) {
+        (if id & LEAF_MARK == 0 { BRANCHES } else { LEAVES }, id & !LEAF_MARK)
     }
 
     #[inline(always)]
     pub fn children(&self, id: Id) -> [Id; 4] {
-        self.branches[id as usize].children
+        let words = self.tables[BRANCHES].words(id, 2);
+        bytemuck::cast([words[0].load(Relaxed), words[1].load(Relaxed)])
+    }
+
+    /// The centre after a quarter of the side's generations, and after some shorter step.
+    #[inline(always)]
+    pub fn futures(&self, id: Id) -> [Future<'_>; 2] {
+        let words = self.tables[BRANCHES].words(id, 4);
+        [Future(&words[2]), Future(&words[3])]
+    }
+
+    /// The first `len` words of a leaf.
+    #[inline(always)]
+    pub fn leaf(&self, id: Id, len: usize) -> &[u64] {
+        let words = self.tables[LEAVES].words(id & !LEAF_MARK, len);
+        // SAFETY: a leaf is only written before it has a number, and only freed by way of `&mut`.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), len) }
     }
 
     #[inline(always)]
-    pub fn leaf(&self, id: Id) -> &[LeafPlane] {
-        leaf_in(&self.leaves, self.planes, id)
+    pub fn prefetch(&self, id: Id) {
+        let (table, number) = Self::place(id);
+        self.tables[table].prefetch_item(number);
     }
+
+    pub fn join(&self, children: [Id; 4], claims: &mut Claims) -> Result<Id, Full> {
+        let mut id = [0];
+        self.join_all(&[children], &mut id, claims).map(|()| id[0])
+    }
+
+    pub fn add_leaf(&self, leaf: &[u64], claims: &mut Claims) -> Result<Id, Full> {
+        let mut id = [0];
+        self.add_leaves(leaf, leaf.len(), &mut id, claims).map(|()| id[0])
+    }
+
+    /// Fills `ids` with the squares that have `blocks` as their children.
+    #[inline(never)]
+    pub fn join_all(&self, blocks: &[[Id; 4]], ids: &mut [Id], claims: &mut Claims) -> Result<(), Full> {
+        let key = |place: usize| bytemuck::cast::<_, [u64; 2]>(blocks[place]);
+        self.tables[BRANCHES].add_all(key, 0, ids, &mut claims[BRANCHES])
+    }
+
+    /// Fills `ids` with the leaves whose `words` follow one another, `len` for each.
+    #[inline(always)]
+    pub fn add_leaves(&self, words: &[u64], len: usize, ids: &mut [Id], claims: &mut Claims) -> Result<(), Full> {
+        let key = |place: usize| &words[place * len..][..len];
+        self.tables[LEAVES].add_all(key, LEAF_MARK, ids, &mut claims[LEAVES])
+    }
+
+    pub fn take_back(&mut self, claims: &mut Claims) {
+        self.tables.iter_mut().zip(claims).for_each(|(table, claim)| table.take_back(claim));
+    }
+
+    fn bytes(&self) -> usize {
+        self.tables.iter().map(|table| table.capacity() * table.item_bytes()).sum()
+    }
+
+    /// Enlarges the tables in proportion to their use. Says whether each has room again.
+    pub fn grow(&mut self, limit: &Limit) -> bool {
+        let used = |table: &Table| if table.is_exhausted() { table.capacity() } else { table.len() };
+        let used_bytes: usize = self.tables.iter().map(|it| used(it) * it.item_bytes()).sum();
+        let factor = if used_bytes < QUICK_GROWTH_BYTES { 4 } else { 2 };
+        let most_bytes = factor * self.bytes();
+        let most_bytes =
+            if limit.allows(most_bytes as u128) { most_bytes } else { limit.bytes() as usize };
+        let factor = (most_bytes as f64 / used_bytes as f64).min(factor as f64);
+        for place in [BRANCHES, LEAVES] {
+            let spare_bytes = most_bytes.saturating_sub(self.bytes());
+            let table = &mut self.tables[place];
+            let affordable = table.capacity() + spare_bytes / table.item_bytes();
+            let wanted = (used(table) as f64 * factor) as usize;
+            let capacity = wanted.min(affordable).min(MAX_CAPACITY) / GROUP * GROUP;
+            // Less would not repay a new index.
+            if capacity > table.capacity() + table.capacity() / 16 && table.grow(capacity).is_err() {
+                return false;
+            }
+        }
+        !self.tables.iter().any(Table::is_exhausted)
+    }
+}
+
+/// Says which step a future is the result of.
+pub type Stamp = u16;
+
+/// From its lowest bits up, a word has a square, its stamp, and the times that it has been of use.
+#[derive(Clone, Copy)]
+pub struct Future<'a>(&'a AtomicU64);
+
+impl Future<'_> {
+    pub const MOST_USES: u64 = 7;
+    const USE: u64 = 1 << 48;
+    /// The word while a thread is working it out. No step has this stamp, or 0.
+    const BUSY: u64 = (Stamp::MAX as u64) << 32;
 
     #[inline(always)]
-    pub fn join(&mut self, children: [Id; 4]) -> Id {
-        if children == [0; 4] {
-            return 0;
+    pub fn get(self, stamp: Stamp) -> Option<Id> {
+        let word = self.0.load(Acquire);
+        if (word >> 32) as Stamp != stamp {
+            return None;
         }
-        let [north, south] = bytemuck::cast::<_, [u64; 2]>(children);
-        let hash = mix(north, south) as u32;
-        let branches = &mut self.branches;
-        if let Some(&id) =
-            self.branch_table.find(spread(hash), |&id| branches[id as usize].children == children)
-        {
-            return id;
+        if word < Self::MOST_USES * Self::USE {
+            self.0.store(word + Self::USE, Release);
         }
-        let id = branches.len() as Id;
-        branches.push(Branch {
-            children,
-            distant: UNKNOWN,
-            near: UNKNOWN,
-            near_step: u32::MAX,
-            hash,
-        });
-        self.branch_table.insert_unique(spread(hash), id, |&id| spread(branches[id as usize].hash));
-        id
+        Some(word as Id)
     }
 
+    /// All threads that work a future out find the same square, so it does not matter which is last.
     #[inline(always)]
-    pub fn add_leaf(&mut self, leaf: &[LeafPlane]) -> Id {
-        if leaf.iter().all(|plane| *plane == [0; 16]) {
-            return 0;
-        }
-        let hash = hash_leaf(leaf);
-        let leaves = &mut self.leaves;
-        let planes = self.planes;
-        if let Some(&id) = self
-            .leaf_table
-            .find(hash, |&id| leaf_in(leaves, planes, id).iter().zip(leaf).all(|(a, b)| a == b))
-        {
-            return id;
-        }
-        let id = LEAF_MARK | (leaves.len() / planes) as Id;
-        leaves.extend_from_slice(leaf);
-        self.leaf_table.insert_unique(hash, id, |&id| hash_leaf(leaf_in(leaves, planes, id)));
-        id
+    pub fn set(self, stamp: Stamp, square: Id) {
+        self.0.store(u64::from(stamp) << 32 | u64::from(square), Release);
     }
-}
 
-#[inline(always)]
-fn leaf_in(leaves: &[LeafPlane], planes: usize, id: Id) -> &[LeafPlane] {
-    &leaves[(id & !LEAF_MARK) as usize * planes..][..planes]
-}
+    /// Tells the other threads that this one will work it out, unless one has or is doing so.
+    pub fn undertake(self, stamp: Stamp) -> bool {
+        let word = self.0.load(Relaxed);
+        word != Self::BUSY
+            && (word >> 32) as Stamp != stamp
+            && self.0.compare_exchange(word, Self::BUSY, Relaxed, Relaxed).is_ok()
+    }
 
-#[inline(always)]
-fn hash_leaf(leaf: &[LeafPlane]) -> u64 {
-    leaf.iter().fold(0, |hash, &plane| {
-        let [a, b, c, d] = bytemuck::cast::<_, [u64; 4]>(plane);
-        mix(mix(a ^ hash, b), mix(c, d))
-    })
-}
+    /// Leaves it to the others, unless one has found it meanwhile.
+    pub fn give_up(self) {
+        self.0.compare_exchange(Self::BUSY, 0, Relaxed, Relaxed).ok();
+    }
 
-/// A folded product. The constants, digits of π, keep small numbers from giving small products.
-#[inline(always)]
-fn mix(a: u64, b: u64) -> u64 {
-    let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x1319_8a2e_0370_7344);
-    product as u64 ^ (product >> 64) as u64
-}
+    pub fn forget(self) {
+        self.0.store(0, Relaxed);
+    }
 
-/// The table takes its bucket from the lowest bits of a hash and its tag from the highest.
-#[inline(always)]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+    /// Its square at whatever step, or 0.
+    #[inline(always)]
+    pub fn square(self) -> Id {
+        self.0.load(Acquire) as Id
+    }
+
+    pub fn uses(self) -> u64 {
+        self.0.load(Relaxed) / Self::USE
+    }
+
+    pub fn forget_uses(self) {
+        self.0.store(self.0.load(Relaxed) % Self::USE, Relaxed);
+    }
 }

@@ -15,7 +15,7 @@ use crate::cells::Cells;
 use crate::cycles::marks::without_marks;
 use crate::evolution::Evolution;
 use crate::setup::rule_and_grid;
-use crate::soups::{Fate, Limits, Settler, SoupRule, Unsettled, common_name};
+use crate::soups::{Cell, Fate, Limits, Settler, SoupRule, Unsettled, append, common_name};
 use crate::universe::Universe;
 
 const MAX_SIDE: u128 = 1 << 29;
@@ -60,7 +60,7 @@ pub struct Ash {
     pub population: Option<u64>,
     /// The number of objects, escaping spaceships included.
     pub objects: u64,
-    /// The number with each apgcode.
+    /// The number with each apgcode. If it does not settle, only what grows is counted.
     pub census: BTreeMap<String, u64>,
     /// The common names of those that have one.
     pub names: BTreeMap<String, String>,
@@ -73,7 +73,7 @@ impl Job for Census {
     type Answer = Ash;
 
     fn compute(&self, context: &Context, start: &Evolution) -> Result<Report<Ash>> {
-        let limits = Limits::new(self.generations)?;
+        let limits = Limits::new(self.generations, [1; 2])?;
         let backend = match Backend::without_gpu(context, "the census of one pattern")? {
             _ if matches!(Backend::of(context)?, Backend::Reference) => Backend::Reference,
             cpu => cpu,
@@ -87,6 +87,7 @@ impl Job for Census {
         let limits = Limits {
             population: 8 * (limits.population + cells.len() as u64),
             bytes: Limit::new(job.max_memory).bytes() / 2,
+            is_hasty: false,
             ..limits
         };
 
@@ -119,7 +120,7 @@ pub(super) fn names_of(census: &BTreeMap<String, u64>) -> BTreeMap<String, Strin
 }
 
 /// The live cells, from the corner of their bounds.
-fn list(cells: &Cells) -> Result<Vec<[i32; 2]>> {
+fn list(cells: &Cells) -> Result<Vec<Cell>> {
     let bounds = cells.bounds().unwrap_or_default();
     let is_few = cells.population().to_u128().is_some_and(|count| count <= MAX_POPULATION);
     if !is_few || bounds.width.max(bounds.height) > MAX_SIDE {
@@ -130,10 +131,5 @@ fn list(cells: &Cells) -> Result<Vec<[i32; 2]>> {
         )));
     }
     let mut list = Vec::new();
-    cells.for_each_run(|run| {
-        let [x, y] = [run.x - bounds.x, run.y - bounds.y].map(|place| place as i32);
-        list.extend((0..run.len as i32).map(|offset| [x + offset, y]));
-        Ok(())
-    })?;
-    Ok(list)
+    append(&cells.moved([-bounds.x, -bounds.y]), &mut list).map(|()| list)
 }

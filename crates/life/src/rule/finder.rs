@@ -10,7 +10,8 @@ use statemill_runtime::{Error, Result};
 
 use super::file::{RuleFile, Sections};
 use super::folders::{self, Folders};
-use super::{Rule, history, life_like, named, parse_notation};
+use super::suffix::Suffix;
+use super::{Rule, life_like, named, parse_notation};
 use crate::topology::Topology;
 
 const EXAMPLES: &str = "rules look like B3/S23, B2-a/S12, B2/S34H, MAP..., 345/2/4, \
@@ -57,17 +58,14 @@ impl Finder<'_> {
         let refuse =
             |why: String| Error::input(format!("cannot run the rule {}: {why}", quote(body)));
         let mut found = self.find(body)?;
-        let base = history::base_of(body);
-        if let (None, Some(base)) = (&found, base) {
-            found = self.find(base)?.map(Rule::with_history).transpose().map_err(refuse)?;
+        let split = Suffix::split(body);
+        if let (None, Some((base, suffix))) = (&found, split) {
+            found = self.find(base)?.map(|it| it.with_suffix(suffix)).transpose().map_err(refuse)?;
         }
         if let Some(rule) = found {
             return Ok(Rule { topology: Topology::of_rule(text)?, ..rule });
         }
-        if let Some(family) = named::unsupported_family(body) {
-            return Err(refuse(format!("Golly's {family} rules are not supported")));
-        }
-        let why = parse_notation(base.unwrap_or(body)).err().unwrap_or_default();
+        let why = parse_notation(split.map_or(body, |(base, _)| base)).err().unwrap_or_default();
         if body.contains(',') || !folders::is_plain_name(body) {
             return Err(refuse(why).with_help(EXAMPLES));
         }

@@ -1,9 +1,7 @@
 //! Golly's History rules: a rule on the odd states, which leaves a trail, keeps marks, and dies
 //! next to a boundary cell.
 
-use super::dynamics::{Condition, Dynamics, HEXAGONAL, MOORE, Test, VON_NEUMANN};
-
-pub const SUFFIX: &str = "History";
+use super::dynamics::{Condition, Dynamics, Test};
 
 const EMPTY: usize = 0;
 const ALIVE: usize = 1;
@@ -13,33 +11,12 @@ const MARKED_DEAD: usize = 4;
 const FIRST_ALIVE: usize = 5;
 const BOUNDARY: usize = 6;
 
-/// What stands before the suffix, if `name` has it.
-pub fn base_of(name: &str) -> Option<&str> {
-    let (base, suffix) = name.split_at_checked(name.len().checked_sub(SUFFIX.len())?)?;
-    (suffix.eq_ignore_ascii_case(SUFFIX) && !base.is_empty()).then_some(base)
-}
-
-/// The History rule of the rule `name`, whose dynamics are `base`.
-pub fn of(name: &str, base: &Dynamics) -> Result<Dynamics, String> {
-    if base.states != 2 {
-        return Err(format!("{SUFFIX} needs a rule with two states"));
-    }
-    if base.alternates() {
-        return Err(format!("{SUFFIX} is not defined for B0 unless a full neighbourhood survives"));
-    }
-    let condition = base.tests[0].condition.clone();
+/// The History rule of one whose cells live by `condition`. `neighbours` are weights in a block.
+pub fn of(condition: Condition, neighbours: usize) -> Result<Dynamics, String> {
     if matches!(&condition, Condition::Total(total) if !total.suits_gates()) {
-        return Err(format!(
-            "{SUFFIX} is not supported with negative weights, weights of states or triangles"
-        ));
+        let why = "History is not supported with negative weights, weights of states or triangles";
+        return Err(why.into());
     }
-    let neighbours = match (name.strip_prefix("MAP").map(str::len), name.starts_with('B')) {
-        (Some(6), _) => VON_NEUMANN,
-        (Some(22), _) => HEXAGONAL,
-        (_, true) if name.contains('/') && name.ends_with('V') => VON_NEUMANN,
-        (_, true) if name.contains('/') && name.ends_with('H') => HEXAGONAL,
-        _ => MOORE,
-    };
     let alive = [ALIVE, MARKED_ALIVE, FIRST_ALIVE].map(|state| state as u8).to_vec();
     let touches = Condition::block(|block| block & neighbours != 0);
     let tests = vec![

@@ -35,6 +35,18 @@ pub fn parse(text: &str) -> Parsed {
     Ok((fields.spell_with_limits().unwrap_or(text.clone()), dynamics))
 }
 
+/// The usual spelling of Catagolue's `r5b34t45s34t58`, or of `g4r5b34t45s34t58` with four states.
+pub fn of_catagolue(text: &str) -> Option<String> {
+    let text = text.to_ascii_lowercase();
+    let text = if text.starts_with('g') { text } else { format!("g0{text}") };
+    let numbers = Vec::from_iter(text.split(|c: char| !c.is_ascii_digit()));
+    let ["", states, range, b_min, b_max, s_min, s_max] = numbers[..] else { return None };
+    text.chars()
+        .filter(|c| !c.is_ascii_digit())
+        .eq("grbtst".chars())
+        .then(|| format!("R{range},C{states},M1,S{s_min}..{s_max},B{b_min}..{b_max},NM"))
+}
+
 impl<'a> Fields<'a> {
     fn parse(text: &'a str) -> Result<Self, String> {
         let mut fields = Self {

@@ -7,10 +7,14 @@ pub(crate) mod finder;
 mod folders;
 mod hensel;
 mod history;
+mod investigator;
 mod larger;
 mod life_like;
 mod named;
 mod shapes;
+pub(crate) mod suffix;
+mod super_states;
+mod von_neumann;
 pub(crate) mod weights;
 
 use std::fmt;
@@ -18,6 +22,7 @@ use std::sync::Arc;
 
 use self::dynamics::{Dynamics, Orientation, Parsed};
 use self::file::RuleFile;
+use self::suffix::Suffix;
 use crate::recent::Recent;
 use crate::topology::Topology;
 
@@ -74,15 +79,15 @@ impl Rule {
         Self { name: name.clone(), dynamics: dynamics.clone(), topology: None, file: Some(file) }
     }
 
-    fn with_history(self) -> Result<Self, String> {
-        let dynamics = Arc::new(history::of(&self.name, &self.dynamics)?);
+    fn with_suffix(self, suffix: Suffix) -> Result<Self, String> {
+        let dynamics = Arc::new(suffix.extend(&self)?);
         let base = if self.name == "B3/S23" && self.file.is_none() { "Life" } else { &self.name };
-        Ok(Self { name: format!("{base}{}", history::SUFFIX), dynamics, ..self })
+        Ok(Self { name: format!("{base}{suffix}"), dynamics, ..self })
     }
 
-    /// The two-state rule that the odd states follow, if this is a History rule.
+    /// The two-state rule that the odd states follow, if this is a History or a Super rule.
     pub(crate) fn without_history(&self) -> Option<Self> {
-        let base = history::base_of(&self.name).filter(|_| self.dynamics.diagram.is_none())?;
+        let (base, _) = Suffix::split(&self.name).filter(|&(_, it)| it != Suffix::Investigator)?;
         let rule = self.file.clone().map(Self::of_file).or_else(|| Self::of_notation(base))?;
         (rule.states() < self.states()).then_some(Self { topology: self.topology, ..rule })
     }
@@ -131,6 +136,8 @@ fn parse_notation(body: &str) -> Parsed {
         life_like::wolfram(number)
     } else if body.contains(',') {
         larger::parse(body)
+    } else if let Some(usual) = larger::of_catagolue(body) {
+        larger::parse(&usual)
     } else {
         life_like::parse_counts(body)
     }

@@ -1,7 +1,9 @@
 //! Rules that go by a name.
 
 use super::dynamics::{Condition, Dynamics, Test};
-use super::history;
+use super::Rule;
+use super::suffix::Suffix;
+use super::von_neumann::{self, Variant};
 
 /// Names from Golly's help and MCell's lexicon, in small letters and digits.
 const COMMON: [(&str, &str); 56] = [
@@ -70,21 +72,15 @@ pub fn common(name: &str) -> Option<&'static str> {
     COMMON.iter().find(|&&(known, _)| known == bare).map(|&(_, notation)| notation)
 }
 
-/// The family of `name`, if Golly has an algorithm of its own for it and statemill has none.
-pub fn unsupported_family(name: &str) -> Option<&'static str> {
-    let name = name.to_ascii_lowercase();
-    if ["jvn29", "nobili32", "hutton32"].contains(&&*name) {
-        return Some("JvN");
-    }
-    ["Super", "Investigator"].into_iter().find(|suffix| name.ends_with(&suffix.to_lowercase()))
-}
-
 /// The names that no file in a folder replaces.
 pub fn find(name: &str) -> Option<(String, Dynamics)> {
     match name.to_ascii_lowercase().as_str() {
         "life" | "conway" => Some(("B3/S23".into(), Dynamics::conway())),
         "wireworld" => Some(("WireWorld".into(), wire_world())),
-        "lifehistory" => Some(("LifeHistory".into(), history::of("", &Dynamics::conway()).ok()?)),
+        "lifehistory" => Some(("LifeHistory".into(), Suffix::History.extend(&Rule::default()).ok()?)),
+        "jvn29" => Some(("JvN29".into(), von_neumann::dynamics(Variant::Original))),
+        "nobili32" => Some(("Nobili32".into(), von_neumann::dynamics(Variant::Nobili))),
+        "hutton32" => Some(("Hutton32".into(), von_neumann::dynamics(Variant::Hutton))),
         _ => None,
     }
 }

@@ -19,7 +19,7 @@ impl CountingJob for Searcher {
     const SMALLEST_PIECE: u64 = 16;
 
     fn count_plainly(&self, range: Range<u64>, monitor: Monitor) -> Result<Findings> {
-        let mut findings = Findings::default();
+        let mut findings = Findings::new(&self.sought);
         let mut contenders = Vec::new();
         self.with_settler(|settler| {
             for index in range {
@@ -28,7 +28,8 @@ impl CountingJob for Searcher {
             }
             Ok(())
         })?;
-        self.add_longest(contenders, &mut findings, monitor)?;
+        contenders.sort_unstable();
+        self.add_longest(&contenders, &mut findings, monitor)?;
         findings.trim();
         Ok(findings)
     }

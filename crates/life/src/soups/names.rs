@@ -64,6 +64,11 @@ const NAMES: [(&str, &str); 62] = [
     ("xq4_27dee6", "middleweight spaceship"),
     ("xq4_27deee6", "heavyweight spaceship"),
 ];
+const GROWTH_NAMES: [(&str, &str); 3] = [
+    ("yl144_1_16_afb5f3db909e60548f086e22ee3353ac", "block-laying switch engine"),
+    ("yl384_1_59_7aeb1999980c43b4945fb7fcdb023326", "glider-producing switch engine"),
+    ("yl30_1_5_74055a5f5e513fd2e62fb8d6117d3f03", "Gosper glider gun"),
+];
 
 /// What the object with `apgcode` is called in Life, if it is one of the commoner ones.
 ///
@@ -71,7 +76,13 @@ const NAMES: [(&str, &str); 62] = [
 /// assert_eq!(statemill_life::common_name("xs6_696"), Some("beehive"));
 /// ```
 pub fn common_name(apgcode: &str) -> Option<&'static str> {
-    NAMES.iter().find(|(code, _)| *code == apgcode).map(|&(_, name)| name)
+    NAMES.iter().chain(&GROWTH_NAMES).find(|(code, _)| *code == apgcode).map(|&(_, name)| name)
+}
+
+/// The apgcode of the object that has this common `name`, in any letter case.
+pub fn apgcode_of(name: &str) -> Option<&'static str> {
+    let mut all = NAMES.iter().chain(&GROWTH_NAMES);
+    all.find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|&(code, _)| code)
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Settling the soups of a search, and keeping the longest-lived.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -10,26 +9,32 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
+use super::fate::{Fate, Limits};
 use super::rule::SoupRule;
-use super::seed::Seeds;
-use super::settle::{Cause, Fate, Limits, Settler};
+use super::settle::Settler;
 use super::ships::Ship;
+use super::source::Source;
 use super::tally::{Findings, LongestLived};
 
 /// A rule is explosive if so many of a search's first soups explode.
 const PILOT_SOUPS: u64 = 100;
 const EXPLOSIONS: u64 = 5;
+/// They are given up soon, so that the verdict is quick.
+const PILOT_GENERATIONS: u64 = 4096;
+const PILOT_POPULATION: u64 = 4096;
 
 /// A soup that has settled, and the most that its lifespan can be.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Contender {
-    pub index: u64,
     pub bound: u64,
+    pub index: u64,
 }
 
 pub struct Searcher {
     pub(super) rule: Arc<SoupRule>,
-    pub(super) seeds: Seeds,
+    pub(super) source: Source,
+    /// The objects whose soups are all listed.
+    pub(super) sought: Vec<String>,
     pub(super) limits: Limits,
     /// Those of the whole job.
     pub(super) indices: Range<u64>,
@@ -46,7 +51,7 @@ impl Searcher {
     pub fn new(
         context: &Context,
         rule: SoupRule,
-        seeds: Seeds,
+        source: Source,
         indices: Range<u64>,
         limits: Limits,
     ) -> Result<Self> {
@@ -56,7 +61,8 @@ impl Searcher {
         };
         Ok(Self {
             rule: Arc::new(rule),
-            seeds,
+            source,
+            sought: Vec::new(),
             limits,
             indices,
             cpu,
@@ -66,26 +72,30 @@ impl Searcher {
         })
     }
 
+    /// Makes it list all the soups that leave the object `apgcode`.
+    pub fn seek(&mut self, apgcode: &str) {
+        self.sought.push(apgcode.into());
+    }
+
     /// Tries the first soups. If the rule is explosive, says how it knows.
     pub fn try_rule(&mut self, monitor: Monitor) -> Result<Option<String>> {
-        let mut ships = Vec::new();
-        let verdict = self.with_settler(|settler| {
-            let mut explosions = 0;
-            for (tried, index) in (1..=PILOT_SOUPS).zip(self.indices.clone()) {
-                match settler.settle(&self.seeds.cells(index), monitor, |_| {})? {
-                    Fate::Settled(_) => ships.extend(settler.ships().cloned()),
-                    Fate::Unsettled(state) => {
-                        explosions += u64::from(state.cause == Cause::Explosion)
-                    }
-                }
-                if explosions == EXPLOSIONS {
-                    return Ok(Some(format!("{explosions} of its first {tried} soups exploded")));
-                }
+        let mut settler = Settler::new(self.rule.clone(), self.limits, self.cpu.as_ref())?;
+        settler.limits.generations = self.limits.generations.min(PILOT_GENERATIONS);
+        let mut explosions = 0;
+        for (tried, index) in (1..=PILOT_SOUPS).zip(self.indices.clone()) {
+            let cells = self.source.cells(index);
+            settler.limits.population = PILOT_POPULATION + 8 * cells.len() as u64;
+            match settler.settle(&cells, monitor, |_| {})? {
+                Fate::Settled(_) => self.first_ships.extend(settler.ships().cloned()),
+                Fate::Unsettled(state) => explosions += u64::from(settler.is_explosive(state)),
             }
-            Ok(None)
-        });
-        self.first_ships = ships;
-        verdict
+            if explosions == EXPLOSIONS {
+                return Ok(Some(format!("{explosions} of its first {tried} soups exploded")));
+            }
+        }
+        settler.limits = self.limits;
+        self.idle = Mutex::new(vec![settler]);
+        Ok(None)
     }
 
     pub(super) fn in_parallel<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
@@ -118,7 +128,7 @@ impl Searcher {
     ) -> Result<Option<Contender>> {
         findings.soups += 1;
         let found = |name: &Arc<str>| findings.add(name, 1, Some(index));
-        match settler.settle(&self.seeds.cells(index), monitor, found)? {
+        match settler.settle(&self.source.cells(index), monitor, found)? {
             Fate::Settled(bound) => return Ok(Some(Contender { index, bound })),
             Fate::Unsettled(state) => findings.add_unsettled(index, state),
         }
@@ -129,17 +139,16 @@ impl Searcher {
         bound >= self.record.load(Ordering::Relaxed)
     }
 
-    /// Adds the longest lifespan of `contenders` to `findings`, unless it is short of the record.
+    /// Adds the longest lifespan of the sorted `contenders` to `findings`, unless it is short of the record.
     pub(super) fn add_longest(
         &self,
-        mut contenders: Vec<Contender>,
+        contenders: &[Contender],
         findings: &mut Findings,
         monitor: Monitor,
     ) -> Result<()> {
-        contenders.sort_unstable_by_key(|soup| Reverse(soup.bound));
         self.with_settler(|settler| {
-            for soup in contenders.iter().take_while(|soup| self.may_be_longest(soup.bound)) {
-                let (lifespan, _) = settler.lifespan(&self.seeds.cells(soup.index), monitor)?;
+            for soup in contenders.iter().rev().take_while(|soup| self.may_be_longest(soup.bound)) {
+                let (lifespan, _) = settler.lifespan(&self.source.cells(soup.index), monitor)?;
                 self.record.fetch_max(lifespan, Ordering::Relaxed);
                 findings.add_lifespan(LongestLived { index: soup.index, lifespan });
             }

@@ -2,22 +2,22 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result, lenient};
 
-use super::shape::Cell;
-use crate::cells::{RunList, Store};
+use super::shape::{ALIVE, Cell, Place, to_cells};
 use crate::pattern::{Header, Pattern};
 
 const BITS: i32 = 256;
+/// Each `i` before a symmetry doubles the soup's sides.
+const MAX_INFLATIONS: usize = 5;
 
 /// A hash, in words whose top bits come first.
-pub type Bits = [u32; 8];
-type Map = fn(Cell) -> Cell;
+type Bits = [u32; 8];
+type Map = fn(Place) -> Place;
 
 /// Where the bits of a hash go, before any image is added.
 #[derive(Clone, Copy)]
@@ -66,18 +66,25 @@ const SYMMETRIES: [(&str, Base, &[Map]); 20] = [
 ];
 
 /// One of the 20 shapes that Catagolue gives a soup, parsed from its name. The default is `C1`.
+///
+/// `G` may stand for `C` and `H` for `D`. Each `i` in front turns every cell into a block of 2x2.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Symmetry(usize);
+pub struct Symmetry {
+    shape: usize,
+    inflations: usize,
+    /// Whether it goes by the name of Catagolue's GPU hauls, which have the same soups.
+    has_gpu_name: bool,
+}
 
 impl Symmetry {
-    /// All of them.
+    /// The 20 shapes.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..SYMMETRIES.len()).map(Self)
+        (0..SYMMETRIES.len()).map(|shape| Self { shape, ..Self::default() })
     }
 
     /// Each bit's number with each cell that it brings to life.
     fn placements(self) -> Vec<(u32, Cell)> {
-        let (_, base, maps) = SYMMETRIES[self.0];
+        let (_, base, maps) = SYMMETRIES[self.shape];
         let mut placements = Vec::new();
         for bit in 0..BITS {
             let [x, y] = [bit % 16, bit / 16];
@@ -94,7 +101,12 @@ impl Symmetry {
         }
         placements.sort_unstable();
         placements.dedup();
-        placements
+        let side = 1 << self.inflations;
+        let inflated = |(bit, [x, y]): (u32, Place)| {
+            (0..side * side)
+                .map(move |at| (bit, [side * x + at % side, side * y + at / side, ALIVE]))
+        };
+        placements.into_iter().flat_map(inflated).collect()
     }
 }
 
@@ -102,16 +114,30 @@ impl FromStr for Symmetry {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let names = SYMMETRIES.map(|(name, ..)| name);
-        names.iter().position(|name| name.eq_ignore_ascii_case(text)).map(Self).ok_or_else(|| {
-            Error::input(format!("the symmetry {} is none of {}", quote(text), names.join(", ")))
+        let bare = text.trim_start_matches(['i', 'I']);
+        let inflations = text.len() - bare.len();
+        if inflations > MAX_INFLATIONS {
+            return Err(Error::limit(format!(
+                "a soup may be inflated {MAX_INFLATIONS} times at most"
+            )));
+        }
+        let mut all = Self::all().flat_map(|own| [own, Self { has_gpu_name: true, ..own }]);
+        let found = all.find(|known| known.to_string().eq_ignore_ascii_case(bare));
+        found.map(|found| Self { inflations, ..found }).ok_or_else(|| {
+            let names = SYMMETRIES.map(|(name, ..)| name).join(", ");
+            Error::input(format!("the symmetry {} is none of {names}", quote(text)))
         })
     }
 }
 
 impl fmt::Display for Symmetry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(SYMMETRIES[self.0].0)
+        let (letter, rest) = match SYMMETRIES[self.shape].0.split_at(1) {
+            ("C", rest) if self.has_gpu_name => ("G", rest),
+            ("D", rest) if self.has_gpu_name => ("H", rest),
+            plain => plain,
+        };
+        write!(f, "{}{letter}{rest}", "i".repeat(self.inflations))
     }
 }
 
@@ -135,37 +161,38 @@ impl<'de> Deserialize<'de> for Symmetry {
 
 /// The soups whose seeds are a root and an index.
 pub struct Seeds {
-    root: Sha256,
+    pub root: String,
+    hasher: Sha256,
     pub placements: Vec<(u32, Cell)>,
 }
 
 impl Seeds {
     pub fn new(root: &str, symmetry: Symmetry) -> Result<Self> {
-        if root.starts_with("l_") && symmetry.to_string() == "C2_2" {
+        if root.starts_with("l_") && SYMMETRIES[symmetry.shape].0 == "C2_2" {
             return Err(Error::input(
                 "Catagolue builds C2_2 soups in another way if their seed starts with `l_`",
             )
             .with_help("start it with `k_`"));
         }
-        Ok(Self { root: Sha256::new_with_prefix(root), placements: symmetry.placements() })
-    }
-
-    pub fn bits(&self, index: u64) -> Bits {
-        self.bits_after(itoa::Buffer::new().format(index))
+        Ok(Self {
+            root: root.into(),
+            hasher: Sha256::new_with_prefix(root),
+            placements: symmetry.placements(),
+        })
     }
 
     /// The live cells of soup `index`. Some may be listed twice.
     pub fn cells(&self, index: u64) -> Vec<Cell> {
-        self.cells_of(self.bits(index))
+        self.cells_of(self.bits_after(itoa::Buffer::new().format(index)))
     }
 
     fn bits_after(&self, ending: &str) -> Bits {
-        let digest: [u8; 32] = self.root.clone().chain_update(ending).finalize().into();
+        let digest: [u8; 32] = self.hasher.clone().chain_update(ending).finalize().into();
         bytemuck::cast::<_, Bits>(digest).map(u32::from_be)
     }
 
     fn cells_of(&self, bits: Bits) -> Vec<Cell> {
-        let mut cells = vec![[0; 2]; self.placements.len()];
+        let mut cells = vec![[0; 3]; self.placements.len()];
         let mut len = 0;
         // A branch on each bit could not be predicted.
         for &(bit, cell) in &self.placements {
@@ -189,9 +216,7 @@ impl Pattern {
     /// ```
     pub fn from_soup(seed: &str, symmetry: Symmetry) -> Result<Self> {
         let seeds = Seeds::new(seed, symmetry)?;
-        let points =
-            seeds.cells_of(seeds.bits_after("")).into_iter().map(|cell| cell.map(i64::from));
-        let runs = RunList::from_points(points.collect())?;
-        Ok(Self { cells: Store::Runs(Arc::new(runs)).into(), header: Header::new("the soup") })
+        let cells = to_cells(seeds.cells_of(seeds.bits_after("")))?;
+        Ok(Self { cells, header: Header::new("the soup") })
     }
 }

@@ -8,13 +8,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use statemill_runtime::Result;
 use statemill_runtime::monitor::Monitor;
 
-use super::rule::{SoupRule, block_of};
-use super::shape::{Cell, Rect, displacement, moved, normalize};
+use super::rule::{DYING, SoupRule, block_of};
+use super::shape::{Cell, Rect, displacement, moved, normalize, place_of};
 use crate::cycles::apgcode;
 use crate::rule::dynamics::CENTRE;
+use crate::tuning::soups::REMEMBERED_SHAPES;
 
 /// A cluster with more cells in all its phases stays whole, and is only named by its class.
 const MAX_CELLS: usize = 1 << 22;
@@ -25,6 +27,20 @@ const MAX_TIES: usize = 64;
 
 /// An apgcode.
 pub type Name = Arc<str>;
+
+/// What is known of some shapes, each sorted and with its corner at the origin.
+pub type Known<T> = HashMap<Vec<Cell>, T>;
+
+pub fn remember<T>(known: &mut Known<T>, shape: Vec<Cell>, value: T) {
+    // Large shapes do not come back, and would take the most memory.
+    const MOST_CELLS: usize = 256;
+    if known.len() == REMEMBERED_SHAPES {
+        known.clear();
+    }
+    if shape.len() <= MOST_CELLS {
+        known.insert(shape, value);
+    }
+}
 
 /// One period of something that repeats.
 pub struct Cycle {
@@ -62,7 +78,12 @@ impl Cycle {
     }
 
     /// The objects, sorted.
-    pub fn objects(&self, rule: &SoupRule, monitor: Monitor) -> Result<Vec<Name>> {
+    pub fn objects(
+        &self,
+        rule: &SoupRule,
+        known: &mut Known<Name>,
+        monitor: Monitor,
+    ) -> Result<Vec<Name>> {
         // Devices meet a cluster in different phases, and a search that gives up must not notice.
         let cycle = self.starting_at_least_phase();
         let (islands, contacts) = cycle.islands(rule, monitor)?;
@@ -71,8 +92,9 @@ impl Cycle {
             let mut best = None;
             for grouping in tangle.finest_groupings(rule) {
                 monitor.check()?;
-                let mut names =
-                    Vec::from_iter(tangle.groups(&cycle, &grouping).map(|group| group.name(rule)));
+                let mut names = Vec::from_iter(
+                    tangle.groups(&cycle, &grouping).map(|group| group.known_name(rule, known)),
+                );
                 names.sort_unstable();
                 best = best.into_iter().chain([names]).min();
             }
@@ -80,6 +102,11 @@ impl Cycle {
         }
         objects.sort_unstable();
         Ok(objects)
+    }
+
+    /// Whether all its cells are of one island.
+    pub fn is_island(&self, rule: &SoupRule, monitor: Monitor) -> Result<bool> {
+        Ok(self.islands(rule, monitor)?.0.iter().all(|&island| island == 0))
     }
 
     fn starting_at_least_phase(&self) -> Self {
@@ -108,13 +135,13 @@ impl Cycle {
             for touches in rule.touches(phase).chunk_by(|a, b| a.touched == b.touched) {
                 let block = block_of(touches);
                 let sources = touches.iter().map(|touch| (first + touch.source, touch.weight));
-                if rule.table[block] {
+                if rule.next_touched(phase, touches) != 0 {
                     sources.for_each(|(source, _)| islands.join(source, child));
                     child += 1;
-                } else if block & CENTRE != 0 {
+                } else if block & (CENTRE | DYING) != 0 {
                     sources.for_each(|(source, _)| islands.join(source, first + touches[0].source));
                 } else if touches.len() > 1 {
-                    meetings.push(Vec::from_iter(sources));
+                    meetings.push(Vec::from_iter(sources.filter(|&(_, weight)| weight != 0)));
                 }
             }
             first = end;
@@ -124,6 +151,20 @@ impl Cycle {
         let contacts =
             meetings.iter().map(contact).filter(|contact| matters(rule, contact)).collect();
         Ok((islands, contacts))
+    }
+
+    /// Naming takes far longer than separating, and most clusters are made of a few objects.
+    fn known_name(mut self, rule: &SoupRule, known: &mut Known<Name>) -> Name {
+        normalize(&mut self.phases[0]);
+        if let Some(name) = known.get(&self.phases[0]) {
+            return name.clone();
+        }
+        let name = self.name(rule);
+        for mut phase in self.phases {
+            normalize(&mut phase);
+            remember(known, phase, name.clone());
+        }
+        name
     }
 
     fn name(&self, rule: &SoupRule) -> Name {
@@ -137,7 +178,8 @@ impl Cycle {
             if side as u128 > apgcode::MAX_SIDE || phase.len() as u128 > apgcode::MAX_POPULATION {
                 return oversized(&class);
             }
-            let points = Vec::from_iter(phase.iter().map(|&cell| (cell, 1)));
+            let point = |&cell: &Cell| (place_of(cell), rule.layers[cell[2] as usize]);
+            let points = Vec::from_iter(phase.iter().map(point));
             best = apgcode::shortest(&points, &rule.orientations, best);
         }
         format!("x{class}_{}", best.unwrap_or_default()).into()

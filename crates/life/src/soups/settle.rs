@@ -6,24 +6,21 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
 use statemill_runtime::cpu::Cpu;
-use statemill_runtime::message::field;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
+use super::fate::{Cause, Fate, Limits, Unsettled};
 use super::field::{self, Field, Stepper};
+use super::growth::Watch;
 use super::rule::SoupRule;
-use super::separate::{Cycle, Name};
+use super::separate::{Cycle, Known, Name, remember};
 use super::shape::{Cell, Rect, displacement, normalize};
 use super::ships::{EscapingShip, EscapingShips, Ship};
-use crate::tuning::soups::REMEMBERED_SHAPES;
 
-const PASS: u64 = field::PASS as u64;
+pub const PASS: u64 = field::PASS as u64;
 /// The proof that a pattern has settled may take this much longer than the settling.
-const GRACE: u64 = 8192;
-/// Growth is linear if it is so for this many generations at the end, and for three periods.
-const GROWTH_GENERATIONS: usize = 6144;
+pub const GRACE: u64 = 8192;
 /// The generations between two searches for ships, between two for a period, and between two looks
 /// at the population. The others are multiples of the first.
 const SEARCH_INTERVAL: u64 = 32;
@@ -31,9 +28,9 @@ const PERIOD_INTERVAL: u64 = 96;
 pub const CROWD_INTERVAL: u64 = 256;
 /// The population that an explosion must pass grows by this much a generation, which is more than
 /// puffers and replicators do.
-const CROWD_GROWTH: u64 = 4;
+pub const CROWD_GROWTH: u64 = 4;
 /// A small ship is found at once if its period and [`PASS`] have a common multiple up to this.
-pub const QUICK_PERIOD: u64 = 32;
+const QUICK_PERIOD: u64 = 32;
 
 /// How hard to look for ships.
 struct Effort {
@@ -71,81 +68,6 @@ impl Effort {
     }
 }
 
-/// When to give up.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    /// The longest lifespan that counts as settling.
-    pub generations: u64,
-    /// The population that an explosion must pass at the start.
-    pub population: u64,
-    pub bytes: u64,
-}
-
-impl Limits {
-    pub const DEFAULT_GENERATIONS: u64 = 100_000;
-    /// Coordinates stay well within 32 bits, and a list of populations within a gigabyte.
-    const MAX_GENERATIONS: u64 = 100_000_000;
-
-    /// Those of a search.
-    pub fn new(generations: u64) -> Result<Self> {
-        if generations > Self::MAX_GENERATIONS {
-            return Err(Error::limit(format!(
-                "{} may be at most {}",
-                field("generations"),
-                Self::MAX_GENERATIONS
-            )));
-        }
-        Ok(Self { generations, population: 1 << 15, bytes: 256 << 20 })
-    }
-}
-
-/// Why a pattern was not seen to settle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Cause {
-    /// At the end of the budget it was gaining the same number of cells in each period.
-    LinearGrowth,
-    /// Its population grew much faster than that of a puffer.
-    Explosion,
-    /// It lasted longer than the budget of generations.
-    Generations,
-    /// It spread further than the memory allows.
-    Memory,
-}
-
-/// What is known about a pattern that was not seen to settle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Unsettled {
-    /// Why not.
-    pub cause: Cause,
-    /// The period of linear growth.
-    pub period: Option<u64>,
-    /// The generation at which it was given up.
-    pub generation: u64,
-    /// Its population then.
-    pub population: u64,
-}
-
-impl std::fmt::Display for Unsettled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self.cause {
-            Cause::LinearGrowth => "linear growth",
-            Cause::Explosion => "an explosion",
-            Cause::Generations => "outlasts the budget of generations",
-            Cause::Memory => "outgrows the memory",
-        })?;
-        self.period.map_or(Ok(()), |period| write!(f, " of period {period}"))
-    }
-}
-
-pub enum Fate {
-    /// Its lifespan is at most this.
-    Settled(u64),
-    Unsettled(Unsettled),
-}
-
 /// The field at one generation, and when its fingerprint says that it will be the same again.
 struct Guess {
     cells: Vec<Cell>,
@@ -160,48 +82,57 @@ struct Repeat {
     period: u64,
 }
 
+#[derive(Default)]
+struct KnownObjects {
+    of_clusters: Known<Vec<Name>>,
+    names: Known<Name>,
+}
+
 /// Runs one pattern after another. What it remembers of them only saves time.
 pub struct Settler {
     rule: Arc<SoupRule>,
-    limits: Limits,
-    stepper: Stepper,
-    field: Field,
+    pub(super) limits: Limits,
+    pub(super) stepper: Stepper,
+    pub(super) field: Field,
     /// Where something runs alone, to see whether it is a ship.
-    trial: Field,
-    ships: EscapingShips,
-    generation: u64,
+    pub(super) trial: Field,
+    pub(super) ships: EscapingShips,
+    pub(super) generation: u64,
+    pub(super) watch: Watch,
     /// The last generation that had each fingerprint, since a ship last came or went.
     fingerprints: HashMap<u64, u64>,
     guess: Option<Guess>,
     repeat: Option<Repeat>,
     /// That of each generation that was counted.
-    populations: Vec<u64>,
-    known_ships: HashMap<Vec<Cell>, Arc<Ship>>,
-    known_clusters: HashMap<Vec<Cell>, Vec<Name>>,
+    pub(super) populations: Vec<u64>,
+    known_ships: Known<Arc<Ship>>,
+    known: KnownObjects,
 }
 
 impl Settler {
     /// It steps plainly if there is no `cpu`.
     pub fn new(rule: Arc<SoupRule>, limits: Limits, cpu: Option<&Cpu>) -> Result<Self> {
         let stepper = Stepper::new(&rule, cpu)?;
+        let planes = rule.circuit.planes();
         Ok(Self {
             rule,
             limits,
             stepper,
-            field: Field::new(),
-            trial: Field::new(),
+            field: Field::new(planes),
+            trial: Field::new(planes),
             ships: EscapingShips::default(),
             generation: 0,
+            watch: Watch::default(),
             fingerprints: HashMap::new(),
             guess: None,
             repeat: None,
             populations: Vec::new(),
             known_ships: HashMap::new(),
-            known_clusters: HashMap::new(),
+            known: KnownObjects::default(),
         })
     }
 
-    /// Runs `cells` to their end. If they settle, `found` is called with each object.
+    /// Runs `cells` to their end. `found` is called with each object, or else with what grows.
     pub fn settle(
         &mut self,
         cells: &[Cell],
@@ -210,7 +141,10 @@ impl Settler {
     ) -> Result<Fate> {
         let mut repeat = match self.run(cells, false, monitor)? {
             Ok(repeat) => repeat,
-            Err(unsettled) => return Ok(Fate::Unsettled(unsettled)),
+            Err(unsettled) => {
+                self.watch.names.iter().for_each(found);
+                return Ok(Fate::Unsettled(unsettled));
+            }
         };
         if repeat.since > self.limits.generations {
             (repeat.since, _) = self.lifespan(cells, monitor)?;
@@ -218,13 +152,41 @@ impl Settler {
         if repeat.since > self.limits.generations {
             return Ok(Fate::Unsettled(self.unsettled(Cause::Generations)));
         }
-        self.field.start_tracing();
-        (0..repeat.period / PASS).try_for_each(|_| self.field.advance(&self.stepper, monitor))?;
-        self.field.take_clusters(|cluster| {
-            objects_of(&self.rule, &mut self.known_clusters, cluster, monitor, &mut found)
-        })?;
+        self.separate(repeat.period, monitor, &mut found)?;
         self.ships().flat_map(|ship| &ship.objects).for_each(found);
         Ok(Fate::Settled(repeat.since))
+    }
+
+    /// Calls `found` with each object of `cells`, which must repeat in their place.
+    pub fn count_ash(
+        &mut self,
+        cells: &[Cell],
+        monitor: Monitor,
+        found: impl FnMut(&Name),
+    ) -> Result<()> {
+        self.field.restart(cells);
+        let start = self.field.cells();
+        let mut period = 0;
+        while period == 0 || (!self.field.is_asleep() && self.field.cells() != start) {
+            monitor.check()?;
+            self.field.advance(&self.stepper, monitor)?;
+            period += PASS;
+        }
+        self.separate(period, monitor, found)
+    }
+
+    /// Calls `found` with each object of the field, which has `period`.
+    fn separate(
+        &mut self,
+        period: u64,
+        monitor: Monitor,
+        mut found: impl FnMut(&Name),
+    ) -> Result<()> {
+        self.field.start_tracing();
+        (0..period / PASS).try_for_each(|_| self.field.advance(&self.stepper, monitor))?;
+        self.field.take_clusters(|cluster| {
+            objects_of(&self.rule, &mut self.known, cluster, monitor, &mut found)
+        })
     }
 
     /// The first generation from which the population repeats, and the population then. The cells
@@ -250,7 +212,7 @@ impl Settler {
     pub fn objects(&mut self, cluster: &mut [Cell], monitor: Monitor) -> Result<Vec<Name>> {
         let mut objects = Vec::new();
         let found = |name: &Name| objects.push(name.clone());
-        objects_of(&self.rule, &mut self.known_clusters, cluster, monitor, found)?;
+        objects_of(&self.rule, &mut self.known, cluster, monitor, found)?;
         Ok(objects)
     }
 
@@ -267,24 +229,26 @@ impl Settler {
     fn run(
         &mut self,
         cells: &[Cell],
-        counts_all: bool,
+        is_known_to_settle: bool,
         monitor: Monitor,
     ) -> Result<Result<Repeat, Unsettled>> {
         self.field.restart(cells);
         self.ships = EscapingShips::default();
         self.generation = 0;
         self.populations.clear();
+        self.watch.restart(cells.len());
         self.forget_periods();
         let budget = self.limits.generations.next_multiple_of(PASS);
         loop {
-            if self.generation == if counts_all { 0 } else { budget } {
-                self.field.start_counting();
-                self.populations.push(self.population());
+            if self.generation == if is_known_to_settle { 0 } else { budget } {
+                self.start_counting();
             }
             self.advance(monitor)?;
             if self.generation.is_multiple_of(SEARCH_INTERVAL) {
                 monitor.check()?;
+                self.take_look();
                 if let Some(cause) = self.excess() {
+                    self.name_excess(cause);
                     return Ok(Err(self.unsettled(cause)));
                 }
                 if self.repeat.is_none() {
@@ -304,10 +268,23 @@ impl Settler {
                 return Ok(Ok(repeat));
             }
             if self.generation == budget + GRACE {
-                let period = growth_period(&self.populations);
-                let cause = if period.is_some() { Cause::LinearGrowth } else { Cause::Generations };
-                return Ok(Err(Unsettled { period, ..self.unsettled(cause) }));
+                return self.last_verdict(monitor).map(Err);
             }
+            if self.generation >= self.watch.due
+                && !is_known_to_settle
+                && self.repeat.is_none()
+                && let Some(unsettled) = self.seek_growth(monitor)?
+            {
+                return Ok(Err(unsettled));
+            }
+        }
+    }
+
+    /// Keeps the population of each generation from now on.
+    pub(super) fn start_counting(&mut self) {
+        if self.populations.is_empty() {
+            self.field.start_counting();
+            self.populations.push(self.population());
         }
     }
 
@@ -322,11 +299,11 @@ impl Settler {
         Ok(())
     }
 
-    fn population(&self) -> u64 {
+    pub(super) fn population(&self) -> u64 {
         self.field.population() + self.ships.population(self.generation)
     }
 
-    fn unsettled(&self, cause: Cause) -> Unsettled {
+    pub(super) fn unsettled(&self, cause: Cause) -> Unsettled {
         Unsettled {
             cause,
             period: None,
@@ -379,7 +356,7 @@ impl Settler {
         }
     }
 
-    /// Takes off the field each ship that is alone, and that no ship of the ships can meet.
+    /// Takes off the field each ship that is alone, and that no other ship can meet.
     fn seek_ships(&mut self, monitor: Monitor) -> Result<()> {
         let effort = Effort::at(self.generation);
         let mut tried = Vec::<Rect>::new();
@@ -387,7 +364,8 @@ impl Settler {
             if tried.iter().any(|rect| rect.distance_to(place) <= 0) {
                 continue;
             }
-            let Some((bounds, is_alone)) = self.with_all_near(place, &effort) else { continue };
+            let near = self.with_all_near(place, effort.gap, effort.most_side);
+            let Some((bounds, is_alone)) = near else { continue };
             // A large pattern may have thousands of places, and few that are worth remembering.
             if tried.len() == 16 {
                 tried.remove(0);
@@ -412,10 +390,15 @@ impl Settler {
 
     /// The bounds of the cells of `place`, grown until a gap surrounds them or they are too large,
     /// and whether it was the gap.
-    fn with_all_near(&self, place: Rect, effort: &Effort) -> Option<(Rect, bool)> {
+    pub(super) fn with_all_near(
+        &self,
+        place: Rect,
+        gap: i32,
+        most_side: i32,
+    ) -> Option<(Rect, bool)> {
         let mut bounds = self.field.bounds_within(place)?;
-        while bounds.longer_side() <= effort.most_side {
-            match self.field.bounds_within(bounds.grown(effort.gap))? {
+        while bounds.longer_side() <= most_side {
+            match self.field.bounds_within(bounds.grown(gap))? {
                 same if same == bounds => return Some((bounds, true)),
                 larger => bounds = larger,
             }
@@ -442,7 +425,7 @@ impl Settler {
             return Ok(None);
         }
         let Ok(cycle) = Cycle::of(&self.rule, &shape, monitor)? else { return Ok(None) };
-        let objects = cycle.objects(&self.rule, monitor)?;
+        let objects = cycle.objects(&self.rule, &mut self.known.names, monitor)?;
         let ship = Arc::new(Ship::new(cycle, objects));
         remember(&mut self.known_ships, shape, ship.clone());
         Ok(Some(ship))
@@ -475,45 +458,21 @@ pub fn whole_passes(period: u64) -> u64 {
 
 fn objects_of(
     rule: &SoupRule,
-    known: &mut HashMap<Vec<Cell>, Vec<Name>>,
+    known: &mut KnownObjects,
     cluster: &mut [Cell],
     monitor: Monitor,
     found: impl FnMut(&Name),
 ) -> Result<()> {
     normalize(cluster);
-    if let Some(objects) = known.get(&*cluster) {
+    if let Some(objects) = known.of_clusters.get(&*cluster) {
         objects.iter().for_each(found);
         return Ok(());
     }
     let objects = match Cycle::of(rule, cluster, monitor)? {
-        Ok(cycle) => cycle.objects(rule, monitor)?,
+        Ok(cycle) => cycle.objects(rule, &mut known.names, monitor)?,
         Err(name) => vec![name],
     };
     objects.iter().for_each(found);
-    remember(known, cluster.to_vec(), objects);
+    remember(&mut known.of_clusters, cluster.to_vec(), objects);
     Ok(())
-}
-
-fn remember<T>(known: &mut HashMap<Vec<Cell>, T>, shape: Vec<Cell>, value: T) {
-    // Large shapes do not come back, and would take the most memory.
-    const MOST_CELLS: usize = 256;
-    if known.len() == REMEMBERED_SHAPES {
-        known.clear();
-    }
-    if shape.len() <= MOST_CELLS {
-        known.insert(shape, value);
-    }
-}
-
-/// The least period in which the end of `populations` always gains the same number.
-fn growth_period(populations: &[u64]) -> Option<u64> {
-    let end = populations.last_chunk::<GROWTH_GENERATIONS>()?;
-    let gains_alike = |&period: &usize| {
-        end[period] > end[0]
-            && end
-                .iter()
-                .zip(&end[period..])
-                .all(|(before, after)| after + end[0] == before + end[period])
-    };
-    (1..=GROWTH_GENERATIONS / 3).find(gains_alike).map(|period| period as u64)
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::field::{Field, PASS};
 use super::separate::{Cycle, Name};
-use super::shape::{Cell, Rect, moved};
+use super::shape::{Cell, Place, Rect, moved};
 
 /// Cells this many steps apart have no neighbour in common.
 pub const APART: i32 = 3;
+/// The bounds of something that moves steadily may lag and lead by about this much.
+const SWAY: i32 = 16;
 /// A ship that is near other cells is looked at this often.
 const LOOKOUT_GENERATIONS: u64 = 8;
 
@@ -44,15 +46,15 @@ impl Ship {
 pub struct EscapingShip {
     pub ship: Arc<Ship>,
     /// Where its first phase was at generation `since`.
-    origin: Cell,
+    origin: Place,
     since: u64,
     /// Nothing on the field can meet it before this generation.
     safe_until: u64,
 }
 
 impl EscapingShip {
-    /// Its zone at `since` must be found empty before it joins a ships.
-    pub fn new(ship: Arc<Ship>, origin: Cell, since: u64) -> Self {
+    /// Its zone at `since` must be found empty before it joins the others.
+    pub fn new(ship: Arc<Ship>, origin: Place, since: u64) -> Self {
         Self { ship, origin, since, safe_until: since + LOOKOUT_GENERATIONS }
     }
 
@@ -119,6 +121,8 @@ impl EscapingShip {
 pub struct EscapingShips {
     pub escaping: Vec<EscapingShip>,
     next_lookout: u64,
+    /// For each of their periods, their cells at each generation modulo that period.
+    populations: Vec<Vec<u64>>,
 }
 
 impl EscapingShips {
@@ -130,7 +134,21 @@ impl EscapingShips {
 
     pub fn add(&mut self, escaping: EscapingShip) {
         self.next_lookout = self.next_lookout.min(escaping.safe_until);
+        self.count(&escaping, 1);
         self.escaping.push(escaping);
+    }
+
+    fn count(&mut self, escaping: &EscapingShip, times: i64) {
+        let phases = &escaping.ship.cycle.phases;
+        let known = self.populations.iter().position(|counts| counts.len() == phases.len());
+        let place = known.unwrap_or_else(|| {
+            self.populations.push(vec![0; phases.len()]);
+            self.populations.len() - 1
+        });
+        for (generation, count) in (0..).zip(&mut self.populations[place]) {
+            *count =
+                count.wrapping_add_signed(times * phases[escaping.phase(generation)].len() as i64);
+        }
     }
 
     /// Puts back the ships that something may soon meet, and says whether there were any. It must
@@ -152,7 +170,9 @@ impl EscapingShips {
                 let zone = escaping.zone(generation);
                 let distance = zone.distance_to(extent).max(0) as u64;
                 if distance == 0 && field.bounds_within(zone).is_some() {
-                    field.set(&self.escaping.remove(place).cells(generation), true);
+                    let met = self.escaping.remove(place);
+                    self.count(&met, -1);
+                    field.set(&met.cells(generation), true);
                     // The field has grown faster than light, so all must look again.
                     self.escaping.iter_mut().for_each(|escaping| escaping.safe_until = 0);
                     self.next_lookout = 0;
@@ -173,8 +193,23 @@ impl EscapingShips {
 
     /// Their cells at `generation`, as if they had always been on their way.
     pub fn population(&self, generation: u64) -> u64 {
-        let cells =
-            |escaping: &EscapingShip| escaping.ship.cycle.phases[escaping.phase(generation)].len();
-        self.escaping.iter().map(cells).sum::<usize>() as u64
+        self.populations.iter().map(|counts| counts[generation as usize % counts.len()]).sum()
+    }
+
+    /// Whether a pattern whose bounds were `earlier` at generation `since` and are `later` now gains
+    /// on a ship that left before that, and lies ahead of it.
+    pub fn is_one_chased(&self, [earlier, later]: [Rect; 2], since: u64, now: u64) -> bool {
+        self.escaping.iter().filter(|escaping| escaping.since < since).any(|escaping| {
+            let [then, own] = [since, now].map(|generation| escaping.bounds(generation));
+            own.distance_to(later) > 0 && own.distance_to(later) < then.distance_to(earlier) - SWAY
+        })
+    }
+
+    /// Their cells at `generation` that lie in `rect`.
+    pub fn cells_within(&self, rect: Rect, generation: u64) -> impl Iterator<Item = Cell> {
+        let near =
+            self.escaping.iter().filter(move |it| it.bounds(generation).distance_to(rect) <= 0);
+        near.flat_map(move |escaping| escaping.cells(generation))
+            .filter(move |&[x, y, _]| rect.distance_to(Rect::at([x, y])) <= 0)
     }
 }

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use statemill_runtime::counting::Tally;
 
-use super::settle::Unsettled;
+use super::fate::Unsettled;
 
 /// The soups that are named for each object.
-pub const SAMPLES: usize = 10;
+const SAMPLES: usize = 10;
+/// And those for an object that the search is to find.
+pub const FINDS: usize = 10_000_000;
 /// The unsettled soups that are listed for each cause and period.
 const LISTED: usize = 1000;
 
@@ -22,7 +24,7 @@ pub struct LongestLived {
     pub lifespan: u64,
 }
 
-/// A soup that is left out of the census.
+/// A soup that adds nothing to the census but what grows in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UnsettledSoup {
@@ -38,20 +40,48 @@ pub struct Occurrences {
     pub count: u64,
     /// The lowest indices, in order.
     pub samples: Vec<u64>,
+    /// Whether the search is to find this object. Its samples are then in order after a trim.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_sought: bool,
 }
 
 impl Occurrences {
-    fn add_sample(&mut self, index: u64) {
-        if self.samples.get(SAMPLES - 1).is_none_or(|&last| index < last)
-            && let Err(place) = self.samples.binary_search(&index)
-        {
-            self.samples.insert(place, index);
-            self.samples.truncate(SAMPLES);
+    /// The samples that are kept of an object.
+    pub fn most_samples(is_sought: bool) -> usize {
+        if is_sought { FINDS } else { SAMPLES }
+    }
+
+    pub fn add(&mut self, count: u64, samples: impl IntoIterator<Item = u64>) {
+        self.count += count;
+        if self.is_sought {
+            return self.samples.extend(samples);
         }
+        for index in samples {
+            if self.samples.get(SAMPLES - 1).is_none_or(|&last| index < last)
+                && let Err(place) = self.samples.binary_search(&index)
+            {
+                self.samples.insert(place, index);
+                self.samples.truncate(SAMPLES);
+            }
+        }
+    }
+
+    fn trim(&mut self) {
+        self.samples.sort_unstable();
+        self.samples.dedup();
+        self.samples.truncate(FINDS);
+    }
+
+    /// Both must be trimmed.
+    fn merge(&mut self, other: Self) {
+        self.is_sought |= other.is_sought;
+        let is_later = self.samples.last() < other.samples.first() || other.samples.is_empty();
+        self.add(other.count, other.samples);
+        if is_later { self.samples.truncate(FINDS) } else { self.trim() }
     }
 }
 
-/// Soups may be added, and findings merged, in any order.
+/// Soups may be added, and trimmed findings merged, in any order.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
     pub soups: u64,
@@ -63,14 +93,20 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Adds `count` of an object, which soup `sample` has.
-    pub fn add(&mut self, name: &str, count: u64, sample: Option<u64>) {
-        let occurrences = match self.objects.get_mut(name) {
-            Some(known) => known,
-            None => self.objects.entry(name.into()).or_default(),
+    /// Those of no soups, for a search that is to find the objects `sought`.
+    pub fn new(sought: &[String]) -> Self {
+        let none = |code: &String| {
+            (code.clone(), Occurrences { is_sought: true, ..Occurrences::default() })
         };
-        occurrences.count += count;
-        sample.into_iter().for_each(|index| occurrences.add_sample(index));
+        Self { objects: sought.iter().map(none).collect(), ..Self::default() }
+    }
+
+    /// Adds `count` of an object, which the soups `samples` have.
+    pub fn add(&mut self, name: &str, count: u64, samples: impl IntoIterator<Item = u64>) {
+        match self.objects.get_mut(name) {
+            Some(known) => known.add(count, samples),
+            None => self.objects.entry(name.into()).or_default().add(count, samples),
+        }
     }
 
     pub fn add_lifespan(&mut self, soup: LongestLived) {
@@ -83,8 +119,13 @@ impl Findings {
         self.unsettled.push(UnsettledSoup { index, state });
     }
 
-    /// Sorts the unsettled soups, and keeps the first of each kind.
+    /// Sorts what has been added, and keeps the first soups of each kind.
     pub fn trim(&mut self) {
+        self.objects.values_mut().filter(|found| found.is_sought).for_each(Occurrences::trim);
+        self.trim_unsettled();
+    }
+
+    fn trim_unsettled(&mut self) {
         self.unsettled.sort_by_key(|soup| soup.index);
         let mut listed = BTreeMap::new();
         self.unsettled.retain(|soup| {
@@ -99,15 +140,13 @@ impl Tally for Findings {
     fn merge(&mut self, later: Self) {
         self.soups += later.soups;
         for (name, more) in later.objects {
-            let occurrences = self.objects.entry(name).or_default();
-            occurrences.count += more.count;
-            more.samples.into_iter().for_each(|index| occurrences.add_sample(index));
+            self.objects.entry(name).or_default().merge(more);
         }
         later.longest_lived.into_iter().for_each(|soup| self.add_lifespan(soup));
         self.unsettled_soups += later.unsettled_soups;
         if !later.unsettled.is_empty() {
             self.unsettled.extend(later.unsettled);
-            self.trim();
+            self.trim_unsettled();
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::cells::{Cells, Measures, Store};
 use crate::evolution::Engine;
 use crate::tuning::{
-    SHARE_OF_THE_FUTURE, SHARE_OF_THE_PAST, SHORTEST_ATTEMPT_SECONDS, TREE_SECONDS_PER_CELL,
+    SHARE_FOR_ONE_STEP, SHARE_OF_THE_FUTURE, SHARE_OF_THE_PAST, SHORTEST_ATTEMPT_SECONDS, TREE_SECONDS_PER_CELL,
 };
 
 pub struct HashLifeBudget {
@@ -16,6 +16,9 @@ pub struct HashLifeBudget {
     may_use_hashlife: bool,
     /// What stepping takes, as last measured or foreseen.
     seconds_per_generation: f64,
+    /// Whether that was measured on the present cells, and how far off foresight was at that time.
+    is_measured: bool,
+    correction: f64,
     /// The seconds that HashLife has been granted or has won, less those that it has spent.
     credit: f64,
     /// What an attempt needs to be worth starting.
@@ -31,6 +34,8 @@ impl HashLifeBudget {
             may_step: engine != Engine::HashLife,
             may_use_hashlife: engine != Engine::Dense,
             seconds_per_generation: 0.0,
+            is_measured: false,
+            correction: 1.0,
             credit: 0.0,
             tree_seconds: 0.0,
             attempt_seconds: 0.0,
@@ -40,7 +45,11 @@ impl HashLifeBudget {
 
     /// Learns what stepping would need now: infinite time if the memory is too small.
     pub fn learn_of(&mut self, cells: &Cells, measures: &Measures, seconds_per_generation: f64) {
-        self.seconds_per_generation = seconds_per_generation.min(f32::MAX.into());
+        let foreseen = seconds_per_generation.clamp(f32::MIN_POSITIVE.into(), f32::MAX.into());
+        if self.is_measured && seconds_per_generation.is_finite() {
+            self.correction = (self.seconds_per_generation / foreseen).max(1.0);
+        }
+        self.seconds_per_generation = foreseen * self.correction;
         let is_tree = matches!(cells.store, Store::Tree(_));
         self.tree_seconds =
             if is_tree { 0.0 } else { measures.population.to_f64() * TREE_SECONDS_PER_CELL };
@@ -53,11 +62,13 @@ impl HashLifeBudget {
     pub fn stepping_took(&mut self, generations: u128, elapsed: Duration) {
         self.credit += SHARE_OF_THE_PAST * elapsed.as_secs_f64();
         self.seconds_per_generation = elapsed.as_secs_f64() / generations.max(1) as f64;
+        self.is_measured = true;
     }
 
     pub fn hashlife_took(&mut self, generations: u128, elapsed: Duration) {
         self.credit += self.seconds_per_generation * generations as f64 - elapsed.as_secs_f64();
         self.attempt_seconds += elapsed.as_secs_f64();
+        self.is_measured &= generations == 0;
     }
 
     /// The seconds that HashLife may still spend, with `remaining` generations to go.
@@ -66,6 +77,12 @@ impl HashLifeBudget {
             return f64::INFINITY;
         }
         self.credit + SHARE_OF_THE_FUTURE * self.seconds_per_generation * remaining as f64
+    }
+
+    /// The same for a step of `generations`, which loses nothing by taking as long as stepping would.
+    pub fn allowance_for(&self, generations: u128, remaining: u128) -> f64 {
+        let at_stake = (generations as f64).min(SHARE_FOR_ONE_STEP * remaining as f64);
+        self.allowance(remaining) + self.seconds_per_generation * at_stake
     }
 
     pub fn prefers_hashlife(&self, remaining: u128) -> bool {

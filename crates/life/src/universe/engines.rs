@@ -201,7 +201,7 @@ impl Engines {
                 self.judge_tiles(outcome)
             }
             State::HashLife(hashlife) => {
-                let allowance = self.budget.allowance(remaining);
+                let allowance = self.budget.allowance_for(hashlife.longest_step(), remaining);
                 let outcome =
                     hashlife.advance(setup, &mut self.clock.generation, goal.target, allowance);
                 self.budget.hashlife_took(self.generation() - before, start.elapsed());

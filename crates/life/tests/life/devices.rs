@@ -51,6 +51,11 @@ fn life_on_grids_of_any_size(context: &Context) {
 fn grids_of_several_tiles_and_bands(context: &Context) {
     for (rule, generations) in [
         ("B3/S23:P8001,41", 19),
+        // A GPU streams a grid that is lower than the margin of a patch.
+        ("B3/S23:P8001,31", 19),
+        ("B3/S23:T512,31", 19),
+        ("B3/S23:T500,200", 70),
+        ("B03/S23:P500,200", 35),
         ("B3/S23:T4481,70", 17),
         ("B3/S23:T70,2500", 18),
         ("B3/S23:P300,1300", 17),
@@ -146,9 +151,9 @@ fn wide_neighbourhoods(context: &Context) {
         ("R2,C2,S5,7-9,B7-8:T33,33", 9),
         ("R1,C0,M0,S2..3,B0..1,NM:P20,20", 9),
         ("R20,C3,M1,S380..900,B390..700,NC:T90,41", 3),
-        // Too many rows for a GPU's registers, but few enough gates to beat running sums.
+        // A GPU's lane has room for only one word of each row, and then not even for that.
         ("R20,C3,M1,S380..900,B390..700,NM:T90,41", 3),
-        ("R20,C3,M1,S380..900,B390..700,NM:P131,50", 2),
+        ("R32,C0,M1,S900..2200,B900..1700,NM:P131,50", 2),
         ("R70,C0,M1,S500..1200,B900..1500,NN:P90,41", 2),
     ] {
         agree(context, &soup(rule, 0.45, 6, generations));

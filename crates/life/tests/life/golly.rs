@@ -12,7 +12,7 @@ use statemill_runtime::{Context, Device};
 
 const GENERATIONS: u128 = 64;
 /// What is refused on purpose.
-const REFUSALS: [&str; 4] = ["JvN rules", "Super rules", "Investigator rules", "timelines"];
+const REFUSALS: [&str; 1] = ["timelines"];
 
 fn golly_home() -> PathBuf {
     std::env::var_os("GOLLY_HOME").map_or("/usr/share/golly".into(), PathBuf::from)
@@ -30,6 +30,7 @@ fn is_macrocell(file: &Path) -> bool {
 fn bgolly(file: &Path, rule: &str, generation: u128, extension: &str) -> Pattern {
     let algorithm = match rule.split(':').next().unwrap() {
         name if golly_home().join(format!("Rules/{name}.rule")).exists() => "RuleLoader",
+        "JvN29" | "Nobili32" | "Hutton32" => "JvN",
         rule if rule.starts_with('R') => "Larger than Life",
         rule if rule.parse::<statemill_life::Rule>().unwrap().states() > 2 => "Generations",
         _ if extension == "mc" || is_macrocell(file) => "HashLife",

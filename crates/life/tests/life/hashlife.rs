@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::common::{ACORN, GLIDER, R_PENTOMINO, outcome, pattern, soup, written};
 use proptest::prelude::*;
 use proptest::sample::select;
-use statemill_life::{Edges, Engine, Evolution, Format, Stop, Universe};
+use statemill_life::{Edges, Engine, Evolution, Format, Identify, Stop, Universe};
 use statemill_runtime::Job;
 use statemill_runtime::simd::InstructionSet;
 use statemill_runtime::testing::for_all;
@@ -33,6 +33,7 @@ fn all_engines_give_the_same_cells() {
         "345/2/40",
         "B2/S34H",
         "LifeHistory",
+        "LifeInvestigator",
         "R1,C0,M1,S3..4,B3..3,NM",
     ]);
     let sets = select(InstructionSet::available());
@@ -93,6 +94,42 @@ fn garbage_collection_does_not_change_the_answer() {
     let with_room = outcome(&cpu(), &job);
     job.max_memory = Some(100_000);
     assert_eq!(outcome(&cpu(), &job), with_room);
+}
+
+#[test]
+fn threads_that_share_a_small_store_agree_with_stepping() {
+    for (rule, side, generations) in [("B3/S23", 400, 333), ("Nobili32", 90, 70)] {
+        let mut start = soup(rule, 0.4, 7, 0);
+        start.size = Some([side; 2]);
+        start.edges = Some(Edges::Unbounded);
+        // Von Neumann's pulses must start as arrows.
+        let cells = outcome(&cpu(), &start).replace('A', "M");
+        let job = Evolution::new(pattern(&cells), generations);
+        let stepped = outcome(&cpu(), &with_engine(&job, Engine::Dense));
+        for (threads, max_memory) in [(2, None), (5, None), (3, Some(1 << 20))] {
+            let context = cpu().with_threads(threads.try_into().unwrap());
+            let mut job = with_engine(&job, Engine::HashLife);
+            job.max_memory = max_memory;
+            assert!(outcome(&context, &job) == stepped, "{rule} on {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_stated_period_is_checked_and_reduced_to_the_least() {
+    let check = |cells: &str, period| {
+        let found = Identify::default().with_period(period).run(&cpu(), &Evolution::new(pattern(cells), 0));
+        found.map(|found| (found.answer.period, found.answer.displacement))
+    };
+    assert_eq!(check(GLIDER, 4).unwrap(), (Some(4), Some([1, 1])));
+    assert_eq!(check(GLIDER, 3 * 7 * 10u128.pow(15)).unwrap(), (Some(4), Some([1, 1])));
+    assert_eq!(check("2o$2o!", 97).unwrap(), (Some(1), Some([0, 0])));
+    // The last only turns into something of that period.
+    for (cells, period) in [(GLIDER, 6), ("3o!", 1001), ("4o!", 1000)] {
+        assert_eq!(check(cells, period).unwrap(), (None, None), "{cells}");
+    }
+    assert!(check(GLIDER, 0).is_err());
+    assert_eq!(check(GLIDER, (1 << 61) - 1).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]

@@ -33,6 +33,10 @@ pub trait Exhibit {
     fn write_html(&self, _: &mut dyn Write) -> Result<()> {
         Err(Error::input("this job has no page to save"))
     }
+
+    fn write_rle(&self, _: &mut dyn Write) -> Result<()> {
+        Err(Error::input("this job has no patterns to save"))
+    }
 }
 
 /// What a file shows of an answer.
@@ -41,6 +45,7 @@ pub enum Form {
     Table,
     Plot(Format),
     Page,
+    Patterns,
 }
 
 /// The forms that a flag offers, by the extensions that choose them.
@@ -92,6 +97,7 @@ impl Exhibits {
             Form::Table => answer.write_csv(target),
             Form::Plot(format) => answer.chart()?.write(format, self.size, target),
             Form::Page => answer.write_html(target),
+            Form::Patterns => answer.write_rle(target),
         };
         let files = self.files.iter();
         let Err(stop) = outcome else {

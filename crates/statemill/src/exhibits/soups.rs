@@ -7,14 +7,37 @@ use std::io::Write;
 use statemill_runtime::files::Table;
 use statemill_runtime::text::printable;
 
-use super::Exhibit;
 use super::numbers::{count, counted, rounded};
+use super::{Exhibit, Form, Forms};
 use crate::Result;
-use crate::life::{Ash, Haul, Pattern};
+use crate::life::{Ash, Haul, Pattern, Rule, Search};
 
 /// A larger picture would make the page slow, and show nothing at its size.
 const MAX_PICTURED_CELLS: u128 = 1 << 20;
 const STYLE: &str = include_str!("soups.css");
+
+/// What a search can save.
+pub const OF_A_SEARCH: &Forms =
+    &[("csv", Form::Table), ("html", Form::Page), ("htm", Form::Page), ("rle", Form::Patterns)];
+/// A page shows so many soups of an object.
+const MAX_SEEDS: usize = 1000;
+
+/// What a search found, with the job, which can make its soups again.
+pub struct Searched<'a>(pub &'a Search, pub &'a Haul);
+
+impl Exhibit for Searched<'_> {
+    fn write_csv(&self, target: &mut dyn Write) -> Result<()> {
+        self.1.write_csv(target)
+    }
+
+    fn write_html(&self, target: &mut dyn Write) -> Result<()> {
+        self.1.write_html(target)
+    }
+
+    fn write_rle(&self, target: &mut dyn Write) -> Result<()> {
+        self.0.write_samples(self.1, target)
+    }
+}
 
 /// One kind of object.
 pub struct Row<'a> {
@@ -37,6 +60,8 @@ pub struct Listing<'a> {
     pub unsettled: Vec<(String, String)>,
     /// A command that takes a seed.
     replay: Option<String>,
+    /// It decides what the pictures of an apgcode mean.
+    rule: &'a str,
 }
 
 impl<'a> From<&'a Ash> for Listing<'a> {
@@ -59,6 +84,7 @@ impl<'a> From<&'a Ash> for Listing<'a> {
             rows: rows(&ash.census, &ash.names, |_| Vec::new()),
             unsettled: Vec::new(),
             replay: None,
+            rule: &ash.rule,
         }
     }
 }
@@ -67,31 +93,42 @@ impl<'a> From<&'a Haul> for Listing<'a> {
     fn from(haul: &'a Haul) -> Self {
         let Haul { rule, symmetry, root, .. } = haul;
         let seed = |index: &u64| format!("{root}{index}");
+        let is_random = haul.patterns.is_empty();
+        let soup = |index: &u64| if is_random { seed(index) } else { format!("soup {index}") };
         let mut facts = vec![
-            ("soups", format!("{} from {} on", count(haul.soups), seed(&haul.first))),
+            ("soups", format!("{} from {} on", count(haul.soups), soup(&haul.first))),
             (
                 "objects",
                 format!("{} of {}", count(haul.objects), counted(haul.census.len(), "kind")),
             ),
         ];
-        facts.extend(haul.longest_lived.map(|soup| {
-            let lifespan = counted(soup.lifespan, "generation");
-            ("longest-lived", format!("{}, {lifespan}", seed(&soup.index)))
+        facts.extend(haul.longest_lived.map(|longest| {
+            let lifespan = counted(longest.lifespan, "generation");
+            ("longest-lived", format!("{}, {lifespan}", soup(&longest.index)))
         }));
         facts.push(("unsettled", counted(haul.unsettled_soups, "soup")));
-        facts.push(("rule", format!("{rule}, symmetry {symmetry}")));
-        facts.push(("root", root.clone()));
+        let (kind, flags) = if is_random {
+            facts.push(("rule", format!("{rule}, symmetry {symmetry}")));
+            facts.push(("root", root.clone()));
+            (symmetry.to_string(), format!("--symmetry {symmetry} --soup SEED"))
+        } else {
+            let sizes = Vec::from_iter(haul.patterns.iter().map(count)).join(" x ");
+            facts.extend([("rule", rule.clone()), ("patterns", sizes.clone())]);
+            (
+                format!("from {sizes} patterns"),
+                "--patterns FILE ".repeat(haul.patterns.len()) + "--soup INDEX",
+            )
+        };
         let seeds = |code: &str| haul.samples.get(code).into_iter().flatten().map(seed).collect();
         let unsettled =
             haul.unsettled.iter().map(|soup| (seed(&soup.index), soup.state.to_string()));
         Self {
-            title: format!("A census of {} in {rule}, {symmetry}", counted(haul.soups, "soup")),
+            title: format!("A census of {} in {rule}, {kind}", counted(haul.soups, "soup")),
             facts,
             rows: rows(&haul.census, &haul.names, seeds),
             unsettled: unsettled.collect(),
-            replay: Some(format!(
-                "statemill life watch --rule {rule} --symmetry {symmetry} --soup SEED"
-            )),
+            replay: Some(format!("statemill life watch --rule {rule} {flags}")),
+            rule,
         }
     }
 }
@@ -128,7 +165,7 @@ where
 
     /// The page needs no other file and runs no script.
     fn write_html(&self, target: &mut dyn Write) -> Result<()> {
-        let Listing { title, facts, rows, unsettled, replay } = Listing::from(self);
+        let Listing { title, facts, rows, unsettled, replay, rule } = Listing::from(self);
         let title = escaped(&title);
         writeln!(target, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
         writeln!(target, "<meta name=\"viewport\" content=\"width=device-width\">")?;
@@ -142,6 +179,8 @@ where
             writeln!(target, "<p>To see a soup: <code>{}</code></p>", escaped(replay))?;
         }
         let kinds = [("Spaceships", "q"), ("Oscillators", "p"), ("Still lifes", "s")];
+        let kinds = [("Guns and puffers", "yl"), ("Other growth", "zz")].into_iter().chain(kinds);
+        let rule = rule.parse().unwrap_or_default();
         for (heading, letter) in kinds {
             let is_of_kind = |row: &&Row| {
                 row.apgcode.trim_start_matches("ov_").trim_start_matches('x').starts_with(letter)
@@ -153,7 +192,7 @@ where
                     target,
                     "<h2>{heading} <small>{kinds}, the rare ones first</small></h2>\n<ul>"
                 )?;
-                rows.into_iter().try_for_each(|row| write_card(row, target))?;
+                rows.into_iter().try_for_each(|row| write_card(row, &rule, target))?;
                 writeln!(target, "</ul>")?;
             }
         }
@@ -176,8 +215,8 @@ where
     }
 }
 
-fn write_card(row: &Row, target: &mut dyn Write) -> Result<()> {
-    write!(target, "<li>{}", picture(row.apgcode).unwrap_or_default())?;
+fn write_card(row: &Row, rule: &Rule, target: &mut dyn Write) -> Result<()> {
+    write!(target, "<li>{}", picture(row.apgcode, rule).unwrap_or_default())?;
     if let Some(name) = row.name {
         write!(target, "<b>{}</b>", escaped(name))?;
     }
@@ -187,7 +226,7 @@ fn write_card(row: &Row, target: &mut dyn Write) -> Result<()> {
     };
     write!(target, "<code>{}</code>", escaped(row.apgcode))?;
     write!(target, "<p><strong>{}</strong> · {share}</p>", count(row.count))?;
-    match &row.seeds[..] {
+    match &row.seeds[..row.seeds.len().min(MAX_SEEDS)] {
         [] => {}
         [_] => write!(target, "{}", codes(&row.seeds))?,
         [first, rest @ ..] => {
@@ -207,20 +246,23 @@ fn codes(texts: &[String]) -> String {
 }
 
 /// The object as SVG, unless its code has no picture.
-fn picture(apgcode: &str) -> Option<String> {
+fn picture(apgcode: &str, rule: &Rule) -> Option<String> {
     // Small objects share a scale.
     const FEWEST_CELLS: u128 = 12;
-    let pattern = Pattern::from_apgcode(apgcode).ok()?;
+    let pattern = Pattern::from_apgcode_in(apgcode, rule).ok()?;
     let area =
         pattern.bounding_box().filter(|area| area.width * area.height <= MAX_PICTURED_CELLS)?;
     let side = (area.width.max(area.height) + 2).max(FEWEST_CELLS);
     let [left, top] = [area.width, area.height].map(|own| (side - own) / 2);
-    let mut path = String::new();
-    for (place, _) in (0..).zip(pattern.states(area).ok()?).filter(|&(_, state)| state != 0) {
+    let mut paths = [String::new(), String::new()];
+    for (place, state) in (0..).zip(pattern.states(area).ok()?).filter(|&(_, state)| state != 0) {
         let (x, y) = (left + place % area.width, top + place / area.width);
-        write!(path, "M{x} {y}h.9v.9h-.9z").ok()?;
+        write!(paths[usize::from(state > 1)], "M{x} {y}h.9v.9h-.9z").ok()?;
     }
-    Some(format!("<svg viewBox=\"0 0 {side} {side}\"><path d=\"{path}\"/></svg>"))
+    let [alive, dying] = paths;
+    let dying =
+        if dying.is_empty() { dying } else { format!("<path opacity=\".4\" d=\"{dying}\"/>") };
+    Some(format!("<svg viewBox=\"0 0 {side} {side}\"><path d=\"{alive}\"/>{dying}</svg>"))
 }
 
 fn escaped(text: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod interpreter;
 mod lookup;
+mod patches;
 pub mod stage;
 mod streaming;
 mod sums;
@@ -15,6 +16,7 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Result, memory};
 
 use self::interpreter::Interpreter;
+use self::patches::{PatchStepper, Shape};
 use self::streaming::{Plan, Streamer};
 use self::window::{RawWindow, plain_words, source};
 use super::frame::Frame;
@@ -42,6 +44,7 @@ fn grid_source() -> Source {
 }
 
 enum Method {
+    Patches(PatchStepper),
     Streaming(Box<Streamer>),
     Interpreting(Box<Interpreter>),
 }
@@ -74,9 +77,12 @@ impl GpuStepper {
         let words = (Self::bytes(circuit, window) / 16) as usize;
         let current = Buffer::zeroed(&gpu, words)?;
         let next = Buffer::zeroed(&gpu, words)?;
-        let method = match Plan::new(circuit, window) {
-            Some(plan) => Method::Streaming(Box::new(Streamer::new(&gpu, circuit, plan)?)),
-            None => Method::Interpreting(Box::new(Interpreter::new(&gpu, circuit, frame)?)),
+        let method = if let Some(shape) = Shape::new(circuit, window, gpu.info().multiprocessors) {
+            Method::Patches(PatchStepper::new(&gpu, circuit, shape)?)
+        } else if let Some(plan) = Plan::new(circuit, window) {
+            Method::Streaming(Box::new(Streamer::new(&gpu, circuit, plan)?))
+        } else {
+            Method::Interpreting(Box::new(Interpreter::new(&gpu, circuit, frame)?))
         };
         let stepper = Self {
             method,
@@ -133,9 +139,14 @@ impl GpuStepper {
 
 impl Stepper for GpuStepper {
     fn pass(&mut self, at_most: u64, is_odd: bool, monitor: Monitor) -> Result<Pass> {
-        let generations = if at_most >= self.depth() { self.depth() } else { 1 };
+        let is_whole = at_most >= self.depth() || matches!(self.method, Method::Patches(_));
+        let generations = if is_whole { self.depth().min(at_most) } else { 1 };
         self.set_interleaved(true)?;
         match &self.method {
+            Method::Patches(patches) => {
+                // SAFETY: the buffers hold the window.
+                unsafe { patches.pass(&self.current, &self.next, generations as u32, is_odd) }?
+            }
             Method::Streaming(streamer) => {
                 // SAFETY: the buffers were made for the plan.
                 unsafe { streamer.pass(&self.current, &self.next, generations as u32, is_odd) }?
@@ -151,7 +162,11 @@ impl Stepper for GpuStepper {
     }
 
     fn depth(&self) -> u64 {
-        if let Method::Streaming(streamer) = &self.method { streamer.plan.depth.into() } else { 1 }
+        match &self.method {
+            Method::Patches(_) => patches::DEPTH,
+            Method::Streaming(streamer) => streamer.plan.depth.into(),
+            Method::Interpreting(_) => 1,
+        }
     }
 
     fn wait(&mut self) -> Result<()> {
@@ -231,6 +246,7 @@ mod tests {
             "LifeHistory:S99",
             "345/2/256:P99,99",
             "R5,C0,M1,S34..58,B34..45,NM:T99,99",
+            "R12,C0,M1,S34..58,B34..45,NM:T99,99",
         ] {
             let rule: Rule = rule.parse().unwrap();
             let circuit = Circuit::new(&rule.dynamics);
@@ -238,6 +254,13 @@ mod tests {
             assert_compiles(
                 &Plan::new(&circuit, topology.window(topology.size)).unwrap().source(&circuit),
             );
+        }
+        for rule in ["B3/S23:T4096,4096", "/2/3:P99,99"] {
+            let rule: Rule = rule.parse().unwrap();
+            let circuit = Circuit::new(&rule.dynamics);
+            let topology = rule.topology.unwrap();
+            let shape = Shape::new(&circuit, topology.window(topology.size), 132).unwrap();
+            assert_compiles(&shape.source(&circuit));
         }
     }
 }

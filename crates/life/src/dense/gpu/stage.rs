@@ -2,8 +2,19 @@
 
 use std::collections::HashSet;
 
+use statemill_runtime::gpu::Source;
+
 use crate::circuit::schedule::Schedule;
 use crate::circuit::{Circuit, Node, Wire};
+
+/// Adds `resident.cuh` and what it includes. It still needs `WORDS`, `ROWS` and `WARPS`.
+pub fn resident(source: Source, circuit: &Circuit) -> Source {
+    source
+        .header("resident.cuh", include_str!("resident.cuh"))
+        .header("row.cuh", include_str!("whole_row.cuh"))
+        .header("stage.cuh", to_cuda(circuit))
+        .constant("u32 PLANES", circuit.planes())
+}
 
 /// `struct Stage`. Its `advance` replaces a row by an earlier row's next generation, and its
 /// `prime` only takes the row in.

@@ -9,7 +9,7 @@ use crate::circuit::Circuit;
 use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};
 use crate::tuning::{
-    GROUP_COLUMNS, KEPT_REGISTERS, LOOP_GATES, MARGINS_PER_SHORT_BAND, MAX_STREAM_DEPTH,
+    GROUP_COLUMNS, KEPT_REGISTERS, LONE_STAGE_REGISTERS, LOOP_GATES, MAX_ADDER_GATES, MARGINS_PER_SHORT_BAND, MAX_STREAM_DEPTH,
     PREFETCH_ROWS, WORDS_FOR_A_LONE_WARP,
 };
 
@@ -32,7 +32,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// None if a stage does not fit the registers, or if padding would dwarf so thin a grid.
+    /// None if a stage is too large, or if padding would dwarf so thin a grid.
     pub fn new(circuit: &Circuit, window: Window) -> Option<Self> {
         if circuit.gateless.is_some() {
             return None;
@@ -51,9 +51,14 @@ impl Plan {
             limits.into_iter().fold(MAX_STREAM_DEPTH, u32::min)
         };
         // More words need fewer shifts, but must leave registers for a deep pipeline.
-        let (words, _) =
-            [(8, 6), (4, 1), (2, 1)].into_iter().find(|&(words, depth)| deepest(words) >= depth)?;
-        let depth = if window.margins_evolve_alike(circuit.mirrors) { deepest(words) } else { 1 };
+        // A wide rule is quicker here than interpreted, even if its rows spill from the registers.
+        let narrowest = if 2 * registers <= crate::tuning::knob("LONE", LONE_STAGE_REGISTERS) { 2 } else { 1 };
+        let (words, _) = [(8, 6), (4, 1), (2, 1)]
+            .into_iter()
+            .find(|&(words, depth)| deepest(words) >= depth)
+            .or((range < 32 && gates <= MAX_ADDER_GATES as u32).then_some((narrowest, 1)))?;
+        let is_deep = window.margins_evolve_alike(circuit.mirrors);
+        let depth = if is_deep { deepest(words).max(1) } else { 1 };
         let plan = Self { window, range, words, depth, unroll };
         let is_compact = u128::from(plan.plane_words()) * 32 <= (2 * window.cells()).max(1 << 30);
         (plan.rows() <= MAX_ROWS && plan.columns() <= MAX_COLUMNS && is_compact).then_some(plan)

@@ -14,7 +14,7 @@ const MAX_TRANSITIONS: usize = 1 << 22;
 /// The times that a transition may be held against a state: a second or two.
 const MAX_STEPS: usize = 1 << 27;
 
-type Interned<T> = IndexSet<T, DefaultHashBuilder>;
+pub(super) type Interned<T> = IndexSet<T, DefaultHashBuilder>;
 
 /// A set of states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! Any rule on a 3x3 block, as a decision diagram that looks at one cell after another.
 
 mod build;
+mod summaries;
 
 pub use self::build::{Builder, States};
 

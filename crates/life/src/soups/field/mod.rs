@@ -20,7 +20,7 @@ use self::tile::{
     BLOCK_ROWS, BLOCKS, COLUMNS, LENT, REACH, ROWS, Side, Tile, members, run, stretches, twice,
     widened,
 };
-use super::shape::{Cell, Rect, moved};
+use super::shape::{Cell, Place, Rect, moved, place_of};
 use crate::tuning::soups::KEPT_TILES;
 
 const TILE_BYTES: u64 = size_of::<Tile>() as u64;
@@ -39,9 +39,11 @@ struct Stretch {
 }
 
 pub struct Field {
+    /// The bits in a state.
+    planes: usize,
     sheets: Vec<Sheet>,
     tiles: Vec<Tile>,
-    by_corner: HashMap<Cell, u32>,
+    by_corner: HashMap<Place, u32>,
     /// The tiles that have touched blocks, and those that have awake ones.
     used: Vec<u32>,
     awake: Vec<u32>,
@@ -53,10 +55,11 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn new() -> Self {
+    pub fn new(planes: usize) -> Self {
         Self {
+            planes,
             sheets: Vec::new(),
-            tiles: vec![Tile::new([0; 2])],
+            tiles: vec![Tile::new([0; 2], planes)],
             by_corner: HashMap::new(),
             used: Vec::new(),
             awake: Vec::new(),
@@ -70,7 +73,7 @@ impl Field {
     /// Starts again with only `cells` alive.
     pub fn restart(&mut self, cells: &[Cell]) {
         if self.tiles.len() > KEPT_TILES {
-            self.tiles = vec![Tile::new([0; 2])];
+            self.tiles = vec![Tile::new([0; 2], self.planes)];
             self.by_corner = HashMap::new();
             self.sheets.truncate(1);
         } else {
@@ -83,15 +86,15 @@ impl Field {
         self.set(cells, true);
     }
 
-    /// Makes `cells` alive or dead.
+    /// Gives `cells` their states, or makes them dead.
     pub fn set(&mut self, cells: &[Cell], is_alive: bool) {
         let mut rest = cells;
         while let Some(&first) = rest.first() {
-            let corner = Tile::corner_for(first);
+            let corner = Tile::corner_for(place_of(first));
             let id = self.tile_at(corner);
             let tile = &mut self.tiles[id];
             let mut changed = 0;
-            while let Some((&[x, y], later)) = rest.split_first() {
+            while let Some((&[x, y, state], later)) = rest.split_first() {
                 let [column, row] = [x - corner[0], y - corner[1]].map(|offset| offset as usize);
                 if column >= COLUMNS as usize || row >= ROWS as usize {
                     break;
@@ -99,6 +102,11 @@ impl Field {
                 let block = &mut tile.blocks[row / BLOCK_ROWS];
                 let bit = 32 * (row % BLOCK_ROWS) + PASS + column;
                 *block = *block & !(1 << bit) | u64::from(is_alive) << bit;
+                for (number, plane) in tile.planes.iter_mut().enumerate() {
+                    let block = &mut plane[row / BLOCK_ROWS];
+                    let is_set = is_alive && state >> number & 1 == 1;
+                    *block = *block & !(1 << bit) | u64::from(is_set) << bit;
+                }
                 changed |= 1 << (row / BLOCK_ROWS);
                 rest = later;
             }
@@ -115,7 +123,7 @@ impl Field {
 
     /// The memory that this pattern has needed.
     pub fn bytes(&self) -> u64 {
-        self.used.len() as u64 * TILE_BYTES
+        self.used.len() as u64 * (TILE_BYTES + size_of_val(&*self.tiles[0].planes) as u64)
     }
 
     /// Makes every later pass count the cells.
@@ -213,12 +221,12 @@ impl Field {
     }
 
     /// The tile with `corner`, which is made if need be.
-    fn tile_at(&mut self, corner: Cell) -> usize {
+    fn tile_at(&mut self, corner: Place) -> usize {
         if let Some(&id) = self.by_corner.get(&corner) {
             return id as usize;
         }
         let id = self.tiles.len();
-        self.tiles.push(Tile::new(corner));
+        self.tiles.push(Tile::new(corner, self.planes));
         self.by_corner.insert(corner, id as u32);
         for side in Side::ALL {
             if let Some(&other) = self.by_corner.get(&moved(corner, side.offset())) {
@@ -262,6 +270,7 @@ impl Field {
             hasher.write_u64(bytemuck::cast(tile.corner));
             for block in members(tile.awake & tile.live) {
                 hasher.write_u128(u128::from(tile.blocks[block]) << 64 | block as u128);
+                tile.planes.iter().for_each(|plane| hasher.write_u64(plane[block]));
             }
             hasher.finish()
         };
@@ -286,6 +295,11 @@ impl Field {
         places
     }
 
+    /// The least rectangle that holds the live cells.
+    pub fn bounds(&self) -> Option<Rect> {
+        self.bounds_within(self.extent()?)
+    }
+
     /// The least rectangle that holds the live cells of `rect`.
     pub fn bounds_within(&self, rect: Rect) -> Option<Rect> {
         let mut bounds = None;
@@ -298,8 +312,8 @@ impl Field {
                 rows = [rows[0].min(first), BLOCK_ROWS * block + usize::from(cells >> 32 != 0)];
             });
             if columns != 0 {
-                let low = tile.cell(rows[0], columns.trailing_zeros());
-                let own = Rect { low, high: tile.cell(rows[1], columns.ilog2()) };
+                let low = tile.place(rows[0], columns.trailing_zeros());
+                let own = Rect { low, high: tile.place(rows[1], columns.ilog2()) };
                 bounds = Some(bounds.map_or(own, |bounds: Rect| bounds.union(own)));
             }
         });
@@ -322,6 +336,11 @@ impl Field {
 
     #[inline(always)]
     fn tiles_within(&self, rect: Rect, mut visit: impl FnMut(&Tile)) {
+        let [width, height] = rect.size();
+        if (width / COLUMNS + 1) as usize * (height / ROWS + 1) as usize > self.used.len() {
+            let overlaps = |tile: &&Tile| tile.live != 0 && tile.rect_of(!0).distance_to(rect) <= 0;
+            return self.used_tiles().filter(overlaps).for_each(visit);
+        }
         let [left, mut y] = Tile::corner_for(rect.low);
         while y <= rect.high[1] {
             let mut id = 0;

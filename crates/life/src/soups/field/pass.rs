@@ -40,7 +40,11 @@ impl SimdTask for Advance<'_> {
             }
         }
         for stretch in &stretches {
-            field.take_back(simd, stretch);
+            if field.planes == 1 {
+                field.take_back(simd, stretch);
+            } else {
+                field.take_back_planes(stretch);
+            }
         }
         field.stretches = stretches;
         Ok(())
@@ -79,10 +83,12 @@ impl Field {
                     filled = 0;
                 }
                 if sheet == self.sheets.len() {
-                    self.sheets.push(stepper.sheet()?);
+                    self.sheets.push(stepper.sheet(self.planes)?);
                 }
-                let target = &mut self.sheets[sheet].side(0)[filled..][..with_margins];
-                copy_with_margins(simd, &self.tiles, id, first, target);
+                for plane in 0..self.planes {
+                    let target = &mut self.sheets[sheet].plane(0, plane)[filled..][..with_margins];
+                    copy_with_margins(simd, &self.tiles, [id, plane], first, target);
+                }
                 laid.push(Stretch { tile: id, first, len, sheet, start: filled + REACH });
                 filled += with_margins;
             }
@@ -95,7 +101,8 @@ impl Field {
     fn observe(&mut self, stretch: &Stretch, generation: usize) {
         let Stretch { first, len, .. } = *stretch;
         let tile = &mut self.tiles[stretch.tile];
-        let stepped = &self.sheets[stretch.sheet].side(1 - generation % 2)[stretch.start..][..len];
+        let sheet = &mut self.sheets[stretch.sheet];
+        let stepped = sheet.live(1 - generation % 2, stretch.start..stretch.start + len);
         if self.is_tracing {
             for (traced, block) in tile.envelope[first..].iter_mut().zip(stepped) {
                 *traced |= block & twice(OWN);
@@ -115,7 +122,7 @@ impl Field {
     fn take_back<S: Simd>(&mut self, simd: S, stretch: &Stretch) {
         let Stretch { first, len, .. } = *stretch;
         let tile = &mut self.tiles[stretch.tile];
-        let stepped = &self.sheets[stretch.sheet].side(0)[stretch.start..][..len];
+        let stepped = &self.sheets[stretch.sheet].plane(0, 0)[stretch.start..][..len];
         let blocks = &mut tile.blocks[first..][..len];
         let mut live = 0;
         let mut changed = 0;
@@ -145,6 +152,32 @@ impl Field {
         tile.live = tile.live & !run(first, len) | live << first;
         self.wake_near(stretch.tile, changed << first, [left << first, right << first]);
     }
+
+    /// The same with more than two states.
+    #[inline(always)]
+    fn take_back_planes(&mut self, stretch: &Stretch) {
+        let Stretch { first, len, .. } = *stretch;
+        let tile = &mut self.tiles[stretch.tile];
+        let blocks = &mut tile.blocks[first..][..len];
+        blocks.fill(0);
+        let differences = &mut [0; BLOCKS][..len];
+        for (number, plane) in tile.planes.iter_mut().enumerate() {
+            let stepped = &self.sheets[stretch.sheet].plane(0, number)[stretch.start..][..len];
+            for (at, old) in plane[first..][..len].iter_mut().enumerate() {
+                let new = stepped[at] & twice(OWN);
+                differences[at] |= *old ^ new;
+                blocks[at] |= new;
+                *old = new;
+            }
+        }
+        let having = |blocks: &[Block], columns: u32| {
+            let add = |mask, block: &Block| mask << 1 | u64::from(block & twice(columns) != 0);
+            blocks.iter().rev().fold(0, add) << first
+        };
+        tile.live = tile.live & !run(first, len) | having(blocks, OWN);
+        let lent = LENT.map(|columns| having(differences, columns));
+        self.wake_near(stretch.tile, having(differences, OWN), lent);
+    }
 }
 
 /// A bit for each block that has a cell.
@@ -153,17 +186,17 @@ fn occupied<S: Simd>(blocks: u64x4<S>) -> u64 {
     blocks.simd_eq(0).to_bitmask() ^ run(0, VECTOR)
 }
 
-/// Fills `target` with the blocks of tile `id` from [`REACH`] before `first` on.
+/// Fills `target` with a `plane` of tile `id` from [`REACH`] before `first` on.
 #[inline(always)]
 fn copy_with_margins<S: Simd>(
     simd: S,
     tiles: &[Tile],
-    id: usize,
+    [id, plane]: [usize; 2],
     first: usize,
     target: &mut [Block],
 ) {
     if first >= REACH && first + target.len() <= BLOCKS + REACH {
-        return copy_blocks(simd, tiles, id, first - REACH, target);
+        return copy_blocks(simd, tiles, [id, plane], first - REACH, target);
     }
     let beyond = |side: Side| tiles[id].neighbours[side as usize] as usize;
     let (above, rest) = target.split_at_mut(REACH.saturating_sub(first));
@@ -174,15 +207,21 @@ fn copy_with_margins<S: Simd>(
         (id, first, own),
         (beyond(Side::Down), 0, below),
     ] {
-        copy_blocks(simd, tiles, id, first, target);
+        copy_blocks(simd, tiles, [id, plane], first, target);
     }
 }
 
 /// Fills `target` with blocks from `first` on, with the cells that they borrow on either side.
 #[inline(always)]
-fn copy_blocks<S: Simd>(simd: S, tiles: &[Tile], id: usize, first: usize, target: &mut [Block]) {
+fn copy_blocks<S: Simd>(
+    simd: S,
+    tiles: &[Tile],
+    [id, plane]: [usize; 2],
+    first: usize,
+    target: &mut [Block],
+) {
     let len = target.len();
-    let blocks = |id: usize| &tiles[id].blocks[first..][..len];
+    let blocks = |id: usize| &tiles[id].plane(plane)[first..][..len];
     let own = blocks(id);
     let left = blocks(tiles[id].neighbours[Side::Left as usize] as usize);
     let right = blocks(tiles[id].neighbours[Side::Right as usize] as usize);

@@ -1,6 +1,6 @@
 //! A tall, narrow piece of the plane.
 
-use crate::soups::shape::{Cell, Rect};
+use crate::soups::shape::{ALIVE, Cell, Place, Rect};
 
 /// The generations in a pass, and so the cells that a tile borrows on each side.
 pub const PASS: usize = 4;
@@ -19,6 +19,7 @@ pub const LENT: [u32; 2] = [0xf << PASS, 0xf << COLUMNS];
 pub type Block = u64;
 
 /// `columns` in both rows of a block.
+#[inline(always)]
 pub const fn twice(columns: u32) -> Block {
     (columns as u64) << 32 | columns as u64
 }
@@ -51,8 +52,11 @@ impl Side {
 /// Each mask has a bit for each block.
 #[repr(C, align(64))]
 pub struct Tile {
+    /// The cells that are not in state 0, which all here are called live.
     pub blocks: [Block; BLOCKS],
-    pub corner: Cell,
+    /// The bits of their states. With two states there are none, since `blocks` says it all.
+    pub planes: Box<[[Block; BLOCKS]]>,
+    pub corner: Place,
     /// The tile on each [`Side`]. Tile 0 is empty, and stands for all that do not exist.
     pub neighbours: [u32; 4],
     /// The blocks that have live cells.
@@ -68,9 +72,10 @@ pub struct Tile {
 }
 
 impl Tile {
-    pub fn new(corner: Cell) -> Self {
+    pub fn new(corner: Place, planes: usize) -> Self {
         Self {
             blocks: [0; BLOCKS],
+            planes: vec![[0; BLOCKS]; if planes > 1 { planes } else { 0 }].into(),
             corner,
             neighbours: [0; 4],
             live: 0,
@@ -81,9 +86,9 @@ impl Tile {
         }
     }
 
-    /// The corner of the tile that holds `cell`.
+    /// The corner of the tile that holds a place.
     #[inline(always)]
-    pub fn corner_for([x, y]: Cell) -> Cell {
+    pub fn corner_for([x, y]: Place) -> Place {
         // The grid is placed so that the middle of a soup is the middle of a tile's edge.
         [x - (x - 8).rem_euclid(COLUMNS), y - (y - 8 + ROWS / 2).rem_euclid(ROWS)]
     }
@@ -91,6 +96,7 @@ impl Tile {
     pub fn clear(&mut self) {
         let blocks = self.touched.trailing_zeros() as usize..=self.touched.ilog2() as usize;
         self.blocks[blocks.clone()].fill(0);
+        self.planes.iter_mut().for_each(|plane| plane[blocks.clone()].fill(0));
         self.envelope[blocks.clone()].fill(0);
         self.populations[blocks].fill([0; PASS]);
         self.live = 0;
@@ -106,17 +112,32 @@ impl Tile {
         Rect { low: [x, y + first], high: [x + COLUMNS - 1, y + end - 1] }
     }
 
-    /// The cell at `bit` of `row`.
+    #[inline(always)]
+    pub fn plane(&self, plane: usize) -> &[Block; BLOCKS] {
+        self.planes.get(plane).unwrap_or(&self.blocks)
+    }
+
+    /// The place of `bit` of `row`.
+    #[inline(always)]
+    pub fn place(&self, row: usize, bit: u32) -> Place {
+        [self.corner[0] + bit as i32 - PASS as i32, self.corner[1] + row as i32]
+    }
+
+    /// The live cell there.
     #[inline(always)]
     pub fn cell(&self, row: usize, bit: u32) -> Cell {
-        [self.corner[0] + bit as i32 - PASS as i32, self.corner[1] + row as i32]
+        let [x, y] = self.place(row, bit);
+        let shift = 32 * (row % BLOCK_ROWS) as u32 + bit;
+        let bits =
+            self.planes.iter().rev().map(|plane| (plane[row / BLOCK_ROWS] >> shift & 1) as i32);
+        [x, y, bits.reduce(|state, bit| 2 * state + bit).unwrap_or(ALIVE)]
     }
 
     /// Calls `visit` with each block that has live cells in `rect`, and those cells. `rect` must
     /// overlap the tile.
     #[inline(always)]
     pub fn blocks_within(&self, rect: Rect, mut visit: impl FnMut(usize, Block)) {
-        let place = |end: Cell, axis: usize, len: i32| {
+        let place = |end: Place, axis: usize, len: i32| {
             (end[axis] - self.corner[axis]).clamp(0, len - 1) as usize
         };
         let [left, right] = [place(rect.low, 0, COLUMNS), place(rect.high, 0, COLUMNS)];

@@ -16,31 +16,32 @@ struct Outermost {
     }
 };
 
-__device__ inline u32 halves_swapped(u32 word) {
-    return __funnelshift_l(word, word, 16);
+// A cell with its column in the top bits, and the way back.
+__device__ inline u32 column_first(Cell cell) {
+    return __funnelshift_l(cell, cell, COORDINATE_BITS);
+}
+
+__device__ inline Cell row_first(u32 key) {
+    return __funnelshift_r(key, key, COORDINATE_BITS);
 }
 
 __device__ inline Outermost find_outermost() {
     u32 least[2] = {NONE, NONE};
     u32 most[2] = {0, 0};
     for (u32 i = lane_index(); i < soup.cell_count; i += WARP_SIZE) {
-        const u32 keys[2] = {halves_swapped(soup.cells[i]), soup.cells[i]};
+        const u32 keys[2] = {column_first(soup.cells[i]), soup.cells[i]};
         for (u32 axis = 0; axis < 2; axis++) {
             least[axis] = min(least[axis], keys[axis]);
             most[axis] = max(most[axis], keys[axis]);
         }
     }
-    return {{halves_swapped(warp_min(least[0])), warp_min(least[1]),
-             halves_swapped(warp_max(most[0])), warp_max(most[1])}};
+    return {{row_first(warp_min(least[0])), warp_min(least[1]), row_first(warp_max(most[0])),
+             warp_max(most[1])}};
 }
 
 // Where the ship's hull starts now, times SCALE.
 __device__ inline i32 low_end(const Ship& ship, u32 axis) {
     return ship.low[axis] + ship.velocity[axis] * i32(soup.generation);
-}
-
-__device__ inline u32 entry_now(const Ship& ship) {
-    return ship.first_entry + (ship.phase + soup.generation) % ship.period;
 }
 
 // Whether along some axis `ship` is beyond `other`, and at least as fast.
@@ -53,11 +54,69 @@ __device__ inline bool outruns(const Ship& ship, const Ship& other) {
     return does;
 }
 
-// Takes out the cluster of `seed`, if it is a known ship that no other ship will ever meet.
-__device__ inline bool take_ship(const Evolution& job, Cell seed) {
-    Cluster cluster;
-    if (soup.ship_count == MAX_SHIPS || !find_cluster(seed, 1, cluster))
+// Where the corner of the ship's live cells is at `generation`, and its entry then.
+__device__ inline u32 locate(const Evolution& job, const Ship& ship, u32 generation,
+                             i32 (&corner)[2]) {
+    const u32 entry = ship.first_entry + (ship.phase + generation) % ship.period;
+    for (u32 axis = 0; axis < 2; axis++) {
+        const i32 low = ship.low[axis] + ship.velocity[axis] * i32(generation);
+        corner[axis] = (low + job.entries[entry].inset[axis]) / SCALE;
+    }
+    return entry;
+}
+
+__device__ inline bool fly_alike(const Ship& ship, const Ship& other) {
+    return ship.velocity[0] == other.velocity[0] && ship.velocity[1] == other.velocity[1] &&
+           ship.period == other.period;
+}
+
+// Whether two ships fly side by side, and no cells of theirs ever have a neighbour in common.
+__device__ inline bool fly_apart(const Evolution& job, const Ship& ship, const Ship& other) {
+    if (!fly_alike(ship, other))
         return false;
+#pragma unroll 1
+    for (u32 later = 0; later < ship.period; later++) {
+        i32 own[2];
+        i32 beside[2];
+        const u32 own_entry = locate(job, ship, soup.generation + later, own);
+        const u32 other_entry = locate(job, other, soup.generation + later, beside);
+        // A ship is at most 28 cells wide and high, so its surroundings fit in a patch.
+        const u32 near = widened(seen_from(row_of_entry(job, own_entry).live(), -2, -2), 2);
+        const u32 seen = seen_from(near, beside[0] - own[0] + 2, beside[1] - own[1] + 2);
+        if (__any_sync(ALL_LANES, seen & row_of_entry(job, other_entry).live()))
+            return false;
+    }
+    return true;
+}
+
+// Lists the set bits of `word` as cells in `states`, from `first` on and `stride` columns apart.
+__device__ inline void list_cells(u32 word, const States& states, Cell first, u32 stride) {
+    if (word == 0)
+        return;
+    u32 place = atomicAdd(&soup.cell_count, __popc(word));
+    if (place + __popc(word) > MAX_CELLS)
+        return;
+#pragma unroll 1
+    do {
+        const u32 bit = 31 - __clz(word);
+        soup.cells[place++] = first + bit * cell_at(stride, 0) + states.at(bit);
+        word ^= 1u << bit;
+    } while (word != 0);
+}
+
+__device__ inline void put_back(const Evolution& job, u32 number) {
+    i32 corner[2];
+    const u32 entry = locate(job, soup.ships[number], soup.generation, corner);
+    __syncwarp();
+    const States row = row_of_entry(job, entry);
+    list_cells(row.live(), row, cell_at(corner[0], corner[1] + lane_index()), 1);
+    publish(soup.ships[number], soup.ships[soup.ship_count - 1]);
+    publish(soup.ship_count, soup.ship_count - 1);
+}
+
+// Takes out `cluster`, if it is a known ship that no other ship will ever meet. If one that flies
+// close beside it is why not, `rival` becomes its number.
+__device__ inline bool take_ship(const Evolution& job, const Cluster& cluster, u32& rival) {
     const Shape shape = shape_of(cluster);
     const u32 found = look_up(job, shape.row);
     if (found == NONE || job.entries[found].period == 0)
@@ -73,15 +132,44 @@ __device__ inline bool take_ship(const Evolution& job, Cell seed) {
     ship.first_entry = found - entry.phase;
     ship.period = entry.period;
     ship.phase = entry.phase + entry.period - soup.generation % entry.period;
-    bool may_meet = false;
-    for (u32 i = lane_index(); i < soup.ship_count; i += WARP_SIZE)
-        may_meet |= !outruns(ship, soup.ships[i]) && !outruns(soup.ships[i], ship);
-    if (__any_sync(ALL_LANES, may_meet))
-        return false;
+#pragma unroll 1
+    for (u32 first = 0; first < soup.ship_count; first += WARP_SIZE) {
+        const u32 i = first + lane_index();
+        const bool may_meet =
+            i < soup.ship_count && !outruns(ship, soup.ships[i]) && !outruns(soup.ships[i], ship);
+        for (u32 near = __ballot_sync(ALL_LANES, may_meet); near != 0; near &= near - 1) {
+            const u32 other = first + __ffs(near) - 1;
+            if (!fly_apart(job, ship, soup.ships[other])) {
+                rival = fly_alike(ship, soup.ships[other]) ? other : NONE;
+                return false;
+            }
+        }
+    }
     remove_cluster(cluster);
     publish(soup.ships[soup.ship_count], ship);
     publish(soup.ship_count, soup.ship_count + 1);
     return true;
+}
+
+// Takes out the ship that `seed` is a cell of. Two that fly close together may be known as one.
+__device__ inline bool take_ship_at(const Evolution& job, Cell seed) {
+#pragma unroll 1
+    for (u32 attempt = 0;
+         attempt < 2 && soup.ship_count < MAX_SHIPS && soup.cell_count <= MAX_CELLS; attempt++) {
+        Cluster cluster;
+        if (!find_cluster(seed, 1, cluster))
+            return false;
+        if (attempt > 0)
+            cluster.cells = flood(cluster.cells, cluster.alive.live(), 2 * APART);
+        // What lies outside the patch is fenced off like any other cells.
+        u32 rival = NONE;
+        if (take_ship(job, cluster, rival))
+            return true;
+        if (rival == NONE)
+            return false;
+        put_back(job, rival);
+    }
+    return false;
 }
 
 // Takes out the ships on the outside of the cells, from the outside in.
@@ -95,37 +183,11 @@ __device__ inline void take_ships(const Evolution& job) {
                           : side == 1 ? cells[1]
                           : side == 2 ? cells[2]
                                       : cells[3];
-        if (take_ship(job, seed))
+        if (take_ship_at(job, seed))
             outermost = find_outermost();
         else
             side++;
     }
-}
-
-// Lists the cells that are the set bits of `word`, from `first` on and `stride` columns apart.
-__device__ inline void list_cells(u32 word, Cell first, u32 stride) {
-    if (word == 0)
-        return;
-    u32 place = atomicAdd(&soup.cell_count, __popc(word));
-    if (place + __popc(word) > MAX_CELLS)
-        return;
-#pragma unroll 1
-    do {
-        const u32 bit = 31 - __clz(word);
-        soup.cells[place++] = first + bit * cell_at(stride, 0);
-        word ^= 1u << bit;
-    } while (word != 0);
-}
-
-__device__ inline void put_back(const Evolution& job, u32 number) {
-    const Ship ship = soup.ships[number];
-    const u32 entry = entry_now(ship);
-    const i32 x = (low_end(ship, 0) + job.entries[entry].inset[0]) / SCALE;
-    const i32 y = (low_end(ship, 1) + job.entries[entry].inset[1]) / SCALE;
-    __syncwarp();
-    list_cells(row_of_entry(job, entry), cell_at(x, y + lane_index()), 1);
-    publish(soup.ships[number], soup.ships[soup.ship_count - 1]);
-    publish(soup.ship_count, soup.ship_count - 1);
 }
 
 // Moves in one side of `fence`, so that the ship never meets what passes it by no more than PASS.

@@ -7,22 +7,49 @@ constexpr i32 WIDTH = 32 * WORDS;
 constexpr i32 HEIGHT = ROWS * THREADS;
 constexpr u32 NONE = ~0u;
 
-// A cell is its row in the upper half of a word, and twice its column in the lower half. The
-// lowest bit marks one that is dead now, but alive in another phase.
+// From its top bit down, a cell has its row, its column and its state. One in state 0 is dead now,
+// but alive in another phase.
 using Cell = u32;
-constexpr Cell OTHER_PHASE = 1;
+constexpr u32 STATE_BITS = 32 - 2 * COORDINATE_BITS;
+constexpr i32 COORDINATES = 1 << COORDINATE_BITS;
 
 __device__ inline Cell cell_at(i32 x, i32 y) {
-    return u32(y) << 16 | u32(x) << 1;
+    return (u32(y) << COORDINATE_BITS | u32(x)) << STATE_BITS;
 }
 
 __device__ inline i32 column_of(Cell cell) {
-    return (cell & 0xffff) >> 1;
+    return (cell >> STATE_BITS) % COORDINATES;
 }
 
 __device__ inline i32 row_of(Cell cell) {
-    return cell >> 16;
+    return cell >> (STATE_BITS + COORDINATE_BITS);
 }
+
+__device__ inline u32 state_of(Cell cell) {
+    return cell % (1 << STATE_BITS);
+}
+
+// The states of 32 cells, a word for each of their bits.
+struct States {
+    u32 planes[PLANES];
+
+    // The cells that are not in state 0.
+    __device__ u32 live() const {
+        u32 cells = 0;
+#pragma unroll
+        for (u32 plane = 0; plane < PLANES; plane++)
+            cells |= planes[plane];
+        return cells;
+    }
+
+    __device__ u32 at(u32 bit) const {
+        u32 state = 0;
+#pragma unroll
+        for (u32 plane = 0; plane < PLANES; plane++)
+            state |= (planes[plane] >> bit & 1) << plane;
+        return state;
+    }
+};
 
 // A rectangle by its first and last cell.
 struct Rect {
@@ -57,6 +84,41 @@ struct Placement {
     Cell cell;
 };
 
+// A cell of one of the user's patterns.
+struct OwnCell {
+    i32 x;
+    i32 y;
+    u32 state;
+};
+
+// A list of patterns: their number, where its starts are among all, and where its cells are.
+struct List {
+    u64 patterns;
+    u64 first_start;
+    u64 first_cell;
+};
+
+// What the soups are made of: hashes and placements, or else a pattern of each list.
+struct Sowing {
+    const u32* hashes;
+    const Placement* placements;
+    const List* lists;
+    const u32* starts;
+    const OwnCell* cells;
+    // The index of soup 0.
+    u64 first;
+    u32 placement_count;
+    u32 list_count;
+};
+
+// What the host is shown: items of some words each, with the soup of each.
+struct Shown {
+    u64* count;
+    u32* soups;
+    u32* words;
+    u64 capacity;
+};
+
 // A soup, and where its state is among the words. With NONE it has none yet.
 struct Waiting {
     u32 number;
@@ -81,25 +143,30 @@ struct Evolution {
     Queue source;
     // Where a soup goes that outgrows this window. The host takes it if there is no `waiting`.
     Queue larger;
-    const u32* hashes;
-    const Placement* placements;
+    Sowing sowing;
     // The catalogue: a hash table of entries, and for each its 32 rows and what it is.
     const u32* slots;
-    const u32* shapes;
+    const States* shapes;
     const Entry* entries;
+    // For an entry that is one island, the 32 rows of the cells of all its phases, with the corner
+    // of its shape at (ENVELOPE_MARGIN, ENVELOPE_MARGIN). For any other they are empty.
+    const u32* envelopes;
     // Whether the host has all the samples that it wants of an entry, so that a count will do.
     const u8* is_common;
     u32* counts;
-    // The other clusters: their number, and each one's soup and 32 rows.
-    u32* sightings;
-    u32* sighted_soups;
-    u32* sighted_shapes;
+    // The other entries, the 32 rows of each cluster that has none, and the cells that are left of
+    // a soup when one of its clusters is larger than that.
+    Shown rare_entries;
+    Shown new_shapes;
+    Shown left_cells;
     // For each soup that is counted, one more than the generation at which it had settled.
     u32* ends;
+    // The soups that are left to the host, for each `Verdict` that does so.
+    u32* given_up;
+    // Room for the snapshot of each block, unless that is in shared memory.
+    u32* snapshots;
     u32 soups;
-    u32 placement_count;
     u32 queue_words;
-    u32 max_sightings;
     u32 max_generation;
 };
 

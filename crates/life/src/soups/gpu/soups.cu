@@ -3,34 +3,18 @@
 // The soup goes to and fro between registers, where it runs, and a list of cells, where its ships
 // are taken out and it is moved to the middle of the window. It has settled when the window repeats
 // within a fence that all its ships are leaving. Whatever cannot be proved so is left to the host.
+#include "ash.cuh"
+#include "sowing.cuh"
 #include "window.cuh"
 
-enum class Verdict { Running, Settled, Outgrown, GivenUp };
+// The first four leave a soup to the host, except that a larger window may take it. `REASONS` in
+// launch.rs has them in this order.
+enum class Verdict { Outgrown, TooOld, Crowded, Strayed, Running, Settled };
 
 __shared__ Verdict shared_verdict;
 
 constexpr u32 HEADER_WORDS = 4;
 constexpr u32 SHIP_WORDS = sizeof(Ship) / sizeof(u32);
-
-__device__ inline void sow(const Evolution& job, u32 number) {
-    u32 count = 0;
-    for (u32 first = 0; first < job.placement_count; first += WARP_SIZE) {
-        const u32 place = first + lane_index();
-        const Placement placement = job.placements[min(place, job.placement_count - 1)];
-        const u32 word = job.hashes[8 * number + placement.bit / 32];
-        const bool is_alive = place < job.placement_count && word << placement.bit % 32 >> 31;
-        const u32 alive = __ballot_sync(ALL_LANES, is_alive);
-        if (is_alive && count + rank_in(alive) < MAX_CELLS)
-            soup.cells[count + rank_in(alive)] = placement.cell;
-        count += __popc(alive);
-    }
-    if (lane_index() == 0) {
-        soup.number = number;
-        soup.generation = 0;
-        soup.cell_count = count;
-        soup.ship_count = 0;
-    }
-}
 
 __device__ inline void copy_words(u32* target, const u32* source, u32 count) {
     for (u32 i = lane_index(); i < count; i += WARP_SIZE)
@@ -53,7 +37,7 @@ __device__ inline void take_soup(const Evolution& job) {
         return publish(soup.number, NONE);
     const Waiting waiting = source.waiting ? source.waiting[place] : Waiting{place, NONE};
     if (waiting.start == NONE)
-        sow(job, waiting.number);
+        sow(job.sowing, waiting.number);
     else
         resume(job, waiting);
 }
@@ -88,6 +72,9 @@ __device__ inline Verdict place_frame(const Evolution& job) {
             if (spare < 2 * (PASS + ROOM_TO_GROW))
                 return Verdict::Outgrown;
             placed.corner[axis] = bounds.low[axis] - spare / 2;
+            // A ship that is put back may lie a little outside.
+            if (placed.corner[axis] < 64 || placed.corner[axis] + side > COORDINATES - 64)
+                return Verdict::Strayed;
             placed.fence.low[axis] = placed.corner[axis] + PASS;
             placed.fence.high[axis] = placed.corner[axis] + side - 1 - PASS;
         }
@@ -101,14 +88,54 @@ __device__ inline Verdict place_frame(const Evolution& job) {
     return soup.cell_count == 0 ? Verdict::Settled : Verdict::Outgrown;
 }
 
+// Fingerprints of earlier checks, one in each lane. Half the lanes have the last few, and the
+// others reach further back.
+struct Past {
+    u32 fingerprint = 0;
+    u32 generation = NONE;
+
+    // The generations since the window last had this fingerprint, or 0 if that is not known.
+    __device__ u32 period_of(u32 now_fingerprint, u32 now, u32 check) {
+        const bool is_same = generation != NONE && fingerprint == now_fingerprint;
+        const u32 period = warp_min(is_same ? now - generation : NONE);
+        constexpr u32 HALF = WARP_SIZE / 2;
+        if (lane_index() == check % HALF ||
+            (check % HALF == 0 && lane_index() == HALF + check / HALF % HALF)) {
+            fingerprint = now_fingerprint;
+            generation = now;
+        }
+        return period == NONE ? 0 : period;
+    }
+};
+
 // Steps until the list must be looked at, which leaves the soup Running, or until it has settled.
-__device__ inline Verdict watch(const Evolution& job, Window& window, u32& generation) {
+// A fingerprint that comes back suggests a period, and the cells one period later prove it.
+//
+// A population that stays the same for `patience` checks suggests that only ships still move. The
+// patience doubles each time, so that it comes to outlast any period.
+__device__ inline Verdict watch(const Evolution& job, Window& window, u32& generation,
+                                u32& patience) {
+    Past past;
     u32 population = soup.cell_count;
-    for (u32 quiet = 0; quiet < QUIET_SNAPSHOTS;) {
-        if (generation + SNAPSHOT_GENERATIONS > job.max_generation)
-            return Verdict::GivenUp;
+    u32 due = 0;
+    for (u32 quiet = 0, check = 0;; check++) {
+        const u32 period = past.period_of(window.fingerprint(), generation, check);
+        if (generation == due && period != 0 && !window.differs_from_snapshot())
+            return Verdict::Settled;
+        if (generation >= due && period != 0) {
+            // The host takes this much longer to prove a period, and must be sure to do so too.
+            if (period > CHECK_GENERATIONS && generation + 16 * period > job.max_generation)
+                return Verdict::TooOld;
+            window.take_snapshot();
+            due = generation + period;
+        } else if (generation >= due && quiet >= patience) {
+            patience *= 2;
+            return Verdict::Running;
+        }
+        if (generation + CHECK_GENERATIONS > job.max_generation)
+            return Verdict::TooOld;
 #pragma unroll 1
-        for (u32 pass = 0; pass < SNAPSHOT_GENERATIONS / PASS; pass++) {
+        for (u32 pass = 0; pass < CHECK_GENERATIONS / PASS; pass++) {
 #pragma unroll UNROLL
             for (u32 step = 0; step < PASS; step++)
                 window.step(step % 2);
@@ -116,49 +143,54 @@ __device__ inline Verdict watch(const Evolution& job, Window& window, u32& gener
             // Only the host may call a soup an explosion.
             if (WIDTH * HEIGHT > MAX_POPULATION && generation % CROWD_INTERVAL == 0 &&
                 window.population() > MAX_POPULATION)
-                return Verdict::GivenUp;
+                return Verdict::Crowded;
             if (window.has_passed_fence())
                 return Verdict::Running;
         }
         const u32 before = population;
         population = window.population();
-        if (population == before && !window.differs_from_snapshot())
-            return Verdict::Settled;
         quiet = population == before ? quiet + 1 : 0;
-        window.take_snapshot();
     }
-    return Verdict::Running;
+}
+
+// Finds the least period of a window that is its snapshot, and traces the next one.
+__device__ inline void trace_period(Window& window) {
+#pragma unroll 1
+    for (u32 steps = 1, period = 0;; steps++) {
+        window.step(steps % 2);
+        if (period == 0 && !window.differs_from_snapshot())
+            period = steps;
+        if (period != 0)
+            window.trace();
+        if (steps + 1 == 2 * period)
+            return;
+    }
 }
 
 // Runs the listed cells for a while, and lists them again: those of every phase if they have
 // settled.
-__device__ inline Verdict run_window(const Evolution& job) {
-    Window window;
+__device__ inline Verdict run_window(const Evolution& job, u32& patience) {
+    Window window(snapshot_of(job));
     window.load();
     u32 generation = soup.generation;
-    const Verdict verdict = watch(job, window, generation);
-    if (verdict == Verdict::GivenUp)
+    const Verdict verdict = watch(job, window, generation, patience);
+    if (verdict < Verdict::Running)
         return verdict;
+    if (verdict == Verdict::Settled)
+        trace_period(window);
     __syncthreads();
     if (threadIdx.x == 0) {
         soup.generation = generation;
         soup.cell_count = 0;
     }
     __syncthreads();
-#pragma unroll 1
-    for (u32 phase = 0;; phase++) {
-        window.list(phase > 0);
-        if (verdict != Verdict::Settled)
-            break;
-        window.step(phase % 2);
-        if (!window.differs_from_snapshot())
-            break;
-    }
+    window.list(verdict == Verdict::Settled);
     __syncthreads();
     return verdict;
 }
 
 __device__ inline Verdict settle(const Evolution& job) {
+    u32 patience = QUIET_CHECKS;
 #pragma unroll 1
     for (bool has_run = false;; has_run = true) {
         if (is_first_warp()) {
@@ -168,60 +200,10 @@ __device__ inline Verdict settle(const Evolution& job) {
         }
         __syncthreads();
         const Verdict verdict =
-            shared_verdict == Verdict::Running ? run_window(job) : shared_verdict;
+            shared_verdict == Verdict::Running ? run_window(job, patience) : shared_verdict;
         if (verdict != Verdict::Running)
             return verdict;
     }
-}
-
-// The entries of a soup's common clusters. They are only counted when nothing can fail any more.
-struct Bag {
-    static constexpr u32 CAPACITY = sizeof(snapshot) / sizeof(u32);
-    u32* entries;
-    u32 count;
-
-    // Any other cluster is shown to the host. Says whether there was room.
-    __device__ bool add(const Evolution& job, u32 entry, u32 row) {
-        if (entry != NONE && job.is_common[entry] && count < CAPACITY) {
-            if (lane_index() == 0)
-                entries[count] = entry;
-            count++;
-            return true;
-        }
-        const u32 place = reserve(job.sightings, 1u);
-        if (place >= job.max_sightings)
-            return false;
-        job.sighted_shapes[WARP_SIZE * place + lane_index()] = row;
-        if (lane_index() == 0)
-            job.sighted_soups[place] = soup.number;
-        return true;
-    }
-};
-
-// The host drops what it was shown of a soup whose end is not set.
-__device__ inline void count_ash(const Evolution& job) {
-    Bag bag = {reinterpret_cast<u32*>(snapshot), 0};
-#pragma unroll 1
-    while (soup.cell_count > 0) {
-        Cluster cluster;
-        if (!find_cluster(soup.cells[0], 3, cluster))
-            return;
-        const u32 row = shape_of(cluster).row;
-        if (!bag.add(job, look_up(job, row), row))
-            return;
-        remove_cluster(cluster);
-    }
-#pragma unroll 1
-    for (u32 i = 0; i < soup.ship_count; i++) {
-        const u32 entry = soup.ships[i].first_entry;
-        if (!bag.add(job, entry, row_of_entry(job, entry)))
-            return;
-    }
-    __syncwarp();
-    for (u32 i = lane_index(); i < bag.count; i += WARP_SIZE)
-        atomicAdd(&job.counts[bag.entries[i]], 1u);
-    if (lane_index() == 0)
-        job.ends[soup.number] = soup.generation + 1;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) settle_soups(const Evolution job) {
@@ -231,12 +213,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) settle_soups(const
         __syncthreads();
         if (soup.number == NONE)
             return;
-        const Verdict verdict = settle(job);
+        Verdict verdict = settle(job);
         if (is_first_warp()) {
-            if (verdict == Verdict::Settled && soup.cell_count <= MAX_CELLS)
-                count_ash(job);
-            else if (verdict != Verdict::GivenUp && job.larger.waiting)
+            if (verdict == Verdict::Settled && soup.cell_count > MAX_CELLS)
+                verdict = Verdict::Outgrown;
+            if (verdict == Verdict::Settled)
+                count_ash(job, reinterpret_cast<u32*>(&snapshot_of(job)),
+                          sizeof(Snapshot) / sizeof(u32));
+            else if (verdict == Verdict::Outgrown && job.larger.waiting)
                 hand_on(job);
+            else
+                reserve(&job.given_up[u32(verdict)], 1u);
         }
         __syncthreads();
     }

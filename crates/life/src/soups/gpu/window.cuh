@@ -2,8 +2,8 @@
 //
 // It is exact as long as its cells stay within a fence, which is PASS cells from its edges or more.
 #pragma once
+#include "resident.cuh"
 #include "ships.cuh"
-#include "stage.cuh"
 
 // Where the window lies on the plane, and the fence on the plane.
 struct Frame {
@@ -13,10 +13,14 @@ struct Frame {
 
 __shared__ Frame frame;
 // An earlier generation, which each thread keeps of its own rows.
-__shared__ Row snapshot[ROWS][THREADS];
-// The first and last row of each warp, for even and odd generations.
-__shared__ Row seams[2][WARPS][2];
+using Snapshot = Row[PLANES][ROWS][THREADS];
+__shared__ Row shared_snapshot[IS_SNAPSHOT_SHARED ? sizeof(Snapshot) / sizeof(Row) : 1];
 __shared__ u32 warp_sums[WARPS];
+
+__device__ inline Snapshot& snapshot_of(const Evolution& job) {
+    return IS_SNAPSHOT_SHARED ? *reinterpret_cast<Snapshot*>(shared_snapshot)
+                              : reinterpret_cast<Snapshot*>(job.snapshots)[blockIdx.x];
+}
 
 __device__ inline bool any_thread(bool vote) {
     return WARPS == 1 ? __any_sync(ALL_LANES, vote) : __syncthreads_or(vote);
@@ -36,27 +40,38 @@ __device__ inline u32 block_sum(u32 value) {
 }
 
 struct Window {
-    Row rows[ROWS];
+    Snapshot& snapshot;
+    Row rows[ROWS][PLANES];
     // The columns beyond the fence, and a bit for each of this thread's rows that is.
     Row outer_columns;
     u32 outer_rows;
 
-    // Takes in the listed cells, which also become the snapshot.
+    __device__ explicit Window(Snapshot& room) : snapshot(room) {}
+
+    // Takes in the listed cells.
     __device__ void load() {
 #pragma unroll
-        for (u32 row = 0; row < ROWS; row++)
-            snapshot[row][threadIdx.x] = filled_row(0);
+        for (u32 i = 0; i < PLANES * ROWS; i++)
+            snapshot[i / ROWS][i % ROWS][threadIdx.x] = filled_row(0);
         __syncthreads();
         for (u32 i = threadIdx.x; i < soup.cell_count; i += THREADS) {
-            const u32 x = column_of(soup.cells[i]) - frame.corner[0];
-            const u32 y = row_of(soup.cells[i]) - frame.corner[1];
-            atomicOr(&snapshot[y % ROWS][y / ROWS].words[x % WORDS], 1u << x / WORDS);
+            const Cell cell = soup.cells[i];
+            const u32 x = column_of(cell) - frame.corner[0];
+            const u32 y = row_of(cell) - frame.corner[1];
+#pragma unroll
+            for (u32 plane = 0; plane < PLANES; plane++) {
+                if (PLANES == 1 || cell >> plane & 1)
+                    atomicOr(&snapshot[plane][y % ROWS][y / ROWS].words[x % WORDS],
+                             1u << x / WORDS);
+            }
         }
         __syncthreads();
         outer_rows = 0;
 #pragma unroll
         for (u32 row = 0; row < ROWS; row++) {
-            rows[row] = snapshot[row][threadIdx.x];
+#pragma unroll
+            for (u32 plane = 0; plane < PLANES; plane++)
+                rows[row][plane] = snapshot[plane][row][threadIdx.x];
             const i32 y = frame.corner[1] + ROWS * threadIdx.x + row;
             outer_rows |= u32(y < frame.fence.low[1] || y > frame.fence.high[1]) << row;
         }
@@ -70,31 +85,15 @@ struct Window {
 
     // The first and the last row of the window see each other, and are empty whenever that matters.
     __device__ void step(u32 parity) {
-        Row above = row_of_lane(rows[ROWS - 1], lane_index() - 1);
-        Row below = row_of_lane(rows[0], lane_index() + 1);
-        if (WARPS > 1) {
-            const u32 warp = threadIdx.x / WARP_SIZE;
-            if (lane_index() == 0)
-                seams[parity][warp][0] = rows[0];
-            if (lane_index() == WARP_SIZE - 1)
-                seams[parity][warp][1] = rows[ROWS - 1];
-            __syncthreads();
-            if (lane_index() == 0)
-                above = seams[parity][(warp + WARPS - 1) % WARPS][1];
-            if (lane_index() == WARP_SIZE - 1)
-                below = seams[parity][(warp + 1) % WARPS][0];
-        }
-        Stage stage;
-        Row passing[1] = {above};
-        stage.prime(passing, 0);
-        passing[0] = rows[0];
-        stage.prime(passing, 0);
+        step_rows(rows, parity);
+    }
+
+    __device__ States states(u32 row, u32 word) const {
+        States cells;
 #pragma unroll
-        for (u32 row = 0; row < ROWS; row++) {
-            passing[0] = row + 1 < ROWS ? rows[row + 1] : below;
-            stage.advance(passing, 0);
-            rows[row] = passing[0];
-        }
+        for (u32 plane = 0; plane < PLANES; plane++)
+            cells.planes[plane] = rows[row][plane].words[word];
+        return cells;
     }
 
     __device__ bool has_passed_fence() const {
@@ -104,7 +103,7 @@ struct Window {
             u32 column = 0;
 #pragma unroll
             for (u32 row = 0; row < ROWS; row++)
-                column |= rows[row].words[i];
+                column |= states(row, i).live();
             outside |= column & outer_columns.words[i];
         }
 #pragma unroll
@@ -112,7 +111,7 @@ struct Window {
             u32 cells = 0;
 #pragma unroll
             for (u32 i = 0; i < WORDS; i++)
-                cells |= rows[row].words[i];
+                cells |= states(row, i).live();
             outside |= cells * (outer_rows >> row & 1);
         }
         return any_thread(outside != 0);
@@ -122,39 +121,60 @@ struct Window {
         u32 count = 0;
 #pragma unroll
         for (u32 i = 0; i < ROWS * WORDS; i++)
-            count += __popc(rows[i / WORDS].words[i % WORDS]);
+            count += __popc(states(i / WORDS, i % WORDS).live());
         return block_sum(count);
+    }
+
+    // Equal at two times if the cells are.
+    __device__ u32 fingerprint() const {
+        u32 mixed = 0;
+#pragma unroll
+        for (u32 i = 0; i < PLANES * ROWS * WORDS; i++)
+            mixed = mixed * 0x9e3779b1 + rows[i / WORDS % ROWS][i / WORDS / ROWS].words[i % WORDS];
+        return block_sum((mixed ^ mixed >> 15) * (2 * threadIdx.x + 1));
     }
 
     __device__ void take_snapshot() const {
 #pragma unroll
-        for (u32 row = 0; row < ROWS; row++)
-            snapshot[row][threadIdx.x] = rows[row];
+        for (u32 i = 0; i < PLANES * ROWS; i++)
+            snapshot[i / ROWS][i % ROWS][threadIdx.x] = rows[i % ROWS][i / ROWS];
     }
 
     __device__ bool differs_from_snapshot() const {
         u32 differences = 0;
 #pragma unroll
-        for (u32 row = 0; row < ROWS; row++) {
-            const Row old = snapshot[row][threadIdx.x];
+        for (u32 i = 0; i < PLANES * ROWS; i++) {
+            const Row old = snapshot[i / ROWS][i % ROWS][threadIdx.x];
 #pragma unroll
-            for (u32 i = 0; i < WORDS; i++)
-                differences |= rows[row].words[i] ^ old.words[i];
+            for (u32 word = 0; word < WORDS; word++)
+                differences |= rows[i % ROWS][i / ROWS].words[word] ^ old.words[word];
         }
         return any_thread(differences != 0);
     }
 
-    // Adds the live cells to the list. As cells of another phase, only those that the snapshot
-    // lacks.
-    __device__ void list(bool is_other_phase) const {
-        const Cell first =
-            cell_at(frame.corner[0], frame.corner[1] + ROWS * threadIdx.x) + is_other_phase;
+    // Adds the live cells to the first plane of the snapshot, which must have been of one phase.
+    __device__ void trace() const {
 #pragma unroll
         for (u32 row = 0; row < ROWS; row++) {
-            const Row known = is_other_phase ? snapshot[row][threadIdx.x] : filled_row(0);
+            Row traced = snapshot[0][row][threadIdx.x];
 #pragma unroll
             for (u32 i = 0; i < WORDS; i++)
-                list_cells(rows[row].words[i] & ~known.words[i], first + cell_at(i, row), WORDS);
+                traced.words[i] |= states(row, i).live();
+            snapshot[0][row][threadIdx.x] = traced;
+        }
+    }
+
+    // Adds the live cells to the list, and those that were traced if it `has_traced`.
+    __device__ void list(bool has_traced) const {
+        const Cell first = cell_at(frame.corner[0], frame.corner[1] + ROWS * threadIdx.x);
+#pragma unroll
+        for (u32 row = 0; row < ROWS; row++) {
+            const Row traced = has_traced ? snapshot[0][row][threadIdx.x] : filled_row(0);
+#pragma unroll
+            for (u32 i = 0; i < WORDS; i++) {
+                const States now = states(row, i);
+                list_cells(now.live() | traced.words[i], now, first + cell_at(i, row), WORDS);
+            }
         }
     }
 };

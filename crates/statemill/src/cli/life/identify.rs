@@ -16,12 +16,16 @@ pub struct Identify {
     /// How many generations to search
     #[arg(long, short, value_name = "N", default_value_t = crate::life::Identify::default().generations, value_parser = parse_count::<u128>)]
     generations: u128,
+    /// Check this period in place of searching, which HashLife makes quick for huge patterns
+    #[arg(long, value_name = "N", value_parser = parse_count::<u128>)]
+    period: Option<u128>,
 }
 
 impl Identify {
     pub fn run(self, session: &Session) -> Result<()> {
         let start = self.start.job(session, self.generations, None)?;
-        let job = crate::life::Identify::default().with_generations(self.generations);
+        let mut job = crate::life::Identify::default().with_generations(self.generations);
+        job.period = self.period;
         session.report(&job.run(&session.context, &start)?)
     }
 }
@@ -36,6 +40,8 @@ impl Describe for Identity {
             Kind::StillLife => "still life".into(),
             Kind::Oscillator => "oscillator".into(),
             Kind::Spaceship => "spaceship".into(),
+            Kind::LinearGrowth => "linear growth, as of a gun or a puffer".into(),
+            Kind::Replicator => "replicator".into(),
             _ if self.stopped.is_some() => {
                 format!("unknown after {searched}; --max-memory lets it grow further")
             }

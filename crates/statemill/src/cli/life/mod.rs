@@ -12,9 +12,11 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::session::{Describe, Session};
-use super::values::{Seed, parse_probability};
+use super::values::{Seed, parse_count, parse_probability};
 use super::words::{Facts, count};
-use crate::life::{Edges, Engine, Evolution, Pattern, Summary, Symmetry, parse_size};
+use crate::life::{
+    Edges, Engine, Evolution, Pattern, PatternList, Search, Summary, Symmetry, parse_size,
+};
 use crate::{Result, Share};
 
 #[derive(Subcommand)]
@@ -27,7 +29,7 @@ pub enum Command {
     Identify(identify::Identify),
     /// Run a pattern until it settles, and count the objects that it leaves
     Census(census::Census),
-    /// Count the objects that many random soups leave, as Catagolue defines them
+    /// Count the objects that many soups leave: Catagolue's random ones, or collisions of your own patterns
     Search(search::Search),
 }
 
@@ -58,6 +60,9 @@ struct Start {
     /// Start from Catagolue's soup for this seed: a search's root followed by an index
     #[arg(long, value_name = "SEED")]
     soup: Option<String>,
+    /// The files of a search of patterns, whose soup has the index that --soup gives
+    #[arg(long, value_name = "FILE", requires = "soup", conflicts_with_all = ["file", "random", "apgcode", "symmetry"])]
+    patterns: Vec<PathBuf>,
     /// The soup's shape [default: C1]
     #[arg(long, requires = "soup", conflicts_with_all = ["file", "random", "apgcode"])]
     symmetry: Option<Symmetry>,
@@ -91,6 +96,12 @@ impl Start {
     ) -> Result<Evolution> {
         let mut job = match (&self.file, &self.soup, &self.apgcode) {
             (Some(path), ..) => Evolution::new(Pattern::open(&session.files, path)?, generations),
+            (_, Some(index), _) if !self.patterns.is_empty() => {
+                let mut search =
+                    Search::default().with_patterns(pattern_lists(session, &self.patterns)?);
+                search.rule = self.rule.as_deref().map(str::parse).transpose()?;
+                Evolution::new(search.soup(parse_count(index)?)?, generations)
+            }
             (_, Some(seed), _) => Evolution::new(
                 Pattern::from_soup(seed, self.symmetry.unwrap_or_default())?,
                 generations,
@@ -114,6 +125,10 @@ impl Start {
         job.max_memory = self.max_memory;
         Ok(job)
     }
+}
+
+fn pattern_lists(session: &Session, paths: &[PathBuf]) -> Result<Vec<PatternList>> {
+    paths.iter().map(|path| PatternList::open(&session.files, path)).collect()
 }
 
 impl Describe for Summary {

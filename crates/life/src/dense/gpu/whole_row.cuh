@@ -29,7 +29,7 @@ __device__ inline Row filled_row(u32 word) {
 // Each cell becomes the one DX to its right. Beyond the window all are dead.
 template <i32 DX>
 __device__ inline Row shifted(const Row& row) {
-    static_assert(DX == 1 || DX == -1, "soups have a range of 1");
+    static_assert(DX == 1 || DX == -1, "whole rows are for a range of 1");
     Row result;
 #pragma unroll
     for (i32 i = 0; i < i32(WORDS); i++)
