@@ -20,7 +20,7 @@ class OfArrays:
         self.wide = wide
         """Whether it is a reference, and so gets doubles."""
 
-    def __call__(self, columns: list[tuple[str, NDArray[np.uint32]]]) -> tuple[NDArray[Any], str]:
+    def __call__(self, columns: list[tuple[str, NDArray[Any]]]) -> tuple[NDArray[Any], str]:
         """Takes the C type and the widened bits of each argument.
 
         Returns the values in 32 or 64 bits, and the name of the type that they came in.
@@ -43,14 +43,16 @@ class OfArrays:
             return np.require(values, _widened(values.dtype), ["C", "A"]), values.dtype.name
 
 
-def _array(c_type: str, bits: NDArray[np.uint32]) -> NDArray[Any]:
+def _array(c_type: str, bits: NDArray[Any]) -> NDArray[Any]:
     """NumPy has no bfloat16 or 8-bit floats, so those stay float32."""
     if "int" in c_type or c_type == "bool":
         return bits.astype(c_type.removesuffix("_t"), copy=False)
+    if c_type == "double":
+        return bits.view(np.float64)
     return bits.view(np.float32).astype(np.float16 if c_type == "half" else np.float32, copy=False)
 
 
-def _wide_array(c_type: str, bits: NDArray[np.uint32]) -> NDArray[Any]:
+def _wide_array(c_type: str, bits: NDArray[Any]) -> NDArray[Any]:
     """Integers keep their type, since a reference may work on their bits."""
     array = _array(c_type, bits)
     return array.astype(np.float64) if array.dtype.kind == "f" else array

@@ -212,7 +212,9 @@ class Haul(_Census):
         return Pattern._of((self._soups or native.Soups.of(Call(), job, [])).get(self.root, index))
 
     def _caption(self) -> str:
-        soups = f"{self.soups:,} soups of {'patterns' if self.patterns else self.root} in {self.rule}"
+        soups = (
+            f"{self.soups:,} soups of {'patterns' if self.patterns else self.root} in {self.rule}"
+        )
         return f"{super()._caption()} from {soups}, with {self.unsettled_soups:,} unsettled"
 
 
@@ -373,7 +375,13 @@ def search(
     cluster = _cluster.of(client, shards, native.search_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)
     job = fields(
-        root=root, soups=soups, first=first, symmetry=symmetry, rule=rule, generations=generations, find=find
+        root=root,
+        soups=soups,
+        first=first,
+        symmetry=symmetry,
+        rule=rule,
+        generations=generations,
+        find=find,
     )
     lists = [] if patterns is None else _lists(patterns)
     source = native.Soups.of(Call(), job, lists)

@@ -666,7 +666,9 @@ def simulate(
     return results if is_list or len(results) > 1 else results[0]
 
 
-def _estimates(answer: dict[str, Any], paths: NDArray[np.float64], chart: object) -> list[Simulation | Trace]:
+def _estimates(
+    answer: dict[str, Any], paths: NDArray[np.float64], chart: object
+) -> list[Simulation | Trace]:
     """The results in one answer of a simulation."""
     shared = {name: answer.get(name) for name in ("constants", "warnings", "run")} | {
         "_chart": chart

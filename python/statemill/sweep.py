@@ -1,4 +1,4 @@
-"""Sweeps: what does a function do on every one of its 2^32 inputs?
+"""Sweeps: what does a function do on every one of its inputs?
 
 A function is C text in the `uint32_t x` or in typed `arguments`, the name of a preset, a callable
 of NumPy arrays, or is given by the keywords of `Code`. `library`, `c` and `cuda` run the code that
@@ -47,20 +47,28 @@ __all__ = [
 ]
 
 Value: TypeAlias = int | float
-Inputs: TypeAlias = range | str | int | tuple[float, float]
+Span: TypeAlias = range | str | float | tuple[float, float]
 """Bits, as `range(1000)`, or floats, as `(1.0, 2.0)` without the end or "-1.0..=1.0" with it.
 
 Whole numbers, as `(0, 10)`, are values of the one argument in `arguments`, or else of `x`.
 """
+Inputs: TypeAlias = Span | Mapping[str, Span]
+"""One span, or a span for each of some arguments, as `{"a": (1.0, 2.0)}`."""
 Function: TypeAlias = str | Callable[..., Any]
 Witnesses: TypeAlias = dict[Bits, dict[str, Value]]
 """The typed arguments at each input that a result names."""
 
 
 class Code(Settings, total=False):
-    """The keywords of every sweep. A condition in `expect` that fails raises AssertionError."""
+    """The keywords of every sweep. A condition in `expect` that fails raises AssertionError.
+
+    `vary` names constants of the expressions and their candidates, as `{"K": range(256)}`. The result
+    is that of the `best` ones, which make its key `minimize` least.
+    """
 
     arguments: str
+    vary: Mapping[str, Span] | str | Sequence[str]
+    minimize: str
     preset: str | Sequence[str]
     library: File | Sequence[File]
     symbol: str | Sequence[str]
@@ -76,9 +84,16 @@ class Code(Settings, total=False):
 
 
 class Subject(Code, total=False):
-    """The keywords of a sweep over a range of inputs."""
+    """The keywords of a sweep over a range of inputs.
+
+    With `samples`, only the edges of the range and so many draws are tried, and the cases in the
+    file `inputs_from`.
+    """
 
     inputs: Inputs
+    samples: Count
+    seed: Count
+    inputs_from: File
 
 
 class Collision(Record):
@@ -99,7 +114,19 @@ class Distance(Record):
     expected: NDArray[np.float64] | None
 
 
-class Histogram(Plotted, Tabular, Report):
+class _Swept(Report):
+    """How the inputs and the constants were chosen, and the arguments at each named input."""
+
+    exhaustive: bool
+    seed: int | None
+    best: dict[str, Value]
+    minimized: str | None
+    candidates: int | None
+    arguments: str | None
+    witnesses: Witnesses
+
+
+class Histogram(Plotted, Tabular, _Swept):
     """Every input is in a bin, or counts as `below`, `above` or `nan`."""
 
     function: str
@@ -128,13 +155,15 @@ class Histogram(Plotted, Tabular, Report):
     distinct: int | None
     collision: Collision | None
     mean: float | None
+    rises: int | None
+    first_rise: Bits | None
+    falls: int | None
+    first_fall: Bits | None
     distance: Distance
     range: tuple[float, float]
     bin_min: int
     bin_max: int
     counts: NDArray[np.int64]
-    arguments: str | None
-    witnesses: Witnesses
     _chart: Any
 
     def _columns(self) -> dict[str, Any]:
@@ -150,10 +179,10 @@ class Difference(Record):
     bits: tuple[Bits, Bits]
 
 
-class Comparison(Tabular, Report):
+class Comparison(Tabular, _Swept):
     """The number of inputs on which two functions differ, and the first few.
 
-    It is true if there is none, or if it met the conditions of `expect`.
+    It is true if none was found, or if it met the conditions of `expect`.
     """
 
     functions: list[str]
@@ -163,8 +192,6 @@ class Comparison(Tabular, Report):
     differ: int
     first_difference: Bits | None
     differences: list[Difference]
-    arguments: str | None
-    witnesses: Witnesses
     _met_conditions: bool
 
     def __bool__(self) -> bool:
@@ -204,7 +231,7 @@ class ExponentError(Record):
     max_ulp: float
 
 
-class Errors(Plotted, Tabular, Report):
+class Errors(Plotted, Tabular, _Swept):
     """How far a function is from its reference.
 
     It is true if the function is proved correctly rounded, or if it met the conditions of `expect`.
@@ -231,8 +258,6 @@ class Errors(Plotted, Tabular, Report):
     exact: bool
     rounding: str
     correctly_rounded: bool | None
-    arguments: str | None
-    witnesses: Witnesses
     _met_conditions: bool
     _chart: Any
 
@@ -255,7 +280,7 @@ class BitPair(Record):
     probability: float
 
 
-class Avalanche(Plotted, Tabular, Report):
+class Avalanche(Plotted, Tabular, _Swept):
     """`counts[i, j]` inputs flip output bit `j` when their bit `i` is flipped."""
 
     function: str
@@ -268,8 +293,6 @@ class Avalanche(Plotted, Tabular, Report):
     distinct: int | None
     collision: Collision | None
     counts: NDArray[np.int64]
-    arguments: str | None
-    witnesses: Witnesses
     _chart: Any
 
     def _columns(self) -> dict[str, Any]:
@@ -298,6 +321,7 @@ def histogram(
     range: tuple[float, float] | str | None = None,
     distinct: bool = False,
     mean: bool = False,
+    monotonic: bool = False,
     cdf: str | None = None,
     csv: File | None = None,
     plot: File | None = None,
@@ -308,15 +332,16 @@ def histogram(
     """Counts a function's values in bins, with its zeros, ones, NaNs and extremes.
 
     The `bins` divide `range` evenly. `distinct` also counts the different values, `mean` adds them
-    up exactly, and `cdf` names a distribution to measure them against. `csv` and `plot` save the
-    counts. With `client`, the work is split into `shards` on a Dask cluster.
+    up exactly, and `cdf` names a distribution to measure them against. `monotonic` counts where
+    they rise and fall. `csv` and `plot` save the counts.
+    With `client`, the work is split into `shards` on a Dask cluster.
 
     >>> from statemill import sweep
     >>> sweep.histogram("x * x % 4", inputs=range(100), bins=4, range=(0, 4)).counts.tolist()
     [50, 50, 0, 0]
     """
     span = range if range is None or isinstance(range, str) else "..".join(map(str, range))
-    job = fields(bins=bins, range=span, distinct=distinct, mean=mean, cdf=cdf)
+    job = fields(bins=bins, range=span, distinct=distinct, mean=mean, monotonic=monotonic, cdf=cdf)
     request = _request("histogram", job, [expression], settings)
     request.choices["has_range"] = range is not None
     return Histogram._from_json(_run(request, settings, client, shards, csv, plot))
@@ -410,7 +435,7 @@ def avalanche(
     return Avalanche._from_json(_run(request, settings, client, shards, csv, plot))
 
 
-def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> list[Preset]:
+def presets(*, inputs: Span | None = None, **settings: Unpack[Settings]) -> list[Preset]:
     """Sweeps the sampler of each well-known library, on all inputs or on those in `inputs`.
 
     >>> from statemill import sweep
@@ -422,7 +447,8 @@ def presets(*, inputs: Inputs | None = None, **settings: Unpack[Settings]) -> li
 
 
 _FLOAT = "float v"
-_NOT_SOURCES = {*Settings.__annotations__, "expect", "checkpoint", "fingerprint"}
+_OF_JOB = {"samples", "seed", "inputs_from", "minimize"}
+_NOT_SOURCES = {*Settings.__annotations__, *_OF_JOB, "expect", "checkpoint", "fingerprint", "vary"}
 _SOURCES = Code.__annotations__.keys() - _NOT_SOURCES
 
 
@@ -447,15 +473,28 @@ def _request(
     )
     assumed = _FLOAT if takes_floats else "uint32_t x"
     texts = [text for text in functions if text is not None and not callable(text)]
-    sources = fields(expressions=texts, **picked(settings, _SOURCES))
+    vary = settings.get("vary")
+    constants = _named_texts(vary) if isinstance(vary, Mapping) else vary
+    sources = fields(expressions=texts, vary=constants, **picked(settings, _SOURCES))
     callables = [OfArrays(function, assumed) for function in functions if callable(function)]
-    is_range = isinstance(settings.get("inputs"), range)
-    choices = fields(inputs=inputs, is_range=is_range, fingerprint=settings.get("fingerprint"))
-    return _Request(kind, job, sources, choices, callables)
+    given = settings.get("inputs")
+    spans = given if isinstance(given, Mapping) else {"": given}
+    ranges = [name for name, span in spans.items() if isinstance(span, range)]
+    choices = fields(
+        inputs=inputs, ranges=ranges, **picked(settings, {"fingerprint", "inputs_from"})
+    )
+    of_job = fields(**picked(settings, {"minimize"} if kind == "avalanche" else _OF_JOB))
+    return _Request(kind, job | of_job, sources, choices, callables)
+
+
+def _named_texts(spans: Mapping[str, Span]) -> list[str]:
+    return [f"{name}={_inputs_text(span)}" for name, span in spans.items()]
 
 
 def _inputs_text(inputs: Any) -> str | None:
     match inputs:
+        case Mapping():
+            return ",".join(_named_texts(inputs)) or None
         case range(step=1) if inputs.start >= 0:
             return f"{inputs.start:#x}..{inputs.stop:#x}"
         case range(step=1):

@@ -60,9 +60,14 @@ impl Expression {
         })
     }
 
-    /// Adds the nodes to `builder`, with `input` for the input, and returns the outputs there.
-    pub fn applied_to(&self, builder: &mut Builder, input: Id) -> Vec<Id> {
-        self.rewrite_into(builder, |_, node, _| (node.operator == Operator::Input).then_some(input))
+    /// Adds the nodes to `builder`, with `columns` in place of its own, and returns the outputs
+    /// there. The input counts as column 0.
+    pub fn applied_to(&self, builder: &mut Builder, columns: &[Id]) -> Vec<Id> {
+        self.rewrite_into(builder, |_, node, _| match node.operator {
+            Operator::Input => Some(columns[0]),
+            Operator::Column(column) => Some(columns[column]),
+            _ => None,
+        })
     }
 
     /// [`Self::rewrite_into`] for a new expression.
@@ -113,6 +118,19 @@ impl Expression {
     /// The type of each output.
     pub fn types(&self) -> impl Iterator<Item = Type> {
         self.outputs.iter().map(|&id| self.nodes[id].ty)
+    }
+
+    /// Whether any of its nodes has this `operator`.
+    pub fn has(&self, operator: Operator) -> bool {
+        self.nodes.iter().any(|node| node.operator == operator)
+    }
+
+    /// Whether it takes the input, as it is, for the bits of a `float`.
+    pub fn reads_input_as_float(&self) -> bool {
+        self.nodes.iter().any(|node| {
+            node.operator == Operator::FromBits
+                && self.nodes[node.operands[0]].operator == Operator::Input
+        })
     }
 
     /// The columns that it reads.

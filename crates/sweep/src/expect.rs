@@ -15,13 +15,15 @@ use statemill_runtime::{Context, Device, Error, Result};
 use crate::environment::Environment;
 
 /// The counts and extremes whose witnesses have keys of their own.
-const WITNESSES: [(&str, &str); 16] = [
+const WITNESSES: [(&str, &str); 18] = [
     ("zeros", "first_zero"),
     ("ones", "first_one"),
     ("nan", "first_nan"),
     ("inf", "first_inf"),
     ("below", "first_below"),
     ("above", "first_above"),
+    ("rises", "first_rise"),
+    ("falls", "first_fall"),
     ("min", "min_input"),
     ("max", "max_input"),
     ("distinct", "collision.inputs"),
@@ -37,7 +39,7 @@ const WITNESSES: [(&str, &str); 16] = [
 const LEFT_OUT: [(&str, &[&str]); 3] = [
     ("nan_mismatches", &[""]),
     ("inf_mismatches", &[""]),
-    ("nan", &["min", "max", "below", "above", "distance"]),
+    ("nan", &["min", "max", "below", "above", "distance", "rises", "falls"]),
 ];
 /// Only an exact sweep proves these.
 const PROVED_IF_EXACT: [&str; 3] = ["misrounded", "first_misrounded", "correctly_rounded"];
@@ -65,7 +67,7 @@ pub struct Expectations(Vec<String>);
 pub trait Expectable {
     /// The keys that may have a number, with `#` for a place in a list.
     #[doc(hidden)]
-    fn keys(&self) -> Vec<&'static str>;
+    fn keys(&self) -> Vec<String>;
 
     /// Whether the answer's counts may differ between the CPU and a GPU.
     #[doc(hidden)]
@@ -129,16 +131,9 @@ impl Expectations {
             .with_help(format!("add {cpu} or {gpu}")));
         }
         let keys = job.keys();
-        let is_place = |part: &str| part.parse::<usize>().is_ok();
-        let known = |key: &str| {
-            let pattern =
-                Vec::from_iter(key.split('.').map(|part| if is_place(part) { "#" } else { part }));
-            keys.contains(&pattern.join(".").as_str()).then_some(Meaning::Input(Type::I64))
-        };
+        let known = |key: &str| is_among(key, &keys).then_some(Meaning::Input(Type::I64));
         for condition in &self.0 {
-            parse(condition, known).map_err(|error| {
-                error.with_help(format!("this job's keys are {}", keys.join(", ")))
-            })?;
+            parse(condition, known).map_err(|error| with_keys(error, &keys))?;
         }
         Ok(())
     }
@@ -148,9 +143,7 @@ impl Expectations {
         if self.is_empty() {
             return Ok(Vec::new());
         }
-        // Through text, since a `Json` takes no 128-bit integers.
-        let text = serde_json::to_vec(answer).map_err(Error::system)?;
-        let answer: Json = serde_json::from_slice(&text).map_err(Error::system)?;
+        let answer = as_json(answer)?;
         let outcomes = self.0.iter().map(|condition| outcome(condition, &answer));
         let mut outcomes = outcomes.collect::<Result<Vec<_>>>()?;
         for (key, starts) in LEFT_OUT {
@@ -165,6 +158,40 @@ impl Expectations {
         }
         Ok(outcomes)
     }
+}
+
+fn as_json(answer: &impl Serialize) -> Result<Json> {
+    // Through text, since a `Json` takes no 128-bit integers.
+    let text = serde_json::to_vec(answer).map_err(Error::system)?;
+    serde_json::from_slice(&text).map_err(Error::system)
+}
+
+fn is_among(key: &str, keys: &[String]) -> bool {
+    let pattern = key.split('.').map(|part| if part.parse::<usize>().is_ok() { "#" } else { part });
+    keys.contains(&Vec::from_iter(pattern).join("."))
+}
+
+fn with_keys(error: Error, keys: &[String]) -> Error {
+    error.with_help(format!("this job's keys are {}", keys.join(", ")))
+}
+
+pub(crate) fn require_key(job: &dyn Expectable, key: &str) -> Result<()> {
+    let keys = job.keys();
+    let unknown =
+        || with_keys(Error::input(format!("the answer has no number {}", quote(key))), &keys);
+    is_among(key, &keys).then_some(()).ok_or_else(unknown)
+}
+
+/// The number under `key`. It is infinite if there is none, or if it leaves out inputs.
+pub(crate) fn score(answer: &impl Serialize, key: &str) -> Result<f64> {
+    let answer = serde_json::to_value(answer).map_err(Error::system)?;
+    let counts_them = key == "misrounded" || key.ends_with("_mismatches");
+    let leaves_out = |(count, starts): (&str, &[&str])| {
+        answer[count].as_u64() > Some(0) && starts.iter().any(|start| key.starts_with(start))
+    };
+    let is_whole = counts_them || !LEFT_OUT.into_iter().any(leaves_out);
+    let number = find(&answer, key).and_then(number_of).map(Value::to_f64);
+    Ok(number.filter(|number| is_whole && !number.is_nan()).unwrap_or(f64::INFINITY))
 }
 
 /// `condition`, where `find` says what its keys stand for, and those keys.

@@ -1,4 +1,4 @@
-//! Sweeps: what does a function do on every one of its 2^32 inputs?
+//! Sweeps: what does a function do on every one of its inputs?
 
 mod cpu;
 mod environment;
@@ -9,7 +9,9 @@ mod inputs;
 mod jobs;
 mod reductions;
 mod reference;
+mod search;
 mod sources;
+mod space;
 mod stored;
 mod subject;
 mod tally;
@@ -17,11 +19,13 @@ mod tuning;
 
 pub use expect::{Expectable, Expectations, Outcome};
 pub use function::{CSource, CudaSource, Function, Output, Preset, Signature};
-pub use inputs::{Between, Inputs};
+pub use inputs::{Between, Bound, Constant, Inputs};
 pub use jobs::avalanche::{Avalanche, AvalancheResult, BitPair};
 pub use jobs::compare::{Comparison, ComparisonResult, Difference};
+pub use jobs::coverage::Coverage;
 pub use jobs::distance::Distance;
-pub use jobs::error::{ErrorResult, ErrorSweep, ExponentError, Margins, Worst};
+pub use jobs::error::ErrorSweep;
+pub use jobs::error_result::{ErrorResult, ExponentError, Margins, Worst};
 pub use jobs::histogram::{Histogram, HistogramResult};
 pub use jobs::preset::{PresetResult, PresetSweep};
 pub use jobs::witnesses::{Collision, Witnesses};

@@ -5,9 +5,10 @@ use statemill_expr::{Type, Value};
 use statemill_runtime::counting::Tally;
 use statemill_runtime::{Error, Result};
 
+use crate::space::page::Page;
 use crate::tally::binning::Binning;
 use crate::tally::compare::Equality;
-use crate::tally::error::{ErrorTally, Fault, Measure, Standard};
+use crate::tally::error::{ErrorTally, Measure, Standard};
 use crate::tally::histogram::Counts;
 use crate::tally::survey::Survey;
 use crate::tally::witness::{Extreme, Marked};
@@ -16,7 +17,7 @@ pub fn count_value(counts: &mut Counts, binning: Binning, ty: Type, input: u32, 
     counts.bins.resize(binning.bins as usize, 0);
     counts.count(value.to_f64(), input, 1, binning);
     if !value.to_f64().is_nan() {
-        let extreme = Some(Extreme { key: ty.order_key(value.to_bits()), input });
+        let extreme = Some(Extreme { key: ty.order_key(value.to_bits()), input: input.into() });
         counts.note_extremes(extreme, extreme);
     }
 }
@@ -57,61 +58,99 @@ pub fn are_equal(equality: Equality, types: &[Type], [first, second]: [Value; 2]
 pub fn measure_error(
     tally: &mut ErrorTally,
     standard: &Standard,
-    input: u32,
+    page: &Page,
+    lane: u32,
     outputs: &[Value],
 ) -> Result<()> {
-    let number = |output: usize| outputs[output].to_f64();
-    let ends = if standard.real.is_some() { [number(2), number(3)] } else { [number(1); 2] };
-    match standard.grid.round_all(ends, standard.rounding) {
-        (rounded, true) => {
-            note_error(tally, standard, input, number(0), Settled { nearby: number(1), rounded })
-        }
-        (_, false) => settle(tally, standard, input, number(0))?,
-    }
+    let reference = at(standard, page, lane, &outputs[1..])?;
+    note_error(tally, standard, page, lane, outputs[0].to_f64(), reference);
     Ok(())
 }
 
-/// Measures the `value` at an input whose bounds round differently.
-pub fn settle(tally: &mut ErrorTally, standard: &Standard, input: u32, value: f64) -> Result<()> {
+/// The reference at an input where it has these `outputs`.
+pub fn at(standard: &Standard, page: &Page, lane: u32, outputs: &[Value]) -> Result<Settled> {
+    decided(standard, outputs).map_or_else(|| settled(standard, page, lane), Ok)
+}
+
+/// The reference with these `outputs`, unless they are bounds that round differently.
+pub fn decided(standard: &Standard, outputs: &[Value]) -> Option<Settled> {
+    let number = |output: usize| outputs[output].to_f64();
+    let ends = if standard.real.is_some() { [number(1), number(2)] } else { [number(0); 2] };
+    let (rounded, is_decided) = standard.grid.round_all(ends, standard.rounding);
+    let rest = if standard.has_rest() { number(3) } else { 0.0 };
+    is_decided.then_some(Settled { nearby: number(0), rest, rounded })
+}
+
+/// The reference at an input whose bounds round differently.
+fn settled(standard: &Standard, page: &Page, lane: u32) -> Result<Settled> {
     let real = standard.real.as_ref().expect("a plain reference rounds one way");
-    let reference = real.settle(input, standard.grid).ok_or_else(|| {
-        let bits = PRECISIONS[PRECISIONS.len() - 1];
+    real.settle(&page.columns(lane)).ok_or_else(|| {
+        let (bits, input) = (PRECISIONS[PRECISIONS.len() - 1], page.input(lane));
         Error::limit(format!("{bits} bits do not tell which way the reference rounds at x = {input:#010x}"))
             .with_help("where only an identity makes it exact, simplify the reference, or treat that input with `?:`")
-    })?;
-    note_error(tally, standard, input, value, reference);
+    })
+}
+
+/// Measures the `value` at such an input.
+pub fn settle(
+    tally: &mut ErrorTally,
+    standard: &Standard,
+    page: &Page,
+    lane: u32,
+    value: f64,
+) -> Result<()> {
+    note_error(tally, standard, page, lane, value, settled(standard, page, lane)?);
     Ok(())
+}
+
+/// Whether `value` is misrounded, a NaN mismatch, and a mismatch of infinities.
+#[inline]
+pub fn faults(value: f64, rounded: f64) -> [bool; 3] {
+    let has_nan = value.is_nan() || rounded.is_nan();
+    [
+        value.to_bits() != rounded.to_bits() && !(value.is_nan() && rounded.is_nan()),
+        value.is_nan() != rounded.is_nan(),
+        !has_nan && (value.is_infinite() || rounded.is_infinite()) && value != rounded,
+    ]
+}
+
+/// The error of `value` by each [`Measure`], where it is measured.
+#[inline]
+pub fn errors(standard: &Standard, value: f64, reference: Settled) -> Option<[f64; 3]> {
+    let Settled { nearby, rest, rounded } = reference;
+    if !value.is_finite() || !rounded.is_finite() || !standard.grid.reaches(nearby) {
+        return None;
+    }
+    let share = |error: f64, of: f64| if error == 0.0 { 0.0 } else { error / of.abs() };
+    if !standard.has_rest() {
+        let absolute = (value - nearby).abs();
+        return Some([absolute / standard.grid.gap(nearby), share(absolute, nearby), absolute]);
+    }
+    // Just below a power of two, the gap is that of the next double down.
+    let is_inward = rest != 0.0 && rest.is_sign_negative() != nearby.is_sign_negative();
+    let gap = standard.grid.gap(f64::from_bits(nearby.to_bits() - u64::from(is_inward)));
+    let ulps = ((value - nearby) / gap - rest).abs();
+    Some([ulps, share(ulps, nearby / gap + rest), (value - nearby - rest * gap).abs()])
 }
 
 fn note_error(
     tally: &mut ErrorTally,
     standard: &Standard,
-    input: u32,
+    page: &Page,
+    lane: u32,
     value: f64,
     reference: Settled,
 ) {
-    let Settled { nearby: reference, rounded } = reference;
-    let has_nan = value.is_nan() || rounded.is_nan();
-    let mut note = |fault: Fault, applies: bool| {
-        tally.faults[fault as usize].merge(Marked::of(input, applies.into()))
-    };
-    note(
-        Fault::Misrounded,
-        value.to_bits() != rounded.to_bits() && !(value.is_nan() && rounded.is_nan()),
-    );
-    note(Fault::Nan, value.is_nan() != rounded.is_nan());
-    note(
-        Fault::Infinity,
-        !has_nan && (value.is_infinite() || rounded.is_infinite()) && value != rounded,
-    );
-    if !value.is_finite() || !rounded.is_finite() || !standard.grid.reaches(reference) {
-        return;
+    for (marked, applies) in tally.faults.iter_mut().zip(faults(value, reference.rounded)) {
+        marked.merge(Marked::of(lane, applies.into()));
     }
-    let absolute = (value - reference).abs();
-    let relative = if absolute == 0.0 { 0.0 } else { absolute / reference.abs() };
-    let ulps = absolute / standard.grid.gap(reference);
-    for (measure, error) in Measure::ALL.into_iter().zip([ulps, relative, absolute]) {
-        tally.note_error(measure, Extreme { key: error.to_bits(), input }, [value, reference]);
+    let Some(errors) = errors(standard, value, reference) else { return };
+    for (measure, error) in Measure::ALL.into_iter().zip(errors) {
+        let error = Extreme { key: error.to_bits(), input: lane.into() };
+        tally.note_error(measure, error, [value, reference.nearby]);
     }
-    tally.note_binade(input >> standard.binades.shift, ulps.to_bits());
+    tally.note_binade(
+        standard.binades.at(page.input(lane)),
+        errors[Measure::Ulp as usize].to_bits(),
+    );
 }

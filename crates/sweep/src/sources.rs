@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "each field is the flag of its name")]
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer};
 use statemill_expr::c::Arguments;
@@ -11,6 +12,7 @@ use statemill_runtime::message::field;
 use statemill_runtime::{Context, Error, Result, lenient};
 
 use crate::function::{CSource, CudaSource, Function, Preset, Signature};
+use crate::inputs::Constant;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,7 +25,7 @@ pub struct Sources {
     pub library: Vec<PathBuf>,
     #[serde(deserialize_with = "lenient::texts")]
     pub symbol: Vec<String>,
-    #[serde(deserialize_with = "signatures")]
+    #[serde(deserialize_with = "many")]
     pub signature: Vec<Signature>,
     #[serde(deserialize_with = "paths")]
     pub c: Vec<PathBuf>,
@@ -33,6 +35,8 @@ pub struct Sources {
     pub function: Vec<String>,
     pub fast_math: bool,
     pub arguments: Option<Arguments>,
+    #[serde(deserialize_with = "many")]
+    pub vary: Vec<Constant>,
     #[serde(deserialize_with = "lenient::optional_text")]
     pub reference: Option<String>,
     pub reference_library: Option<PathBuf>,
@@ -45,7 +49,7 @@ fn paths<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error>
     lenient::many_with(source, |text| Ok(text.into()))
 }
 
-fn signatures<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Signature>, D::Error> {
+fn many<'de, D: Deserializer<'de>, T: FromStr<Err = Error>>(source: D) -> Result<Vec<T>, D::Error> {
     lenient::many_with(source, str::parse)
 }
 
@@ -94,6 +98,12 @@ impl Sources {
             return Err(Error::input(format!(
                 "there is a {} without a function of a library",
                 field("signature")
+            )));
+        }
+        if !self.vary.is_empty() && self.expressions.is_empty() {
+            return Err(Error::input(format!(
+                "{} needs an expression that names the constant",
+                field("vary")
             )));
         }
         self.claim_files(files)?;
@@ -219,6 +229,6 @@ impl Sources {
     /// An expression, or the bare name of a preset.
     fn parse(&self, text: &str) -> Result<Function> {
         let text = Preset::named(text).map_or(text, |preset| preset.formula);
-        Function::of_text(text, self.arguments.as_ref())
+        Function::varying(text, self.arguments.as_ref(), &self.vary)
     }
 }

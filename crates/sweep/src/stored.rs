@@ -7,10 +7,14 @@ use serde::{Deserialize, Serialize};
 use statemill_expr::c::Arguments;
 use statemill_expr::{Format, Rounding, Type};
 
+use crate::function::Function;
+use crate::space::Space;
+use crate::space::page::{Pager, Variation};
+use crate::space::sample::Sample;
 use crate::tally::binning::Binning;
 
 /// The functions and the inputs of a sweep.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Identity {
     pub functions: Vec<String>,
     pub types: Vec<Type>,
@@ -18,6 +22,15 @@ pub struct Identity {
     /// A second, higher range. Its indices follow on from those of the first, which are its inputs.
     #[serde(default)]
     pub more_inputs: Range<u64>,
+    /// With one, `inputs` are its indices, and so are the positions in tallies.
+    #[serde(default)]
+    pub space: Option<Space>,
+    /// That of the space's sample.
+    #[serde(default)]
+    pub seed: Option<u64>,
+    /// What a search found for the constants that vary.
+    #[serde(default)]
+    pub best: Option<Best>,
     /// How witnesses are read.
     #[serde(default)]
     pub arguments: Option<Arguments>,
@@ -31,7 +44,60 @@ pub struct Identity {
     pub assumed_signature: Option<String>,
 }
 
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Best {
+    /// The name, the type and the bits of each constant.
+    pub constants: Vec<(String, Type, u64)>,
+    pub key: String,
+    pub candidates: u64,
+    /// Those that were swept.
+    #[serde(skip)]
+    pub sweeps: u64,
+    #[serde(skip)]
+    pub seconds: f64,
+}
+
 impl Identity {
+    /// The same with `space` for its inputs.
+    pub fn entering(&self, space: Space) -> Self {
+        Self {
+            inputs: 0..space.count() as u64,
+            more_inputs: 0..0,
+            space: Some(space),
+            ..self.clone()
+        }
+    }
+
+    /// The arguments, or else `x` in the type that the `functions` take it for.
+    pub fn arguments_or_input(&self, functions: &[&Function]) -> Arguments {
+        let is_float = functions.iter().any(|function| function.takes_a_float());
+        let input =
+            || if is_float { "float x" } else { "uint32_t x" }.parse().expect("it is well formed");
+        self.arguments.clone().unwrap_or_else(input)
+    }
+
+    pub fn sample(&self) -> Option<&Sample> {
+        self.space.as_ref()?.sample.as_ref()
+    }
+
+    /// The best constants, if there are any, before any climb.
+    pub fn variation(&self) -> Variation {
+        let constants = self.best.iter().flat_map(|best| &best.constants).map(|&(.., bits)| bits);
+        Variation { constants: constants.collect(), climbs: Vec::new() }
+    }
+
+    /// What tells the input at each position of a tally that has these `climbs`.
+    pub fn locator(&self, climbs: &[Vec<u64>]) -> impl Fn(u64) -> u128 + use<'_> {
+        let variation = Variation { climbs: climbs.to_vec(), ..self.variation() };
+        let pager = Pager::for_cpu(self);
+        move |position| pager.input(position, &variation)
+    }
+
+    /// The inputs that were evaluated, in a search too.
+    pub fn work(&self) -> f64 {
+        self.count() as f64 * (1 + self.best.as_ref().map_or(0, |best| best.sweeps)) as f64
+    }
+
     pub fn count(&self) -> u64 {
         self.indices().end - self.inputs.start
     }
@@ -40,7 +106,7 @@ impl Identity {
         self.inputs.start..self.inputs.end + (self.more_inputs.end - self.more_inputs.start)
     }
 
-    /// The inputs with these indices, in rising order.
+    /// Without a space, the inputs with these indices, in rising order.
     pub fn inputs_at(&self, indices: Range<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
         let border = self.inputs.end;
         let past_border = |index: u64| self.more_inputs.start + index.saturating_sub(border);
@@ -65,6 +131,9 @@ pub struct HistogramPlan {
     pub(crate) cdf: Option<String>,
     /// The least and the greatest finite value, if a survey found them.
     pub(crate) ends: Option<[f64; 2]>,
+    /// The inputs in order of value, if rises and falls are counted.
+    #[serde(default)]
+    pub(crate) in_order: Option<Space>,
 }
 
 /// A comparison as its parts store it.

@@ -1,7 +1,6 @@
 //! What all sweeps share: their functions, their inputs, and the device that those allow.
 
-use std::ops::{Range, RangeInclusive};
-
+use serde::Serialize;
 use serde_json::json;
 use statemill_expr::Maths;
 use statemill_expr::c::Arguments;
@@ -15,9 +14,10 @@ use statemill_runtime::stored::{fingerprint, require_same_job};
 use statemill_runtime::{Context, Device, Error, Result};
 
 use crate::function::{Fingerprint, Function, Home};
-use crate::inputs::Between;
+use crate::inputs::{Constant, Selection};
+use crate::search::{self, Goal};
 use crate::stored::Identity;
-use crate::tuning::CPU_SECONDS_PER_INPUT;
+use crate::tuning::{CPU_SECONDS_PER_INPUT, SMALLEST_PIECE};
 
 /// One or two functions, ready to be swept.
 #[derive(Clone)]
@@ -25,28 +25,19 @@ pub struct Subject<'a> {
     pub context: Context,
     pub functions: Vec<&'a Function>,
     pub identity: Identity,
+    pub constants: &'a [Constant],
+    /// The combinations of their values.
+    pub candidates: u64,
+    /// Whether it is swept only for a search to score a candidate.
+    pub is_trial: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(
         context: &Context,
         functions: &[&'a Function],
-        inputs: &RangeInclusive<u32>,
-        between: Option<Between>,
+        selection: &Selection,
     ) -> Result<Self> {
-        let mut arguments = common_arguments(functions)?;
-        let are_stated = functions.iter().any(|function| function.are_arguments_stated);
-        let [inputs, more_inputs] = match between {
-            Some(between) if !between.is_whole() || are_stated => {
-                numbers(between, arguments.get_or_insert("float as_float".parse()?))?
-            }
-            Some(whole) => {
-                note_tiny_floats(context, functions, whole);
-                [bits(&whole.as_bits(), arguments.as_ref())?, 0..0]
-            }
-            None => [bits(inputs, arguments.as_ref())?, 0..0],
-        };
-        refuse_bits_as_numbers(functions, arguments.as_ref())?;
         let fingerprints = functions.iter().filter_map(|function| match &function.fingerprint {
             Fingerprint::Of(code) => Some(fingerprint([code])),
             Fingerprint::Name | Fingerprint::Unknown => None,
@@ -55,26 +46,45 @@ impl<'a> Subject<'a> {
         let assumed = Vec::from_iter(
             functions.iter().filter_map(|function| function.assumed_signature.as_deref()),
         );
-        let identity = Identity {
+        let mut identity = Identity {
             functions: functions.iter().map(ToString::to_string).collect(),
             types: functions.iter().map(|function| function.ty).collect(),
-            inputs,
-            more_inputs,
-            arguments,
-            device_maths: None,
+            arguments: common_arguments(functions)?,
             code_fingerprint: (!fingerprints.is_empty()).then(|| fingerprint(fingerprints)),
             assumed_signature: Some(assumed.join(" and ")).filter(|text| !text.is_empty()),
+            ..Identity::default()
         };
-        let mut subject =
-            Self { context: context.clone(), functions: functions.to_vec(), identity };
+        selection.choose(&mut identity, functions, Monitor::of(context))?;
+        refuse_bits_as_numbers(functions, identity.arguments.as_ref())?;
+        let (constants, candidates) = search::candidates(functions)?;
+        let mut subject = Self {
+            context: context.clone(),
+            functions: functions.to_vec(),
+            identity,
+            constants,
+            candidates,
+            is_trial: false,
+        };
         subject.go_home()?;
         Monitor::of(context)
             .note_all(functions.iter().filter_map(|function| function.note.as_ref()));
         Ok(subject)
     }
 
-    /// Counts `share` of the `plan`. What was stored for code that may have changed is counted again.
+    /// Counts `share` of the `plan`, whose time includes that of a search.
     pub fn count<P: Plan>(
+        &self,
+        plan: P,
+        job: &impl CountingJob<Tally = P::Tally>,
+        share: &Share,
+    ) -> Result<Counted<P>> {
+        let mut counted = self.count_unless_stale(plan, job, share)?;
+        counted.run.seconds += self.identity.best.as_ref().map_or(0.0, |best| best.seconds);
+        Ok(counted)
+    }
+
+    /// What was stored for code that may have changed is counted again.
+    fn count_unless_stale<P: Plan>(
         &self,
         plan: P,
         job: &impl CountingJob<Tally = P::Tally>,
@@ -130,19 +140,32 @@ impl<'a> Subject<'a> {
         Ok(())
     }
 
-    /// Does `work`. It stays on one device if it `keeps_a_table` there, or needs that device's maths.
-    pub fn run<T>(&self, keeps_a_table: bool, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+    /// What `count` makes of it, with the best constants if it has any. It stays on one device if it
+    /// `keeps_a_table` there, searches, or needs that device's maths.
+    pub fn run<P: Plan<Answer: Serialize>>(
+        &self,
+        keeps_a_table: bool,
+        goal: &Goal<P::Tally>,
+        share: &Share,
+        count: impl Fn(&Subject) -> Result<Counted<P>> + Sync,
+    ) -> Result<Counted<P>> {
         let uses_device_maths = self.functions.iter().any(|function| function.uses_device_maths());
-        if !keeps_a_table && !uses_device_maths {
-            return work(self);
+        let key = goal.key(self, share)?;
+        if !keeps_a_table && !uses_device_maths && key.is_none() {
+            return count(self);
         }
         let threads = Cpu::of(&self.context)?.threads();
-        let cpu_seconds = self.identity.count() as f64 * CPU_SECONDS_PER_INPUT / threads as f64;
+        let inputs = self.identity.count();
+        // A GPU is no quicker at small sweeps, however many they are.
+        let sweeps = if inputs > SMALLEST_PIECE { goal.sweeps(self) } else { 1.0 };
+        let cpu_seconds = sweeps * inputs as f64 * CPU_SECONDS_PER_INPUT / threads as f64;
         Backend::on_one_device(&self.context, cpu_seconds, |context| {
             let mut pinned = Self { context: context.clone(), ..self.clone() };
             pinned.identity.device_maths =
                 uses_device_maths.then(|| pinned.describe_maths()).transpose()?;
-            work(&pinned)
+            pinned.identity.best =
+                key.map(|key| search::best(&pinned, goal, key, &count)).transpose()?;
+            count(&pinned)
         })
     }
 
@@ -168,11 +191,18 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// The typed arguments of the first function that has any. A function of the plain `x` fits all.
+/// The typed arguments of the first function that has any. A function of the plain `x` fits all
+/// that have up to 32 bits.
 fn common_arguments(functions: &[&Function]) -> Result<Option<Arguments>> {
     let mut typed = functions.iter().filter_map(|function| function.arguments.as_ref());
     let Some(first) = typed.next() else { return Ok(None) };
-    match typed.find(|other| other.bits() != first.bits()) {
+    let widths = |all: &Arguments| Vec::from_iter(all.all().iter().map(|one| one.ty.width()));
+    let differs = |other: &&Arguments| {
+        other.bits() != first.bits() || first.are_wide() && widths(other) != widths(first)
+    };
+    let plain = "uint32_t x".parse()?;
+    let takes_x = first.are_wide() && functions.iter().any(|function| function.arguments.is_none());
+    match typed.find(differs).or(takes_x.then_some(&plain)) {
         Some(other) => {
             Err(Error::input(format!("one function takes `{first}`, and the other `{other}`"))
                 .with_help(format!("name the {} for both", field("arguments"))))
@@ -197,47 +227,6 @@ fn refuse_bits_as_numbers(functions: &[&Function], arguments: Option<&Arguments>
     .with_help(format!(
         "write `{number}` for the number; to convert the bits on purpose, write `as_uint(as_float(x))`"
     )))
-}
-
-fn note_tiny_floats(context: &Context, functions: &[&Function], whole: Between) {
-    let [first, last] = [*whole.as_bits().start(), *whole.as_bits().end()].map(f32::from_bits);
-    if last.is_subnormal() && functions.iter().any(|function| function.reads_floats) {
-        Monitor::of(context).note(format!(
-            "the inputs {whole} are the bits of the floats from {first:e} to {last:e}; a range of floats is written as 1.0..2.0"
-        ));
-    }
-}
-
-fn bits(inputs: &RangeInclusive<u32>, arguments: Option<&Arguments>) -> Result<Range<u64>> {
-    let width = arguments.map_or(u32::BITS, Arguments::bits);
-    let greatest = u32::MAX >> (u32::BITS - width);
-    let first = *inputs.start();
-    let last = if *inputs.end() == u32::MAX { greatest } else { *inputs.end() };
-    if first.max(last) > greatest {
-        return Err(Error::input(format!(
-            "the arguments have {width} bits, so the inputs end at {greatest:#x}"
-        )));
-    }
-    if first > last {
-        return Err(Error::input(format!("there are no inputs from {first:#x} up to {last:#x}")));
-    }
-    Ok(first.into()..u64::from(last) + 1)
-}
-
-fn numbers(between: Between, arguments: &Arguments) -> Result<[Range<u64>; 2]> {
-    let [argument] = arguments.all() else {
-        return Err(Error::input(format!(
-            "the numbers {between} could be those of any of `{arguments}`"
-        ))
-        .with_help(format!(
-            "give {} as bit patterns in hexadecimal, the first argument's highest",
-            field("inputs")
-        )));
-    };
-    between.require_within(argument)?;
-    let mut ranges = between.bits_of(argument).into_iter();
-    let none = || Error::input(format!("there is no {} in {between}", argument.ty.name()));
-    Ok([ranges.next().ok_or_else(none)?, ranges.next().unwrap_or_default()])
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

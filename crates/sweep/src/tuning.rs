@@ -16,6 +16,19 @@ pub const COUNTED_SPAN_BITS: u32 = 16;
 pub const MEASURED_SPAN_BITS: u32 = 13;
 /// After a span with special values, so many more are expected to have some too.
 pub const SPANS_AFTER_SPECIALS: u32 = 15;
+/// A page of a space has at least so many inputs where it can. Larger pages cost less to start, and
+/// smaller ones need fewer divisions for each input.
+pub const CPU_PAGE: u64 = 1 << 15;
+pub const GPU_PAGE: u64 = 1 << 28;
+/// About how many candidates a search sweeps whole, for its choice of device.
+pub const SWEEPS_PER_SEARCH: f64 = 64.0;
+/// The candidates that are held against an input at once. Their bounds take 16 MiB.
+pub const CANDIDATES_AT_ONCE: u64 = 1 << 20;
+/// The most inputs that are kept to hold candidates against.
+pub const MOST_HURTS: usize = 1 << 12;
+/// In a round of a search that drops no candidate, a thread takes up to so many sweeps and inputs.
+pub const SWEEPS_PER_THREAD: u64 = 64;
+pub const INPUTS_PER_ROUND: u64 = 1 << 24;
 /// The sums that a survey keeps side by side, so that additions do not wait for each other.
 pub const SURVEY_WIDTH: usize = 16;
 

@@ -24,8 +24,9 @@ pub fn function(work: &Work, object: Py<PyAny>, sources: &Sources) -> Result<Fun
     };
     let name = text("name")?;
     let callable = Callable { object, arguments: arguments.clone(), mailbox: work.mailbox.clone() };
-    let dtype: String =
-        work.mailbox.in_python(|py| callable.call(py, &[0, 1])?.get_item(1)?.extract())?;
+    let dtype: String = work.mailbox.in_python(|py| {
+        callable.call(py, &vec![vec![0, 1]; arguments.all().len()])?.get_item(1)?.extract()
+    })?;
     let types = Vec::from_iter(arguments.all().iter().map(|argument| argument.ty.name()));
     let name = format!("{name}({}) giving {dtype}", types.join(", "));
     let function = match dtype.as_str() {
@@ -37,30 +38,46 @@ pub fn function(work: &Work, object: Py<PyAny>, sources: &Sources) -> Result<Fun
         "float32" => callable.giving::<f32>(name),
         "float16" => callable.giving::<f32>(name).giving(Format::Half),
         "bfloat16" => callable.giving::<f32>(name).giving(Format::Bfloat16),
-        "float8_e4m3fn" => callable.giving::<f32>(name).giving(Format::E4m3),
-        "float8_e5m2" => callable.giving::<f32>(name).giving(Format::E5m2),
-        _ => return Err(Error::input(format!("{name} is no function that can be swept"))),
+        _ => match narrow_format(&dtype) {
+            Some(format) => callable.giving::<f32>(name).giving(format),
+            None => return Err(Error::input(format!("{name} is no function that can be swept"))),
+        },
     };
     Ok(match sources.arguments {
-        Some(_) => function.taking(arguments),
+        Some(_) => function,
         None => function.clone().assuming(function.to_string(), arguments.all()[0].ty.is_float()),
     })
 }
 
+/// The format of a type of ml_dtypes, such as `float8_e4m3fn`.
+fn narrow_format(dtype: &str) -> Option<Format> {
+    let (_, name) = dtype.split_once('_')?;
+    // Its `float8_e4m3` has infinities, unlike ours.
+    let name = ["fn", "fnu"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .or((name != "e4m3").then_some(name))?;
+    Format::ALL.into_iter().find(|format| format.name() == name)
+}
+
 impl Callable {
-    /// The values at `inputs`, and the name of the type that they came in.
-    fn call<'py>(&self, py: Python<'py>, inputs: &[u32]) -> PyResult<Bound<'py, PyAny>> {
-        let columns = self.arguments.all().iter().map(|argument| {
-            let bits = inputs.iter().map(|&input| argument.value(input).to_bits() as u32);
-            (argument.ty.name(), PyArray1::from_iter(py, bits))
+    /// The values for the bits in the `columns`, and the name of the type that they came in.
+    fn call<'py>(&self, py: Python<'py>, columns: &[Vec<u64>]) -> PyResult<Bound<'py, PyAny>> {
+        let columns = self.arguments.all().iter().zip(columns).map(|(argument, column)| {
+            let bits = column.iter().map(|&bits| argument.value(bits).to_bits());
+            let array = match argument.ty.width() {
+                64 => PyArray1::from_iter(py, bits).into_any(),
+                _ => PyArray1::from_iter(py, bits.map(|bits| bits as u32)).into_any(),
+            };
+            (argument.ty.name(), array)
         });
         self.object.bind(py).call1((Vec::from_iter(columns),))
     }
 
     fn giving<T: Output + Element>(self, name: String) -> Function {
-        Function::from_arrays(name, move |inputs, values: &mut [T]| {
+        Function::from_columns(name, self.arguments.clone(), move |columns, values: &mut [T]| {
             self.mailbox.in_python(|py| {
-                let array: PyReadonlyArray1<T> = self.call(py, inputs)?.get_item(0)?.extract()?;
+                let array: PyReadonlyArray1<T> = self.call(py, columns)?.get_item(0)?.extract()?;
                 values.copy_from_slice(array.as_slice()?);
                 Ok(())
             })

@@ -2,6 +2,8 @@
 
 mod callable;
 
+use std::path::PathBuf;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
@@ -45,8 +47,11 @@ struct Choices {
     /// Whether an expression comes before a callable.
     is_reversed: bool,
     has_range: bool,
-    /// Whether the inputs were a `range`, which does not show whether it was written in hexadecimal.
-    is_range: bool,
+    /// The arguments whose inputs were a `range`, which does not show whether it was written in
+    /// hexadecimal. An empty name is that of the only one.
+    ranges: Vec<String>,
+    /// A file that no output may replace.
+    inputs_from: Option<PathBuf>,
     fingerprint: Option<String>,
 }
 
@@ -60,10 +65,11 @@ struct Code {
 
 impl Code {
     fn functions<const N: usize>(&mut self, work: &Work) -> Result<[Function; N]> {
-        if let Some([argument]) = self.sources.arguments.as_ref().map(Arguments::all)
-            && argument.ty.is_float()
-            && self.choices.is_range
-        {
+        let all = self.sources.arguments.as_ref().map_or(&[][..], Arguments::all);
+        let has_range = |name: &String| {
+            self.choices.ranges.iter().any(|own| own == name || own.is_empty() && all.len() == 1)
+        };
+        if let Some(argument) = all.iter().find(|one| one.ty.is_float() && has_range(&one.name)) {
             return Err(Error::input(format!(
                 "a range could be values or bits of the {}",
                 argument.ty.name()
@@ -185,6 +191,7 @@ fn whole<J: Sweep>(call: Call, request: Request, expect: Vec<String>) -> PyResul
         let exhibits = work.exhibits()?;
         let expectations = Expectations::new(expect)?;
         code.sources.claim_files(&work.files)?;
+        code.choices.inputs_from.iter().try_for_each(|path| work.files.input(path))?;
         // A callable is slow for single inputs, and may count its calls.
         let has_callable = !code.callables.is_empty() || code.reference.is_some();
         let prepares_plot = work.cluster.is_none() && (exhibits.has_plot() || !has_callable);

@@ -11,7 +11,7 @@ use super::ctype::CType;
 use super::cursor::Cursor;
 use crate::value::{Type, Value};
 
-/// Named arguments of up to 32 bits in all, such as `half a, half b`. The first has the high bits.
+/// Named arguments of up to 128 bits in all, such as `half a, half b`. The first has the high bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Arguments(Vec<Argument>);
 
@@ -24,27 +24,38 @@ pub struct Argument {
     pub ty: CType,
     /// The place of its lowest bit in the input.
     pub shift: u32,
+    /// Where the arguments are wide, the column of an expression that has its bits.
+    pub column: Option<usize>,
 }
 
 impl Argument {
+    /// All the bits of its type.
+    #[inline(always)]
+    pub fn mask(&self) -> u64 {
+        u64::MAX >> (u64::BITS - self.ty.width())
+    }
+
     /// Its own bits, out of those of `input`.
-    #[inline(always)]
-    pub fn bits(&self, input: u32) -> u32 {
-        self.reader()(input)
+    pub fn bits(&self, input: u128) -> u64 {
+        (input >> self.shift) as u64 & self.mask()
     }
 
-    /// The same for many inputs, with the type looked at once.
-    #[doc(hidden)]
+    /// Its own bits at each of many inputs, which are given as [`Arguments::columns`].
     #[inline(always)]
-    pub fn reader(&self) -> impl Fn(u32) -> u32 + use<> {
-        let (shift, mask) = (self.shift, u32::MAX >> (32 - self.ty.width()));
-        move |input| input >> shift & mask
+    pub fn bits_in<'a>(&self, columns: &[&'a [u64]]) -> impl Iterator<Item = u64> + use<'a> {
+        let (shift, mask) = (if self.column.is_some() { 0 } else { self.shift }, self.mask());
+        columns[self.column.unwrap_or(0)].iter().map(move |word| word >> shift & mask)
     }
 
-    /// Its value at `input`.
+    /// Its value if it has these `bits`.
     #[inline(always)]
-    pub fn value(&self, input: u32) -> Value {
-        self.ty.promoted().value(self.ty.promote(self.bits(input).into()))
+    pub fn value(&self, bits: u64) -> Value {
+        self.ty.promoted().value(self.ty.promote(bits))
+    }
+
+    /// The unsigned type that holds its bits.
+    pub fn word_type(&self) -> Type {
+        if self.ty.width() > u32::BITS { Type::U64 } else { Type::U32 }
     }
 }
 
@@ -54,19 +65,21 @@ impl Arguments {
     pub fn new<'a>(all: impl IntoIterator<Item = (CType, &'a str)>) -> Result<Self> {
         let all = Vec::from_iter(all);
         let mut shift: u32 = all.iter().map(|(ty, _)| ty.width()).sum();
-        if shift > u32::BITS {
-            let limit = u32::BITS;
-            return Err(Error::input(format!(
+        if shift > u128::BITS {
+            let limit = u128::BITS;
+            return Err(Error::limit(format!(
                 "the arguments have {shift} bits in all, and a sweep takes {limit}"
             )));
         }
+        let is_wide = shift > u32::BITS;
         let mut arguments: Vec<Argument> = Vec::new();
         for (ty, name) in all {
             if arguments.iter().any(|earlier| earlier.name == name) {
                 return Err(Error::input(format!("two arguments are called {}", quote(name))));
             }
             shift -= ty.width();
-            arguments.push(Argument { name: name.into(), ty, shift });
+            let column = is_wide.then_some(arguments.len());
+            arguments.push(Argument { name: name.into(), ty, shift, column });
         }
         Ok(Self(arguments))
     }
@@ -94,9 +107,34 @@ impl Arguments {
         self.0.iter().map(|argument| argument.ty.width()).sum()
     }
 
+    /// Whether they have more bits than the `uint32_t x`.
+    #[doc(hidden)]
+    pub fn are_wide(&self) -> bool {
+        self.bits() > u32::BITS
+    }
+
+    /// What an expression reads for `input`: the bits of each argument if they are wide, or else `x`.
+    #[doc(hidden)]
+    pub fn columns(&self, input: u128) -> Vec<u64> {
+        if self.are_wide() {
+            self.0.iter().map(|argument| argument.bits(input)).collect()
+        } else {
+            vec![input as u64]
+        }
+    }
+
+    /// The input that has these [`Self::columns`].
+    #[doc(hidden)]
+    pub fn input(&self, columns: &[u64]) -> u128 {
+        if !self.are_wide() {
+            return columns[0].into();
+        }
+        self.0.iter().zip(columns).map(|(argument, &bits)| u128::from(bits) << argument.shift).sum()
+    }
+
     /// The name and the value of each at `input`.
-    pub fn values(&self, input: u32) -> impl Iterator<Item = (&str, Value)> {
-        self.0.iter().map(move |argument| (argument.name.as_str(), argument.value(input)))
+    pub fn values(&self, input: u128) -> impl Iterator<Item = (&str, Value)> {
+        self.0.iter().map(move |one| (one.name.as_str(), one.value(one.bits(input))))
     }
 }
 

@@ -19,7 +19,7 @@ mod typing;
 
 use std::str::FromStr;
 
-use statemill_runtime::Result;
+use statemill_runtime::{Error, Result};
 
 pub use self::arguments::{Argument, Arguments};
 pub use self::ctype::CType;
@@ -28,7 +28,7 @@ pub use self::literal::number;
 pub use self::parser::Meaning;
 use self::parser::{Names, Parser};
 pub use self::pitfalls::{converts_input, is_condition};
-use crate::tree::{Builder, Reading};
+use crate::tree::{Builder, Operator, Reading};
 use crate::{Expression, Type, identities};
 
 /// Reads `text`: statements, and then the value.
@@ -48,6 +48,12 @@ pub fn parse_function(
     let mut builder = Builder::reading(reading);
     let (result, arguments) = Parser::new(text, names, &mut builder)?.program(arguments)?;
     let written = builder.finish(&[result]);
+    if let Some(wide) =
+        arguments.as_ref().filter(|all| all.are_wide() && written.has(Operator::Input))
+    {
+        return Err(Error::input(format!("`x` does not stand for the bits of `{wide}` here"))
+            .with_help("use the names of the arguments"));
+    }
     Ok(match reading {
         Reading::Rounded => (written, arguments),
         _ => (identities::apply(&written, reading), arguments),
@@ -56,7 +62,7 @@ pub fn parse_function(
 
 /// A function of the `uint32_t x`.
 impl FromStr for Expression {
-    type Err = statemill_runtime::Error;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         parse(text, &|name| (name == "x").then_some(Meaning::Input(Type::U32)))

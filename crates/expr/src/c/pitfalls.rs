@@ -14,12 +14,15 @@ pub fn converts_input(text: &str, names: Names, arguments: Option<&Arguments>) -
     use Arithmetic::{Add, Divide, Multiply, Subtract};
     let mut builder = Builder::default();
     builder.keeps_bit_casts = true;
-    let (result, _) = Parser::new(text, names, &mut builder)?.program(arguments)?;
+    let (result, arguments) = Parser::new(text, names, &mut builder)?.program(arguments)?;
     let mut is_input: Vec<bool> = Vec::new();
     for node in &builder.finish(&[result]).nodes {
         let any_is = |operands: &[usize]| operands.iter().any(|&id| is_input[id]);
         let holds_it = match node.operator {
             Operator::Input => true,
+            Operator::Column(column) => {
+                arguments.as_ref().is_some_and(|wide| wide.all()[column].ty.is_float())
+            }
             Operator::Select => any_is(&node.operands[1..]),
             Operator::Convert | Operator::Arithmetic(Add | Subtract | Multiply | Divide) => {
                 any_is(&node.operands)

@@ -24,6 +24,10 @@ impl<'a> Parser<'a> {
             let value = self.builder.add(Operator::Input, &[], ty);
             self.bind("x", value, CType::Full(ty));
         }
+        if let Some(wide) = given.filter(|given| given.are_wide() && given.bits() <= u64::BITS) {
+            let value = self.builder.wide_input(wide);
+            self.bind("x", value, CType::Full(Type::U64));
+        }
         for argument in given.map_or(&[][..], Arguments::all) {
             let value = self.builder.argument(argument);
             self.bind(&argument.name, value, argument.ty);
@@ -64,13 +68,8 @@ impl<'a> Parser<'a> {
         let parameters = Vec::from_iter(entry.parameters.iter().map(|&(ty, name)| (ty, name.text)));
         let arguments = match given {
             Some(given) => Some(given.clone()),
-            None => Arguments::for_parameters(&parameters).map_err(|error| {
-                let help = format!(
-                    "give it narrower ones, as in {}",
-                    field("arguments").is("half a, half b")
-                );
-                self.error(entry.name, error).with_help(help)
-            })?,
+            None => Arguments::for_parameters(&parameters)
+                .map_err(|error| self.error(entry.name, error))?,
         };
         let values = match arguments.as_ref().map(Arguments::all) {
             None => vec![self.builder.add(Operator::Input, &[], Type::U32)],

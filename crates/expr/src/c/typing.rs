@@ -3,7 +3,7 @@
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::arguments::Argument;
+use super::arguments::{Argument, Arguments};
 use super::ctype::CType;
 use super::library::Library;
 use crate::format::Format;
@@ -93,18 +93,40 @@ impl Builder {
 
     /// The input's bits from those of `argument` up.
     fn bits_from(&mut self, argument: &Argument) -> Id {
+        if let Some(column) = argument.column {
+            return self.add(Operator::Column(column), &[], argument.word_type());
+        }
         let input = self.add(Operator::Input, &[], Type::U32);
         let shift = self.constant(Type::U32.value(argument.shift.into()));
         self.arithmetic(Arithmetic::ShiftRight, Type::U32, input, shift)
     }
 
-    pub(super) fn bits_of_argument(&mut self, argument: &Argument) -> Id {
+    /// The bits of `argument`, as an unsigned integer.
+    pub fn bits_of_argument(&mut self, argument: &Argument) -> Id {
         let bits = self.bits_from(argument);
-        let mask = self.constant(Type::U32.value((1 << argument.ty.width()) - 1));
-        self.arithmetic(Arithmetic::And, Type::U32, bits, mask)
+        let mask = self.constant(argument.word_type().value(argument.mask()));
+        self.arithmetic(Arithmetic::And, argument.word_type(), bits, mask)
     }
 
-    pub(super) fn argument(&mut self, argument: &Argument) -> Id {
+    /// The `bits` of each of the `arguments` side by side, in a `ty` that holds them all.
+    pub fn joined(&mut self, arguments: &Arguments, bits: &[Id], ty: Type) -> Id {
+        let mut joined = self.constant(ty.value(0));
+        for (argument, &bits) in arguments.all().iter().zip(bits) {
+            let shift = self.constant(ty.value(argument.shift.into()));
+            let moved = self.arithmetic(Arithmetic::ShiftLeft, ty, bits, shift);
+            joined = self.arithmetic(Arithmetic::Or, ty, joined, moved);
+        }
+        joined
+    }
+
+    /// The `uint64_t x` of wide arguments.
+    pub(super) fn wide_input(&mut self, arguments: &Arguments) -> Id {
+        let bits = Vec::from_iter(arguments.all().iter().map(|argument| self.bits_from(argument)));
+        self.joined(arguments, &bits, Type::U64)
+    }
+
+    /// The value of `argument`.
+    pub fn argument(&mut self, argument: &Argument) -> Id {
         let bits = match argument.ty {
             CType::Bool => self.bits_of_argument(argument),
             _ => self.bits_from(argument),

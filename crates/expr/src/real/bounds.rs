@@ -14,29 +14,29 @@ use crate::value::{Type, Value};
 
 /// The nodes that enclose one value.
 #[derive(Clone, Copy)]
-struct Bounds {
-    low: Id,
-    high: Id,
+pub struct Bounds {
+    pub low: Id,
+    pub high: Id,
     /// What plain arithmetic in doubles gives, which is between the ends or at one.
     plain: Id,
     /// Not zero where the ends cannot be trusted.
-    doubt: Id,
+    pub doubt: Id,
 }
 
 impl Bounds {
     /// Whether the value is exact for every input.
-    fn is_exact(self) -> bool {
+    pub fn is_exact(self) -> bool {
         self.low == self.high
     }
 }
 
-/// The expression that [`super::RealFunction::bounds`] describes.
-pub fn of(
+/// The bounds of each node of `expression`, and the builder that has theirs.
+pub fn of_nodes(
     expression: &Expression,
     constants: &[Option<Real>],
-    rounding: Rounding,
-) -> Result<Expression> {
+) -> Result<(Builder, Vec<Bounds>)> {
     let mut encloser = Encloser(Builder::default());
+    encloser.0.tables = expression.tables.clone();
     let mut all: Vec<Bounds> = Vec::new();
     for (node, constant) in expression.nodes.iter().zip(constants) {
         let operands: Vec<_> = node.operands.iter().map(|&id| all[id]).collect();
@@ -45,6 +45,17 @@ pub fn of(
             None => encloser.node(node, &operands)?,
         });
     }
+    Ok((encloser.0, all))
+}
+
+/// The expression that [`super::RealFunction::bounds`] describes, for a format narrower than `double`.
+pub fn of(
+    expression: &Expression,
+    constants: &[Option<Real>],
+    rounding: Rounding,
+) -> Result<Expression> {
+    let (builder, all) = of_nodes(expression, constants)?;
+    let mut encloser = Encloser(builder);
     let is_exact = Vec::from_iter(all.iter().map(|bounds| bounds.is_exact()));
     let constants = all.iter().map(|bounds| encloser.0.value_of(bounds.plain).map(Value::to_f64));
     let constants = Vec::from_iter(constants);

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 
 use super::ball::Ball;
 
-const ONE: Ball = Ball::exactly(1.0);
-const LN_2: Ball = Ball::of_words(consts::LN_2, 2.3190468138462996e-17);
-const LN_10: Ball = Ball::of_words(consts::LN_10, -2.1707562233822494e-16);
-const HALF_PI: Ball = Ball::of_words(consts::FRAC_PI_2, 6.123233995736766e-17);
+pub const ONE: Ball = Ball::exactly(1.0);
+pub const LN_2: Ball = Ball::of_words(consts::LN_2, 2.3190468138462996e-17);
+pub const LN_10: Ball = Ball::of_words(consts::LN_10, -2.1707562233822494e-16);
+pub const HALF_PI: Ball = Ball::of_words(consts::FRAC_PI_2, 6.123233995736766e-17);
 
-static INVERSE_FACTORIALS: LazyLock<[Ball; 30]> = LazyLock::new(|| {
+pub static INVERSE_FACTORIALS: LazyLock<[Ball; 30]> = LazyLock::new(|| {
     let mut all = [ONE; _];
     for n in 2..all.len() {
         all[n] = all[n - 1] / n as f64;

@@ -79,7 +79,7 @@ mod tests {
     use crate::real::facts::Facts;
     use crate::tree::Builder;
 
-    const EDGES: [f64; 22] = [
+    const EDGES: [f64; 21] = [
         0.0,
         5e-324,
         1e-300,
@@ -98,7 +98,6 @@ mod tests {
         745.0,
         1e15,
         1e22,
-        5.319372648326541e255,
         f64::MAX,
         f64::INFINITY,
         f64::NAN,
@@ -117,6 +116,13 @@ mod tests {
         };
         // A signalling NaN is no value of an expression.
         if sign & 1 == 0 { size + 0.0 } else { -(size + 0.0) }
+    }
+
+    /// No double is nearer to a zero of the cosine, and glibc is 8 ULP off there.
+    #[test]
+    fn the_hardest_angle_is_reduced_in_full() {
+        let cosine = without_calls(&"cos(as_double(0x7506ac5b262ca1ffull + x))".parse().unwrap());
+        assert_eq!(cosine.evaluate(0u32).to_f64(), -4.687165924254628e-19);
     }
 
     #[test]

@@ -5,6 +5,11 @@ use dashu_float::FBig;
 use dashu_float::round::mode::{Down, HalfEven, Up};
 use dashu_ratio::RBig;
 
+use super::Settled;
+use super::twofold::MOST_SLACK;
+use crate::format::{Grid, Rounding};
+use crate::value::Type;
+
 /// Numbers with exponents past this are not computed: no format comes near them.
 pub const MAX_EXPONENT: usize = 20_000;
 
@@ -103,6 +108,45 @@ impl Interval {
     /// The nearest doubles that hold this interval.
     pub fn ends(&self) -> [f64; 2] {
         [double_below(&self.low), 0.0 - double_below(&-&self.high)]
+    }
+
+    /// Where its number lies among the doubles, if it is narrow enough to tell. It must not be one.
+    pub fn among_doubles(self, rounding: Rounding) -> Option<Settled> {
+        if self.low < RBig::ZERO && self.high > RBig::ZERO {
+            return None;
+        }
+        let (sign, sizes) =
+            if self.low < RBig::ZERO { (-1.0, self.negated()) } else { (1.0, self) };
+        let floor = double_below(&sizes.low);
+        let gap = fraction(Grid::of(Type::F64, None).gap(floor));
+        let [low, high] = [sizes.low, sizes.high].map(|end| (end - fraction(floor)) / &gap);
+        let (half, overflows) = (fraction(0.5), low >= RBig::ONE);
+        let is_vague = &high - &low > fraction(MOST_SLACK)
+            || low < half && high > half
+            || high > RBig::ONE && rounding != Rounding::Nearest;
+        if is_vague && !overflows {
+            return None;
+        }
+        let is_nearer_above = high > half || low == half && floor.to_bits() % 2 == 1;
+        let grows = match rounding {
+            Rounding::Nearest => is_nearer_above,
+            Rounding::Up => sign > 0.0,
+            Rounding::Down => sign < 0.0,
+            Rounding::Zero => false,
+        };
+        let rest = if overflows || high > RBig::ONE {
+            0.0
+        } else {
+            let rest = (low + high) * half - RBig::from(u8::from(is_nearer_above));
+            // Its sign tells the binade of a number next to a power of two.
+            rest.abs().to_f64().value().max(f64::MIN_POSITIVE)
+        };
+        let neighbour = |is_above: bool| sign * if is_above { floor.next_up() } else { floor };
+        Some(Settled {
+            nearby: neighbour(is_nearer_above),
+            rest: if is_nearer_above { -sign * rest } else { sign * rest },
+            rounded: neighbour(grows),
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! [`RealFunction::bounds`] encloses the value in doubles, quickly and on any device. Where its ends
 //! round differently, [`RealFunction::settle`] encloses it in a ball of two doubles, and then between
-//! fractions of ever more digits.
+//! fractions of ever more digits. To judge doubles, the first enclosure is already in such balls.
 
 mod ball;
 mod bounds;
@@ -14,10 +14,12 @@ mod interval;
 mod precise;
 mod quick;
 mod transcendental;
+mod twofold;
 
 use statemill_runtime::Result;
 
 pub use self::conditioning::is_well_conditioned;
+use self::precise::Real;
 use self::quick::Number;
 use crate::bounding::{self, Side};
 use crate::format::{Grid, Rounding};
@@ -32,6 +34,7 @@ pub struct RealFunction {
     expression: Expression,
     constants: Vec<Option<Number>>,
     bounds: Expression,
+    grid: Grid,
     rounding: Rounding,
 }
 
@@ -40,26 +43,34 @@ pub struct RealFunction {
 pub struct Settled {
     /// A double next to it.
     pub nearby: f64,
+    /// Where doubles are judged, what it exceeds that one by, in ULP of its own binade. Otherwise 0.
+    pub rest: f64,
     /// What it rounds to.
     pub rounded: f64,
 }
 
 impl RealFunction {
-    /// `expression` must come from a [`Reading::Real`].
-    pub fn new(mut expression: Expression, rounding: Rounding) -> Result<Self> {
+    /// `expression` must come from a [`Reading::Real`]. Its values will be rounded to `grid`.
+    pub fn new(mut expression: Expression, grid: Grid, rounding: Rounding) -> Result<Self> {
+        if grid.is_of_doubles() {
+            expression = giving_doubles(&expression);
+        }
         if rounding == Rounding::Down {
             expression = cancelling_to_minus_zero(&expression);
         }
         let constants = precise::constants(&expression, PRECISIONS[1]);
+        let enclose = if grid.is_of_doubles() { twofold::of } else { bounds::of };
         Ok(Self {
-            bounds: bounds::of(&expression, &constants, rounding)?,
+            bounds: enclose(&expression, &constants, rounding)?,
             constants: constants.iter().map(|constant| constant.as_ref().map(Number::of)).collect(),
             expression,
+            grid,
             rounding,
         })
     }
 
-    /// Three doubles: one near the value, and the ends for [`Grid::round_all`].
+    /// A double near the value, and the ends for [`Grid::round_all`]. For the grid of doubles, a
+    /// fourth output is [`Settled::rest`].
     pub fn bounds(&self) -> &Expression {
         &self.bounds
     }
@@ -69,35 +80,52 @@ impl RealFunction {
         estimates::without_calls(&self.bounds)
     }
 
-    /// The value at `input`, unless no precision tells which way it rounds.
-    pub fn settle(&self, input: u32, grid: Grid) -> Option<Settled> {
-        self.settle_quickly(input, grid).or_else(|| self.settle_precisely(input, grid))
+    /// The value for these `columns`, unless no precision tells which way it rounds.
+    pub fn settle(&self, columns: &[u64]) -> Option<Settled> {
+        self.settle_quickly(columns).or_else(|| self.settle_precisely(columns))
     }
 
-    /// The value at `input`, if about 100 bits tell which way it rounds.
-    pub fn settle_quickly(&self, input: u32, grid: Grid) -> Option<Settled> {
-        let ball = quick::evaluate(&self.expression, &self.constants, input)?;
+    /// The same, if about 100 bits tell. The bounds of a double have had as many.
+    pub fn settle_quickly(&self, columns: &[u64]) -> Option<Settled> {
+        if self.grid.is_of_doubles() {
+            return None;
+        }
+        let ball = quick::evaluate(&self.expression, &self.constants, columns)?;
         let [low, high] = ball.ends();
         let inside = [Side::Low, Side::High].map(|side| bounding::inside(side, low, high));
-        self.settled(inside, ball.high, grid)
+        self.settled(inside, ball.high)
     }
 
     /// The same by fractions alone, which takes a hundred times as long.
-    pub fn settle_precisely(&self, input: u32, grid: Grid) -> Option<Settled> {
+    pub fn settle_precisely(&self, columns: &[u64]) -> Option<Settled> {
         PRECISIONS.into_iter().find_map(|bits| {
-            let mut values = precise::evaluate(&self.expression, Some(input), bits);
-            let value = values.swap_remove(self.expression.outputs[0])?;
-            self.settled(value.inside(), value.nearby(), grid)
+            let mut values = precise::evaluate(&self.expression, Some(columns), bits);
+            match values.swap_remove(self.expression.outputs[0])? {
+                Real::Within(interval) if self.grid.is_of_doubles() => {
+                    interval.among_doubles(self.rounding)
+                }
+                value => self.settled(value.inside(), value.nearby()),
+            }
         })
     }
 
-    fn settled(&self, inside: [f64; 2], nearest: f64, grid: Grid) -> Option<Settled> {
+    fn settled(&self, inside: [f64; 2], nearest: f64) -> Option<Settled> {
+        let grid = self.grid;
         let (rounded, is_decided) = grid.round_all(inside, self.rounding);
         // From a tie, the wrong neighbour would seem to be only half an ULP away.
         let is_tie =
             (nearest - grid.round(nearest, Rounding::Nearest)).abs() == grid.gap(nearest) / 2.0;
-        is_decided.then_some(Settled { nearby: if is_tie { inside[0] } else { nearest }, rounded })
+        let nearby = if is_tie { inside[0] } else { nearest };
+        is_decided.then_some(Settled { nearby, rest: 0.0, rounded })
     }
+}
+
+/// A 64-bit integer then keeps all its digits.
+fn giving_doubles(expression: &Expression) -> Expression {
+    let mut builder = Builder::reading(Reading::Real);
+    let outputs = expression.copy_into(&mut builder, |_, _| None);
+    let output = builder.convert(outputs[0], Type::F64);
+    builder.finish(&[output])
 }
 
 /// When IEEE 754 rounds down, a sum that cancels is -0. So is the opposite of the opposites' sum.

@@ -87,28 +87,34 @@ pub fn constants(expression: &Expression, bits: usize) -> Vec<Option<Real>> {
     values.map(|(value, node)| value.filter(|_| node.is_real())).collect()
 }
 
-/// The value of each node at `input`, where `bits` bits suffice to say anything.
-pub fn evaluate(expression: &Expression, input: Option<u32>, bits: usize) -> Vec<Option<Real>> {
+/// The value of each node for these `columns`, where `bits` bits suffice to say anything.
+pub fn evaluate(
+    expression: &Expression,
+    columns: Option<&[u64]>,
+    bits: usize,
+) -> Vec<Option<Real>> {
     let mut values: Vec<Option<Real>> = Vec::with_capacity(expression.nodes.len());
     for node in &expression.nodes {
         let operand = |place: usize| values[node.operands[place]].as_ref();
-        let value = if node.operator == Operator::Input {
-            input.map(|input| Real::Plain(node.ty.value(input.into())))
+        let value = if matches!(node.operator, Operator::Input | Operator::Column(_)) {
+            columns.map(|columns| {
+                Real::Plain(reference::apply(node, |_| unreachable!(), columns, &[]))
+            })
         } else if node.operator == Operator::Select {
             operand(0)
                 .and_then(|condition| operand(if condition.nearby() != 0.0 { 1 } else { 2 }))
                 .cloned()
         } else {
             let operands: Option<Vec<_>> = (0..node.operands.len()).map(operand).collect();
-            operands.and_then(|operands| apply(node, &operands, bits))
+            operands.and_then(|operands| apply(node, &operands, expression.tables(), bits))
         };
         values.push(value);
     }
     values
 }
 
-fn apply(node: &Node, operands: &[&Real], bits: usize) -> Option<Real> {
-    let plainly = |values: &[Value]| reference::apply(node, |place| values[place], &[], &[]);
+fn apply(node: &Node, operands: &[&Real], tables: &[u64], bits: usize) -> Option<Real> {
+    let plainly = |values: &[Value]| reference::apply(node, |place| values[place], &[], tables);
     let plain =
         |operand: &&Real| if let Real::Plain(value) = operand { Some(*value) } else { None };
     let values: Option<Vec<Value>> = operands.iter().map(plain).collect();

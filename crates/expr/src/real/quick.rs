@@ -38,7 +38,7 @@ impl Number {
         if let Self::Plain(value) = self { Some(value) } else { None }
     }
 
-    fn ball(self) -> Ball {
+    pub fn ball(self) -> Ball {
         match self {
             Self::Plain(value) => Ball::exactly(value.to_f64()),
             Self::Within(ball) => ball,
@@ -46,13 +46,17 @@ impl Number {
     }
 }
 
-/// The value at `input`, given those of the nodes that are `constants`, if it has all the digits of a
-/// double. It is never exact.
-pub fn evaluate(expression: &Expression, constants: &[Option<Number>], input: u32) -> Option<Ball> {
+/// The value for these `columns`, given those of the nodes that are `constants`, if it has all the
+/// digits of a double. It is never exact.
+pub fn evaluate(
+    expression: &Expression,
+    constants: &[Option<Number>],
+    columns: &[u64],
+) -> Option<Ball> {
     let mut values: Vec<Number> = Vec::with_capacity(constants.len());
     for (node, constant) in expression.nodes.iter().zip(constants) {
         let operand = |place: usize| values[node.operands[place]];
-        values.push(constant.unwrap_or_else(|| apply(node, operand, input)));
+        values.push(constant.unwrap_or_else(|| apply(node, operand, columns, expression.tables())));
     }
     match values[expression.outputs[0]] {
         Number::Within(ball) if ball.radius < ball.high.abs() * f64::EPSILON => Some(ball),
@@ -60,9 +64,14 @@ pub fn evaluate(expression: &Expression, constants: &[Option<Number>], input: u3
     }
 }
 
-fn apply(node: &Node, operand: impl Fn(usize) -> Number, input: u32) -> Number {
+fn apply(
+    node: &Node,
+    operand: impl Fn(usize) -> Number,
+    columns: &[u64],
+    tables: &[u64],
+) -> Number {
     let plainly = |operand: &dyn Fn(usize) -> Value| {
-        Number::Plain(reference::apply(node, operand, &[input.into()], &[]))
+        Number::Plain(reference::apply(node, operand, columns, tables))
     };
     if node.operator == Operator::Select {
         let chosen = |condition: Value| operand(if condition.to_bits() != 0 { 1 } else { 2 });

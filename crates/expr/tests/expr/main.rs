@@ -2,6 +2,7 @@
 
 mod c_semantics;
 mod devices;
+mod doubles;
 mod functions;
 mod reals;
 mod statements;

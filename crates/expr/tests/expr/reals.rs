@@ -6,19 +6,20 @@ use statemill_expr::tree::Reading;
 use statemill_expr::{Grid, Rounding, Type};
 use statemill_runtime::Result;
 
-const MODES: [Rounding; 4] = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero];
-const FUNCTIONS: &str = "sqrt exp exp2 exp10 expm1 log log2 log10 log1p cbrt rsqrt rcbrt sin cos tan sinpi cospi asin \
+pub const MODES: [Rounding; 4] = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero];
+pub const FUNCTIONS: &str = "sqrt exp exp2 exp10 expm1 log log2 log10 log1p cbrt rsqrt rcbrt sin cos tan sinpi cospi asin \
                          acos atan sinh cosh tanh asinh acosh atanh erf erfc normcdf";
 
 /// `text` in the float `v`.
 pub fn real(text: &str, rounding: Rounding) -> Result<RealFunction> {
     let names = |name: &str| (name == "x").then_some(Meaning::Input(Type::U32));
     let arguments = "float v".parse()?;
-    RealFunction::new(c::parse_function(text, &names, Some(&arguments), Reading::Real)?.0, rounding)
+    let (expression, _) = c::parse_function(text, &names, Some(&arguments), Reading::Real)?;
+    RealFunction::new(expression, Grid::of(Type::F32, None), rounding)
 }
 
 fn settled(text: &str, v: f32, rounding: Rounding) -> Option<f32> {
-    let value = real(text, rounding).unwrap().settle(v.to_bits(), Grid::of(Type::F32, None));
+    let value = real(text, rounding).unwrap().settle(&[v.to_bits().into()]);
     value.map(|value| value.rounded as f32)
 }
 
@@ -53,8 +54,8 @@ fn assert_bounds_agree_with_high_precision(text: &str, rounding: Rounding) -> us
             function.bounds().evaluate_all(&[v.to_bits().into()]).map(|value| value.to_f64()),
         );
         let (rounded, is_decided) = grid.round_all([bounds[1], bounds[2]], rounding);
-        let truth = function.settle_precisely(v.to_bits(), grid);
-        if let Some((quick, truth)) = function.settle_quickly(v.to_bits(), grid).zip(truth) {
+        let truth = function.settle_precisely(&[v.to_bits().into()]);
+        if let Some((quick, truth)) = function.settle_quickly(&[v.to_bits().into()]).zip(truth) {
             assert_eq!(
                 quick.rounded.to_bits(),
                 truth.rounded.to_bits(),
@@ -126,7 +127,7 @@ fn high_precision_agrees_with_the_c_library() {
         let function = real(&format!("{name}(v)"), Rounding::Nearest).unwrap();
         let plain: statemill_expr::Expression = format!("{name}(as_float(x))").parse().unwrap();
         for v in samples().chain([-30.25]).filter(|v| v.abs() < 1000.0) {
-            let truth = function.settle(v.to_bits(), Grid::of(Type::F32, None)).unwrap().nearby;
+            let truth = function.settle(&[v.to_bits().into()]).unwrap().nearby;
             let found = plain.evaluate(v.to_bits()).to_f64();
             let is_near = (found - truth).abs() <= 8.0 * f64::EPSILON * truth.abs() + 1e-320;
             assert!(
@@ -205,7 +206,7 @@ fn textbook_formulas_neither_cancel_nor_overflow() {
                 [&text, &hidden].map(|text| real(text, rounding).unwrap());
             for v in samples().filter(|v| v.abs() <= 27.5) {
                 let [found, expected] = [&rewritten, &as_written].map(|function| {
-                    let value = function.settle(v.to_bits(), Grid::of(Type::F32, None));
+                    let value = function.settle(&[v.to_bits().into()]);
                     format!("{:?}", value.unwrap().rounded)
                 });
                 assert_eq!(found, expected, "{text} at {v:e}, {rounding}");

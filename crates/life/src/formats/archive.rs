@@ -51,7 +51,8 @@ pub fn read(name: &str, source: impl Read, member: Option<&str>) -> Result<Patte
 }
 
 fn choose<'a>(name: &str, members: &'a [String], wanted: Option<&str>) -> Result<&'a str> {
-    let patterns = Vec::from_iter(members.iter().filter(|it| has_extension(it, &PATTERN_EXTENSIONS)));
+    let patterns =
+        Vec::from_iter(members.iter().filter(|it| has_extension(it, &PATTERN_EXTENSIONS)));
     let why = match (wanted, &patterns[..]) {
         (None, [only]) => return Ok(only),
         (None, []) => return Err(Error::input("there is no pattern in this zip file").at(name)),
@@ -62,7 +63,9 @@ fn choose<'a>(name: &str, members: &'a [String], wanted: Option<&str>) -> Result
         },
     };
     let choices = list(patterns.iter());
-    Err(Error::input(why).at(name).with_help(format!("add a `/` to its path, and one of {choices}")))
+    Err(Error::input(why)
+        .at(name)
+        .with_help(format!("add a `/` to its path, and one of {choices}")))
 }
 
 fn last_part(member: &str) -> &str {

@@ -72,7 +72,8 @@ pub fn write_comments(file: &str, sign: char, target: &mut impl Write) -> Result
 
 /// Finds the rule of a file that has been read to its end.
 pub fn settle(header: &mut Header) {
-    let Declared { rule, file, beside, overruled, mentioned, .. } = std::mem::take(&mut header.declared);
+    let Declared { rule, file, beside, overruled, mentioned, .. } =
+        std::mem::take(&mut header.declared);
     // Comments often speak of other rules, which only matters if nothing else names one.
     let rival = overruled.or(mentioned.filter(|_| rule.is_none() && file.is_none()));
     find_rule(header, rule, file, &beside);
@@ -90,13 +91,21 @@ pub fn settle(header: &mut Header) {
     }
 }
 
-fn find_rule(header: &mut Header, rule: Option<(u64, String)>, file: Option<(u64, String)>, beside: &[(String, String)]) {
+fn find_rule(
+    header: &mut Header,
+    rule: Option<(u64, String)>,
+    file: Option<(u64, String)>,
+    beside: &[(String, String)],
+) {
     let name = &header.name;
     let sections = file.as_ref().map(|(line, text)| Sections::new(name, *line, text));
     let wanted = rule.as_ref().and_then(|(_, rule)| Some(rule.split(':').next()?.trim()));
     let names = [wanted, wanted.and_then(Suffix::split).map(|(base, _)| base)];
     let is_named = |it: &Sections| {
-        names.iter().flatten().any(|wanted| it.name().is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
+        names
+            .iter()
+            .flatten()
+            .any(|wanted| it.name().is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
     };
     let beside = beside.iter().map(|(name, text)| Sections::new(name, 1, text)).filter(is_named);
     let sections = sections.into_iter().chain(beside).find(Sections::define_a_rule);

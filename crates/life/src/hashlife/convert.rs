@@ -26,7 +26,9 @@ impl<'a> Import<'a> {
         const SQUARES_AT_ONCE: usize = 1024;
         let tree = self.tree;
         for _ in 0..SQUARES_AT_ONCE {
-            if let (Leaves::Bytes, Some(leaf)) = (store.leaves, tree.leaves.get_index(self.leaves.len())) {
+            if let (Leaves::Bytes, Some(leaf)) =
+                (store.leaves, tree.leaves.get_index(self.leaves.len()))
+            {
                 self.leaves.push(add_bytes(store, leaf, claims)?);
             } else if let Some(&branch) = tree.branches.get_index(self.branches.len()) {
                 self.branches.push(self.add_branch(store, branch, claims)?);
@@ -46,7 +48,8 @@ impl<'a> Import<'a> {
         let leaf = &mut [0; MAX_LEAF_WORDS][..planes * PLANE_WORDS];
         let rows: &mut [[u16; 16]] = bytemuck::cast_slice_mut(leaf);
         for (quarter, child) in branch.children.into_iter().enumerate() {
-            for (row, &states) in self.tree.leaves[child as usize].as_chunks().0.iter().enumerate() {
+            for (row, &states) in self.tree.leaves[child as usize].as_chunks().0.iter().enumerate()
+            {
                 for (bit, plane) in rows.iter_mut().enumerate() {
                     let cells = u16::from(bits::gather(states, bit));
                     plane[8 * (quarter / 2) + row] |= cells << (8 * (quarter % 2));
@@ -116,7 +119,8 @@ impl Export<'_> {
     }
 
     fn quarter_of_planes(&mut self, id: Id, quarter: usize) -> Id {
-        let planes: &[[u16; 16]] = bytemuck::cast_slice(self.store.leaf(id, self.store.leaves.words()));
+        let planes: &[[u16; 16]] =
+            bytemuck::cast_slice(self.store.leaf(id, self.store.leaves.words()));
         let mut rows = [0u64; 8];
         for (bit, plane) in planes.iter().enumerate() {
             for (states, cells) in rows.iter_mut().zip(&plane[8 * (quarter / 2)..]) {

@@ -65,7 +65,14 @@ pub struct Worker {
 impl Worker {
     pub fn new(cpu: &Cpu, circuit: &Circuit) -> Result<Self> {
         let stepper = LeafStepper::new(cpu, circuit)?;
-        Ok(Self { stepper, claims: Claims::default(), in_progress: Vec::new(), futures_by_level: vec![0; u128::BITS as usize], blocks: [[0; 4]; _], leaves: [0; _] })
+        Ok(Self {
+            stepper,
+            claims: Claims::default(),
+            in_progress: Vec::new(),
+            futures_by_level: vec![0; u128::BITS as usize],
+            blocks: [[0; 4]; _],
+            leaves: [0; _],
+        })
     }
 }
 
@@ -135,7 +142,8 @@ impl<'a> Recursion<'a> {
                 batch[len] = id;
                 len = (len + 1) % BATCH;
                 if len == 0 {
-                    self.work_out(&batch, level).inspect_err(|_| self.worker.in_progress.extend(ids))?;
+                    self.work_out(&batch, level)
+                        .inspect_err(|_| self.worker.in_progress.extend(ids))?;
                 }
             }
         }
@@ -143,7 +151,8 @@ impl<'a> Recursion<'a> {
             return Ok(());
         }
         if len > 0 {
-            self.work_out(&batch[..len], level).inspect_err(|_| self.worker.in_progress.extend(ids))?;
+            self.work_out(&batch[..len], level)
+                .inspect_err(|_| self.worker.in_progress.extend(ids))?;
         }
         for (future, &id) in futures.iter_mut().zip(ids).filter(|(future, _)| **future == UNKNOWN) {
             *future = self.place(id, level).0.square();
@@ -186,7 +195,8 @@ impl<'a> Recursion<'a> {
         let store = self.store;
         for (blocks, &id) in self.worker.blocks.as_chunks_mut().0.iter_mut().zip(batch) {
             let [nw, ne, sw, se] = store.children(id);
-            let [nw, ne, sw, se] = [store.children(nw), store.children(ne), store.children(sw), store.children(se)];
+            let [nw, ne, sw, se] =
+                [store.children(nw), store.children(ne), store.children(sw), store.children(se)];
             *blocks = [
                 [nw[1], ne[0], nw[3], ne[2]],
                 [nw[2], nw[3], sw[0], sw[1]],
@@ -198,7 +208,8 @@ impl<'a> Recursion<'a> {
         let between = &mut [[0; 5]; BATCH][..batch.len()];
         self.join_blocks(between.as_flattened_mut())?;
         for ((ninths, &id), between) in ninths.iter_mut().zip(batch).zip(between) {
-            let ([nw, ne, sw, se], [north, west, middle, east, south]) = (store.children(id), *between);
+            let ([nw, ne, sw, se], [north, west, middle, east, south]) =
+                (store.children(id), *between);
             *ninths = [nw, north, ne, west, middle, east, sw, south, se];
         }
         Ok(())
@@ -206,7 +217,12 @@ impl<'a> Recursion<'a> {
 
     /// Fills `squares` with the futures of some squares of `level`, from the `futures` of their ninths.
     #[inline(always)]
-    pub fn finish(&mut self, futures: &[[Id; 9]], level: Level, squares: &mut [Id]) -> Result<(), Paused> {
+    pub fn finish(
+        &mut self,
+        futures: &[[Id; 9]],
+        level: Level,
+        squares: &mut [Id],
+    ) -> Result<(), Paused> {
         let store = self.store;
         for (blocks, &futures) in self.worker.blocks.as_chunks_mut().0.iter_mut().zip(futures) {
             *blocks = blocks_of(futures);
@@ -228,7 +244,9 @@ impl<'a> Recursion<'a> {
             }
             self.join_blocks(quarters.as_flattened_mut())?;
         }
-        store.join_all(quarters, squares, &mut self.worker.claims).map_err(|Full| self.halt(Halt::Full))
+        store
+            .join_all(quarters, squares, &mut self.worker.claims)
+            .map_err(|Full| self.halt(Halt::Full))
     }
 
     pub fn join(&mut self, children: [Id; 4]) -> Result<Id, Paused> {
@@ -244,7 +262,12 @@ impl<'a> Recursion<'a> {
 
     /// Fills `centres` with those of the worker's blocks of leaves from `first` on, `generations` later.
     #[inline(never)]
-    fn step_leaves(&mut self, first: usize, generations: usize, centres: &mut [Id]) -> Result<(), Paused> {
+    fn step_leaves(
+        &mut self,
+        first: usize,
+        generations: usize,
+        centres: &mut [Id],
+    ) -> Result<(), Paused> {
         // Most leaves have one of these lengths, and are spared some loops.
         match self.store.leaves.words() {
             BYTE_WORDS => self.step_words(BYTE_WORDS, first, generations, centres),
@@ -254,18 +277,33 @@ impl<'a> Recursion<'a> {
     }
 
     #[inline(always)]
-    fn step_words(&mut self, len: usize, first: usize, generations: usize, centres: &mut [Id]) -> Result<(), Paused> {
+    fn step_words(
+        &mut self,
+        len: usize,
+        first: usize,
+        generations: usize,
+        centres: &mut [Id],
+    ) -> Result<(), Paused> {
         let Step { store, setup, is_odd, .. } = *self.step;
         let Worker { stepper, claims, blocks, leaves, .. } = self.worker;
-        for (centre, &[nw, ne, sw, se]) in leaves.chunks_exact_mut(len).zip(&blocks[first..][..centres.len()]) {
-            let block = [store.leaf(nw, len), store.leaf(ne, len), store.leaf(sw, len), store.leaf(se, len)];
+        for (centre, &[nw, ne, sw, se]) in
+            leaves.chunks_exact_mut(len).zip(&blocks[first..][..centres.len()])
+        {
+            let block = [
+                store.leaf(nw, len),
+                store.leaf(ne, len),
+                store.leaf(sw, len),
+                store.leaf(se, len),
+            ];
             match stepper {
                 _ if nw | ne | sw | se == 0 => centre.fill(0),
                 LeafStepper::Bytes(stepper) if len == BYTE_WORDS => {
                     centre.copy_from_slice(&stepper.step(block, generations));
                 }
                 LeafStepper::Planes(stepper) if len != BYTE_WORDS => {
-                    if let Err(error) = stepper.step(block, generations, is_odd, centre, setup.monitor()) {
+                    if let Err(error) =
+                        stepper.step(block, generations, is_odd, centre, setup.monitor())
+                    {
                         return Err(self.halt(error.into()));
                     }
                 }

@@ -27,8 +27,8 @@ use crate::cells::quadtree::{Id, Level, Quadtree, facing_the_centre, inner_quart
 use crate::cells::{self, Cells};
 use crate::setup::Setup;
 use crate::tuning::hashlife::{
-    CAPACITY_PER_THREAD, COLLECTIONS_TO_ABANDON, COLLECTIONS_TO_SHORTEN, FEW_SQUARES, FUTURES_ALONE,
-    LONGEST_FIRST_STEP, FUTURES_PER_SHARED, SQUARES_PER_REVISITED,
+    CAPACITY_PER_THREAD, COLLECTIONS_TO_ABANDON, COLLECTIONS_TO_SHORTEN, FEW_SQUARES,
+    FUTURES_ALONE, FUTURES_PER_SHARED, LONGEST_FIRST_STEP, SQUARES_PER_REVISITED,
 };
 use crate::tuning::knob;
 
@@ -169,7 +169,9 @@ impl HashLife {
                         most_futures,
                         pause: OnceLock::new(),
                     };
-                    if let Some(centre) = run(&self.cpu, &step, &mut self.workers[..threads], root, level) {
+                    if let Some(centre) =
+                        run(&self.cpu, &step, &mut self.workers[..threads], root, level)
+                    {
                         (self.root, self.level) = (centre, level - 1);
                         return Ok(());
                     }
@@ -199,7 +201,8 @@ impl HashLife {
     fn padded_root(&mut self, log_step: u32) -> Result<(Id, Level), Full> {
         let (store, claims) = (&self.store, &mut self.workers[0].claims);
         while self.level > LOWEST_ROOT
-            && let Some(inner) = inner_quarters(store.children(self.root).map(|it| store.children(it)))
+            && let Some(inner) =
+                inner_quarters(store.children(self.root).map(|it| store.children(it)))
         {
             self.root = store.join(inner, claims)?;
             self.level -= 1;
@@ -210,7 +213,9 @@ impl HashLife {
             let quarters = store.children(root);
             let blocks = [0, 1, 2, 3].map(|quarter| facing_the_centre(quarter, quarters[quarter]));
             let mut children = [0; 4];
-            root = store.join_all(&blocks, &mut children, claims).and_then(|()| store.join(children, claims))?;
+            root = store
+                .join_all(&blocks, &mut children, claims)
+                .and_then(|()| store.join(children, claims))?;
         }
         Ok((root, level))
     }
@@ -250,6 +255,7 @@ fn first_step(tree: &Quadtree) -> u128 {
         revisited[(branch.level - 3).min(LONGEST_FIRST_STEP) as usize] += 1;
     }
     let few = FEW_SQUARES.max(tree.branches.len() / SQUARES_PER_REVISITED);
-    let is_long_enough = |&log_step: &u32| revisited[log_step as usize..].iter().sum::<usize>() <= few;
+    let is_long_enough =
+        |&log_step: &u32| revisited[log_step as usize..].iter().sum::<usize>() <= few;
     1 << knob("FIRST", (0..LONGEST_FIRST_STEP).find(is_long_enough).unwrap_or(LONGEST_FIRST_STEP))
 }

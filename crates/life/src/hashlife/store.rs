@@ -30,9 +30,13 @@ pub struct Store {
 
 impl Store {
     pub fn new(leaves: Leaves, limit: &Limit) -> io::Result<Self> {
-        let capacity = if limit.allows(1024 * FIRST_CAPACITY as u128) { FIRST_CAPACITY } else { GROUP };
+        let capacity =
+            if limit.allows(1024 * FIRST_CAPACITY as u128) { FIRST_CAPACITY } else { GROUP };
         let words = leaves.words();
-        Ok(Self { leaves, tables: [Table::new(4, 2, capacity)?, Table::new(words, words, capacity)?] })
+        Ok(Self {
+            leaves,
+            tables: [Table::new(4, 2, capacity)?, Table::new(words, words, capacity)?],
+        })
     }
 
     /// The table of a square, and its number there.
@@ -80,14 +84,25 @@ impl Store {
 
     /// Fills `ids` with the squares that have `blocks` as their children.
     #[inline(never)]
-    pub fn join_all(&self, blocks: &[[Id; 4]], ids: &mut [Id], claims: &mut Claims) -> Result<(), Full> {
+    pub fn join_all(
+        &self,
+        blocks: &[[Id; 4]],
+        ids: &mut [Id],
+        claims: &mut Claims,
+    ) -> Result<(), Full> {
         let key = |place: usize| bytemuck::cast::<_, [u64; 2]>(blocks[place]);
         self.tables[BRANCHES].add_all(key, 0, ids, &mut claims[BRANCHES])
     }
 
     /// Fills `ids` with the leaves whose `words` follow one another, `len` for each.
     #[inline(always)]
-    pub fn add_leaves(&self, words: &[u64], len: usize, ids: &mut [Id], claims: &mut Claims) -> Result<(), Full> {
+    pub fn add_leaves(
+        &self,
+        words: &[u64],
+        len: usize,
+        ids: &mut [Id],
+        claims: &mut Claims,
+    ) -> Result<(), Full> {
         let key = |place: usize| &words[place * len..][..len];
         self.tables[LEAVES].add_all(key, LEAF_MARK, ids, &mut claims[LEAVES])
     }
@@ -102,7 +117,8 @@ impl Store {
 
     /// Enlarges the tables in proportion to their use. Says whether each has room again.
     pub fn grow(&mut self, limit: &Limit) -> bool {
-        let used = |table: &Table| if table.is_exhausted() { table.capacity() } else { table.len() };
+        let used =
+            |table: &Table| if table.is_exhausted() { table.capacity() } else { table.len() };
         let used_bytes: usize = self.tables.iter().map(|it| used(it) * it.item_bytes()).sum();
         let factor = if used_bytes < QUICK_GROWTH_BYTES { 4 } else { 2 };
         let most_bytes = factor * self.bytes();
@@ -116,7 +132,8 @@ impl Store {
             let wanted = (used(table) as f64 * factor) as usize;
             let capacity = wanted.min(affordable).min(MAX_CAPACITY) / GROUP * GROUP;
             // Less would not repay a new index.
-            if capacity > table.capacity() + table.capacity() / 16 && table.grow(capacity).is_err() {
+            if capacity > table.capacity() + table.capacity() / 16 && table.grow(capacity).is_err()
+            {
                 return false;
             }
         }

@@ -110,7 +110,8 @@ impl Table {
     #[inline(always)]
     fn prefetch_match(&self, hash: u64) {
         let first = self.first_slot(hash);
-        let number_in = |slot: usize| self.index[slot].load(Relaxed) ^ hash as u32 & !self.number_mask;
+        let number_in =
+            |slot: usize| self.index[slot].load(Relaxed) ^ hash as u32 & !self.number_mask;
         let number = number_in(first).min(number_in(self.next_slot(first)));
         self.prefetch_item(std::hint::select_unpredictable(number > self.number_mask, 0, number));
     }

@@ -62,8 +62,9 @@ impl<'a> Member<'a> {
         let mut ninths = [0; 9];
         self.recursion.ninths(&[id], std::slice::from_mut(&mut ninths))?;
         let mut quarters = [0; 4];
-        self.contribute_to_parts(id, level, ninths, &mut quarters)
-            .inspect_err(|_| self.recursion.worker.in_progress.extend(ninths.iter().chain(&quarters)))
+        self.contribute_to_parts(id, level, ninths, &mut quarters).inspect_err(|_| {
+            self.recursion.worker.in_progress.extend(ninths.iter().chain(&quarters))
+        })
     }
 
     fn contribute_to_parts(
@@ -99,8 +100,10 @@ impl<'a> Member<'a> {
     /// Works out each of `ids` that no other thread has taken.
     fn work_on(&mut self, ids: &[Id], level: Level, look: &mut Look) -> Result<(), Paused> {
         // Knuth's generator of MMIX.
-        self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        let (earlier, later) = ids.split_at((((self.random >> 32) * ids.len() as u64) >> 32) as usize);
+        self.random =
+            self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        let (earlier, later) =
+            ids.split_at((((self.random >> 32) * ids.len() as u64) >> 32) as usize);
         for &id in later.iter().chain(earlier) {
             if self.recursion.known(id, level).is_some() {
                 continue;

@@ -41,7 +41,10 @@ pub struct Identify {
     #[serde(deserialize_with = "lenient::count", serialize_with = "lenient::as_text")]
     pub generations: u128,
     /// A period to check in place of the search. Any multiple of the least one finds that.
-    #[serde(deserialize_with = "lenient::optional_count", serialize_with = "lenient::as_optional_text")]
+    #[serde(
+        deserialize_with = "lenient::optional_count",
+        serialize_with = "lenient::as_optional_text"
+    )]
     pub period: Option<u128>,
 }
 

@@ -60,7 +60,8 @@ impl Finder<'_> {
         let mut found = self.find(body)?;
         let split = Suffix::split(body);
         if let (None, Some((base, suffix))) = (&found, split) {
-            found = self.find(base)?.map(|it| it.with_suffix(suffix)).transpose().map_err(refuse)?;
+            found =
+                self.find(base)?.map(|it| it.with_suffix(suffix)).transpose().map_err(refuse)?;
         }
         if let Some(rule) = found {
             return Ok(Rule { topology: Topology::of_rule(text)?, ..rule });

@@ -26,7 +26,9 @@ struct Seen {
 /// `base` has two states, and looks at the cell itself first.
 pub fn of(base: &Diagram) -> Diagram {
     let see = |seen: Seen, level: usize, state: u8| match usize::from(seen.state) {
-        _ if level == 0 => Seen { state, node: base.children(0, 0)[usize::from(state == 1)], ..seen },
+        _ if level == 0 => {
+            Seen { state, node: base.children(0, 0)[usize::from(state == 1)], ..seen }
+        }
         own @ (0 | 1) => Seen {
             node: base.children(level, seen.node)[usize::from(COUNTED[own].contains(&state))],
             is_flipped: seen.is_flipped || FLIPPING[own].contains(&state),

@@ -1,7 +1,7 @@
 //! Rules that go by a name.
 
-use super::dynamics::{Condition, Dynamics, Test};
 use super::Rule;
+use super::dynamics::{Condition, Dynamics, Test};
 use super::suffix::Suffix;
 use super::von_neumann::{self, Variant};
 
@@ -77,7 +77,9 @@ pub fn find(name: &str) -> Option<(String, Dynamics)> {
     match name.to_ascii_lowercase().as_str() {
         "life" | "conway" => Some(("B3/S23".into(), Dynamics::conway())),
         "wireworld" => Some(("WireWorld".into(), wire_world())),
-        "lifehistory" => Some(("LifeHistory".into(), Suffix::History.extend(&Rule::default()).ok()?)),
+        "lifehistory" => {
+            Some(("LifeHistory".into(), Suffix::History.extend(&Rule::default()).ok()?))
+        }
         "jvn29" => Some(("JvN29".into(), von_neumann::dynamics(Variant::Original))),
         "nobili32" => Some(("Nobili32".into(), von_neumann::dynamics(Variant::Nobili))),
         "hutton32" => Some(("Hutton32".into(), von_neumann::dynamics(Variant::Hutton))),

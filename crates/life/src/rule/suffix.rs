@@ -1,9 +1,7 @@
 //! Golly's suffixes, which give a rule of two states some more.
 
 use super::diagram::{Diagram, Symmetry};
-use super::dynamics::{
-    Condition, Dynamics, HEXAGONAL, MOORE, VON_NEUMANN, block_offsets, weight,
-};
+use super::dynamics::{Condition, Dynamics, HEXAGONAL, MOORE, VON_NEUMANN, block_offsets, weight};
 use super::{Rule, history, investigator, super_states};
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -29,7 +27,9 @@ impl Suffix {
             return Err(format!("{self} needs a rule with two states"));
         }
         if base.dynamics.alternates() {
-            return Err(format!("{self} is not defined for B0 unless a full neighbourhood survives"));
+            return Err(format!(
+                "{self} is not defined for B0 unless a full neighbourhood survives"
+            ));
         }
         let neighbours = neighbours_of(&base.name);
         let condition = &base.dynamics.tests[0].condition;
@@ -40,7 +40,8 @@ impl Suffix {
             _ => return Err(format!("{self} needs a rule of range 1")),
         };
         let is_neighbour = |&(dx, dy): &(i32, i32)| neighbours & weight(dx, dy) != 0;
-        let offsets = Vec::from_iter([(0, 0)].into_iter().chain(block_offsets().filter(is_neighbour)));
+        let offsets =
+            Vec::from_iter([(0, 0)].into_iter().chain(block_offsets().filter(is_neighbour)));
         let see = |block: usize, level: usize, state: u8| {
             let (dx, dy) = offsets[level];
             block + usize::from(state) * weight(dx, dy)

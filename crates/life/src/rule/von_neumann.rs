@@ -137,7 +137,11 @@ impl Surroundings {
     }
 
     fn next_of_arrow(self, own: Arrow) -> u8 {
-        if self.is_hit(!own.is_special) { GROUND } else { own.with(own.is_special, self.feeds(own)) }
+        if self.is_hit(!own.is_special) {
+            GROUND
+        } else {
+            own.with(own.is_special, self.feeds(own))
+        }
     }
 
     fn next_of_confluent(self, variant: Variant) -> u8 {
@@ -151,7 +155,9 @@ impl Surroundings {
         let is_crossing = match variant {
             Variant::Original => false,
             Variant::Nobili => outputs == 2 && ordinary.clone().fold(0, axes) == 3,
-            Variant::Hutton if self.state == CONFLUENT => outputs == 2 && self.inputs().count() == 2,
+            Variant::Hutton if self.state == CONFLUENT => {
+                outputs == 2 && self.inputs().count() == 2
+            }
             Variant::Hutton => self.state >= CROSSED,
         };
         if is_crossing {
@@ -208,7 +214,9 @@ impl Surroundings {
             (None, _) => state,
             (Some(_), None) => [7, 17, 15, 8][usize::from(self.state) - 5],
             (Some(new), Some(writer)) if new.is_special && new.side == 0 => writer.state() + 4,
-            (Some(new), Some(writer)) => Arrow { side: (new.side + writer.side) % 4, ..new }.state(),
+            (Some(new), Some(writer)) => {
+                Arrow { side: (new.side + writer.side) % 4, ..new }.state()
+            }
         }
     }
 }

@@ -28,7 +28,8 @@ impl Source {
             let refusal = |why: String| Err(Error::input(why).at(list.name()));
             if let Some([.., state]) = list.cells().iter().find(|it| it[2] as usize >= states) {
                 let last = states - 1;
-                let why = format!("a cell is in state {state}, but those of `{rule}` are 0 to {last}");
+                let why =
+                    format!("a cell is in state {state}, but those of `{rule}` are 0 to {last}");
                 let help = format!("name the patterns' rule with {}", field("rule"));
                 return refusal(why).map_err(|error| error.with_help(help));
             }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use crate::cells::{Cells, Measures, Store};
 use crate::evolution::Engine;
 use crate::tuning::{
-    SHARE_FOR_ONE_STEP, SHARE_OF_THE_FUTURE, SHARE_OF_THE_PAST, SHORTEST_ATTEMPT_SECONDS, TREE_SECONDS_PER_CELL,
+    SHARE_FOR_ONE_STEP, SHARE_OF_THE_FUTURE, SHARE_OF_THE_PAST, SHORTEST_ATTEMPT_SECONDS,
+    TREE_SECONDS_PER_CELL,
 };
 
 pub struct HashLifeBudget {

@@ -118,7 +118,8 @@ fn threads_that_share_a_small_store_agree_with_stepping() {
 #[test]
 fn a_stated_period_is_checked_and_reduced_to_the_least() {
     let check = |cells: &str, period| {
-        let found = Identify::default().with_period(period).run(&cpu(), &Evolution::new(pattern(cells), 0));
+        let found =
+            Identify::default().with_period(period).run(&cpu(), &Evolution::new(pattern(cells), 0));
         found.map(|found| (found.answer.period, found.answer.displacement))
     };
     assert_eq!(check(GLIDER, 4).unwrap(), (Some(4), Some([1, 1])));

@@ -33,6 +33,8 @@ pub enum Stream {
     Automata = 3,
     /// The choices and stays of a trial that is simulated directly.
     Direct = 4,
+    /// The inputs of a sampled sweep.
+    Inputs = 5,
 }
 
 impl Stream {

@@ -30,7 +30,7 @@ pub struct Comparer {
 
 impl Comparer {
     pub fn new(mut outputs: Outputs, equality: Equality) -> Self {
-        let Outputs { builder, ids } = &mut outputs;
+        let Outputs { builder, ids, .. } = &mut outputs;
         let are_floats = ids.iter().all(|&id| builder.type_of(id) == Type::F32);
         let function = match (equality, are_floats) {
             (Equality::Words, _) => "words",

@@ -15,7 +15,7 @@ use crate::tuning::MAX_PROBES;
 
 /// It stores the bits in `mask` that tell values apart, as a `uint64_t`.
 pub fn program(mut outputs: Outputs, mask: u64) -> Program {
-    let Outputs { builder, ids } = &mut outputs;
+    let Outputs { builder, ids, .. } = &mut outputs;
     let formula = match builder.type_of(ids[0]) {
         Type::F32 => "(isnan(value) ? as_uint(NAN) : as_uint(value)) & mask",
         Type::F64 => "(isnan(value) ? as_uint64(NAN) : as_uint64(value)) & mask",
@@ -43,7 +43,9 @@ impl SimdTask for FindValue<'_> {
             let all_bits = &self.blocks.output(0).lanes::<u64>()[..span.len];
             if all_bits.contains(&self.bits) {
                 let lanes = (0..span.len).filter(|&lane| all_bits[lane] == self.bits);
-                found.extend(lanes.map(|lane| span.first + lane as u32).take(2 - found.len()));
+                found.extend(
+                    lanes.map(|lane| u64::from(span.first) + lane as u64).take(2 - found.len()),
+                );
             }
         }
         Ok(FirstTwo(found))

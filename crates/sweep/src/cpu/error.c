@@ -47,6 +47,25 @@ double relative(double absolute, double reference) {
     return absolute / fabs(reference);
 }
 
+// The next four are for a reference that is a double and a `rest` in ULP.
+
+double own_gap(double reference, double rest) {
+    bool is_inward = rest != 0 & (is_negative(rest) ^ is_negative(reference));
+    return gap(as_double(as_uint64(reference) - is_inward));
+}
+
+double fine_absolute(double absolute, double value, double reference, double rest) {
+    return isnan(absolute) ? absolute : fabs(value - reference - rest * own_gap(reference, rest));
+}
+
+double fine_ulps(double absolute, double value, double reference, double rest) {
+    return isnan(absolute) ? absolute : fabs((value - reference) / own_gap(reference, rest) - rest);
+}
+
+double fine_relative(double ulps, double reference, double rest) {
+    return ulps / fabs(reference / own_gap(reference, rest) + rest);
+}
+
 // The next four are for floats whose errors are all finite, and whose references are in range.
 
 double size(double number) {

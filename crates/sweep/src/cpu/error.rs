@@ -2,7 +2,7 @@
 //!
 //! One program keeps only counts and greatest errors, and a shorter one does so where nothing is
 //! special. The few blocks that hold a witness or an undecided input go through a third, which
-//! stores what it finds for each lane.
+//! stores what it finds for each lane. So do all those of a sample, whose exponents are mixed.
 
 use statemill_expr::Type;
 use statemill_expr::blocks::{Fold, Program};
@@ -28,6 +28,8 @@ const UNDECIDED: usize = 6;
 /// Only the details have these, as doubles.
 const VALUE: usize = 7;
 const REFERENCE: usize = 8;
+/// Only those of a sample have this.
+const BINADE: usize = 9;
 
 type Totals = [u64; UNDECIDED + 1];
 
@@ -41,7 +43,7 @@ pub struct Meter {
 impl Meter {
     pub fn new(mut outputs: Outputs, standard: &Standard) -> Self {
         use Fold::{Count, Greatest};
-        let Outputs { builder, ids } = &mut outputs;
+        let Outputs { builder, ids, .. } = &mut outputs;
         let is_single = builder.type_of(ids[0]) == Type::F32;
         let mut library = Library::with_expansions(if is_single { IN_FLOATS } else { IN_DOUBLES });
         library.use_grid(standard.grid);
@@ -70,18 +72,28 @@ impl Meter {
             ]
         });
         let absolute = library.call(builder, "absolute", &[ids[0], rounded, is_decided, reference]);
-        let [ulps, relative] =
-            ["in_ulps", "relative"].map(|name| library.call(builder, name, &[absolute, reference]));
+        let errors = if standard.has_rest() {
+            let [ulps, absolute] = ["fine_ulps", "fine_absolute"]
+                .map(|name| library.call(builder, name, &[absolute, value, reference, ids[4]]));
+            [ulps, library.call(builder, "fine_relative", &[ulps, reference, ids[4]]), absolute]
+        } else {
+            let [ulps, relative] = ["in_ulps", "relative"]
+                .map(|name| library.call(builder, name, &[absolute, reference]));
+            [ulps, relative, absolute]
+        };
         let faults = ["is_misrounded", "has_one_nan", "has_one_infinity"].map(|name| {
             let applies = library.call(builder, name, &[ids[0], rounded]);
             builder.arithmetic(Arithmetic::And, Type::I32, applies, is_decided)
         });
-        let found = [&[ulps, relative, absolute], &faults[..], &[is_undecided]].concat();
+        let found = [&errors, &faults[..], &[is_undecided]].concat();
         let folds = [Greatest; FAULTS].into_iter().chain(std::iter::repeat(Count));
         Self {
             screen: screen.map(|totals| outputs.program(&[], &totals)),
             summary: outputs.program(&[], &Vec::from_iter(folds.zip(found.iter().copied()))),
-            details: outputs.program(&[&found[..], &[value, reference]].concat(), &[]),
+            details: outputs.program(
+                &[&found[..], &[value, reference], outputs.binade.as_slice()].concat(),
+                &[],
+            ),
         }
     }
 
@@ -102,7 +114,12 @@ impl Meter {
     }
 
     pub fn measure(&self, blocks: Blocks, standard: &Standard) -> Result<ErrorTally> {
-        let mut blocks = blocks.aligned(standard.binades.shift.min(MEASURED_SPAN_BITS));
+        if blocks.page.feed.is_sampled() {
+            return self.measure_sample(blocks, standard);
+        }
+        let binade = standard.binades.of_page(&blocks.page);
+        let shift = if binade.is_some() { u32::BITS } else { standard.binades.shift };
+        let mut blocks = blocks.aligned(shift.min(MEASURED_SPAN_BITS));
         let mut tally = ErrorTally::default();
         // A rising error has a new worst in every span, so only the last is searched.
         let mut worst: [Option<(f64, Span)>; 3] = [None; _];
@@ -111,7 +128,7 @@ impl Meter {
             let totals = self.summarize(&mut blocks, span, &mut waits)?;
             let ulps = totals[ERRORS + Measure::Ulp as usize];
             if f64::from_bits(ulps) >= 0.0 {
-                tally.note_binade(span.first >> standard.binades.shift, ulps);
+                tally.note_binade(binade.unwrap_or(span.first.unbounded_shr(shift)), ulps);
                 for (worst, &bits) in worst.iter_mut().zip(&totals[ERRORS..]) {
                     let error = f64::from_bits(bits).max(0.0);
                     if worst.is_none_or(|(so_far, _)| error > so_far) {
@@ -136,6 +153,50 @@ impl Meter {
         Ok(tally)
     }
 
+    fn measure_sample(&self, mut blocks: Blocks, standard: &Standard) -> Result<ErrorTally> {
+        let mut tally = ErrorTally::default();
+        let mut by_binade = vec![-1.0; standard.binades.count()];
+        let mut worst = [-1.0; 3];
+        while let Some(block) = blocks.advance()? {
+            self.find_inputs(&mut blocks, block, standard, &mut tally)?;
+            for (output, marked) in (FAULTS..).zip(&mut tally.faults) {
+                let flags = &blocks.output(output).lanes::<i32>()[..block.len];
+                marked.count += flags.iter().filter(|&&flag| flag != 0).count() as u64;
+            }
+            let numbers = |output: usize| &blocks.output(output).lanes::<f64>()[..block.len];
+            let ulps = numbers(ERRORS + Measure::Ulp as usize);
+            for (&error, &binade) in ulps.iter().zip(blocks.output(BINADE).lanes::<u32>()) {
+                let worst = &mut by_binade[binade as usize];
+                *worst = if error > *worst { error } else { *worst };
+            }
+            for (measure, worst) in Measure::ALL.into_iter().zip(&mut worst) {
+                let errors = numbers(ERRORS + measure as usize);
+                if *worst >= 0.0 && !errors.iter().fold(false, |any, error| any | (*error > *worst))
+                {
+                    continue;
+                }
+                for lane in (0..block.len).filter(|&lane| !ulps[lane].is_nan()) {
+                    if errors[lane].max(0.0) > *worst {
+                        *worst = errors[lane].max(0.0);
+                        let error = Extreme {
+                            key: worst.to_bits(),
+                            input: u64::from(block.first) + lane as u64,
+                        };
+                        tally.note_error(
+                            measure,
+                            error,
+                            [VALUE, REFERENCE].map(|output| numbers(output)[lane]),
+                        );
+                    }
+                }
+            }
+        }
+        for (binade, error) in (0..).zip(by_binade).filter(|&(_, error)| error >= 0.0) {
+            tally.note_binade(binade, error.to_bits());
+        }
+        Ok(tally)
+    }
+
     /// Notes the first input of each fault in `block`, and settles those that are undecided.
     fn find_inputs(
         &self,
@@ -150,12 +211,13 @@ impl Meter {
             (0..).zip(flags).filter_map(|(lane, &flag)| (flag != 0).then_some(lane))
         };
         for (output, marked) in (FAULTS..).zip(&mut tally.faults) {
-            marked.first = marked.first.or_else(|| Some(block.first + lanes_with(output).next()?));
+            marked.first =
+                marked.first.or_else(|| Some(u64::from(block.first + lanes_with(output).next()?)));
         }
         for lane in lanes_with(UNDECIDED) {
             blocks.monitor.check()?;
             let value = blocks.output(VALUE).lanes()[lane as usize];
-            reference::settle(tally, standard, block.first + lane, value)?;
+            reference::settle(tally, standard, &blocks.page, block.first + lane, value)?;
         }
         Ok(())
     }
@@ -176,7 +238,8 @@ impl Meter {
                     && !number(ERRORS + Measure::Absolute as usize, lane).is_nan()
             };
             if let Some(lane) = (0..block.len).find(has_it) {
-                let error = Extreme { key: error.to_bits(), input: block.first + lane as u32 };
+                let error =
+                    Extreme { key: error.to_bits(), input: u64::from(block.first) + lane as u64 };
                 tally.note_error(
                     measure,
                     error,

@@ -57,11 +57,12 @@ impl SimdTask for CountBins<'_> {
         counts.bins.pop();
         // So far an extreme only knows its block, since a rising function has a new one in each.
         for extreme in counts.least.iter_mut().chain(&mut counts.greatest) {
-            let len = (last.min(extreme.input | (LANES as u32 - 1)) - extreme.input) as usize + 1;
-            let [_, _] = blocks.run(program, Span { first: extreme.input, len })?;
+            let first = extreme.input as u32;
+            let len = (last.min(first | (LANES as u32 - 1)) - first) as usize + 1;
+            let [_, _] = blocks.run(program, Span { first, len })?;
             let gives_it =
                 |&lane: &usize| ty.order_key(blocks.value(0, ty, lane).to_bits()) == extreme.key;
-            extreme.input += (0..len).find(gives_it).unwrap_or(0) as u32;
+            extreme.input += (0..len).find(gives_it).unwrap_or(0) as u64;
         }
         Ok(counts)
     }
@@ -131,7 +132,8 @@ impl BlockCounter {
     }
 
     #[inline(always)]
-    fn note_extremes(&mut self, [least, greatest]: [u64; 2], input: u32) {
+    fn note_extremes(&mut self, [least, greatest]: [u64; 2], first: u32) {
+        let input = first.into();
         if self.counts.least.is_none_or(|extreme| least < extreme.key) {
             self.counts.least = Some(Extreme { key: least, input });
         }
@@ -151,7 +153,7 @@ impl BlockCounter {
             .then(|| values.iter().position(|value| mark.applies(value.number(), self.binning)));
         marked.merge(Marked {
             count: count.into(),
-            first: offset.flatten().map(|offset| first + offset as u32),
+            first: offset.flatten().map(|offset| u64::from(first) + offset as u64),
         });
     }
 

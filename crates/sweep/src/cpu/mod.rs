@@ -5,6 +5,7 @@ pub mod compare;
 pub mod distinct;
 pub mod error;
 pub mod histogram;
+pub mod steps;
 pub mod survey;
 
 use std::ops::Range;
@@ -17,28 +18,31 @@ use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 
 use crate::function::{Caller, Function};
-use crate::tally::avalanche::Order;
+use crate::space::page::{Feed, Page};
 
 /// The outputs of a sweep's functions, from which each reduction makes its programs.
 #[derive(Clone)]
 pub struct Outputs {
     pub builder: Builder,
     pub ids: Vec<Id>,
+    /// The sign and exponent of the first argument, if the lanes of a page differ in those.
+    pub binade: Option<Id>,
 }
 
 impl Outputs {
     /// The values of machine code are the column with its function's number.
-    pub fn new(functions: &[&Function], order: Order) -> Self {
+    pub fn new(functions: &[&Function], feed: &Feed) -> Self {
         let mut builder = Builder::default();
-        let input = order.node(&mut builder);
+        let columns = feed.nodes(&mut builder);
+        let binade = feed.binade_node(&mut builder);
         let mut ids = Vec::new();
         for (number, function) in functions.iter().enumerate() {
             match function.on_cpu() {
-                Some(expression) => ids.extend(expression.applied_to(&mut builder, input)),
+                Some(expression) => ids.extend(expression.applied_to(&mut builder, &columns)),
                 None => ids.push(builder.add(Operator::Column(number), &[], function.ty)),
             }
         }
-        Self { builder, ids }
+        Self { builder, ids, binade }
     }
 
     pub fn program(&self, stored: &[Id], totals: &[(Fold, Id)]) -> Program {
@@ -81,10 +85,11 @@ impl Span {
     }
 }
 
-/// Runs programs over a range of indices, which are the inputs unless an [`Order`] is given.
+/// Runs programs over the lanes of a page. They must have been made for its feed.
 pub struct Blocks<'a> {
     pub cpu: &'a Cpu,
     pub monitor: Monitor<'a>,
+    pub page: Page<'a>,
     functions: &'a [&'a Function],
     /// For each function that is machine code.
     callers: Vec<(usize, Caller<'a>)>,
@@ -92,38 +97,37 @@ pub struct Blocks<'a> {
     indices: Range<u64>,
     /// No span straddles a multiple of this power of two.
     alignment: u64,
-    order: Order,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(
         cpu: &'a Cpu,
         functions: &'a [&'a Function],
-        indices: Range<u64>,
+        page: Page<'a>,
         monitor: Monitor<'a>,
     ) -> Self {
-        let callers =
-            (0..functions.len()).filter_map(|number| Some((number, functions[number].caller()?)));
+        let callers = (0..functions.len())
+            .filter_map(|number| Some((number, functions[number].caller(Some(cpu))?)));
         Self {
             cpu,
             monitor,
             functions,
             callers: callers.collect(),
             scratch: Vec::new(),
-            indices,
+            indices: page.lanes.clone(),
+            page,
             alignment: LANES as u64,
-            order: Order::PLAIN,
         }
     }
 
     /// Another pass over what is left.
     pub fn again(&self) -> Self {
-        Self::new(self.cpu, self.functions, self.indices.clone(), self.monitor)
-    }
-
-    /// The programs must have been made for the same `order`.
-    pub fn in_order(self, order: Order) -> Self {
-        Self { order, ..self }
+        Self::new(
+            self.cpu,
+            self.functions,
+            self.page.with_lanes(self.indices.clone()),
+            self.monitor,
+        )
     }
 
     /// Keeps each span within the indices that share their bits from `shift` up. It is only longer
@@ -151,12 +155,13 @@ impl<'a> Blocks<'a> {
         // Only after the latest span are more of its neighbours wanted.
         let end = if wanted.end == self.indices.start { self.indices.end } else { wanted.end };
         for (number, caller) in &mut self.callers {
-            let values = caller.values(self.order, wanted.clone(), end, self.monitor)?;
+            let values = caller.values(&self.page, wanted.clone(), end, self.monitor)?;
             if let Some(block) = program.column(&mut self.scratch, *number) {
                 bytemuck::bytes_of_mut(block)[..values.len()].copy_from_slice(values);
             }
         }
-        let inputs = Inputs { lanes: span.len, first: span.first, parameters: &[] };
+        let inputs =
+            Inputs { lanes: span.len, first: span.first, parameters: &self.page.parameters };
         program.evaluate(self.cpu, &mut self.scratch, inputs, totals);
         Ok(())
     }

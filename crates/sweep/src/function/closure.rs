@@ -5,7 +5,7 @@ use std::sync::Arc;
 use statemill_expr::blocks::LANES;
 use statemill_expr::c::Arguments;
 use statemill_expr::{Format, Type};
-use statemill_runtime::Result;
+use statemill_runtime::{Error, Result};
 
 use super::lane::Lane;
 use super::native::Native;
@@ -26,13 +26,13 @@ impl Function {
         name: impl Into<String>,
         closure: impl Fn(u32) -> T + Send + Sync + 'static,
     ) -> Self {
-        let fill = move |inputs: &[u32], values: &mut [u8]| {
-            for (value, &input) in bytemuck::cast_slice_mut(values).iter_mut().zip(inputs) {
-                *value = closure(input);
+        let fill = move |columns: &[&[u64]], values: &mut [T]| {
+            for (value, &input) in values.iter_mut().zip(columns[0]) {
+                *value = closure(input as u32);
             }
             Ok(())
         };
-        Self::new(name, T::TYPE, Body::Native(Native::Closure(Arc::new(fill), LANES as u64)))
+        Self::of_closure(name.into(), LANES as u64, fill)
     }
 
     /// The same for a `closure` that writes the values of many inputs at once. Its error ends the sweep.
@@ -40,16 +40,63 @@ impl Function {
         name: impl Into<String>,
         closure: impl Fn(&[u32], &mut [T]) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let fill = move |inputs: &[u32], values: &mut [u8]| {
-            closure(inputs, bytemuck::cast_slice_mut(values))
-        };
-        Self::new(name, T::TYPE, Body::Native(Native::Closure(Arc::new(fill), ARRAY_LENGTH)))
+        Self::of_closure(name.into(), ARRAY_LENGTH, move |columns, values| {
+            closure(&Vec::from_iter(columns[0].iter().map(|&input| input as u32)), values)
+        })
     }
 
-    /// Says that the input's bits are these `arguments`, for a closure that takes them apart itself.
+    /// The same for a `closure` that gets a slice for each of the `arguments`, with that one's bits.
+    /// They may have more than 32 bits in all.
+    ///
+    /// ```
+    /// use statemill_sweep::Function;
+    ///
+    /// let sinh = Function::from_columns("sinh", "double v".parse()?, |columns, values| {
+    ///     for (value, &bits) in values.iter_mut().zip(&columns[0]) {
+    ///         *value = f64::from_bits(bits).sinh();
+    ///     }
+    ///     Ok(())
+    /// });
+    /// # Ok::<(), statemill_runtime::Error>(())
+    /// ```
+    pub fn from_columns<T: Output>(
+        name: impl Into<String>,
+        arguments: Arguments,
+        closure: impl Fn(&[Vec<u64>], &mut [T]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let all = arguments.all().to_vec();
+        let function = Self::of_closure(name.into(), ARRAY_LENGTH, move |columns, values| {
+            closure(&Vec::from_iter(all.iter().map(|one| one.bits_in(columns).collect())), values)
+        });
+        Self { arguments: Some(arguments), are_arguments_stated: true, ..function }
+    }
+
+    fn of_closure<T: Output>(
+        name: String,
+        batch: u64,
+        fill: impl Fn(&[&[u64]], &mut [T]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let fill = move |columns: &[&[u64]], values: &mut [u8]| {
+            fill(columns, bytemuck::cast_slice_mut(values))
+        };
+        Self::new(name, T::TYPE, Body::Native(Native::Closure(Arc::new(fill), batch)))
+    }
+
+    /// A function that ends any sweep with `error`.
+    pub(super) fn failing(name: String, error: Error) -> Self {
+        Self::from_arrays::<f32>(name, move |_, _| Err(error.clone()))
+    }
+
+    /// Says that the input's 32 bits are these `arguments`, for a closure that takes them apart itself.
     #[must_use]
     pub fn taking(self, arguments: Arguments) -> Self {
-        Self { arguments: Some(arguments), are_arguments_stated: true, ..self }
+        let function = if arguments.are_wide() {
+            let error = Error::input(format!("a closure of a `u32` cannot take `{arguments}`"));
+            Self::failing(self.name, error.with_help("use `Function::from_columns`"))
+        } else {
+            self
+        };
+        Self { arguments: Some(arguments), are_arguments_stated: true, ..function }
     }
 
     /// Names this version of a closure, as a commit's hash does. Checkpoints and parts must agree on it.
@@ -73,6 +120,13 @@ impl Function {
     #[doc(hidden)]
     #[must_use]
     pub fn assuming(self, signature: String, reads_floats: bool) -> Self {
-        Self { assumed_signature: Some(signature), reads_floats, ..self }
+        let assumed_signature = Some(signature);
+        Self {
+            assumed_signature,
+            reads_floats,
+            arguments: None,
+            are_arguments_stated: false,
+            ..self
+        }
     }
 }

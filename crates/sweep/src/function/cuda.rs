@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use statemill_expr::c::{Argument, Arguments};
-use statemill_expr::tree::Reading;
+use statemill_expr::c::Arguments;
+use statemill_expr::tree::Builder;
 use statemill_expr::{Format, Grid, Rounding, Type, cuda};
 use statemill_runtime::backend::Backend;
 use statemill_runtime::gpu::{Buffer, Source, toolkits};
@@ -86,21 +86,19 @@ impl CudaSource {
             "constexpr u32 OPERANDS = {};\ntemplate <u32> struct Operand;\n",
             arguments.all().len()
         );
-        for (place, Argument { name, ty, shift }) in arguments.all().iter().enumerate() {
-            let bits = format!("x >> {shift} & {:#x}u", u32::MAX >> (u32::BITS - ty.width()));
-            let integer = if ty.is_float() {
-                super::parse(&bits, None, Reading::Rounded)
-            } else {
-                super::parse(name, Some(&arguments), Reading::Rounded)
-            };
-            let number = super::parse(name, Some(&arguments), Reading::Rounded);
-            let [number, integer] =
-                [number?, integer?].map(|(expression, _)| cuda::definitions(&expression));
-            header += &format!(
-                "template <> struct Operand<{place}> {{\n\
-                 __device__ static auto number(u32 high, u32 low) {{\n{number}}}\n\
-                 __device__ static auto integer(u32 high, u32 low) {{\n{integer}}}\n}};\n"
-            );
+        for (place, argument) in arguments.all().iter().enumerate() {
+            let mut builder = Builder::default();
+            let number = builder.argument(argument);
+            let integer =
+                if argument.ty.is_float() { builder.bits_of_argument(argument) } else { number };
+            header += &format!("template <> struct Operand<{place}> {{\n");
+            for (name, id) in [("number", number), ("integer", integer)] {
+                let body = cuda::definitions(&builder.finish(&[id]));
+                header += &format!(
+                    "__device__ static auto {name}(const u64* columns, u32 high, u32 low) {{\n{body}}}\n"
+                );
+            }
+            header += "};\n";
         }
         Ok(header)
     }

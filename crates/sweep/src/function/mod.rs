@@ -14,8 +14,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use statemill_expr::c::{self, Arguments, Meaning};
 use statemill_expr::real::{self, RealFunction};
-use statemill_expr::tree::Reading;
-use statemill_expr::{Expression, Format, Maths, Rounding, Type, Value};
+use statemill_expr::tree::{Operator, Reading};
+use statemill_expr::{Expression, Format, Grid, Maths, Rounding, Type, Value};
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::Source;
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
@@ -27,9 +28,10 @@ pub(crate) use self::native::Caller;
 use self::native::Native;
 pub use self::preset::Preset;
 use crate::environment::Environment;
-use crate::tally::avalanche::Order;
+use crate::inputs::Constant;
+use crate::space::page::{CONSTANT_SLOT, MAX_COLUMNS, Page};
 
-/// A function of a 32-bit input: C text, a Rust closure, or code from a library, a C file or a CUDA file.
+/// A function of numbers: C text, a Rust closure, or code from a library, a C file or a CUDA file.
 ///
 /// ```
 /// use statemill_sweep::Function;
@@ -50,6 +52,8 @@ pub struct Function {
     pub(crate) arguments: Option<Arguments>,
     /// Whether the user gave those. Otherwise they are a definition's parameters.
     pub(crate) are_arguments_stated: bool,
+    /// The names in its text whose best values are sought.
+    pub(crate) constants: Vec<Constant>,
     /// Whether it takes the input for the bits of floating-point numbers.
     pub(crate) reads_floats: bool,
     /// Whether it makes a floating-point number of the integer `x`.
@@ -96,13 +100,13 @@ pub(crate) struct Plainly<'a> {
 }
 
 impl Plainly<'_> {
-    /// Adds the outputs at `input` to `values`. The inputs up to `end` may be asked for next.
-    pub fn evaluate(&mut self, input: u32, end: u64, values: &mut Vec<Value>) -> Result<()> {
-        let index = u64::from(input);
+    /// Adds the outputs at `lane` to `values`. The later lanes of the `page` may be asked for next.
+    pub fn evaluate(&mut self, page: &Page, lane: u32, values: &mut Vec<Value>) -> Result<()> {
+        let index = u64::from(lane);
         match (self.function.on_cpu(), &mut self.caller) {
-            (Some(expression), _) => values.extend(expression.evaluate_all(&[index])),
+            (Some(expression), _) => values.extend(expression.evaluate_all(&page.columns(lane))),
             (_, Some(caller)) => {
-                let bytes = caller.values(Order::PLAIN, index..index + 1, end, self.monitor)?;
+                let bytes = caller.values(page, index..index + 1, page.lanes.end, self.monitor)?;
                 let narrow = bytemuck::try_pod_read_unaligned::<u32>(bytes).map(u64::from);
                 let bits = narrow.unwrap_or_else(|_| bytemuck::pod_read_unaligned(bytes));
                 values.push(self.function.ty.value(bits));
@@ -118,22 +122,18 @@ impl FromStr for Function {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::of_text(text, None)
+        Self::varying(text, None, &[])
     }
 }
 
-fn parse(
-    text: &str,
-    arguments: Option<&Arguments>,
-    reading: Reading,
-) -> Result<(Expression, Option<Arguments>)> {
-    c::parse_function(text, &meaning_of, arguments, reading)
-}
-
-fn meaning_of(name: &str) -> Option<Meaning> {
-    match name {
-        "x" => Some(Meaning::Input(Type::U32)),
-        _ => Preset::named(name).ok().map(|preset| Meaning::Formula(preset.formula)),
+fn names_with(constants: &[Constant]) -> impl Fn(&str) -> Option<Meaning> {
+    move |name| match constants.iter().position(|constant| constant.argument.name == name) {
+        _ if name == "x" => Some(Meaning::Input(Type::U32)),
+        Some(number) => {
+            let ty = constants[number].argument.ty.promoted();
+            Some(Meaning::Parameter(CONSTANT_SLOT + number, ty))
+        }
+        None => Preset::named(name).ok().map(|preset| Meaning::Formula(preset.formula)),
     }
 }
 
@@ -156,6 +156,7 @@ impl Function {
             format: None,
             arguments: None,
             are_arguments_stated: false,
+            constants: Vec::new(),
             reads_floats: false,
             converts_input: false,
             fingerprint: Fingerprint::Unknown,
@@ -166,17 +167,40 @@ impl Function {
         }
     }
 
-    pub(crate) fn of_text(text: &str, given: Option<&Arguments>) -> Result<Self> {
+    /// C text in `x` or the `arguments`, and in some `constants`. A sweep of it reports on those of
+    /// their values that make one key of its answer least.
+    ///
+    /// ```
+    /// use statemill_runtime::{Context, Job};
+    /// use statemill_sweep::{Comparison, Function};
+    ///
+    /// let product = Function::varying("x * M >> 16", None, &["M=1..65536".parse()?])?;
+    /// let job = Comparison::new("x / 7".parse()?, product).with_inputs(0..=9999);
+    /// let answer = job.run(&Context::new(), ())?.answer;
+    /// assert_eq!((answer.differ, answer.coverage.best["M"].to_bits()), (0, 9363));
+    /// # Ok::<(), statemill_runtime::Error>(())
+    /// ```
+    pub fn varying(
+        text: &str,
+        arguments: Option<&Arguments>,
+        constants: &[Constant],
+    ) -> Result<Self> {
+        if constants.len() > MAX_COLUMNS {
+            return Err(Error::limit(format!("up to {MAX_COLUMNS} constants can vary")));
+        }
         let _standard = Environment::STANDARD.enter();
-        let (expression, arguments) = parse(text, given, Reading::Rounded)?;
-        Ok(Self {
+        let names = names_with(constants);
+        let (expression, found) = c::parse_function(text, &names, arguments, Reading::Rounded)?;
+        let mut function = Self {
             format: expression.format(),
-            arguments,
-            are_arguments_stated: given.is_some(),
-            converts_input: c::converts_input(text, &meaning_of, given)?,
+            arguments: found,
+            are_arguments_stated: arguments.is_some(),
+            converts_input: c::converts_input(text, &names, arguments)?,
             fingerprint: Fingerprint::Name,
             ..Self::new(text.trim(), expression.ty(), Body::of(expression))
-        })
+        };
+        function.constants = constants.to_vec();
+        Ok(function)
     }
 
     /// The same function, computed by `expression`.
@@ -186,13 +210,15 @@ impl Function {
 
     /// Its text in another `reading`, unless it is machine code.
     fn read_as(&self, reading: Reading) -> Result<Option<Expression>> {
-        let read = || Ok(parse(&self.name, self.arguments.as_ref(), reading)?.0);
+        let names = names_with(&self.constants);
+        let read =
+            || Ok(c::parse_function(&self.name, &names, self.arguments.as_ref(), reading)?.0);
         matches!(self.body, Body::Expression(_)).then(read).transpose()
     }
 
     /// C text in the `arguments`. It may also use the whole input `x`.
     pub fn with_arguments(text: &str, arguments: &Arguments) -> Result<Self> {
-        Self::of_text(text, Some(arguments))
+        Self::varying(text, Some(arguments), &[])
     }
 
     /// Whether the values come from a device's own maths, and so may differ on another device.
@@ -221,14 +247,18 @@ impl Function {
         })
     }
 
-    /// The same text in real numbers, and the function whose three outputs are its bounds.
-    pub(crate) fn in_real_numbers(&self, rounding: Rounding) -> Result<(RealFunction, Self)> {
+    /// The same text in real numbers, and the function whose outputs are its bounds on `grid`.
+    pub(crate) fn in_real_numbers(
+        &self,
+        grid: Grid,
+        rounding: Rounding,
+    ) -> Result<(RealFunction, Self)> {
         let expression = self.read_as(Reading::Real)?.ok_or_else(|| {
             Error::input(format!(
                 "{self:?} is no expression, and machine code has no value in real numbers"
             ))
         })?;
-        let real = RealFunction::new(expression, rounding)?;
+        let real = RealFunction::new(expression, grid, rounding)?;
         let body = Body::Expression(Arc::new((real.bounds().clone(), Some(real.bounds_for_cpu()))));
         let bounds = Self { ty: Type::F64, body, ..self.clone() };
         Ok((real, bounds))
@@ -259,14 +289,30 @@ impl Function {
         Some(parts.1.as_ref().unwrap_or(&parts.0))
     }
 
-    /// What calls it on one thread, if it is machine code for the CPU.
-    pub(crate) fn caller(&self) -> Option<Caller<'_>> {
+    /// Whether it is the bounds of an exact reference.
+    pub(crate) fn is_bounds(&self) -> bool {
+        matches!(&self.body, Body::Expression(parts) if parts.1.is_some())
+    }
+
+    pub(crate) fn takes_a_float(&self) -> bool {
+        self.reads_floats || self.on_cpu().is_some_and(Expression::reads_input_as_float)
+    }
+
+    /// Whether its values depend on the constant with this `number`.
+    pub(crate) fn uses_constant(&self, number: usize) -> bool {
+        let constant = Operator::Parameter(CONSTANT_SLOT + number);
+        self.on_cpu().is_some_and(|expression| expression.has(constant))
+    }
+
+    /// What calls it on one thread, if it is machine code for the CPU. Without a `cpu`, its
+    /// arguments are found by the plain algorithm.
+    pub(crate) fn caller<'a>(&'a self, cpu: Option<&'a Cpu>) -> Option<Caller<'a>> {
         let Body::Native(native) = &self.body else { return None };
-        Some(Caller::new(native, self.ty.width() as usize / 8))
+        Some(Caller::new(native, cpu, self.ty.width() as usize / 8))
     }
 
     pub(crate) fn plainly<'a>(&'a self, monitor: Monitor<'a>) -> Plainly<'a> {
-        Plainly { function: self, caller: self.caller(), monitor }
+        Plainly { function: self, caller: self.caller(None), monitor }
     }
 }
 
@@ -282,6 +328,7 @@ impl Default for Function {
 #[serde(untagged, expecting = "C text, or an object with its `text` and `arguments`")]
 enum Written {
     Text(String),
+    Varied { text: String, arguments: Option<Arguments>, vary: Vec<Constant> },
     Typed { text: String, arguments: Arguments },
     Code { code: String },
 }
@@ -295,6 +342,9 @@ impl Serialize for Function {
                     if self.home.is_some() && parts.0.maths().0 != Maths::GpuOnly =>
                 {
                     Written::Code { code: text }
+                }
+                (Body::Expression(_), arguments) if !self.constants.is_empty() => {
+                    Written::Varied { text, arguments, vary: self.constants.clone() }
                 }
                 (Body::Expression(_), None) => Written::Text(text),
                 (Body::Expression(_), Some(arguments)) => Written::Typed { text, arguments },
@@ -310,10 +360,13 @@ impl<'de> Deserialize<'de> for Function {
         let function = match Written::deserialize(source)? {
             Written::Text(text) => text.parse(),
             Written::Typed { text, arguments } => Self::with_arguments(&text, &arguments),
+            Written::Varied { text, arguments, vary } => {
+                Self::varying(&text, arguments.as_ref(), &vary)
+            }
             Written::Code { code } => {
                 let error =
                     Error::input(format!("the job only has the name of its function: {code}"));
-                Ok(Self::from_arrays::<f32>(code, move |_, _| Err(error.clone())))
+                Ok(Self::failing(code, error))
             }
         };
         function.map_err(|error| de::Error::custom(error.unspelled()))

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use statemill_expr::Rounding;
 use statemill_runtime::Result;
+use statemill_runtime::cpu::Cpu;
 use statemill_runtime::monitor::Monitor;
 
 use super::library::{Lease, Pool};
 use crate::environment::Environment;
-use crate::tally::avalanche::Order;
+use crate::space::page::{Feed, Page};
 use crate::tuning::HELPER_BATCH;
 
-/// Writes the bytes of the values at some inputs.
-type Filler = dyn Fn(&[u32], &mut [u8]) -> Result<()> + Send + Sync;
+/// Writes the bytes of the values for some columns.
+type Filler = dyn Fn(&[&[u64]], &mut [u8]) -> Result<()> + Send + Sync;
 
 #[derive(Clone)]
 pub enum Native {
@@ -26,6 +27,8 @@ pub enum Native {
 /// One thread's calls of a function. It computes a batch ahead, and hands the values out from that.
 pub struct Caller<'a> {
     callee: Callee<'a>,
+    cpu: Option<&'a Cpu>,
+    columns: Vec<Vec<u64>>,
     value_bytes: usize,
     batch: u64,
     computed: Range<u64>,
@@ -33,27 +36,27 @@ pub struct Caller<'a> {
 
 enum Callee<'a> {
     Library(Lease<'a>),
-    Closure { fill: &'a Filler, inputs: Vec<u32>, values: Vec<u64> },
+    Closure { fill: &'a Filler, values: Vec<u64> },
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(native: &'a Native, value_bytes: usize) -> Self {
+    pub fn new(native: &'a Native, cpu: Option<&'a Cpu>, value_bytes: usize) -> Self {
         let (callee, batch) = match native {
             Native::Library(pool, rounding) => {
                 (Callee::Library(pool.lease(*rounding)), HELPER_BATCH)
             }
             Native::Closure(fill, batch) => {
-                (Callee::Closure { fill: &**fill, inputs: Vec::new(), values: Vec::new() }, *batch)
+                (Callee::Closure { fill: &**fill, values: Vec::new() }, *batch)
             }
         };
-        Self { callee, value_bytes, batch, computed: 0..0 }
+        Self { callee, cpu, columns: Vec::new(), value_bytes, batch, computed: 0..0 }
     }
 
-    /// The bytes of the values at the `wanted` indices, which lie within one block. Those up to `end`
-    /// will be wanted next, in the same `order`.
+    /// The bytes of the values at the `wanted` lanes, which lie within one block. Those up to `end`
+    /// will be wanted next, on the same `page`.
     pub fn values(
         &mut self,
-        order: Order,
+        page: &Page,
         wanted: Range<u64>,
         end: u64,
         monitor: Monitor,
@@ -61,7 +64,7 @@ impl<'a> Caller<'a> {
         if wanted.start < self.computed.start || wanted.end > self.computed.end {
             let indices = wanted.start..end.min(wanted.end.next_multiple_of(self.batch));
             self.computed = 0..0;
-            self.compute(order, indices.clone(), monitor)?;
+            self.compute(&page.with_lanes(indices.clone()), monitor)?;
             self.computed = indices;
         }
         let all = match &self.callee {
@@ -72,16 +75,23 @@ impl<'a> Caller<'a> {
         Ok(&all[place(wanted.start)..place(wanted.end)])
     }
 
-    fn compute(&mut self, order: Order, indices: Range<u64>, monitor: Monitor) -> Result<()> {
+    fn compute(&mut self, page: &Page, monitor: Monitor) -> Result<()> {
+        // A helper makes a range of `x` itself, which is quicker than reading it.
+        let order = match (page.feed, &self.callee) {
+            (&Feed::Rotated(order), Callee::Library(_)) => Some(order),
+            _ => None,
+        };
+        if order.is_none() {
+            page.fill(self.cpu, &mut self.columns);
+        }
+        let columns = Vec::from_iter(self.columns.iter().map(Vec::as_slice));
         match &mut self.callee {
-            Callee::Library(lease) => lease.call(order, indices, monitor),
-            Callee::Closure { fill, inputs, values } => {
-                let count = (indices.end - indices.start) as usize;
-                inputs.resize(count, 0);
+            Callee::Library(lease) => lease.call(order, page, &columns, monitor),
+            Callee::Closure { fill, values } => {
+                let count = columns[0].len();
                 values.resize(count, 0);
-                order.write(indices.start as u32, inputs);
                 let _standard = Environment::STANDARD.enter();
-                fill(inputs, &mut bytemuck::cast_slice_mut(values)[..count * self.value_bytes])
+                fill(&columns, &mut bytemuck::cast_slice_mut(values)[..count * self.value_bytes])
             }
         }
     }

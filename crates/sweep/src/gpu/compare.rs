@@ -50,7 +50,7 @@ impl Comparer {
         let wanted = count.min((self.room - self.found) as u64) as usize;
         let mut examples = Vec::new();
         while let Some(input) = first.filter(|_| examples.len() < wanted) {
-            examples.push(Example::new(input, self.probe.values(launch, input)?));
+            examples.push(Example::new(input as u32, self.probe.values(launch, input)?));
             if examples.len() < wanted {
                 first = self.search(&launch.after(input), true)?.first;
             }

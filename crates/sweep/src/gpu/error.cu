@@ -71,20 +71,20 @@ struct Meter {
 
     // Each of these returns the error in ULP, or -1.
     __device__ double measure(const Arguments&, First value, double reference, u32 x) {
-        return note(value, reference, round_to_grid(reference), x);
+        return note(value, reference, 0, round_to_grid(reference), x);
     }
 
     __device__ double measure(const Arguments& job, First value, Bounds bounds, u32 x) {
         if (rounds_alike(bounds.low, bounds.high))
-            return note(value, bounds.nearby, round_to_grid(bounds.low), x);
+            return note(value, bounds.nearby, bounds.rest, round_to_grid(bounds.low), x);
         const u64 place = atomicAdd(&job.totals->undecided, 1);
         if (place < MOST_UNDECIDED)
             job.undecided[place] = {x, double(value)};
         return -1;
     }
 
-    __device__ double note(Real<IS_SINGLE> value, double reference, Real<IS_SINGLE> rounded,
-                           u32 x) {
+    __device__ double note(Real<IS_SINGLE> value, double reference, double rest,
+                           Real<IS_SINGLE> rounded, u32 x) {
         const bool differs = to_bits(value) != to_bits(rounded);
         if (!isfinite(value) || !isfinite(rounded)) {
             const bool has_nan = isnan(value) || isnan(rounded);
@@ -97,20 +97,32 @@ struct Meter {
         faults[MISROUNDED].note(differs, x);
         if (SATURATES && !reaches(reference))
             return -1;
-        const double absolute = abs(subtract(double(value), reference));
-        const double ulps = in_ulps(absolute, reference);
+        const double difference = subtract(double(value), reference);
+        if (HAS_REST) {
+            const bool is_inward = rest != 0 && i64(to_bits(rest) ^ to_bits(reference)) < 0;
+            const double unit = gap(from_bits<double>(to_bits(reference) - is_inward));
+            const double ulps = abs(subtract(divide(difference, unit), rest));
+            const double absolute = abs(subtract(difference, multiply(rest, unit)));
+            return note_errors(ulps, absolute, ulps, add(divide(reference, unit), rest), x);
+        }
+        return note_errors(in_ulps(abs(difference), reference), abs(difference), abs(difference),
+                           reference, x);
+    }
+
+    // The relative error is `part` of the `whole`.
+    __device__ double note_errors(double ulps, double absolute, double part, double whole, u32 x) {
         worst[ABSOLUTE].note(absolute, x);
         worst[ULP].note(ulps, x);
         // Dividing is slow, and rarely gives a new worst. The product is rounded down, so none is
         // missed.
-        if (!(absolute <= __dmul_rd(worst[RELATIVE].error, abs(reference))) ||
-            worst[RELATIVE].error < 0)
-            worst[RELATIVE].note(absolute == 0 ? 0 : absolute / abs(reference), x);
+        if (!(part <= __dmul_rd(worst[RELATIVE].error, abs(whole))) || worst[RELATIVE].error < 0)
+            worst[RELATIVE].note(part == 0 ? 0 : part / abs(whole), x);
         return ulps;
     }
 };
 
-// A warp takes a tile of aligned inputs at a time, which have one sign and exponent.
+// A warp takes a tile of aligned inputs at a time, which have one sign and exponent unless they are
+// a sample.
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) measure(const Arguments job) {
     const Functions functions = job.functions;
     const u32 warp = thread_index() / WARP_SIZE;
@@ -125,10 +137,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) measure(const Arguments
             const u32 x = start + offset;
             const double ulps = meter.measure(job, functions.first(x), functions.second(x), x);
             worst_in_tile = max(worst_in_tile, ulps);
+            if (IS_SAMPLED) {
+                u64* const worst = &job.totals->by_binade[functions.place(x).binade];
+                if (key_of(ulps) > *static_cast<volatile u64*>(worst))
+                    atomicMax(worst, key_of(ulps));
+            }
         }
         const u64 key = key_of(warp_max(worst_in_tile));
-        if (lane_index() == 0)
-            atomicMax(&job.totals->by_binade[start >> BINADE_SHIFT], key);
+        if (lane_index() == 0 && !IS_SAMPLED)
+            atomicMax(&job.totals->by_binade[u64(start) >> BINADE_SHIFT], key);
     }
     for (u32 fault = 0; fault < FAULT_COUNT; fault++)
         meter.faults[fault].add_to(job.totals->faults[fault]);

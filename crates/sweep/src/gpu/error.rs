@@ -11,7 +11,7 @@ use statemill_runtime::monitor::Monitor;
 use super::{Functions, Launch, Launcher, Probe, Values};
 use crate::environment::Environment;
 use crate::reference;
-use crate::tally::error::{BINADES, ErrorTally, Measure, Standard};
+use crate::tally::error::{ErrorTally, Measure, Standard};
 use crate::tally::witness::{Extreme, Marked};
 use crate::tuning::{ERROR_TILE_BITS, UNDECIDED_PER_LAUNCH};
 
@@ -26,14 +26,18 @@ pub(super) fn source(functions: &Functions, standard: &Standard) -> Source {
         let body = cuda::definitions(&grid.function(name, rounding));
         format!("__device__ inline auto {name}(double number) {{\n    const double columns[] = {{number}};\n{body}}}\n")
     });
+    let shift =
+        if functions.is_decoded { u32::BITS } else { standard.binades.shift.min(u32::BITS) };
     functions
         .source("error.cu", include_str!("error.cu"))
         .header("grid.cuh", definitions.concat())
         .constant("bool IS_OF_DOUBLES", grid.is_of_doubles())
         .constant("bool SATURATES", grid.saturates(rounding))
-        .constant("u32 BINADE_SHIFT", standard.binades.shift)
-        .constant("u32 BINADES", BINADES)
-        .constant("u32 TILE", 1 << standard.binades.shift.min(ERROR_TILE_BITS))
+        .constant("bool HAS_REST", standard.has_rest())
+        .constant("bool IS_SAMPLED", functions.is_sampled)
+        .constant("u32 BINADE_SHIFT", shift)
+        .constant("u32 BINADES", standard.binades.count())
+        .constant("u32 TILE", 1 << shift.min(ERROR_TILE_BITS))
         .constant("u32 MOST_UNDECIDED", UNDECIDED_PER_LAUNCH)
 }
 
@@ -58,13 +62,15 @@ pub struct ErrorMeter {
 }
 
 impl ErrorMeter {
-    const TOTAL_WORDS: usize = 1 + FAULT_WORDS + BINADES;
+    fn total_words(standard: &Standard) -> usize {
+        1 + FAULT_WORDS + standard.binades.count()
+    }
 
     pub fn new(Launcher { gpu, functions, .. }: &Launcher, standard: &Standard) -> Result<Self> {
         let module = gpu.load(&source(functions, standard))?;
         let kernel = module.kernel("measure")?;
         let warps = kernel.resident_threads() as usize / WARP_SIZE as usize;
-        let words = Self::TOTAL_WORDS + 2 * Measure::ALL.len() * warps;
+        let words = Self::total_words(standard) + 2 * Measure::ALL.len() * warps;
         Ok(Self {
             kernel,
             probe: Probe::new(gpu, &module)?,
@@ -80,7 +86,7 @@ impl ErrorMeter {
         let arguments = Arguments {
             functions: launch.values(),
             totals: self.totals.pointer(),
-            by_warp: self.totals.pointer().offset(Self::TOTAL_WORDS),
+            by_warp: self.totals.pointer().offset(Self::total_words(standard)),
             undecided: self.undecided.pointer(),
         };
         // SAFETY: `totals` has room for every warp.
@@ -93,28 +99,33 @@ impl ErrorMeter {
             tally.merge(self.measure(&upper, standard)?);
             return Ok(tally);
         }
-        let mut tally = self.tally_of(launch, &totals[1..])?;
+        let mut tally = self.tally_of(launch, standard, &totals[1..])?;
         if undecided > 0 {
-            tally.merge(settle(launch.launcher, standard, &self.undecided.read(undecided)?)?);
+            tally.merge(settle(launch, standard, &self.undecided.read(undecided)?)?);
         }
         Ok(tally)
     }
 
-    fn tally_of(&mut self, launch: &Launch, totals: &[u64]) -> Result<ErrorTally> {
+    fn tally_of(
+        &mut self,
+        launch: &Launch,
+        standard: &Standard,
+        totals: &[u64],
+    ) -> Result<ErrorTally> {
         let mut tally = ErrorTally::default();
         let (faults, rest) = totals.split_at(FAULT_WORDS);
-        let (by_binade, by_warp) = rest.split_at(BINADES);
+        let (by_binade, by_warp) = rest.split_at(standard.binades.count());
         tally.faults =
             std::array::from_fn(|fault| Marked::from_kernel(faults.as_chunks().0[fault]));
-        for (binade, &key) in (0..).zip(by_binade).filter(|&(_, &key)| key > 0) {
+        let first_binade = standard.binades.of_page(&launch.page).unwrap_or(0);
+        for (binade, &key) in (first_binade..).zip(by_binade).filter(|&(_, &key)| key > 0) {
             tally.note_binade(binade, key - 1);
         }
         for (measure, record) in Measure::ALL.into_iter().zip(&mut self.records) {
             let of_warps =
                 by_warp.as_chunks().0.iter().skip(measure as usize).step_by(Measure::ALL.len());
-            let errors = of_warps.map(|&[key, input]| {
-                Some(Extreme { key: key.checked_sub(1)?, input: input as u32 })
-            });
+            let errors =
+                of_warps.map(|&[key, input]| Some(Extreme { key: key.checked_sub(1)?, input }));
             if let Some(error) =
                 errors.fold(None, Extreme::greatest).filter(|error| Some(error.key) > *record)
             {
@@ -131,14 +142,16 @@ impl ErrorMeter {
 }
 
 /// Measures the `undecided` inputs on the CPU's threads.
-fn settle(launcher: &Launcher, standard: &Standard, undecided: &[[u64; 2]]) -> Result<ErrorTally> {
+fn settle(launch: &Launch, standard: &Standard, undecided: &[[u64; 2]]) -> Result<ErrorTally> {
+    let (context, page) = (&launch.launcher.context, &launch.page);
     let measure = |&[input, value]: &[u64; 2]| {
         let _standard = Environment::STANDARD.enter();
         let mut tally = ErrorTally::default();
-        Monitor::of(&launcher.context).check()?;
-        reference::settle(&mut tally, standard, input as u32, f64::from_bits(value)).map(|()| tally)
+        Monitor::of(context).check()?;
+        reference::settle(&mut tally, standard, page, input as u32, f64::from_bits(value))
+            .map(|()| tally)
     };
-    Cpu::of(&launcher.context)?.in_parallel(|| {
+    Cpu::of(context)?.in_parallel(|| {
         undecided.par_iter().map(measure).try_reduce(ErrorTally::default, |mut some, more| {
             some.merge(more);
             Ok(some)

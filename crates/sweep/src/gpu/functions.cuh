@@ -2,11 +2,19 @@
 #pragma once
 #include "expression.cuh"
 
-// An exact reference: a double near its value, and the ends for `rounds_alike`.
+// An exact reference: a double near its value, and the ends for `rounds_alike`. Where doubles are
+// judged, `rest` is what the value exceeds that one by, in ULP.
 struct Bounds {
     double nearby;
     double low;
     double high;
+    double rest;
+};
+
+// The sign and exponent of a sample's first argument, and the first and the last column.
+struct Place {
+    u32 binade;
+    u64 columns[2];
 };
 
 template <class T>
@@ -43,14 +51,20 @@ struct Functions {
     const Second* second_values;
     const u64* first_tables;
     const u64* second_tables;
+    const u64* place_tables;
+    u64 parameters[SLOTS];
 
     // The input is the start of a run and a place in it, or else all in `high`.
     __device__ First first(u32 high, u32 low = 0) const {
-        return evaluate_First(high, low, first_values, first_stored, first_tables);
+        return evaluate_First(high, low, first_values, first_stored, parameters, first_tables);
     }
 
     __device__ Second second(u32 x) const {
-        return evaluate_Second(x, 0, second_values, first_stored, second_tables);
+        return evaluate_Second(x, 0, second_values, first_stored, parameters, second_tables);
+    }
+
+    __device__ Place place(u32 x) const {
+        return evaluate_Place(x, 0, nullptr, 0, parameters, place_tables);
     }
 
     // Gives this thread its share of the inputs, in rising order, while `visit` is true.

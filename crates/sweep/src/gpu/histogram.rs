@@ -71,7 +71,7 @@ impl BinCounter {
         let (extremes, bins) = rest.split_at(rest.len() - bins as usize);
         let marked = std::array::from_fn(|mark| Marked::from_kernel(marks.as_chunks().0[mark]));
         let mut counts = Counts { bins: bins.to_vec(), marked, ..Counts::default() };
-        let extreme = |key, input: u64| Some(Extreme { key, input: input.try_into().ok()? });
+        let extreme = |key, input: u64| (input != u64::MAX).then_some(Extreme { key, input });
         for &[least, least_input, greatest, greatest_input] in extremes.as_chunks().0 {
             counts.note_extremes(extreme(least, least_input), extreme(greatest, greatest_input));
         }

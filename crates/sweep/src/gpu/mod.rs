@@ -5,71 +5,29 @@ pub mod avalanche;
 pub mod compare;
 pub mod distinct;
 pub mod error;
+mod functions;
 pub mod histogram;
+pub mod steps;
 pub mod survey;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
-use statemill_expr::{Expression, Type, Value, cuda};
+use statemill_expr::{Expression, Value};
 use statemill_runtime::cpu::Cpu;
 use statemill_runtime::gpu::{Buffer, Gpu, Kernel, Module, Pointer, Source, from_cuda};
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Context, Result};
 
+use self::functions::Functions;
 use crate::cpu::{Blocks, Outputs};
 use crate::environment::Environment;
-use crate::function::{Body, Function, Home};
+use crate::function::{Body, Function};
+use crate::space::page::{Feed, Page, SLOTS};
 use crate::tally::avalanche::Order;
 use crate::tuning::{
     FIRST_LAUNCH_INSTRUCTIONS, KERNEL_INSTRUCTIONS, STORED_PER_THREAD, STORED_VALUES,
 };
-
-/// The functions of a sweep, as kernels see them.
-pub struct Functions(Vec<Function>);
-
-impl Functions {
-    fn inlined(function: &Function) -> Option<&Expression> {
-        match &function.body {
-            Body::Expression(parts) if function.home != Some(Home::Cpu) => Some(&parts.0),
-            _ => None,
-        }
-    }
-
-    fn are_any_stored(&self) -> bool {
-        self.0.iter().any(|function| Self::inlined(function).is_none())
-    }
-
-    fn ty(&self) -> Type {
-        self.0[0].ty
-    }
-
-    /// Roughly the instructions for one input.
-    fn cost(&self) -> u64 {
-        self.0.iter().filter_map(Self::inlined).map(cuda::cost).sum::<u64>().max(1)
-    }
-
-    /// The file `name`, which finds the functions in `"functions.cuh"`. A lone one stands for both.
-    fn source(&self, name: &'static str, text: &'static str) -> Source {
-        let definition = |(name, function): (&str, &Function)| {
-            let body = Self::inlined(function).map_or_else(
-                || "    return stored[high + low - first_stored];\n".into(),
-                cuda::definitions,
-            );
-            let has_bounds =
-                Self::inlined(function).is_some_and(|inlined| cuda::outputs(inlined) > 1);
-            let ty = if has_bounds { "Bounds" } else { cuda::type_name(function.ty) };
-            format!(
-                "using {name} = {ty};\n__device__ inline {ty} evaluate_{name}(u32 high, u32 low, const {ty}* stored, u32 first_stored, const u64* tables) {{\n{body}}}\n"
-            )
-        };
-        let definitions: String =
-            ["First", "Second"].into_iter().zip(self.0.iter().cycle()).map(definition).collect();
-        cuda::add_operators(Source::new(name, text))
-            .header("definitions.cuh", definitions)
-            .header("functions.cuh", include_str!("functions.cuh"))
-    }
-}
 
 /// Feeds the kernels of one sweep.
 pub struct Launcher {
@@ -78,37 +36,47 @@ pub struct Launcher {
     functions: Functions,
     /// For each function, the kernel that stores its values if it is a user's.
     stores: Vec<Option<Kernel>>,
+    /// The kernel that stores their columns, if the inputs are no range of `x`.
+    decoder: Option<Kernel>,
+    columns: Buffer<u64>,
     stored: [Buffer<u8>; 2],
-    tables: [Buffer<u64>; 2],
+    /// Those of both functions, and of the place.
+    tables: [Buffer<u64>; 3],
     staging: Vec<u8>,
 }
 
+fn columns_source(functions: &Functions) -> Source {
+    functions.source("columns.cu", include_str!("columns.cu"))
+}
+
 impl Launcher {
-    pub fn new(context: &Context, gpu: &Gpu, functions: &[&Function]) -> Result<Self> {
+    pub fn new(context: &Context, gpu: &Gpu, functions: &[&Function], feed: &Feed) -> Result<Self> {
         let store = |function: &&Function| match &function.body {
             Body::Cuda(source) => gpu.load(source)?.kernel("statemill_store").map(Some),
             _ => Ok(None),
         };
+        let stores = functions.iter().map(store).collect::<Result<Vec<_>>>()?;
+        let functions = Functions::new(functions, feed);
+        let decodes = functions.is_decoded && stores.iter().any(Option::is_some);
+        let decoder = || gpu.load(&columns_source(&functions))?.kernel("store_columns");
         let buffer = |number: usize| {
-            let is_stored = functions
-                .get(number)
-                .is_some_and(|function| Functions::inlined(function).is_none());
-            Buffer::zeroed(
-                gpu,
-                if is_stored { size_of::<u64>() * STORED_VALUES as usize } else { 0 },
-            )
+            let is_stored = functions.inlined.get(number).is_some_and(Option::is_none);
+            Buffer::zeroed(gpu, usize::from(is_stored) * size_of::<u64>() * STORED_VALUES as usize)
         };
-        let tables = |function| {
-            Buffer::from_slice(gpu, Functions::inlined(function).map_or(&[], Expression::tables))
+        let tables = |inlined: Option<&Expression>| {
+            Buffer::from_slice(gpu, inlined.map_or(&[], Expression::tables))
         };
+        let [first, second] = functions.both().map(|number| functions.inlined[number].as_ref());
         Ok(Self {
             context: context.clone(),
             gpu: gpu.clone(),
-            functions: Functions(functions.iter().copied().cloned().collect()),
-            stores: functions.iter().map(store).collect::<Result<_>>()?,
+            stores,
+            decoder: decodes.then(decoder).transpose()?,
+            columns: Buffer::zeroed(gpu, usize::from(decodes) * 2 * STORED_VALUES as usize)?,
             stored: [buffer(0)?, buffer(1)?],
-            tables: [tables(functions[0])?, tables(functions[functions.len() - 1])?],
+            tables: [tables(first)?, tables(second)?, tables(Some(&functions.place))?],
             staging: Vec::new(),
+            functions,
         })
     }
 
@@ -131,34 +99,49 @@ impl Launcher {
             .min(self.most_per_launch())
     }
 
-    /// Stores the values that kernels cannot compute themselves, each in the place of its index.
-    pub fn launch_for(&mut self, indices: Range<u64>, order: Order) -> Result<Launch<'_>> {
-        let count = indices.end - indices.start;
-        for ((function, store), stored) in
-            self.functions.0.iter().zip(&self.stores).zip(&mut self.stored)
-        {
+    /// Stores the values that kernels cannot compute themselves, each in the place of its lane.
+    pub fn launch_for<'a>(&'a mut self, page: Page<'a>) -> Result<Launch<'a>> {
+        let (first_stored, count) = (page.lanes.start, page.lanes.end - page.lanes.start);
+        if let Some(decoder) = &self.decoder {
+            let launch = Launch { page: page.clone(), first_stored, launcher: self };
+            // SAFETY: the buffer holds a launch's columns.
+            unsafe {
+                run(
+                    decoder,
+                    Decoding { functions: launch.values(), columns: self.columns.pointer() },
+                )
+            }?;
+        }
+        for (number, (store, stored)) in self.stores.iter().zip(&mut self.stored).enumerate() {
             if let Some(store) = store {
                 let arguments = Store {
                     values: stored.pointer(),
-                    first: indices.start as u32,
+                    columns: self.columns.pointer(),
+                    has_columns: self.decoder.is_some().into(),
+                    first: first_stored as u32,
                     count: count as u32,
-                    order,
+                    order: if let Feed::Rotated(order) = page.feed { *order } else { Order::PLAIN },
                 };
                 // SAFETY: the buffer holds a launch's values.
                 unsafe { store.enqueue(store.blocks_for(count), arguments) }?;
-            } else if Functions::inlined(function).is_none() {
+            } else if self.functions.inlined[number].is_none() {
                 evaluate_on_cpu(
                     &self.context,
-                    function,
-                    indices.clone(),
-                    order,
+                    &self.functions.all[number],
+                    &page,
                     &mut self.staging,
                 )?;
                 stored.write_at(0, &self.staging)?;
             }
         }
-        Ok(Launch { first_stored: indices.start, indices, launcher: self })
+        Ok(Launch { page, first_stored, launcher: self })
     }
+}
+
+#[from_cuda("columns.cu", Arguments)]
+#[derive(Clone, Copy)]
+struct Decoding<'a> {
+    functions: Values<'a>,
 }
 
 #[from_cuda("user.cu", Arguments)]
@@ -170,20 +153,20 @@ struct Store<'a> {
 fn evaluate_on_cpu(
     context: &Context,
     function: &Function,
-    indices: Range<u64>,
-    order: Order,
+    page: &Page,
     bytes: &mut Vec<u8>,
 ) -> Result<()> {
+    let indices = &page.lanes;
     let cpu = Cpu::of(context)?;
     let width = function.ty.width() as usize / 8;
     bytes.resize((indices.end - indices.start) as usize * width, 0);
-    let program = Outputs::new(&[function], order).storing("value");
+    let program = Outputs::new(&[function], page.feed).storing("value");
     let fill = |(piece, mut bytes): (usize, &mut [u8])| {
         let _standard = Environment::STANDARD.enter();
         let first = indices.start + (piece * STORED_PER_THREAD) as u64;
         let own = first..first + (bytes.len() / width) as u64;
         let functions = [function];
-        let mut blocks = Blocks::new(&cpu, &functions, own, Monitor::of(context)).in_order(order);
+        let mut blocks = Blocks::new(&cpu, &functions, page.with_lanes(own), Monitor::of(context));
         while let Some(span) = blocks.next_of(&program)? {
             let values = &blocks.output(0).bytes()[..span.len * width];
             bytes
@@ -198,10 +181,10 @@ fn evaluate_on_cpu(
     })
 }
 
-/// A range of indices whose values kernels can get.
+/// A page whose values kernels can get.
 #[derive(Clone)]
 pub struct Launch<'a> {
-    indices: Range<u64>,
+    page: Page<'a>,
     first_stored: u64,
     launcher: &'a Launcher,
 }
@@ -217,25 +200,28 @@ struct Values<'a> {
 impl<'a> Launch<'a> {
     fn values(&self) -> Values<'a> {
         Values {
-            first_input: self.indices.start,
-            end_input: self.indices.end,
+            first_input: self.page.lanes.start,
+            end_input: self.page.lanes.end,
             first_stored: self.first_stored,
             first_values: self.launcher.stored[0].pointer(),
             second_values: self.launcher.stored[1].pointer(),
             first_tables: self.launcher.tables[0].pointer(),
             second_tables: self.launcher.tables[1].pointer(),
+            place_tables: self.launcher.tables[2].pointer(),
+            parameters: self.page.parameters,
         }
     }
 
     /// What is left after `input`, which must be one of these.
-    fn after(&self, input: u32) -> Self {
-        Self { indices: u64::from(input) + 1..self.indices.end, ..*self }
+    fn after(&self, input: u64) -> Self {
+        Self { page: self.page.with_lanes(input + 1..self.page.lanes.end), ..*self }
     }
 
     fn halves(&self) -> [Self; 2] {
-        let middle = self.indices.start.midpoint(self.indices.end);
-        [self.indices.start..middle, middle..self.indices.end]
-            .map(|indices| Self { indices, ..*self })
+        let Range { start, end } = self.page.lanes;
+        let middle = start.midpoint(end);
+        [start..middle, middle..end]
+            .map(|lanes| Self { page: self.page.with_lanes(lanes), ..*self })
     }
 }
 
@@ -268,29 +254,34 @@ impl Probe {
     }
 
     /// `input` must be one of the launch's.
-    fn values(&self, launch: &Launch, input: u32) -> Result<[Value; 2]> {
+    fn values(&self, launch: &Launch, input: u64) -> Result<[Value; 2]> {
+        let input = input as u32;
         // SAFETY: the buffers are as long as the kernel takes them to be.
         unsafe {
             self.kernel
                 .enqueue(1, Probed { functions: launch.values(), bits: self.bits.pointer(), input })
         }?;
         let bits = self.bits.read(1)?[0];
-        Ok([0, 1].map(|function| launch.launcher.functions.0[function].ty.value(bits[function])))
+        let functions = &launch.launcher.functions;
+        Ok([0, 1].map(|place| functions.all[functions.both()[place]].ty.value(bits[place])))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use statemill_expr::{Grid, Rounding};
+    use statemill_expr::{Grid, Rounding, Type};
     use statemill_runtime::testing::assert_compiles;
 
     use super::*;
+    use crate::inputs::Selection;
+    use crate::space::page::Pager;
+    use crate::subject::Subject;
     use crate::tally::binning::Binning;
     use crate::tally::compare::Equality;
     use crate::tally::error::{Binades, Standard};
 
     fn standard(functions: &Functions, rounding: Rounding) -> Standard {
-        let grid = Grid::of(functions.ty(), functions.0[0].format);
+        let grid = Grid::of(functions.ty(), functions.all[0].format);
         Standard { grid, rounding, binades: Binades::of(None), real: None }
     }
 
@@ -311,7 +302,8 @@ mod tests {
             (expression("(int64_t)x"), "(int)x", 1, Equality::Integers),
             (Function::from_fn("stored", u64::from), "x", 1, Equality::Integers),
         ] {
-            let functions = Functions(vec![first, expression(second)]);
+            let functions = Functions::new(&[&first, &expression(second)], &Feed::PLAIN);
+            assert_compiles(&steps::source(&functions));
             assert_compiles(&histogram::source(
                 &functions,
                 Binning::new(bins, &(0.0..1.0)).unwrap(),
@@ -322,11 +314,27 @@ mod tests {
             assert_compiles(&error::source(&functions, &standard(&functions, Rounding::Nearest)));
         }
         for hash in [expression("x * 0x9e3779b9u"), Function::from_fn("stored", u64::from)] {
-            assert_compiles(&avalanche::source(&Functions(vec![hash])));
+            assert_compiles(&avalanche::source(&Functions::new(&[&hash], &Feed::PLAIN)));
         }
         let reference = expression("v = as_float(x); sqrt(v / 3) * sin(0.1 + v)");
-        let bounds = reference.in_real_numbers(Rounding::Up).unwrap().1;
-        let functions = Functions(vec![expression("e4m3(as_half(x))"), bounds]);
+        let bounds = reference.in_real_numbers(Grid::of(Type::F32, None), Rounding::Up).unwrap().1;
+        let functions = Functions::new(&[&expression("e4m3(as_half(x))"), &bounds], &Feed::PLAIN);
         assert_compiles(&error::source(&functions, &standard(&functions, Rounding::Up)));
+    }
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_a_sample_of_doubles() {
+        let function =
+            Function::with_arguments("pow(a, b)", &"double a, double b".parse().unwrap()).unwrap();
+        let (real, bounds) =
+            function.in_real_numbers(Grid::of(Type::F64, None), Rounding::Nearest).unwrap();
+        let selection = Selection { samples: Some(100), ..Selection::of_bits(0..=u32::MAX) };
+        let subject = Subject::new(&Context::new(), &[&function, &bounds], &selection).unwrap();
+        let functions =
+            Functions::new(&subject.functions, &Pager::for_gpu(&subject.identity).feeds[0]);
+        let standard = Standard { real: Some(real), ..standard(&functions, Rounding::Nearest) };
+        assert_compiles(&error::source(&functions, &standard));
+        assert_compiles(&columns_source(&functions));
     }
 }

@@ -63,11 +63,11 @@ template <class T>
 struct Number<const T&, false> : Number<T> {};
 
 template <class Parameter, u32 PLACE>
-__device__ inline auto operand(u32 x) {
+__device__ inline auto operand(const u64* columns) {
     if constexpr (Number<Parameter>::IS_REAL)
-        return Operand<PLACE>::number(x, 0);
+        return Operand<PLACE>::number(columns, columns[0], 0);
     else
-        return Operand<PLACE>::integer(x, 0);
+        return Operand<PLACE>::integer(columns, columns[0], 0);
 }
 
 // The type only puts the test off until a call is chosen.
@@ -75,19 +75,19 @@ template <class, u32 COUNT>
 constexpr bool HAS_OPERANDS = OPERANDS == COUNT;
 
 template <class Result, class A>
-__device__ inline Result call(Result (*function)(A), u32 x) {
+__device__ inline Result call(Result (*function)(A), const u64* columns) {
     static_assert(HAS_OPERANDS<Result, 1>,
                   "the function must have one parameter for each argument");
-    return function(operand<A, 0>(x));
+    return function(operand<A, 0>(columns));
 }
 
 template <class Result, class A, class B>
-__device__ inline Result call(Result (*function)(A, B), u32 x) {
+__device__ inline Result call(Result (*function)(A, B), const u64* columns) {
     static_assert(HAS_OPERANDS<Result, 2>, "a function of two numbers needs two typed arguments");
-    return function(operand<A, 0>(x), operand<B, 1>(x));
+    return function(operand<A, 0>(columns), operand<B, 1>(columns));
 }
 
-using Result = decltype(call(STATEMILL_FUNCTION, 0));
+using Result = decltype(call(STATEMILL_FUNCTION, nullptr));
 using Stored = Number<Result>::Widened;
 
 struct Description {
@@ -98,6 +98,9 @@ struct Description {
 
 struct Arguments {
     Stored* values;
+    // Two for each input, unless the inputs are in `order`.
+    const u64* columns;
+    u32 has_columns;
     u32 first;
     u32 count;
     Order order;
@@ -119,7 +122,9 @@ extern "C" __global__ void __launch_bounds__(1)
 extern "C" __global__ void __launch_bounds__(256) statemill_store(const statemill::Arguments job) {
     const unsigned offset = blockIdx.x * blockDim.x + threadIdx.x;
     if (offset < job.count) {
-        const unsigned x = job.order.input(job.first + offset);
-        job.values[offset] = statemill::Stored(statemill::call(STATEMILL_FUNCTION, x));
+        statemill::u64 columns[] = {job.order.input(job.first + offset), 0};
+        for (unsigned column = 0; column < 2 && job.has_columns; column++)
+            columns[column] = job.columns[2 * offset + column];
+        job.values[offset] = statemill::Stored(statemill::call(STATEMILL_FUNCTION, columns));
     }
 }

@@ -10,12 +10,15 @@ use statemill_runtime::message::field;
 use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
+use super::coverage::Coverage;
 use super::witnesses::{Collision, Witnesses};
 use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::Function;
-use crate::reductions::avalanche::Flipping;
+use crate::inputs::Selection;
+use crate::reductions::avalanche::{Flipping, Programs};
 use crate::reductions::distinct;
+use crate::search::Goal;
 use crate::stored::AvalanchePlan;
 use crate::subject::Subject;
 use crate::tally::avalanche::{Flips, index_bits};
@@ -43,16 +46,24 @@ pub struct Avalanche {
     pub bits: Option<u32>,
     /// Count the different values too, and find two inputs that share one.
     pub distinct: bool,
+    /// The key that the best constants of a [`Function::varying`] make least. By default `bias`.
+    #[setters(into)]
+    pub minimize: Option<String>,
 }
 
 impl Avalanche {
     /// The avalanche of `function`.
     pub fn new(function: Function) -> Self {
-        Self { function, bits: None, distinct: false }
+        Self { function, ..Self::default() }
     }
 
     fn checked_bits(&self) -> Result<u32> {
         let most = self.function.arguments.as_ref().map_or(u32::BITS, Arguments::bits);
+        if most > u32::BITS {
+            return Err(Error::limit(format!(
+                "an avalanche takes up to 32 bits of arguments, not {most}"
+            )));
+        }
         let bits = self.bits.unwrap_or(most);
         if !(1..=most).contains(&bits) {
             return Err(Error::input(format!(
@@ -95,6 +106,9 @@ pub struct AvalancheResult {
     pub collision: Option<Collision>,
     /// For each input bit from the lowest, the inputs at which flipping it flips each output bit.
     pub counts: Vec<Vec<u64>>,
+    /// How the inputs and the constants were chosen.
+    #[serde(flatten)]
+    pub coverage: Coverage,
     /// The typed arguments at each input that this answer names.
     #[serde(flatten)]
     pub witnesses: Witnesses,
@@ -128,10 +142,19 @@ impl SplitJob for Avalanche {
         let _standard = Environment::STANDARD.enter();
         let bits = self.checked_bits()?;
         let mask = u32::MAX >> (u32::BITS - bits);
-        Subject::new(context, &[&self.function], &(0..=mask), None)?.run(self.distinct, |subject| {
+        let subject = Subject::new(context, &[&self.function], &Selection::of_bits(0..=mask))?;
+        let goal = Goal {
+            job: self,
+            minimize: self.minimize.as_deref(),
+            default_key: Some("bias"),
+            find_hurt: None,
+        };
+        let programs = Programs::new();
+        subject.run(self.distinct, &goal, share, |subject| {
             let plan =
                 AvalanchePlan { subject: subject.identity.clone(), bits, distinct: self.distinct };
-            let mut counted = subject.count(plan, &Flipping::new(subject, bits), share)?;
+            let mut counted =
+                subject.count(plan, &Flipping::new(subject, bits, &programs), share)?;
             if self.distinct && counted.is_first() {
                 let (found, seconds) = distinct::count(subject, mask.into())?;
                 counted.tally.distinct = Some(found);
@@ -143,20 +166,12 @@ impl SplitJob for Avalanche {
 }
 
 impl Expectable for Avalanche {
-    fn keys(&self) -> Vec<&'static str> {
-        let mut keys = vec![
-            "bits",
-            "inputs",
-            "bias",
-            "worst.input_bit",
-            "worst.output_bit",
-            "worst.probability",
-            "counts.#.#",
-        ];
-        if self.distinct {
-            keys.extend(["distinct", "collision.value", "collision.inputs.#"]);
-        }
-        keys
+    fn keys(&self) -> Vec<String> {
+        let more = if self.distinct { "distinct collision.value collision.inputs.#" } else { "" };
+        let keys = format!(
+            "bits inputs bias worst.input_bit worst.output_bit worst.probability counts.#.# {more}"
+        );
+        Coverage::keys_after(&keys, &[&self.function])
     }
 
     fn depends_on_device(&self) -> bool {
@@ -174,7 +189,7 @@ impl Plan for AvalanchePlan {
     }
 
     fn work(&self, _: &Flips) -> f64 {
-        self.subject.count() as f64
+        self.subject.work()
     }
 
     fn conclude(self, mut flips: Flips) -> Result<AvalancheResult> {
@@ -196,6 +211,7 @@ impl Plan for AvalanchePlan {
         let (input_bit, output_bit) = cells.min_by_key(|&cell| !gap(cell)).unwrap_or_default();
         let repeat = flips.distinct.and_then(|distinct| distinct.repeat);
         Ok(AvalancheResult {
+            coverage: Coverage::of(&subject),
             function: subject.functions.concat(),
             device_maths: subject.device_maths,
             assumed_signature: subject.assumed_signature,
@@ -208,10 +224,10 @@ impl Plan for AvalanchePlan {
                 probability: count((input_bit, output_bit)) as f64 / inputs as f64,
             },
             distinct: flips.distinct.map(|distinct| distinct.count),
-            collision: repeat.map(|repeat| Collision::new(repeat, Type::U32)),
+            collision: repeat.map(|repeat| Collision::new(repeat, Type::U32, u128::from)),
             witnesses: Witnesses::new(
                 subject.arguments,
-                repeat.iter().flat_map(|repeat| repeat.inputs),
+                repeat.iter().flat_map(|repeat| repeat.inputs.map(u128::from)),
             ),
             counts,
         })

@@ -1,6 +1,7 @@
 //! The inputs on which two functions differ.
 
 use std::ops::{Range, RangeInclusive};
+use std::path::PathBuf;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
@@ -8,13 +9,15 @@ use statemill_expr::Value;
 use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
+use super::coverage::Coverage;
 use super::witnesses::{Witnesses, as_bit_pattern};
 use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::{Function, Home};
-use crate::inputs::{self, Between, Inputs};
+use crate::inputs::{self, Between, Bound, selecting_inputs};
 use crate::reductions::Sweep;
 use crate::reductions::compare::Comparing;
+use crate::search::Goal;
 use crate::stored::ComparisonPlan;
 use crate::subject::Subject;
 use crate::tally::compare::{Differences, Equality, Example};
@@ -48,6 +51,21 @@ pub struct Comparison {
     /// The inputs to try as numbers, in place of those.
     #[setters(skip)]
     pub between: Option<Between>,
+    /// Or a range for each of some arguments.
+    #[setters(skip)]
+    pub bounds: Vec<Bound>,
+    /// Try only the edges of those inputs, and so many seeded draws.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub samples: Option<u64>,
+    /// The seed of the draws. By default a new one.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub seed: Option<u64>,
+    /// A file of hard cases for the sample, with the arguments of one on each line.
+    #[setters(into)]
+    pub inputs_from: Option<PathBuf>,
+    /// The key that the best constants of a [`Function::varying`] make least. By default `differ`.
+    #[setters(into)]
+    pub minimize: Option<String>,
     /// Let +0 equal -0.
     pub ignore_zero_sign: bool,
     /// How many of the first differences to list, from 1 to 1000.
@@ -65,6 +83,11 @@ impl Comparison {
             functions: [first, second],
             inputs: 0..=u32::MAX,
             between: None,
+            bounds: Vec::new(),
+            samples: None,
+            seed: None,
+            inputs_from: None,
+            minimize: None,
             ignore_zero_sign: false,
             examples: Self::DEFAULT_EXAMPLES,
         }
@@ -74,14 +97,9 @@ impl Comparison {
     pub fn across_devices(expression: &Function) -> Result<Self> {
         Ok(Self::new(expression.kept_on(Home::Cpu)?, expression.kept_on(Home::Gpu)?))
     }
-
-    /// Tries only these inputs.
-    #[must_use]
-    pub fn with_inputs(self, inputs: impl Into<Inputs>) -> Self {
-        let (inputs, between) = inputs.into().into_fields();
-        Self { inputs, between, ..self }
-    }
 }
+
+selecting_inputs!(Comparison);
 
 impl Default for Comparison {
     fn default() -> Self {
@@ -105,9 +123,12 @@ pub struct ComparisonResult {
     pub differ: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_difference: Option<u32>,
+    pub first_difference: Option<u128>,
     /// The lowest few.
     pub differences: Vec<Difference>,
+    /// How the inputs and the constants were chosen.
+    #[serde(flatten)]
+    pub coverage: Coverage,
     /// The typed arguments at each input that this answer names.
     #[serde(flatten)]
     pub witnesses: Witnesses,
@@ -119,7 +140,7 @@ pub struct ComparisonResult {
 pub struct Difference {
     /// The input.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub input: u32,
+    pub input: u128,
     /// The value of each function.
     pub values: [Value; 2],
     /// Their bits, in hexadecimal.
@@ -147,11 +168,19 @@ impl SplitJob for Comparison {
             )));
         }
         let subject =
-            &Subject::new(context, &self.functions.each_ref(), &self.inputs, self.between)?;
+            Subject::new(context, &self.functions.each_ref(), &self.selection().seeded(share)?)?;
         let types = self.functions.each_ref().map(|function| function.ty);
-        subject.run(false, |subject| {
-            let reduction =
-                Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
+        let reduction =
+            Comparing { equality: Equality::of(types, ignore_zero_sign), types, examples };
+        let goal = Goal {
+            job: self,
+            minimize: self.minimize.as_deref(),
+            default_key: Some("differ"),
+            find_hurt: Some(&|subject, key, differences| {
+                reduction.find_hurt(subject, key, differences)
+            }),
+        };
+        subject.run(false, &goal, share, |subject| {
             let plan =
                 ComparisonPlan { subject: subject.identity.clone(), ignore_zero_sign, examples };
             subject.count(plan, &Sweep::new(subject, reduction), share)
@@ -160,15 +189,10 @@ impl SplitJob for Comparison {
 }
 
 impl Expectable for Comparison {
-    fn keys(&self) -> Vec<&'static str> {
-        vec![
-            "inputs",
-            "differ",
-            "first_difference",
-            "differences.#.input",
-            "differences.#.values.#",
-            "differences.#.bits.#",
-        ]
+    fn keys(&self) -> Vec<String> {
+        const KEYS: &str = "inputs differ first_difference differences.#.input differences.#.values.# \
+            differences.#.bits.#";
+        Coverage::keys_after(KEYS, &self.functions.each_ref())
     }
 
     fn depends_on_device(&self) -> bool {
@@ -187,29 +211,30 @@ impl Plan for ComparisonPlan {
     }
 
     fn work(&self, _: &Differences) -> f64 {
-        self.subject.count() as f64
+        self.subject.work()
     }
 
     fn conclude(
         self,
         Differences { count, examples, .. }: Differences,
     ) -> Result<ComparisonResult> {
+        let (subject, locate) = (&self.subject, self.subject.locator(&[]));
         let difference = |&Example { input, bits }: &Example| {
-            let values = [0, 1].map(|function| self.subject.types[function].value(bits[function]));
-            Difference { input, values, bits: values.map(Value::to_hex) }
+            let values = [0, 1].map(|function| subject.types[function].value(bits[function]));
+            Difference { input: locate(input), values, bits: values.map(Value::to_hex) }
         };
+        let differences = Vec::from_iter(examples.iter().map(difference));
+        let named = differences.iter().map(|difference| difference.input);
         Ok(ComparisonResult {
-            inputs: self.subject.count(),
+            inputs: subject.count(),
             differ: count,
-            first_difference: examples.first().map(|example| example.input),
-            differences: examples.iter().map(difference).collect(),
-            functions: self.subject.functions,
-            device_maths: self.subject.device_maths,
-            assumed_signature: self.subject.assumed_signature,
-            witnesses: Witnesses::new(
-                self.subject.arguments,
-                examples.iter().map(|example| example.input),
-            ),
+            first_difference: named.clone().next(),
+            functions: subject.functions.clone(),
+            device_maths: subject.device_maths.clone(),
+            assumed_signature: subject.assumed_signature.clone(),
+            coverage: Coverage::of(subject),
+            witnesses: Witnesses::new(subject.arguments.clone(), named),
+            differences,
         })
     }
 }

@@ -1,16 +1,19 @@
 //! The signed errors at a few inputs, for a plot.
 
-use statemill_expr::Value;
 use statemill_runtime::backend::Backend;
+use statemill_runtime::counting::{Counter, CountingJob};
 use statemill_runtime::monitor::Monitor;
-use statemill_runtime::parts::Share;
-use statemill_runtime::{Context, Device, DeviceKind, Report, Result, SplitJob};
+use statemill_runtime::{Context, Device, DeviceKind, Report, Result};
 
-use super::error::{ErrorResult, ErrorSweep};
+use super::error::ErrorSweep;
+use super::error_result::ErrorResult;
 use crate::environment::Environment;
-use crate::reference::measure_error;
+use crate::inputs::Selection;
+use crate::reductions::Sweep;
+use crate::reductions::error::Measuring;
+use crate::stored::Best;
 use crate::subject::Subject;
-use crate::tally::error::{ErrorTally, Measure, Record};
+use crate::tally::error::{Measure, Record};
 
 const SAMPLES: u64 = 4096;
 /// Each value that only a GPU gives takes a sweep of its own.
@@ -32,43 +35,38 @@ impl ErrorSweep {
             (None, self.reference.in_doubles()?.unwrap_or_else(|| self.reference.clone()))
         };
         let function = self.function_in_mode(context);
-        let subject = Subject::new(context, &[&function, &reference], &self.inputs, self.between)?;
+        let selection = Selection { seed: result.coverage.seed, ..self.selection() };
+        let context =
+            on_gpu.as_ref().unwrap_or(context).clone().with_progress(|_| {}).with_warnings(|_| {});
+        let mut subject = Subject::new(&context, &[&function, &reference], &selection)?;
+        let constants = subject.constants.iter().map(|constant| {
+            let (name, value) = result.coverage.best.get_key_value(&constant.argument.name)?;
+            Some((name.clone(), value.ty(), value.to_bits()))
+        });
+        subject.identity.best =
+            Some(Best { constants: constants.flatten().collect(), ..Best::default() });
         let (identity, standard) = (&subject.identity, self.standard(&subject, real));
+        let (sweep, locate) = (Sweep::new(&subject, Measuring(&standard)), identity.locator(&[]));
+        let arguments = identity.arguments_or_input(&[&function]);
         let samples = if is_of_gpu { SAMPLES_ON_GPU } else { SAMPLES }.min(identity.count());
-        let spread = (0..samples).map(|sample| {
+        result.sample.clear();
+        for sample in 0..samples {
             let [first, end] = [sample, sample + 1].map(|n| n * identity.count() / samples);
             let index = identity.indices().start
                 + first
                 + (sample.wrapping_mul(JITTER) >> 32) % (end - first);
-            identity.inputs_at(index..index + 1).next().expect("it is an index").start as u32
-        });
-        let monitor = Monitor::of(context);
-        let mut functions = [&function, &reference].map(|function| function.plainly(monitor));
-        let mut values = Vec::<Value>::new();
-        result.sample.clear();
-        for input in spread {
-            monitor.check()?;
-            let mut tally = ErrorTally::default();
-            if let Some(on_gpu) = &on_gpu {
-                let alone = self.clone().with_inputs(input..=input).with_exact(result.exact);
-                tally = alone.count(on_gpu, (), &Share::default())?.tally;
-            } else {
-                values.clear();
-                for function in &mut functions {
-                    function.evaluate(input, u64::from(input) + 1, &mut values)?;
-                }
-                measure_error(&mut tally, &standard, input, &values)?;
+            let tally = match is_of_gpu {
+                true => Counter::new(&context, &sweep, None)?.count(index..index + 1)?,
+                false => sweep.count_plainly(index..index + 1, Monitor::of(&context))?,
+            };
+            if let Some(Record { error, values }) = tally.worst[Measure::Ulp as usize] {
+                let (_, across) =
+                    arguments.values(locate(error.input)).next().expect("there is one");
+                result.sample.push([
+                    across.to_f64(),
+                    f64::from_bits(error.key).copysign(values[0] - values[1]),
+                ]);
             }
-            let Some(Record { error, values }) = tally.worst[Measure::Ulp as usize] else {
-                continue;
-            };
-            let across = match identity.arguments.as_ref().and_then(|all| all.values(input).next())
-            {
-                Some((_, first)) => first.to_f64(),
-                None if function.reads_floats => f32::from_bits(input).into(),
-                None => input.into(),
-            };
-            result.sample.push([across, f64::from_bits(error.key).copysign(values[0] - values[1])]);
         }
         Ok(())
     }

@@ -1,23 +1,29 @@
 //! The histogram of a function's values, with its special values and extremes.
 
 use std::ops::{Range, RangeInclusive};
+use std::path::PathBuf;
 
 use derive_setters::Setters;
 use serde::{Deserialize, Deserializer, Serialize};
 use statemill_expr::{Type, Value};
+use statemill_runtime::message::field;
 use statemill_runtime::parts::{Counted, Plan, Share};
 use statemill_runtime::text::quote;
 use statemill_runtime::{Context, Error, Job, Report, Result, SplitJob, lenient};
 
+use super::coverage::Coverage;
 use super::distance::{Distance, Target};
 use super::witnesses::{Collision, Witnesses, as_bit_pattern};
 use crate::environment::Environment;
 use crate::expect::Expectable;
 use crate::function::Function;
-use crate::inputs::{self, Between, Inputs};
+use crate::inputs::{self, Between, Bound, selecting_inputs};
 use crate::reductions::Sweep;
 use crate::reductions::distinct;
 use crate::reductions::histogram::{Counting, Surveying};
+use crate::reductions::steps::{Stepping, WithSteps};
+use crate::search::Goal;
+use crate::space::Space;
 use crate::stored::HistogramPlan;
 use crate::subject::Subject;
 use crate::tally::binning::{Binning, DEFAULT_BINS};
@@ -47,6 +53,21 @@ pub struct Histogram {
     /// The inputs to try as numbers, in place of those.
     #[setters(skip)]
     pub between: Option<Between>,
+    /// Or a range for each of some arguments.
+    #[setters(skip)]
+    pub bounds: Vec<Bound>,
+    /// Try only the edges of those inputs, and so many seeded draws.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub samples: Option<u64>,
+    /// The seed of the draws. By default a new one.
+    #[serde(deserialize_with = "lenient::optional_count")]
+    pub seed: Option<u64>,
+    /// A file of hard cases for the sample, with the arguments of one on each line.
+    #[setters(into)]
+    pub inputs_from: Option<PathBuf>,
+    /// The key that the best constants of a [`Function::varying`] make least.
+    #[setters(into)]
+    pub minimize: Option<String>,
     /// The number of equal bins. By default 1024, or fewer if an automatic range holds fewer integers.
     #[serde(deserialize_with = "lenient::optional_count")]
     pub bins: Option<usize>,
@@ -57,6 +78,8 @@ pub struct Histogram {
     pub distinct: bool,
     /// Find the mean.
     pub mean: bool,
+    /// Count where the values rise and fall from one input to the next, in order of value.
+    pub monotonic: bool,
     /// The distribution function that the values should have: a C expression in the `double x`.
     #[setters(into)]
     pub cdf: Option<String>,
@@ -70,19 +93,18 @@ impl Histogram {
             function,
             inputs: 0..=u32::MAX,
             between: None,
+            bounds: Vec::new(),
+            samples: None,
+            seed: None,
+            inputs_from: None,
+            minimize: None,
             bins: None,
             range,
             distinct: false,
             mean: false,
+            monotonic: false,
             cdf: None,
         }
-    }
-
-    /// Tries only these inputs.
-    #[must_use]
-    pub fn with_inputs(self, inputs: impl Into<Inputs>) -> Self {
-        let (inputs, between) = inputs.into().into_fields();
-        Self { inputs, between, ..self }
     }
 
     /// Reads a value for [`Self::range`]: `0..1`, `-2.5..1e3` or `auto`.
@@ -111,6 +133,8 @@ fn read_range<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Range<f64>>
     lenient::with(source, Histogram::parse_range)
 }
 
+selecting_inputs!(Histogram);
+
 impl Default for Histogram {
     fn default() -> Self {
         Self::new(Function::default())
@@ -135,52 +159,62 @@ pub struct HistogramResult {
     pub zeros: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_zero: Option<u32>,
+    pub first_zero: Option<u128>,
     /// The inputs that give exactly 1.
     pub ones: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_one: Option<u32>,
+    pub first_one: Option<u128>,
     /// The inputs that give NaN.
     pub nan: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_nan: Option<u32>,
+    pub first_nan: Option<u128>,
     /// The inputs that give either infinity. They also count as `below` or `above`.
     pub inf: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_inf: Option<u32>,
+    pub first_inf: Option<u128>,
     /// The inputs that give less than the start of the range.
     pub below: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_below: Option<u32>,
+    pub first_below: Option<u128>,
     /// The inputs that give the end of the range or more.
     pub above: u64,
     /// The lowest of them.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub first_above: Option<u32>,
+    pub first_above: Option<u128>,
     /// The least value that is not NaN. Here -0 is less than +0.
     pub min: Option<Value>,
     /// Its bits, in hexadecimal.
     pub min_bits: Option<String>,
     /// The lowest input that gives it.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub min_input: Option<u32>,
+    pub min_input: Option<u128>,
     /// The greatest value that is not NaN.
     pub max: Option<Value>,
     /// Its bits, in hexadecimal.
     pub max_bits: Option<String>,
     /// The lowest input that gives it.
     #[serde(serialize_with = "as_bit_pattern")]
-    pub max_input: Option<u32>,
+    pub max_input: Option<u128>,
     /// The number of different values, if it was asked for. The zeros are two, and all NaNs one.
     pub distinct: Option<u64>,
     /// Two inputs with one value, if the different values were counted and are too few.
     pub collision: Option<Collision>,
     /// The mean of the values, if it was asked for.
     pub mean: Option<Value>,
+    /// How often the value rises from one input to the next, if that was asked for.
+    pub rises: Option<u64>,
+    /// The least input after which it does.
+    #[serde(serialize_with = "as_bit_pattern")]
+    pub first_rise: Option<u128>,
+    /// How often it falls. A step to or from a NaN does neither.
+    pub falls: Option<u64>,
+    /// The least input after which it does.
+    #[serde(serialize_with = "as_bit_pattern")]
+    pub first_fall: Option<u128>,
     /// How far the values are from their target distribution.
     pub distance: Distance,
     /// The start and the end of the range that the bins cover.
@@ -191,6 +225,9 @@ pub struct HistogramResult {
     pub bin_max: u64,
     /// The count of each bin.
     pub counts: Vec<u64>,
+    /// How the inputs and the constants were chosen.
+    #[serde(flatten)]
+    pub coverage: Coverage,
     /// The typed arguments at each input that this answer names.
     #[serde(flatten)]
     pub witnesses: Witnesses,
@@ -210,8 +247,20 @@ impl SplitJob for Histogram {
 
     fn count(&self, context: &Context, (): (), share: &Share) -> Result<Counted<HistogramPlan>> {
         let _standard = Environment::STANDARD.enter();
-        let subject = Subject::new(context, &[&self.function], &self.inputs, self.between)?;
-        subject.run(self.distinct, |subject| self.count_for(subject, share))
+        let subject = Subject::new(context, &[&self.function], &self.selection().seeded(share)?)?;
+        if self.distinct && subject.identity.sample().is_some() {
+            return Err(Error::input(format!(
+                "a sample may repeat an input, so {} needs all of them",
+                field("distinct").on()
+            )));
+        }
+        let goal = Goal {
+            job: self,
+            minimize: self.minimize.as_deref(),
+            default_key: None,
+            find_hurt: None,
+        };
+        subject.run(self.distinct, &goal, share, |subject| self.count_for(subject, share))
     }
 }
 
@@ -223,6 +272,13 @@ impl Histogram {
             self.bins.unwrap_or(DEFAULT_BINS),
             self.range.as_ref().unwrap_or(&(0.0..1.0)),
         )?;
+        let in_order = self
+            .monotonic
+            .then(|| Space::of(&subject.identity, &subject.functions)?.in_order())
+            .transpose()?;
+        let ordered = in_order
+            .clone()
+            .map(|space| Subject { identity: subject.identity.entering(space), ..subject.clone() });
         let needs_survey = self.range.is_none() || self.cdf.is_some();
         let survey =
             needs_survey.then(|| Sweep::new(subject, Surveying).count_all()).transpose()?;
@@ -241,8 +297,12 @@ impl Histogram {
             mean,
             cdf: self.cdf.clone(),
             ends,
+            in_order,
         };
-        let sweep = Sweep::new(subject, Counting { binning, ty, mean });
+        let sweep = WithSteps {
+            counts: Sweep::new(subject, Counting { binning, ty, mean }),
+            steps: ordered.as_ref().map(|ordered| Sweep::new(ordered, Stepping)),
+        };
         let mut counted = subject.count(plan, &sweep, share)?;
         counted.run.seconds += survey_seconds;
         if distinct && counted.is_first() {
@@ -256,7 +316,7 @@ impl Histogram {
 }
 
 impl Expectable for Histogram {
-    fn keys(&self) -> Vec<&'static str> {
+    fn keys(&self) -> Vec<String> {
         let keys = [
             (
                 true,
@@ -266,12 +326,11 @@ impl Expectable for Histogram {
             ),
             (self.distinct, "distinct collision.value collision.inputs.#"),
             (self.mean, "mean"),
+            (self.monotonic, "rises first_rise falls first_fall"),
             (self.cdf.is_some(), "distance.expected.#"),
         ];
-        keys.into_iter()
-            .filter(|(has_them, _)| *has_them)
-            .flat_map(|(_, keys)| keys.split(' '))
-            .collect()
+        let keys = keys.into_iter().filter_map(|(has_them, keys)| has_them.then_some(keys));
+        Coverage::keys_after(&Vec::from_iter(keys).join(" "), &[&self.function])
     }
 
     fn depends_on_device(&self) -> bool {
@@ -289,7 +348,7 @@ impl Plan for HistogramPlan {
     }
 
     fn work(&self, _: &Counts) -> f64 {
-        self.subject.count() as f64
+        self.subject.work()
     }
 
     fn conclude(self, counts: Counts) -> Result<HistogramResult> {
@@ -300,7 +359,18 @@ impl Plan for HistogramPlan {
         let [min, max] =
             extremes.map(|extreme| extreme.map(|extreme| ty.value_of_key(extreme.key)));
         let ends = min.zip(max).map(|(min, max)| [min.to_f64(), max.to_f64()]);
+        let locate = self.subject.locator(&[]);
         let [zero, one, nan, infinite, below, above] = counts.marked;
+        let firsts = counts.marked.map(|marked| marked.first.map(&locate));
+        let [first_zero, first_one, first_nan, first_inf, first_below, first_above] = firsts;
+        let [min_input, max_input] =
+            extremes.map(|extreme| extreme.map(|extreme| locate(extreme.input)));
+        let collision = counts.repeat.map(|repeat| Collision::new(repeat, ty, &locate));
+        let ordered = self.in_order.map(|space| self.subject.entering(space));
+        let steps = [counts.steps.rises, counts.steps.falls];
+        let [rises, falls] = steps.map(|marked| ordered.as_ref().map(|_| marked.count));
+        let [first_rise, first_fall] =
+            steps.map(|marked| Some(ordered.as_ref()?.locator(&[])(marked.first?)));
         let mean = match ends {
             Some(_) if nan.count + infinite.count == 0 => counts.sum.divided_by(inputs),
             Some([least, greatest]) if nan.count == 0 && least != -greatest => least + greatest,
@@ -311,36 +381,41 @@ impl Plan for HistogramPlan {
             inputs,
             self.ends.or(ends),
         );
-        let named = (counts.marked.iter().filter_map(|marked| marked.first))
-            .chain(extremes.iter().flatten().map(|extreme| extreme.input))
-            .chain(counts.repeat.iter().flat_map(|repeat| repeat.inputs));
+        let named =
+            firsts.into_iter().chain([min_input, max_input, first_rise, first_fall]).flatten();
+        let named = named.chain(collision.iter().flat_map(|collision| collision.inputs));
         Ok(HistogramResult {
             function: self.subject.functions.concat(),
-            device_maths: self.subject.device_maths,
-            assumed_signature: self.subject.assumed_signature,
-            witnesses: Witnesses::new(self.subject.arguments, named),
+            device_maths: self.subject.device_maths.clone(),
+            assumed_signature: self.subject.assumed_signature.clone(),
+            coverage: Coverage::of(&self.subject),
+            witnesses: Witnesses::new(self.subject.arguments.clone(), named),
             inputs,
             output_type: ty.name(),
             zeros: zero.count,
-            first_zero: zero.first,
+            first_zero,
             ones: one.count,
-            first_one: one.first,
+            first_one,
             nan: nan.count,
-            first_nan: nan.first,
+            first_nan,
             inf: infinite.count,
-            first_inf: infinite.first,
+            first_inf,
             below: below.count,
-            first_below: below.first,
+            first_below,
             above: above.count,
-            first_above: above.first,
+            first_above,
             min,
             min_bits: min.map(Value::to_hex),
-            min_input: counts.least.map(|extreme| extreme.input),
+            min_input,
             max,
             max_bits: max.map(Value::to_hex),
-            max_input: counts.greatest.map(|extreme| extreme.input),
+            max_input,
             distinct: counts.distinct,
-            collision: counts.repeat.map(|repeat| Collision::new(repeat, ty)),
+            collision,
+            rises,
+            first_rise,
+            falls,
+            first_fall,
             mean: self.mean.then(|| Type::F64.value(mean.to_bits())),
             distance,
             range: [self.binning.low, self.binning.high],

@@ -2,8 +2,10 @@
 
 pub mod avalanche;
 pub mod compare;
+pub mod coverage;
 pub mod distance;
 pub mod error;
+pub mod error_result;
 mod error_sample;
 pub mod histogram;
 pub mod preset;

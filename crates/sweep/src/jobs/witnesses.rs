@@ -20,7 +20,10 @@ pub struct Witnesses {
 }
 
 impl Witnesses {
-    pub(super) fn new(arguments: Option<Arguments>, inputs: impl IntoIterator<Item = u32>) -> Self {
+    pub(super) fn new(
+        arguments: Option<Arguments>,
+        inputs: impl IntoIterator<Item = u128>,
+    ) -> Self {
         let entry = |input| {
             let values =
                 arguments.as_ref()?.values(input).map(|(name, value)| (name.into(), value));
@@ -30,7 +33,7 @@ impl Witnesses {
     }
 }
 
-fn hexadecimal(input: u32) -> String {
+fn hexadecimal(input: u128) -> String {
     format!("{input:#010x}")
 }
 
@@ -40,24 +43,28 @@ fn hexadecimal(input: u32) -> String {
 pub struct Collision {
     /// The two inputs.
     #[serde(serialize_with = "as_bit_patterns")]
-    pub inputs: [u32; 2],
+    pub inputs: [u128; 2],
     /// What both give.
     pub value: Value,
 }
 
 impl Collision {
-    pub(super) fn new(Repeat { bits, inputs }: Repeat, ty: Type) -> Self {
-        Self { inputs, value: ty.value(bits) }
+    pub(super) fn new(
+        Repeat { bits, inputs }: Repeat,
+        ty: Type,
+        locate: impl Fn(u64) -> u128,
+    ) -> Self {
+        Self { inputs: inputs.map(locate), value: ty.value(bits) }
     }
 }
 
-fn as_bit_patterns<S: serde::Serializer>(inputs: &[u32; 2], target: S) -> Result<S::Ok, S::Error> {
+fn as_bit_patterns<S: serde::Serializer>(inputs: &[u128; 2], target: S) -> Result<S::Ok, S::Error> {
     inputs.map(hexadecimal).serialize(target)
 }
 
 /// Writes an input, if there is one, in hexadecimal.
 pub(super) fn as_bit_pattern<S: serde::Serializer>(
-    input: &(impl Copy + Into<Option<u32>>),
+    input: &(impl Copy + Into<Option<u128>>),
     target: S,
 ) -> Result<S::Ok, S::Error> {
     (*input).into().map(hexadecimal).serialize(target)

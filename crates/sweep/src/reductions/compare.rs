@@ -9,12 +9,32 @@ use crate::cpu::{self, Blocks, Outputs};
 use crate::gpu::compare::Comparer;
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
+use crate::search::Hurt;
+use crate::space::page::Page;
+use crate::subject::Subject;
 use crate::tally::compare::{Differences, Equality, Example};
 
+#[derive(Clone, Copy)]
 pub struct Comparing {
     pub equality: Equality,
     pub types: [Type; 2],
     pub examples: usize,
+}
+
+impl Comparing {
+    /// The first input that differs, if that bounds `key`.
+    pub fn find_hurt(
+        self,
+        subject: &Subject,
+        key: &str,
+        differences: &Differences,
+    ) -> Result<Option<Hurt<'static>>> {
+        let penalty = move |values| {
+            u8::from(!reference::are_equal(self.equality, &self.types, values)).into()
+        };
+        let first = differences.examples.first().filter(|_| key == "differ");
+        first.map(|example| Hurt::at(subject, example.input, |_, _, _| Ok(penalty))).transpose()
+    }
 }
 
 impl Reduction for Comparing {
@@ -25,6 +45,7 @@ impl Reduction for Comparing {
     fn count_plainly(
         &self,
         differences: &mut Differences,
+        _: &Page,
         input: u32,
         values: &[Value],
     ) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::cpu::{Blocks, Outputs};
 use crate::gpu::distinct::{Finder, SeenOnGpu};
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
+use crate::space::page::Page;
 use crate::subject::Subject;
 use crate::tally::distinct::{Distinct, FirstTwo, NewValues, Repeat, Slice};
 use crate::tuning::MOST_TABLE_WORDS;
@@ -71,7 +72,7 @@ impl Reduction for Noting {
     type OnCpu = (Program, Result<Seen>);
     type OnGpu = SeenOnGpu;
 
-    fn count_plainly(&self, new: &mut NewValues, _: u32, values: &[Value]) -> Result<()> {
+    fn count_plainly(&self, new: &mut NewValues, _: &Page, _: u32, values: &[Value]) -> Result<()> {
         let bits = reference::distinct_bits(values[0], self.mask);
         match self.plainly.lock().expect("inserting does not panic").insert(bits) {
             true => new.count += 1,
@@ -107,9 +108,15 @@ impl Reduction for Finding {
     type OnCpu = Program;
     type OnGpu = Finder;
 
-    fn count_plainly(&self, found: &mut FirstTwo, input: u32, values: &[Value]) -> Result<()> {
+    fn count_plainly(
+        &self,
+        found: &mut FirstTwo,
+        _: &Page,
+        input: u32,
+        values: &[Value],
+    ) -> Result<()> {
         if reference::distinct_bits(values[0], self.mask) == self.bits {
-            found.merge(FirstTwo(vec![input]));
+            found.merge(FirstTwo(vec![input.into()]));
         }
         Ok(())
     }
@@ -136,10 +143,12 @@ mod tests {
     use statemill_runtime::{Context, on_every_device};
 
     use super::*;
+    use crate::inputs::Selection;
 
     fn a_table_that_is_too_small_only_takes_more_passes(context: &Context) {
         let function = "(uint64_t)(x % 50021u) << 20".parse().unwrap();
-        let subject = Subject::new(context, &[&function], &(3..=199_999), None).unwrap();
+        let subject =
+            Subject::new(context, &[&function], &Selection::of_bits(3..=199_999)).unwrap();
         let (distinct, _) = count_within(&subject, u64::MAX, 4096).unwrap();
         assert_eq!((distinct.count, distinct.repeat.unwrap().inputs), (50_021, [50_021, 100_042]));
     }

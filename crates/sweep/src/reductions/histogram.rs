@@ -12,6 +12,7 @@ use crate::gpu::histogram::BinCounter;
 use crate::gpu::survey::Surveyor;
 use crate::gpu::{Launch, Launcher};
 use crate::reference;
+use crate::space::page::Page;
 use crate::tally::binning::Binning;
 use crate::tally::histogram::Counts;
 use crate::tally::survey::Survey;
@@ -27,7 +28,13 @@ impl Reduction for Counting {
     type OnCpu = (Program, Option<Program>);
     type OnGpu = (BinCounter, Option<Surveyor>);
 
-    fn count_plainly(&self, counts: &mut Counts, input: u32, values: &[Value]) -> Result<()> {
+    fn count_plainly(
+        &self,
+        counts: &mut Counts,
+        _: &Page,
+        input: u32,
+        values: &[Value],
+    ) -> Result<()> {
         reference::count_value(counts, self.binning, self.ty, input, values[0]);
         if self.mean && values[0].to_f64().is_finite() {
             counts.sum.add(values[0].to_f64());
@@ -71,7 +78,7 @@ impl Reduction for Surveying {
     type OnCpu = Program;
     type OnGpu = Surveyor;
 
-    fn count_plainly(&self, survey: &mut Survey, _: u32, values: &[Value]) -> Result<()> {
+    fn count_plainly(&self, survey: &mut Survey, _: &Page, _: u32, values: &[Value]) -> Result<()> {
         reference::survey_value(survey, values[0]);
         Ok(())
     }

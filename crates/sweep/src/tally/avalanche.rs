@@ -50,13 +50,13 @@ impl Order {
     }
 
     /// Writes the inputs of the indices from `first` on.
-    pub fn write(self, first: u32, inputs: &mut [u32]) {
+    pub fn write(self, first: u32, inputs: &mut [u64]) {
         for (offset, input) in (0..).zip(&mut *inputs) {
-            *input = first.wrapping_add(offset);
+            *input = first.wrapping_add(offset).into();
         }
         if self != Self::PLAIN {
             for index in inputs {
-                *index = self.input(*index);
+                *index = self.input(*index as u32).into();
             }
         }
     }

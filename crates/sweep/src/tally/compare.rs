@@ -26,13 +26,13 @@ impl Equality {
 
 #[derive(Serialize, Deserialize)]
 pub struct Example {
-    pub input: u32,
+    pub input: u64,
     pub bits: [u64; 2],
 }
 
 impl Example {
     pub fn new(input: u32, values: [Value; 2]) -> Self {
-        Self { input, bits: values.map(|value| value.with_canonical_nan().to_bits()) }
+        Self { input: input.into(), bits: values.map(|value| value.with_canonical_nan().to_bits()) }
     }
 }
 
@@ -42,6 +42,12 @@ pub struct Differences {
     pub examples: Vec<Example>,
     /// The most examples to keep.
     pub room: usize,
+}
+
+impl super::Located for Differences {
+    fn move_by(&mut self, origin: u64) {
+        self.examples.iter_mut().for_each(|example| example.input += origin);
+    }
 }
 
 impl Tally for Differences {

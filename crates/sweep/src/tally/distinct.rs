@@ -52,6 +52,8 @@ impl NewValues {
     }
 }
 
+impl super::Located for NewValues {}
+
 impl Tally for NewValues {
     fn merge(&mut self, later: Self) {
         self.count += later.count;
@@ -62,7 +64,13 @@ impl Tally for NewValues {
 
 /// The first two inputs that give some value.
 #[derive(Default)]
-pub struct FirstTwo(pub Vec<u32>);
+pub struct FirstTwo(pub Vec<u64>);
+
+impl super::Located for FirstTwo {
+    fn move_by(&mut self, origin: u64) {
+        self.0.iter_mut().for_each(|lane| *lane += origin);
+    }
+}
 
 impl Tally for FirstTwo {
     fn merge(&mut self, later: Self) {
@@ -75,7 +83,7 @@ impl Tally for FirstTwo {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Repeat {
     pub bits: u64,
-    pub inputs: [u32; 2],
+    pub inputs: [u64; 2],
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

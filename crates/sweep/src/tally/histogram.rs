@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use statemill_runtime::counting::{Tally, add_counts};
 use statemill_runtime::exact_sum::ExactSum;
 
+use super::Located;
 use super::binning::Binning;
 use super::distinct::Repeat;
+use super::steps::Steps;
 use super::witness::{Extreme, Marked};
 
 /// The kinds of value that are counted, each with its first input. `Mark` in `histogram.cu`.
@@ -49,6 +51,9 @@ pub struct Counts {
     pub distinct: Option<u64>,
     #[serde(default)]
     pub repeat: Option<Repeat>,
+    /// Its positions are those of the inputs in order of value.
+    #[serde(default)]
+    pub steps: Steps,
 }
 
 impl Counts {
@@ -68,11 +73,19 @@ impl Counts {
     }
 }
 
+impl Located for Counts {
+    fn move_by(&mut self, origin: u64) {
+        self.marked.iter_mut().for_each(|marked| marked.move_by(origin));
+        self.least.iter_mut().chain(&mut self.greatest).for_each(|extreme| extreme.input += origin);
+    }
+}
+
 impl Tally for Counts {
     fn merge(&mut self, later: Self) {
         add_counts(&mut self.bins, &later.bins);
         self.marked.iter_mut().zip(later.marked).for_each(|(marked, more)| marked.merge(more));
         self.note_extremes(later.least, later.greatest);
         self.sum.merge(later.sum);
+        self.steps.merge(later.steps);
     }
 }

@@ -21,6 +21,8 @@ impl Survey {
     }
 }
 
+impl super::Located for Survey {}
+
 impl Tally for Survey {
     fn merge(&mut self, later: Self) {
         self.sum.merge(later.sum);

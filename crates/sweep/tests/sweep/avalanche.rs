@@ -46,7 +46,7 @@ fn shards_that_cut_tiles_merge(context: &Context) {
         Vec::from_iter((1..=7).map(|number| job.run_part(context, (), &share(number)).unwrap()));
     let answer = Avalanche::merge(&parts).unwrap().answer;
     assert_eq!(answer, job.run(&reference(), ()).unwrap().answer);
-    let [a, b] = answer.collision.unwrap().inputs;
+    let [a, b] = answer.collision.unwrap().inputs.map(|input| input as u32);
     assert!(a < b && hash(a) << 18 == hash(b) << 18);
 }
 

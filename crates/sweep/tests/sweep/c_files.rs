@@ -140,3 +140,31 @@ fn signatures_are_read_as_prototypes_or_refused_at_their_fault() {
         assert!(read(text).contains(expected), "{}", read(text));
     }
 }
+
+#[test]
+fn wide_arguments_reach_the_code() {
+    let arguments = "double a, double b";
+    let expression = Function::with_arguments("a / b", &arguments.parse().unwrap()).unwrap();
+    let job = Comparison::new(compile("ratio", "-O2", Some(arguments)).unwrap(), expression)
+        .with_inputs("a=1.0..1e9, b=-3.0..-0.1".parse::<Inputs>().unwrap());
+    let answer = crate::wide::checked(&job.with_samples(5000).with_seed(1), &Context::new());
+    assert!(answer.differ == 0 && answer.inputs > 5000);
+}
+
+#[test]
+fn a_converter_may_keep_its_halves_in_integers() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("convert.cpp");
+    let code = "#include <cstdint>\n#include <cstring>\nnamespace mine { template <int N> std::uint16_t \
+        cut(float v) noexcept { std::uint32_t u; std::memcpy(&u, &v, 4); return u >> N; } }";
+    std::fs::write(&path, code).unwrap();
+    let load = |signature: &str| {
+        let source = CSource::new(&path, "mine::cut<16>")
+            .with_signature(signature.parse::<Signature>().unwrap());
+        // SAFETY: the code is above.
+        unsafe { Function::from_c(&source) }
+    };
+    let cut = load("bfloat16(float)").unwrap();
+    assert_eq!(differences(&Context::new(), cut, "as_bfloat16(x >> 16)", "1.0..1.1"), 0);
+    assert!(load("e4m3(float)").unwrap_err().to_string().contains("is a `uint16_t(float)`"));
+}

@@ -7,4 +7,6 @@ mod common;
 mod floats;
 mod histogram;
 mod pairs;
+mod search;
 mod user_code;
+mod wide;

@@ -19,7 +19,7 @@ fn a_closure_is_swept_up_to_the_last_input() {
     );
     job.inputs = 0xffff_0001..=u32::MAX;
     let answer = job.run(&Context::new(), ()).unwrap().answer;
-    assert_eq!((answer.differ, answer.first_difference), (1, Some(u32::MAX)));
+    assert_eq!((answer.differ, answer.first_difference), (1, Some(u32::MAX.into())));
 }
 
 #[test]
@@ -144,6 +144,7 @@ mod a_cuda_file_is_compiled_as_nvcc_would {
         let path = folder.path().join("mine.cu");
         let code = "__device__ float square(float v) { return v * v - 1.0f; }\n\
                     __device__ float third(float v) { return 3.0f / v; }\n\
+                    __device__ double share(double a, long n) { return a / n; }\n\
                     __device__ long long twice(unsigned x) { return -2ll * x; }";
         std::fs::write(&path, code).unwrap();
         let load = |name, fast_math| {
@@ -159,6 +160,12 @@ mod a_cuda_file_is_compiled_as_nvcc_would {
         assert_eq!(differ("third", false, "3.0f / as_float(x)"), 0);
         assert_ne!(differ("third", true, "3.0f / as_float(x)"), 0);
         assert_eq!(differ("twice", false, "-2ll * x"), 0);
+        let arguments = "double a, int64_t n".parse().unwrap();
+        let expression = Function::with_arguments("a / n", &arguments).unwrap();
+        let mut source = CudaSource::new(&path, "share");
+        source.arguments = Some(arguments);
+        let job = Comparison::new(Function::from_cuda(&context, &source).unwrap(), expression);
+        assert_eq!(job.with_samples(5_000_000).run(&context, ()).unwrap().answer.differ, 0);
         assert!(load("missing", false).unwrap_err().to_string().contains("missing"));
     }
 }

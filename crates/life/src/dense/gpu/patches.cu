@@ -1,5 +1,6 @@
-// Many generations of a grid that fits on the chip. Each block keeps a patch of it in registers, with
-// a margin that goes stale by a cell in each generation. Blocks only meet between two launches.
+// Many generations of a grid that fits on the chip. Each block keeps a patch of it in registers,
+// with a margin that goes stale by a cell in each generation. Blocks only meet between two
+// launches.
 #include "resident.cuh"
 
 // It is a word at either side.
@@ -17,7 +18,8 @@ struct Patches {
     u32 width, height, plane_words, patches_across, generations, parity;
 };
 
-// Where a warp's rows wait between memory and its lanes. The spare word keeps them in different banks.
+// Where a warp's rows wait between memory and its lanes. The spare word keeps them in different
+// banks.
 __shared__ u32 waiting[WARPS][WARP_SIZE][WORDS + 1];
 
 // Swaps a bit of a cell's place in its word with a bit of the word's place in the row.
@@ -179,15 +181,16 @@ class Patch {
         return cells;
     }
 
-    // Writes the word of memory in which this lane's word of row `y` starts, if the patch owns a part
-    // of that. Other patches may own the rest.
+    // Writes the word of memory in which this lane's word of row `y` starts, if the patch owns a
+    // part of that. Other patches may own the rest.
     __device__ void write(u32* plane, i32 y, const u32 (&row)[WORDS + 1]) const {
         if (u32(y - top) - MARGIN >= OWN_ROWS || u32(y) >= job.height || own_word() == 0)
             return;
         const u32 bit = y * job.width + column();
         const i32 shift = HAS_WHOLE_WORDS ? 0 : bit % 32;
         const i32 end = min(left + i32(MARGIN + 32 * OWN_WORDS), i32(job.width));
-        const u32 owned = lowest_bits(end - column() + shift) & ~0u << (own_word() == 1 ? shift : 0);
+        const u32 owned =
+            lowest_bits(end - column() + shift) & ~0u << (own_word() == 1 ? shift : 0);
         const u32 cells = __funnelshift_l(row[own_word() - 1], row[own_word()], shift);
         if (owned == ~0u) {
             plane[bit / 32] = cells;

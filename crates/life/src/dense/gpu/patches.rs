@@ -40,7 +40,12 @@ impl Shape {
             return None;
         }
         if knob("WORDS", 0) > 0 {
-            return Some(Self { window, words: knob("WORDS", 0), rows: knob("ROWS", 1), warps: knob("WARPS", 4) });
+            return Some(Self {
+                window,
+                words: knob("WORDS", 0),
+                rows: knob("ROWS", 1),
+                warps: knob("WARPS", 4),
+            });
         }
         let planes = circuit.planes() as u32;
         let passing = Schedule::new(circuit).registers() + planes;
@@ -55,7 +60,9 @@ impl Shape {
         let shapes = PATCH_WORDS.into_iter().flat_map(with_words).filter(fits);
         // The rows above and below a thread's own cost about half of one.
         let cost = |shape: &Self| waves(shape) * u64::from(shape.words * (2 * shape.rows + 1));
-        shapes.min_by_key(cost).filter(|shape| waves(shape) <= knob("WAVES", PATCH_WAVES as u32).into())
+        shapes
+            .min_by_key(cost)
+            .filter(|shape| waves(shape) <= knob("WAVES", PATCH_WAVES as u32).into())
     }
 
     fn patches_across(self) -> u64 {

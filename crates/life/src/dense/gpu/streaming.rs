@@ -9,8 +9,8 @@ use crate::circuit::Circuit;
 use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};
 use crate::tuning::{
-    GROUP_COLUMNS, KEPT_REGISTERS, LONE_STAGE_REGISTERS, LOOP_GATES, MAX_ADDER_GATES, MARGINS_PER_SHORT_BAND, MAX_STREAM_DEPTH,
-    PREFETCH_ROWS, WORDS_FOR_A_LONE_WARP,
+    GROUP_COLUMNS, KEPT_REGISTERS, LONE_STAGE_REGISTERS, LOOP_GATES, MARGINS_PER_SHORT_BAND,
+    MAX_ADDER_GATES, MAX_STREAM_DEPTH, PREFETCH_ROWS, WORDS_FOR_A_LONE_WARP,
 };
 
 /// The kernel numbers rows, and the bytes within one, with 32 bits.
@@ -52,7 +52,8 @@ impl Plan {
         };
         // More words need fewer shifts, but must leave registers for a deep pipeline.
         // A wide rule is quicker here than interpreted, even if its rows spill from the registers.
-        let narrowest = if 2 * registers <= crate::tuning::knob("LONE", LONE_STAGE_REGISTERS) { 2 } else { 1 };
+        let narrowest =
+            if 2 * registers <= crate::tuning::knob("LONE", LONE_STAGE_REGISTERS) { 2 } else { 1 };
         let (words, _) = [(8, 6), (4, 1), (2, 1)]
             .into_iter()
             .find(|&(words, depth)| deepest(words) >= depth)

@@ -27,7 +27,11 @@ impl Diagram {
             levels.push(children);
             summaries = later;
         }
-        merge_equal_nodes(&mut levels, states, summaries.into_iter().map(|it| next(it).into()).collect());
+        merge_equal_nodes(
+            &mut levels,
+            states,
+            summaries.into_iter().map(|it| next(it).into()).collect(),
+        );
         Self { states, offsets, levels, symmetry: Symmetry::Listed(Vec::new()) }
     }
 }

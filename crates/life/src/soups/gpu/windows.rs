@@ -39,7 +39,13 @@ impl Window {
             let cells = cells + CELLS_PER_STRETCH * (wider + higher);
             Self::new(circuit, [side + wider, side + higher], most[1], cells)
         };
-        let sets: [&[(u32, u32)]; 5] = [&WINDOWS, &[(2, 512), (4, 768), (8, 1536), (16, 3000)], &[(2, 512), (3, 768), (4, 768), (6, 1024), (8, 1536), (16, 3000)], &[(3, 768), (4, 768), (6, 1024), (10, 2048), (16, 3000)], &[(4, 768), (8, 1536), (16, 3000)]];
+        let sets: [&[(u32, u32)]; 5] = [
+            &WINDOWS,
+            &[(2, 512), (4, 768), (8, 1536), (16, 3000)],
+            &[(2, 512), (3, 768), (4, 768), (6, 1024), (8, 1536), (16, 3000)],
+            &[(3, 768), (4, 768), (6, 1024), (10, 2048), (16, 3000)],
+            &[(4, 768), (8, 1536), (16, 3000)],
+        ];
         sets[crate::tuning::knob("SET", 0) as usize].iter().copied().map(window).collect()
     }
 
@@ -50,7 +56,9 @@ impl Window {
         let rows = height.div_ceil(height.div_ceil(most_rows));
         let warps = height.div_ceil(rows).min(most_height / rows);
         let passing = Schedule::new(circuit).registers() + 2 * planes;
-        let registers = (words * (rows * planes + passing) + crate::tuning::knob("OREGS", OTHER_REGISTERS)).clamp(64, 256);
+        let registers = (words * (rows * planes + passing)
+            + crate::tuning::knob("OREGS", OTHER_REGISTERS))
+        .clamp(64, 256);
         let resident = REGISTERS / (SCHEDULERS * WARP_SIZE * registers) * SCHEDULERS;
         Self { words, rows, planes, warps, cells, blocks: (resident / warps).max(1) }
     }

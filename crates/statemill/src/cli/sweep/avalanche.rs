@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, provenance};
+use super::words::{Naming, provenance, with_coverage};
 use super::{Code, Finish};
 use crate::Result;
 use crate::cli::Verdict;
@@ -35,11 +35,13 @@ pub struct Flip {
 }
 
 impl Flip {
-    pub fn run(self, session: &Session) -> Result<Verdict> {
+    pub fn run(mut self, session: &Session) -> Result<Verdict> {
+        let minimize = self.code.minimize.take();
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let [function] = super::functions(session, &self.code.sources(self.expression))?;
         let mut job = Avalanche::new(function).with_distinct(self.distinct);
         job.bits = self.bits;
+        job.minimize = minimize;
         self.finish.run(session, &job, &exhibits)
     }
 }
@@ -49,8 +51,12 @@ impl Describe for AvalancheResult {
 
     fn describe(&self) -> Facts {
         let BitPair { input_bit, output_bit, probability, .. } = self.worst;
-        provenance(&[("function", &self.function)], &self.assumed_signature, &self.device_maths)
-            .with("inputs", format!("{}, of {} bits", count(self.inputs), self.bits))
+        let facts = provenance(
+            &[("function", &self.function)],
+            &self.assumed_signature,
+            &self.device_maths,
+        );
+        with_coverage(facts, &self.coverage, self.inputs, &format!(", of {} bits", self.bits))
             .with(
                 "bias",
                 format!("{:?}, or {:?} on hash-prospector's scale", self.bias, 1000.0 * self.bias),

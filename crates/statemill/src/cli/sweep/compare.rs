@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use super::words::{Naming, provenance};
-use super::{Code, Finish, Tried};
+use super::words::{Naming, provenance, with_coverage};
+use super::{Code, Finish, Tried, trying};
 use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
-use crate::cli::words::{Facts, count};
+use crate::cli::words::Facts;
 use crate::exhibits::Exhibits;
 use crate::sweep::{Comparison, ComparisonResult, Difference};
 
@@ -33,7 +33,8 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(self, session: &Session) -> Result<Verdict> {
+    pub fn run(mut self, session: &Session) -> Result<Verdict> {
+        let minimize = self.code.minimize.take();
         let sources = self.code.sources(self.expressions);
         let job = if self.across_devices {
             let [function] = super::functions(session, &sources)?;
@@ -42,10 +43,10 @@ impl Compare {
             let [first, second] = super::functions(session, &sources)?;
             Comparison::new(first, second)
         };
-        let job = job
-            .with_inputs(self.tried.inputs)
+        let mut job = trying!(job, self.tried, session)
             .with_ignore_zero_sign(self.ignore_zero_sign)
             .with_examples(self.examples);
+        job.minimize = minimize;
         self.finish.run(session, &job, &Exhibits::default())
     }
 }
@@ -60,9 +61,14 @@ impl Describe for ComparisonResult {
             let both = format!("{} ({}) and {} ({})", values[0], bits[0], values[1], bits[1]);
             (format!("  {}", naming.input(*input)), both)
         });
-        provenance(&functions, &self.assumed_signature, &self.device_maths)
-            .with("inputs", count(self.inputs))
-            .with("differ", naming.marked(self.differ, self.first_difference))
+        let facts = provenance(&functions, &self.assumed_signature, &self.device_maths);
+        let doubt = if self.differ == 0 && !self.coverage.exhaustive {
+            " of these; others may"
+        } else {
+            ""
+        };
+        with_coverage(facts, &self.coverage, self.inputs, "")
+            .with("differ", naming.marked(self.differ, self.first_difference) + doubt)
             .with_all(lines)
     }
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, provenance};
-use super::{Code, Finish, Tried};
+use super::words::{Naming, provenance, with_coverage};
+use super::{Code, Finish, Tried, trying};
 use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
@@ -52,7 +52,8 @@ pub struct Measure {
 }
 
 impl Measure {
-    pub fn run(self, session: &Session) -> Result<Verdict> {
+    pub fn run(mut self, session: &Session) -> Result<Verdict> {
+        let minimize = self.code.minimize.take();
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let Self { reference, reference_symbol, reference_library, reference_signature, .. } = self;
         let sources = Sources {
@@ -65,10 +66,10 @@ impl Measure {
         // SAFETY: running this code is what the user asked for.
         let reference = unsafe { sources.reference(None) }?;
         let [function] = super::functions(session, &sources)?;
-        let mut job = ErrorSweep::new(function, reference)
-            .with_inputs(self.tried.inputs)
+        let mut job = trying!(ErrorSweep::new(function, reference), self.tried, session)
             .with_rounding(self.rounding);
         job.exact = (self.exact || self.no_exact).then_some(self.exact);
+        job.minimize = minimize;
         self.finish.run(session, &job, &exhibits)
     }
 }
@@ -81,7 +82,7 @@ impl Describe for ErrorResult {
         let worst = |worst: Option<Worst>, margin: f64| {
             let Worst { error, input: x, value, reference, .. } = worst?;
             let as_float = match self.witnesses.arguments {
-                None => format!(" (as a float {:?})", f32::from_bits(x)),
+                None => format!(" (as a float {:?})", f32::from_bits(x as u32)),
                 Some(_) => String::new(),
             };
             let margin = match margin {
@@ -91,7 +92,8 @@ impl Describe for ErrorResult {
                 _ => String::new(),
             };
             Some(format!(
-                "{} at {}{as_float}: {value:?} for {reference:?}{margin}",
+                "{}{} at {}{as_float}: {value:?} for {reference:?}{margin}",
+                if self.coverage.exhaustive { "" } else { "at least " },
                 rounded(error, 7),
                 naming.input(x)
             ))
@@ -99,9 +101,9 @@ impl Describe for ErrorResult {
         let functions = [("function", &self.function), ("reference", &self.reference)];
         // An exact sweep's counts rest on no reference's maths, and its errors only in their last digits.
         let device_maths = self.device_maths.clone().filter(|_| !self.exact);
-        provenance(&functions, &self.assumed_signature, &device_maths)
-            .maybe("maths of", self.device_maths.as_ref().filter(|_| self.exact))
-            .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
+        let facts = provenance(&functions, &self.assumed_signature, &device_maths)
+            .maybe("maths of", self.device_maths.as_ref().filter(|_| self.exact));
+        with_coverage(facts, &self.coverage, self.inputs, &format!(", giving {}", self.output_type))
             .maybe("worst in ULP", worst(self.max_ulp, self.margins.max_ulp))
             .maybe("worst relative", worst(self.max_relative, self.margins.max_relative))
             .maybe("worst absolute", worst(self.max_absolute, self.margins.max_absolute))
@@ -123,6 +125,10 @@ fn verdict(result: &ErrorResult) -> String {
     };
     let inputs = count(result.inputs);
     match result.correctly_rounded {
+        _ if result.exact && !result.coverage.exhaustive => format!(
+            "misrounded on {} of the {inputs} inputs tried, rounding {mode}; the worst errors are lower bounds",
+            count(result.misrounded)
+        ),
         Some(true) => format!("correctly rounded on all {inputs} inputs, rounding {mode}"),
         Some(false) => format!(
             "misrounded on exactly {} of {inputs} inputs, rounding {mode}",

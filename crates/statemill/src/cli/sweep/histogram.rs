@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::words::{Naming, provenance};
-use super::{Code, Finish, Tried};
+use super::words::{Naming, provenance, with_coverage};
+use super::{Code, Finish, Tried, trying};
 use crate::Result;
 use crate::cli::Verdict;
 use crate::cli::session::{Describe, Session};
@@ -34,6 +34,9 @@ pub struct Count {
     /// Find the mean
     #[arg(long)]
     mean: bool,
+    /// Count where the value rises and falls from one input to the next, in order of value
+    #[arg(long)]
+    monotonic: bool,
     /// The distribution function that the values should have, in the double x [default: uniform]
     #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
     cdf: Option<String>,
@@ -56,16 +59,18 @@ pub struct Count {
 struct Span(Option<Range<f64>>);
 
 impl Count {
-    pub fn run(self, session: &Session) -> Result<Verdict> {
+    pub fn run(mut self, session: &Session) -> Result<Verdict> {
+        let minimize = self.code.minimize.take();
         let exhibits = session.exhibits(self.csv.as_deref(), self.plot.as_deref())?;
         let [function] = super::functions(session, &self.code.sources(self.expression))?;
-        let mut job = Histogram::new(function)
-            .with_inputs(self.tried.inputs)
+        let mut job = trying!(Histogram::new(function), self.tried, session)
+            .with_monotonic(self.monotonic)
             .with_distinct(self.distinct)
             .with_mean(self.mean);
         job.bins = self.bins;
         job.cdf = self.cdf;
         job.range = self.range.map_or(job.range, |span| span.0);
+        job.minimize = minimize;
         self.finish.run(session, &job, &exhibits)
     }
 }
@@ -76,7 +81,7 @@ impl Describe for HistogramResult {
     fn describe(&self) -> Facts {
         let naming = Naming(&self.witnesses);
         let marked = |inputs, first| naming.marked(inputs, first);
-        let extreme = |value: Option<Value>, bits: &Option<String>, x: Option<u32>| {
+        let extreme = |value: Option<Value>, bits: &Option<String>, x: Option<u128>| {
             Some(format!("{} ({}) at {}", value?, bits.as_ref()?, naming.input(x?)))
         };
         let [start, end] = self.range;
@@ -92,13 +97,20 @@ impl Describe for HistogramResult {
             &[("function", &self.function)],
             &self.assumed_signature,
             &self.device_maths,
+        );
+        let facts = with_coverage(
+            facts,
+            &self.coverage,
+            self.inputs,
+            &format!(", giving {}", self.output_type),
         )
-        .with("inputs", format!("{}, giving {}", count(self.inputs), self.output_type))
         .maybe("least", extreme(self.min, &self.min_bits, self.min_input))
         .maybe("greatest", extreme(self.max, &self.max_bits, self.max_input))
         .maybe("mean", self.mean)
         .maybe("distinct", self.distinct.map(count))
         .maybe("collision", self.collision.map(|collision| naming.collision(collision)))
+        .maybe("rises", self.rises.map(|rises| marked(rises, self.first_rise)))
+        .maybe("falls", self.falls.map(|falls| marked(falls, self.first_fall)))
         .with("zeros", marked(self.zeros, self.first_zero))
         .with("ones", marked(self.ones, self.first_one))
         .with("NaN", marked(self.nan, self.first_nan))

@@ -16,9 +16,10 @@ use super::Verdict;
 use super::expect::Expect;
 use super::parts::Sharing;
 use super::session::{Describe, Session};
+use super::values::parse_count;
 use crate::exhibits::sweep::Plotted;
 use crate::exhibits::{Exhibit, Exhibits};
-use crate::sweep::{Arguments, Expectable, Function, Inputs, Signature, Sources};
+use crate::sweep::{Arguments, Constant, Expectable, Function, Signature, Sources};
 use crate::{Result, SplitJob};
 
 #[derive(Subcommand)]
@@ -50,9 +51,15 @@ impl Command {
 /// The functions that are not expressions, and what all of them take.
 #[derive(Args)]
 struct Code {
-    /// Typed arguments of up to 32 bits in all, as in 'half a, half b'
+    /// Typed arguments, as in 'half a, half b' or 'double v'
     #[arg(long, value_name = "LIST")]
     arguments: Option<Arguments>,
+    /// A constant of the expressions whose best value is sought, as in K=0x5f300000..0x5f400000
+    #[arg(long, value_name = "NAME=RANGE")]
+    vary: Vec<Constant>,
+    /// The key of the JSON that the best constants make least [default: differ, max_ulp.error or bias]
+    #[arg(long, value_name = "KEY")]
+    minimize: Option<String>,
     /// In place of an expression, a library's sampler, such as pytorch-cpu
     #[arg(long, value_name = "NAME")]
     preset: Vec<String>,
@@ -66,10 +73,10 @@ struct Code {
     /// own names, such as expf, need none
     #[arg(long, value_name = "TYPE")]
     signature: Vec<Signature>,
-    /// In place of an expression, a C file for the compiler $CC; this runs its code
+    /// In place of an expression, a C file for the compiler $CC, or a C++ file for $CXX; this runs its code
     #[arg(long, value_name = "FILE")]
     c: Vec<PathBuf>,
-    /// The compiler's flags [default: $CFLAGS, or else -O2]
+    /// The compiler's flags [default: $CFLAGS or $CXXFLAGS, or else -O2]
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Option<String>,
     /// In place of an expression, a file of CUDA device code; this runs its code
@@ -88,6 +95,7 @@ impl Code {
         Sources {
             expressions: expressions.into_iter().collect(),
             arguments: self.arguments,
+            vary: self.vary,
             preset: self.preset,
             library: self.library,
             symbol: self.symbol,
@@ -110,16 +118,34 @@ fn functions<const N: usize>(session: &Session, sources: &Sources) -> Result<[Fu
 #[derive(Args)]
 struct Tried {
     /// The inputs to try: floats, as in 1.0..2.0; bits, as in 0x00800000..=0x7f7fffff; or whole
-    /// numbers, as in 0..1000, which are values of the --arguments or else of x [default: all]
-    #[arg(
-        long,
-        value_name = "RANGE",
-        default_value = "..",
-        hide_default_value = true,
-        allow_hyphen_values = true
-    )]
-    inputs: Inputs,
+    /// numbers, as in 0..1000, which are values of the --arguments or else of x. Repeat it with
+    /// names for several arguments, as in a=1.0..2.0 [default: all]
+    #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
+    inputs: Vec<String>,
+    /// Try only the edges of the inputs and so many random ones, which proves nothing of the others
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
+    samples: Option<u64>,
+    /// The seed of those [default: a new one]
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
+    seed: Option<u64>,
+    /// Add the hard cases of this file to the sample; each line has the arguments of one
+    #[arg(long, value_name = "FILE")]
+    inputs_from: Option<PathBuf>,
 }
+
+/// Gives `$job` what the flags of a [`Tried`] say.
+macro_rules! trying {
+    ($job:expr, $tried:expr, $session:expr) => {{
+        let Tried { inputs, samples, seed, inputs_from } = $tried;
+        inputs_from.iter().try_for_each(|path| $session.files.input(path))?;
+        let inputs =
+            $crate::sweep::Inputs::of_ranges(&inputs).map_err(|error| error.at("--inputs"))?;
+        let mut job = $job.with_inputs(inputs);
+        (job.samples, job.seed, job.inputs_from) = (samples, seed, inputs_from);
+        job
+    }};
+}
+use trying;
 
 /// What becomes of a sweep's answer.
 #[derive(Args)]

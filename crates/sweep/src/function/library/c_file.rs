@@ -1,6 +1,5 @@
-//! Functions of users' C files, which their own compiler makes into a library.
+//! Functions of users' C and C++ files, which their own compiler makes into a library.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,50 +10,38 @@ use statemill_runtime::stored::fingerprint;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
-use super::loaded::{C_EXPORTS, Code};
+use super::exports;
+use super::loaded::Code;
 use super::pool::Pool;
 use super::signature::Signature;
 use crate::function::Function;
 
-/// The last exists only where the compiler defines `__FLT16_MAX__`.
-const NUMBER_TYPES: [&str; 14] = [
-    "float",
-    "double",
-    "_Bool",
-    "signed char",
-    "unsigned char",
-    "short",
-    "unsigned short",
-    "int",
-    "unsigned",
-    "long",
-    "unsigned long",
-    "long long",
-    "unsigned long long",
-    "_Float16",
-];
-const LENGTH_TYPES: [&str; 4] = ["int", "unsigned", "long", "unsigned long"];
+const CPP_EXTENSIONS: [&str; 7] = ["cc", "cpp", "cxx", "c++", "C", "hh", "hpp"];
 /// The first makes the file's own `expf` win over the C library's. Apple's linker does both anyway.
 const LINKER_FLAGS: &[&str] =
     if cfg!(target_vendor = "apple") { &[] } else { &["-Wl,-Bsymbolic", "-Wl,--no-undefined"] };
 
-/// A function in a C file, and how to compile it. This needs Unix.
+/// A function in a C or C++ file, and how to compile it. This needs Unix.
 #[derive(Clone, Debug, Setters)]
 #[setters(prefix = "with_", strip_option, into)]
 #[non_exhaustive]
 pub struct CSource {
-    /// The file.
+    /// The file. Its extension tells whether it is C++.
     pub path: PathBuf,
     /// The function's name. It may be `static`.
     pub function: String,
-    /// The compiler's command. By default `$CC`, or else `cc`.
+    /// The compiler's command. By default `$CC` or else `cc`, and for C++ `$CXX` or else `c++`.
     pub compiler: String,
-    /// Its flags, as a shell would split them. By default `$CFLAGS`, or else `-O2`.
+    /// Its flags, as a shell would split them. By default `$CFLAGS` or `$CXXFLAGS`, or else `-O2`.
     pub flags: String,
     /// The function's type, which the compiler tells for all but unusual ones.
     pub signature: Option<Signature>,
     /// What the function is swept over.
     pub arguments: Option<Arguments>,
+}
+
+fn is_cpp(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| CPP_EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 impl CSource {
@@ -63,11 +50,14 @@ impl CSource {
         let setting = |name, default: &str| {
             std::env::var(name).ok().filter(|text| !text.is_empty()).unwrap_or(default.into())
         };
+        let path = path.into();
+        let [compiler, default, flags] =
+            if is_cpp(&path) { ["CXX", "c++", "CXXFLAGS"] } else { ["CC", "cc", "CFLAGS"] };
         Self {
-            path: path.into(),
+            path,
             function: function.into(),
-            compiler: setting("CC", "cc"),
-            flags: setting("CFLAGS", "-O2"),
+            compiler: setting(compiler, default),
+            flags: setting(flags, "-O2"),
             signature: None,
             arguments: None,
         }
@@ -84,13 +74,17 @@ impl CSource {
             compiler.split_first().ok_or_else(|| Error::input("the compiler has no name"))?;
         let exports = folder.join("exports.c");
         let library = folder.join("function.so");
-        std::fs::write(&exports, exports_of(&self.function))?;
+        let (language, text) = match is_cpp(&self.path) {
+            true => ("c++", exports::in_cpp(&self.function)),
+            false => ("c", exports::in_c(&self.function)),
+        };
+        std::fs::write(&exports, text)?;
         let output = Command::new(program)
             .args(leading)
             .args(["-shared", "-fPIC", "-include"])
             .arg(Path::new(".").join(&self.path))
             // A temporary name in the debugging information would give each build its own fingerprint.
-            .args(["-x", "c", "-", "-x", "none", "-o"])
+            .args(["-x", language, "-", "-x", "none", "-o"])
             .stdin(std::fs::File::open(exports)?)
             .arg(&library)
             .args(LINKER_FLAGS)
@@ -100,7 +94,7 @@ impl CSource {
             .map_err(|error| {
                 Error::from(error)
                     .at(quote(program))
-                    .with_help("name a C compiler in the variable CC")
+                    .with_help("name a compiler in the variable CC, or CXX for C++")
             })?;
         if !output.status.success() {
             let log = String::from_utf8_lossy(&output.stderr);
@@ -117,10 +111,9 @@ impl CSource {
     /// The type that the compiler found, or else the given one. They must not differ.
     fn signature_beside(&self, found: &str) -> Result<Signature> {
         match (found.parse::<Signature>().ok(), self.signature) {
-            (Some(found), Some(given)) if found != given => Err(Error::input(format!(
-                "{} is a `{found}`, not a `{given}`",
-                quote(&self.function)
-            ))),
+            (Some(found), Some(given)) => given.for_code(found).ok_or_else(|| {
+                Error::input(format!("{} is a `{found}`, not a `{given}`", quote(&self.function)))
+            }),
             (found, given) => found.or(given).ok_or_else(|| {
                 Error::input(format!("{} has none of the usual signatures", quote(&self.function)))
                     .with_help(format!(
@@ -130,42 +123,6 @@ impl CSource {
             }),
         }
     }
-}
-
-/// C that exports the address of `function`, and its signature if that is one of the usual ones.
-fn exports_of(function: &str) -> String {
-    let mut cases = String::new();
-    let mut case = |result: &str, parameters: String| {
-        let case = format!("{result} (*)({parameters}): \"{result}({parameters})\",");
-        let condition = if case.contains("_Float16") { "defined __FLT16_MAX__" } else { "1" };
-        writeln!(cases, "#if {condition}\n{case}\n#endif").expect("strings grow");
-    };
-    for number in NUMBER_TYPES {
-        for result in NUMBER_TYPES {
-            case(result, number.into());
-            case(result, format!("{number}, {number}"));
-        }
-        let (source, target) = (format!("const {number}*"), format!("{number}*"));
-        let sources = format!("{source}, {source}");
-        let orders = [&source, &sources]
-            .map(|read| [format!("{read}, {target}"), format!("{target}, {read}")]);
-        for arrays in orders.as_flattened().iter().chain([&target]) {
-            for length in LENGTH_TYPES {
-                case("void", format!("{arrays}, {length}"));
-                case("void", format!("{length}, {arrays}"));
-            }
-        }
-    }
-    let [entry, signature] = C_EXPORTS;
-    format!(
-        "extern __typeof__({function}) {function};\n\
-         #pragma GCC visibility push(default)\n\
-         void (*{entry}(void))(void);\n\
-         const char* {signature}(void);\n\
-         void (*{entry}(void))(void) {{ return (void (*)(void)){function}; }}\n\
-         const char* {signature}(void) {{\n\
-         return __extension__ _Generic(&{function},\n{cases}default: \"\");\n}}\n"
-    )
 }
 
 impl Function {
@@ -185,7 +142,10 @@ impl Function {
             return Err(Error::input("C files are compiled only on Unix")
                 .with_help(format!("build a {}", field("library"))));
         }
-        if function.is_empty() || !function.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        let others = if is_cpp(path) { "_:<>, " } else { "_" };
+        if function.is_empty()
+            || !function.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+        {
             return Err(Error::input(format!("{} is not the name of a function", quote(function))));
         }
         if !std::fs::metadata(path)?.is_file() {

@@ -91,9 +91,10 @@ impl Symbol {
     /// `entry` must have the `signature`, and stay loaded. There must be an argument for each operand.
     pub unsafe fn new(entry: Entry, signature: Signature, arguments: &[Argument]) -> Self {
         let types = signature.operands();
-        let caller = with_register!(signature.result, R => with_register!(types[0], A => match types.get(1) {
+        let carrier = |ty| signature.carrier(ty);
+        let caller = with_register!(carrier(signature.result), R => with_register!(carrier(types[0]), A => match types.get(1) {
             None => call_with_one::<A, R> as Caller,
-            Some(&second) => with_register!(second, B => call_with_two::<A, B, R> as Caller),
+            Some(&second) => with_register!(carrier(second), B => call_with_two::<A, B, R> as Caller),
         }));
         let operands = types.into_iter().zip(arguments.iter().cloned()).collect();
         Self { entry, signature, operands, caller }
@@ -104,7 +105,8 @@ impl Symbol {
     }
 
     /// Writes the bytes of the values at up to [`LANES`] inputs. Every call starts in `environment`.
-    pub fn fill(&self, environment: Environment, inputs: &[u32], bytes: &mut [u8]) {
+    pub fn fill(&self, environment: Environment, columns: &[&[u64]], bytes: &mut [u8]) {
+        let inputs = columns[0];
         let mut changes_environment = false;
         if self.maps_floats() {
             if self.call_on_floats(environment, inputs, bytes) {
@@ -112,8 +114,9 @@ impl Symbol {
             }
             changes_environment = true;
         }
-        let operands =
-            Vec::from_iter(self.operands.iter().map(|(ty, argument)| words(*ty, argument, inputs)));
+        let operands = Vec::from_iter(
+            self.operands.iter().map(|(ty, argument)| words(*ty, argument, columns)),
+        );
         let mut values = vec![0; inputs.len()];
         if self.signature.has_arrays() {
             self.call_with_arrays(environment, &operands, &mut values);
@@ -143,12 +146,12 @@ impl Symbol {
     }
 
     /// As [`Self::call`]. A maths function is so quick that words would cost it a tenth.
-    fn call_on_floats(&self, environment: Environment, inputs: &[u32], bytes: &mut [u8]) -> bool {
+    fn call_on_floats(&self, environment: Environment, inputs: &[u64], bytes: &mut [u8]) -> bool {
         // SAFETY: this is its signature.
         let entry = unsafe { std::mem::transmute::<Entry, extern "C" fn(f32) -> f32>(self.entry) };
         let _entered = environment.enter();
         for (value, &input) in bytemuck::cast_slice_mut(bytes).iter_mut().zip(inputs) {
-            *value = entry(f32::from_bits(input));
+            *value = entry(f32::from_bits(input as u32));
         }
         Environment::current() == environment
     }
@@ -177,7 +180,7 @@ impl Symbol {
             if let Parameter::Source(ty) | Parameter::InPlace(ty) = parameter {
                 pack(
                     operands.next().expect("each source is an operand"),
-                    ty.width(),
+                    ty.stored_width(),
                     bytemuck::bytes_of_mut(array),
                 );
             }
@@ -208,21 +211,24 @@ impl Symbol {
 }
 
 /// What a parameter of type `ty` gets of `argument`. An integer gets the bits of a float.
-fn words(ty: CType, argument: &Argument, inputs: &[u32]) -> Vec<u64> {
-    let inputs = inputs.iter().copied();
-    let number = |input| argument.value(input).to_f64();
+fn words(ty: CType, argument: &Argument, columns: &[&[u64]]) -> Vec<u64> {
+    let all = argument.bits_in(columns);
+    let number = |bits| argument.value(bits).to_f64();
+    let spare = u64::BITS - argument.ty.width();
     match (argument.ty, ty) {
         (CType::Full(Type::F32), CType::Full(Type::F64)) => {
-            inputs.map(|input| f64::from(f32::from_bits(input)).to_bits()).collect()
+            all.map(|bits| f64::from(f32::from_bits(bits as u32)).to_bits()).collect()
         }
-        (_, CType::Full(Type::F64)) => inputs.map(|input| number(input).to_bits()).collect(),
+        (from, CType::Full(Type::F64)) if from != ty => {
+            all.map(|bits| number(bits).to_bits()).collect()
+        }
         (from, CType::Full(Type::F32)) if from != ty => {
-            inputs.map(|input| (number(input) as f32).to_bits().into()).collect()
+            all.map(|bits| (number(bits) as f32).to_bits().into()).collect()
         }
         (from, _) if from.is_signed_integer() => {
-            inputs.map(|input| number(input) as i64 as u64).collect()
+            all.map(|bits| ((bits << spare) as i64 >> spare) as u64).collect()
         }
-        _ => inputs.map(argument.reader()).map(u64::from).collect(),
+        _ => all.collect(),
     }
 }
 

@@ -16,6 +16,7 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use super::loaded::{Code, Crash, Description, Loaded, Request};
+use super::signature::MAX_OPERANDS;
 use crate::tuning::HELPER_BATCH;
 
 /// How often a thread that waits for its helper looks for Ctrl-C.
@@ -23,6 +24,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 struct Shared {
     values: [u64; HELPER_BATCH as usize],
+    columns: [[u64; HELPER_BATCH as usize]; MAX_OPERANDS],
     request: Request,
     reached: AtomicU64,
 }
@@ -84,13 +86,21 @@ impl Helper {
     }
 
     /// Fills [`Self::values`]. After any failure the helper must be dropped.
-    pub fn call(&mut self, request: Request, monitor: Monitor) -> Result<Result<(), Crash>> {
+    pub fn call(
+        &mut self,
+        request: Request,
+        columns: &[&[u64]],
+        monitor: Monitor,
+    ) -> Result<Result<(), Crash>> {
         #[cfg(target_os = "linux")]
         let _together = self.process.and_then(super::affinity::Together::with);
         let shared = self.shared.as_ptr();
         // SAFETY: the child is waiting for the byte.
         let reached = unsafe {
             (*shared).reached.store(request.indices.start, Ordering::Relaxed);
+            for (own, column) in (*shared).columns.iter_mut().zip(columns) {
+                own[..column.len()].copy_from_slice(column);
+            }
             (&raw mut (*shared).request).write(request);
             &(*shared).reached
         };
@@ -169,8 +179,9 @@ unsafe fn serve(
     loop {
         socket.read_exact(&mut [0])?;
         // SAFETY: the parent has written a request, and waits for the byte.
-        let Shared { values, request, reached } = unsafe { &mut *shared.as_ptr() };
-        loaded.serve(request, bytemuck::cast_slice_mut(values), reached);
+        let Shared { values, columns, request, reached } = unsafe { &mut *shared.as_ptr() };
+        let columns = columns.each_ref().map(|column| &column[..]);
+        loaded.serve(request, &columns, bytemuck::cast_slice_mut(values), reached);
         socket.write_all(b"\n")?;
     }
 }

@@ -24,8 +24,18 @@ impl Helper {
         Ok((Self { loaded, values: vec![0; HELPER_BATCH as usize] }, description))
     }
 
-    pub fn call(&mut self, request: Request, _: Monitor) -> Result<Result<(), Crash>> {
-        self.loaded.serve(&request, bytemuck::cast_slice_mut(&mut self.values), &AtomicU64::new(0));
+    pub fn call(
+        &mut self,
+        request: Request,
+        columns: &[&[u64]],
+        _: Monitor,
+    ) -> Result<Result<(), Crash>> {
+        self.loaded.serve(
+            &request,
+            columns,
+            bytemuck::cast_slice_mut(&mut self.values),
+            &AtomicU64::new(0),
+        );
         Ok(Ok(()))
     }
 

@@ -43,7 +43,8 @@ pub struct Description {
 /// Some inputs to call the function on.
 #[derive(Clone)]
 pub struct Request {
-    pub order: Order,
+    /// Without one, the columns come with the request.
+    pub order: Option<Order>,
     pub indices: Range<u64>,
     /// How many are done between two reports of progress, up to [`LANES`].
     pub step: u64,
@@ -101,7 +102,13 @@ impl Loaded {
     }
 
     /// Writes the bytes of the values, and keeps the first index of the present step in `reached`.
-    pub fn serve(&self, request: &Request, mut values: &mut [u8], reached: &AtomicU64) {
+    pub fn serve(
+        &self,
+        request: &Request,
+        columns: &[&[u64]],
+        mut values: &mut [u8],
+        reached: &AtomicU64,
+    ) {
         let Request { order, indices, step, rounding } = request;
         let symbol = self.symbol.as_ref().expect("only a bound function is called");
         let in_mode = self.environment.rounding(*rounding);
@@ -109,11 +116,18 @@ impl Loaded {
         let mut inputs = [0; LANES];
         for first in indices.clone().step_by(*step as usize) {
             reached.store(first, Ordering::Relaxed);
-            let inputs = &mut inputs[..(indices.end - first).min(*step) as usize];
-            order.write(first as u32, inputs);
-            let own = values.split_off_mut(..inputs.len() * symbol.value_bytes());
+            let (start, len) =
+                ((first - indices.start) as usize, (indices.end - first).min(*step) as usize);
+            let columns = match order {
+                Some(order) => {
+                    order.write(first as u32, &mut inputs[..len]);
+                    vec![&inputs[..len]]
+                }
+                None => columns.iter().map(|column| &column[start..][..len]).collect(),
+            };
+            let own = values.split_off_mut(..len * symbol.value_bytes());
             let own = own.expect("there is room for a request");
-            symbol.fill(environment.unwrap_or(self.environment), inputs, own);
+            symbol.fill(environment.unwrap_or(self.environment), &columns, own);
         }
     }
 }

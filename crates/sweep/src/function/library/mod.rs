@@ -4,6 +4,7 @@
 mod affinity;
 mod c_file;
 mod call;
+mod exports;
 #[cfg_attr(not(unix), path = "in_process.rs")]
 mod helper;
 mod linker;

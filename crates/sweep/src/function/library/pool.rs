@@ -1,6 +1,5 @@
 //! The helpers of one function, which are started as threads need them.
 
-use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use statemill_expr::Rounding;
@@ -12,6 +11,7 @@ use tempfile::TempDir;
 
 use super::helper::Helper;
 use super::loaded::{Code, Crash, Description, Request};
+use crate::space::page::Page;
 use crate::tally::avalanche::Order;
 
 pub struct Pool {
@@ -72,16 +72,25 @@ impl Pool {
     }
 
     /// Goes through the step of a `crash` again, one input at a time, to name the one at fault.
-    fn blame(&self, request: Request, crash: Crash, monitor: Monitor) -> Result<Error> {
+    fn blame(
+        &self,
+        request: Request,
+        page: &Page,
+        crash: Crash,
+        monitor: Monitor,
+    ) -> Result<Error> {
         let step = crash.index..request.indices.end.min(crash.index + request.step);
         let again = Request { indices: step.clone(), step: 1, ..request };
         let (_, arguments) = self.code.binding.as_ref().expect("it was called");
         let named = |index: u64| {
-            let input = request.order.input(index as u32);
+            let input = page.input(index as u32);
             let values = arguments.values(input).map(|(_, value)| value.to_string());
             format!("x = {input:#010x} (called with {})", Vec::from_iter(values).join(", "))
         };
-        Ok(Error::input(match self.take_helper(monitor)?.call(again, monitor)? {
+        let mut columns = Vec::new();
+        page.with_lanes(step.clone()).fill(None, &mut columns);
+        let columns = Vec::from_iter(columns.iter().map(Vec::as_slice));
+        Ok(Error::input(match self.take_helper(monitor)?.call(again, &columns, monitor)? {
             Err(Crash { index, manner }) => format!("{} {manner} at {}", self.name, named(index)),
             Ok(()) => format!(
                 "{} {} among the {} inputs from {}, but not on any of them alone",
@@ -95,12 +104,24 @@ impl Pool {
 }
 
 impl Lease<'_> {
-    /// Computes the values at up to [`crate::tuning::HELPER_BATCH`] indices.
-    pub fn call(&mut self, order: Order, indices: Range<u64>, monitor: Monitor) -> Result<()> {
+    /// Computes the values at up to [`crate::tuning::HELPER_BATCH`] lanes. Their inputs are in
+    /// that `order`, or else in the `columns`.
+    pub fn call(
+        &mut self,
+        order: Option<Order>,
+        page: &Page,
+        columns: &[&[u64]],
+        monitor: Monitor,
+    ) -> Result<()> {
         let mut helper = self.helper.take().map_or_else(|| self.pool.take_helper(monitor), Ok)?;
-        let request = Request { order, indices, step: LANES as u64, rounding: self.rounding };
-        if let Err(crash) = helper.call(request.clone(), monitor)? {
-            return Err(self.pool.blame(request, crash, monitor)?);
+        let request = Request {
+            order,
+            indices: page.lanes.clone(),
+            step: LANES as u64,
+            rounding: self.rounding,
+        };
+        if let Err(crash) = helper.call(request.clone(), columns, monitor)? {
+            return Err(self.pool.blame(request, page, crash, monitor)?);
         }
         self.helper = Some(helper);
         Ok(())

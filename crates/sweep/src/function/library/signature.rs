@@ -8,6 +8,7 @@ use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result};
 
 pub(super) const MAX_PARAMETERS: usize = 4;
+pub(super) const MAX_OPERANDS: usize = 2;
 
 /// The C type of a function of one or two numbers, such as `float(float)` or `half(half, half)`, or
 /// of arrays of them, such as `void(const float*, float*, size_t)`.
@@ -19,6 +20,8 @@ pub struct Signature {
     /// The type of a value, be it returned or written to an array.
     pub(super) result: CType,
     parameters: [Option<Parameter>; MAX_PARAMETERS],
+    /// Whether the code has integers with the bits of its 16-bit floats.
+    has_bits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,7 @@ impl Signature {
     fn of_numbers(result: CType, types: &[CType]) -> Self {
         Self {
             result,
+            has_bits: false,
             parameters: std::array::from_fn(|place| {
                 types.get(place).copied().map(Parameter::Number)
             }),
@@ -53,6 +57,33 @@ impl Signature {
             Parameter::Target(_) | Parameter::Length(_) => None,
         };
         self.parameters().filter_map(operand).collect()
+    }
+
+    /// The type that the code has for a `ty`.
+    pub(super) fn carrier(&self, ty: CType) -> CType {
+        match ty.format() {
+            Some(format) if self.has_bits || format.width() <= u8::BITS => {
+                CType::Narrow { bits: ty.stored_width(), signed: false }
+            }
+            _ => ty,
+        }
+    }
+
+    /// This, if it describes code of the type `found`, which may hold narrow floats in unsigned integers.
+    pub(super) fn for_code(self, found: Self) -> Option<Self> {
+        let fits = |own: &Self| {
+            let carried = own.parameters.map(|parameter| {
+                parameter.map(|parameter| match parameter {
+                    Parameter::Number(ty) => Parameter::Number(own.carrier(ty)),
+                    Parameter::Source(ty) => Parameter::Source(own.carrier(ty)),
+                    Parameter::Target(ty) => Parameter::Target(own.carrier(ty)),
+                    Parameter::InPlace(ty) => Parameter::InPlace(own.carrier(ty)),
+                    length => length,
+                })
+            });
+            (own.carrier(own.result), carried) == (found.result, found.parameters)
+        };
+        [self, Self { has_bits: true, ..self }].into_iter().find(fits)
     }
 
     pub(super) fn has_arrays(&self) -> bool {
@@ -105,7 +136,7 @@ impl FromStr for Signature {
             if let Parameter::Number(ty) = parameter { Some(*ty) } else { None }
         };
         match (parameters.iter().map(number).collect::<Option<Vec<_>>>(), parameter(result)) {
-            (Some(types), _) if types.len() > 2 => {
+            (Some(types), _) if types.len() > MAX_OPERANDS => {
                 Err(refusal(parts[2], "is a third number, and a function may take two"))
             }
             (Some(types), Some(Parameter::Number(result))) => Ok(Self::of_numbers(result, &types)),
@@ -152,8 +183,11 @@ fn of_arrays(parameters: &[Parameter]) -> Option<Signature> {
         Parameter::Target(ty) if sources == 0 => Parameter::InPlace(ty),
         other => other,
     };
-    (sources <= 2 && lengths == 1 && parameters.len() == sources + 2).then(|| Signature {
-        result,
-        parameters: std::array::from_fn(|place| parameters.get(place).copied().map(in_role)),
+    (sources <= MAX_OPERANDS && lengths == 1 && parameters.len() == sources + 2).then(|| {
+        Signature {
+            result,
+            has_bits: false,
+            parameters: std::array::from_fn(|place| parameters.get(place).copied().map(in_role)),
+        }
     })
 }

@@ -58,14 +58,12 @@ fn arguments_for(
     given: Option<&Arguments>,
 ) -> Result<(Arguments, Option<Arguments>)> {
     let operands = signature.operands();
-    let example = field("arguments").is("half a, half b");
     let arguments = match (given, &operands[..]) {
         (Some(given), _) => given.clone(),
         (None, [CType::Full(Type::F32 | Type::F64)]) => return Ok(("float x".parse()?, None)),
         (None, [CType::Full(Type::I32)]) => return Ok(("int32_t x".parse()?, None)),
         (None, [CType::Full(_)]) => return Ok(("uint32_t x".parse()?, None)),
-        (None, _) => Arguments::new(operands.iter().copied().zip(["a", "b"]))
-            .map_err(|error| error.with_help(format!("give it narrower ones, as in {example}")))?,
+        (None, _) => Arguments::new(operands.iter().copied().zip(["a", "b"]))?,
     };
     if arguments.all().len() != operands.len() {
         return Err(Error::input(format!("it does not take one number for each of `{arguments}`")));

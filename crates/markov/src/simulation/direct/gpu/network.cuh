@@ -58,8 +58,12 @@ struct Pairs {
             sums[pair] = add(fabs(block.parts[2 * pair]), fabs(block.parts[2 * pair + 1]));
     }
 
-    __device__ double half(u32 side) const { return add(sums[2 * side], sums[2 * side + 1]); }
-    __device__ double total() const { return add(half(0), half(1)); }
+    __device__ double half(u32 side) const {
+        return add(sums[2 * side], sums[2 * side + 1]);
+    }
+    __device__ double total() const {
+        return add(half(0), half(1));
+    }
 };
 
 // Whether `target` lies on the right, which it then counts from.

@@ -1,5 +1,10 @@
 //! Which inputs a sweep tries: a range of bit patterns, or the numbers between two ends.
 
+mod bound;
+mod cases;
+mod constant;
+mod selection;
+
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::str::FromStr;
@@ -11,7 +16,12 @@ use statemill_runtime::number::parse_count;
 use statemill_runtime::text::quote;
 use statemill_runtime::{Error, Result, lenient};
 
-/// The inputs to try, as `0..1000`, `0..=0xff`, `1.0..2.0` or `-1f..=1f` name them.
+pub use self::bound::Bound;
+pub use self::constant::Constant;
+pub(crate) use self::selection::{Selection, selecting_inputs};
+use crate::space::axis::{Axis, Keys};
+
+/// The inputs to try, as `0..1000`, `0..=0xff`, `1.0..2.0`, `-1f..=1f` or `a=0..1, b=2` name them.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Inputs {
@@ -21,6 +31,8 @@ pub enum Inputs {
     Numbers(Between),
     /// Whole numbers: the values of a function's stated argument, or else those of `x`.
     Whole(Between),
+    /// Ranges that name their arguments, or one that needs more than 32 bits.
+    Bounds(Vec<Bound>),
 }
 
 /// The values of the function's one argument, or else the floats, from one number to another.
@@ -36,11 +48,23 @@ pub struct Between {
 }
 
 impl Inputs {
-    /// As a job's two fields hold them.
-    pub(crate) fn into_fields(self) -> (RangeInclusive<u32>, Option<Between>) {
+    /// The inputs that several ranges name together, each for another argument. None name all.
+    pub fn of_ranges(ranges: &[impl AsRef<str>]) -> Result<Self> {
+        match ranges {
+            [] => Ok(Self::Bits(0..=u32::MAX)),
+            [range] => range.as_ref().parse(),
+            _ => Vec::from_iter(ranges.iter().map(AsRef::as_ref)).join(",").parse(),
+        }
+    }
+
+    /// As a job's three fields hold them.
+    pub(crate) fn into_fields(self) -> (RangeInclusive<u32>, Option<Between>, Vec<Bound>) {
         match self {
-            Self::Bits(bits) => (bits, None),
-            Self::Numbers(between) | Self::Whole(between) => (0..=u32::MAX, Some(between)),
+            Self::Bits(bits) => (bits, None, Vec::new()),
+            Self::Numbers(between) | Self::Whole(between) => {
+                (0..=u32::MAX, Some(between), Vec::new())
+            }
+            Self::Bounds(bounds) => (0..=u32::MAX, None, bounds),
         }
     }
 }
@@ -86,6 +110,9 @@ impl FromStr for Inputs {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        if Bound::is_needed_for(text) {
+            return text.split(',').map(str::parse).collect::<Result<_>>().map(Self::Bounds);
+        }
         let (ends, includes_high) = ends_of(text);
         let count = |end: &str| parse_count::<u128>(end).ok().map(|count| count as f64);
         if !ends.into_iter().all(|end| end.is_empty() || count(end).is_some()) {
@@ -191,50 +218,35 @@ impl Between {
     pub(crate) fn require_within(self, argument: &Argument) -> Result<()> {
         let last = f64::from(*self.as_bits().end());
         let from_last = Self { low: last, high: f64::MAX, includes_high: true, is_whole: false };
-        if self.is_whole && self.high.is_finite() && from_last.bits_of(argument).is_empty() {
-            return Err(Error::input(format!("no {} is as great as {last}", argument.ty.name()))
-                .with_help(
-                    "write bit patterns in hexadecimal, or leave the end of the range open",
-                ));
+        if self.is_whole && self.high.is_finite() && from_last.axis(argument).is_empty() {
+            return Err(out_of_reach(argument, last));
         }
         Ok(())
     }
 
-    /// The bits of those values of `argument`: up to two ranges, the lower first.
-    pub(crate) fn bits_of(mut self, argument: &Argument) -> Vec<Range<u64>> {
+    /// The bits of those values of `argument`.
+    pub(crate) fn axis(mut self, argument: &Argument) -> Axis {
         if self.low == self.high && self.includes_high && argument.ty.is_float() {
             let grid = Grid::of(argument.ty.promoted(), argument.ty.format());
             self.low = grid.round(self.low, Rounding::Nearest);
             self.high = self.low;
         }
-        // Within each half of the patterns the numbers are in order. NaNs come last, as infinities.
-        let number = |bits: u64| argument.value(bits as u32).to_f64();
-        let is_below = |bits| number(bits).total_cmp(&self.low).is_lt();
-        let is_above = |bits| match number(bits) {
-            nan if nan.is_nan() => nan.is_sign_positive(),
-            number if self.includes_high => number.total_cmp(&self.high).is_gt(),
-            number => number >= self.high,
-        };
-        let half = 1 << (argument.ty.width() - 1);
-        let rising = |all: Range<u64>| {
-            first_where(all.clone(), |bits| !is_below(bits))..first_where(all, is_above)
-        };
-        let falling = |all: Range<u64>| {
-            first_where(all.clone(), |bits| !is_above(bits))..first_where(all, is_below)
-        };
-        let upper =
-            if argument.ty.is_float() { falling(half..2 * half) } else { rising(half..2 * half) };
-        [rising(0..half), upper].into_iter().filter(|bits| !bits.is_empty()).collect()
+        let keys = Keys::of(argument);
+        let first = keys.first_where(|number| number.total_cmp(&self.low).is_ge());
+        let end = keys.first_where(|number| {
+            if self.includes_high {
+                number.total_cmp(&self.high).is_gt()
+            } else {
+                number >= self.high
+            }
+        });
+        keys.axis(if self.low.is_nan() { 0..0 } else { first..end })
     }
 }
 
-/// The start of the end of `all` where `holds` does.
-fn first_where(mut all: Range<u64>, holds: impl Fn(u64) -> bool) -> u64 {
-    while !all.is_empty() {
-        let middle = all.start.midpoint(all.end);
-        all = if holds(middle) { all.start..middle } else { middle + 1..all.end };
-    }
-    all.start
+fn out_of_reach(argument: &Argument, end: impl fmt::Display) -> Error {
+    Error::input(format!("no {} is as great as {end}", argument.ty.name()))
+        .with_help("write bit patterns in hexadecimal, or leave the end of the range open")
 }
 
 /// For `#[serde(with)]`: a range of bits as its text.
