@@ -1,4 +1,4 @@
-"""Prints the true worst error of CUDA's single-precision functions on this machine's GPU."""
+"""Prints the true worst error of CUDA's functions on this machine's GPU."""
 
 from timing import Statemill, argument_parser, print_header, print_row
 
@@ -19,6 +19,17 @@ DOCUMENTED_ULP = {
     "erff": 2,
     "erfcf": 4,
 }
+# These have too many inputs, and are sampled.
+SAMPLED = {
+    "powf(a, b)": ("float a, float b", 4),
+    "atan2f(a, b)": ("float a, float b", 3),
+    "hypotf(a, b)": ("float a, float b", 3),
+    "exp(v)": ("double v", 1),
+    "log(v)": ("double v", 1),
+    "sin(v)": ("double v", 2),
+    "sinh(v)": ("double v", 2),
+    "tanh(v)": ("double v", 1),
+}
 
 
 def main() -> None:
@@ -26,12 +37,13 @@ def main() -> None:
     print_header(
         "Function", "Documented", "True worst ULP", "At the input", "Misrounded", "Seconds"
     )
-    for name, bound in DOCUMENTED_ULP.items():
-        reference = f"{name.removesuffix('f')}((double)as_float(x))"
-        answer = statemill("sweep error", f"{name}(as_float(x))", "--reference", reference).answer
+    whole = {f"{name}(v)": ("float v", bound) for name, bound in DOCUMENTED_ULP.items()}
+    for call, (arguments, bound) in (whole | SAMPLED).items():
+        line = "sweep error --samples 2^32 --seed 1" if call in SAMPLED else "sweep error"
+        answer = statemill(line, call, "--reference", call, "--arguments", arguments).answer
         worst, share = answer["max_ulp"], answer["misrounded"] / answer["inputs"]
         print_row(
-            f"`{name}`",
+            f"`{call.partition('(')[0]}`",
             bound,
             f"{worst['error']:.4f}",
             f"`{worst['input']}`",

@@ -1,15 +1,14 @@
-"""Times sweeps on one core beside the C loops that a user would write, and checks that they agree.
+"""Times sweeps on one core beside the C loops that a user would write, which must agree."""
 
-python3 benches/expressions.py [--bin PATH] [--only NAME] [--scale 0.25]
-"""
-
-import argparse
 import json
 import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from timing import argument_parser, print_header, print_row, require_agreement
 
 FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 # Without this, gcc turns a clamp into branches and does not vectorize it.
@@ -103,7 +102,7 @@ LOG = (
     "float m = as_float(x - (e << 23)), s = (m - 1) / (m + 1); "
     "e * 0.6931472f + 2 * s * (1 + s * s * (0.33333f + s * s * 0.2f))"
 )
-MODERATE = {"start": 0x3800_0000, "count": 1 << 27}
+MODERATE: dict[str, Any] = {"start": 0x3800_0000, "count": 1 << 27}
 JOBS = {
     "int8 quantizers": Job(
         "compare",
@@ -184,12 +183,11 @@ def time_c(job: Job, end: int, folder: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="statemill")
+    parser = argument_parser(__doc__)
     parser.add_argument("--only", default="")
     parser.add_argument("--scale", type=float, default=1, help="the share of the inputs to take")
     options = parser.parse_args()
-    print("| Job | C, ns an input | Ours | Speed-up |\n| --- | --- | --- | --- |")
+    print_header("Job", "C, ns an input", "Ours", "Speed-up")
     for name, job in JOBS.items():
         if options.only not in name:
             continue
@@ -197,17 +195,23 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             theirs, expected = time_c(job, job.start + count, Path(folder))
         second = {"compare": [job.second], "error": ["--reference", job.second], "histogram": []}
-        command = [options.bin, "sweep", job.kind, job.first, *second[job.kind], "--json"]
+        command = [
+            str(options.statemill),
+            "sweep",
+            job.kind,
+            job.first,
+            *second[job.kind],
+            "--json",
+        ]
         inputs = f"--inputs={job.start:#x}..{job.start + count:#x}"
         ours, output = timed([*command, inputs, "--device=cpu", "--threads=1"])
         answer = json.loads(output)
         found = answer.get("differ", answer.get("counts", [0])[0])
         found = answer["max_ulp"]["error"] if job.kind == "error" else found
         # Fast maths also rewrites the function that is measured.
-        if abs(found - expected) > 1e-6 * expected and "-ffast-math" not in job.flags:
-            raise SystemExit(f"{name}: we find {found}, and C finds {expected}")
-        times = " | ".join(f"{1e9 * seconds / count:.2g}" for seconds in (theirs, ours))
-        print(f"| {name} | {times} | {theirs / ours:.2f} |", flush=True)
+        if "-ffast-math" not in job.flags:
+            require_agreement(name, expected, found, 1e-6)
+        print_row(name, 1e9 * theirs / count, 1e9 * ours / count, theirs / ours)
 
 
 if __name__ == "__main__":

@@ -704,8 +704,8 @@ def check(
     """Computes the value of each property in the PRISM language, given inline or in a file.
 
     Gives a `Check` for each property, and for each value of a constant that has several. The
-    results are false if a property is, so they can be asserted. A JANI file's own properties are the
-    default, and can be picked by name. `exact` gives fractions. For a decision process,
+    results are false if a property is, so they can be asserted. A JANI file's own properties are
+    the default, and can be picked by name. `exact` gives fractions. For a decision process,
     `find_policy` gives each result a `policy` that achieves it, and `save_policy` saves one as CSV.
 
     >>> part = '''ctmc const double rate;

@@ -62,8 +62,8 @@ Witnesses: TypeAlias = dict[Bits, dict[str, Value]]
 class Code(Settings, total=False):
     """The keywords of every sweep. A condition in `expect` that fails raises AssertionError.
 
-    `vary` names constants of the expressions and their candidates, as `{"K": range(256)}`. The result
-    is that of the `best` ones, which make its key `minimize` least.
+    `vary` names constants of the expressions and their candidates, as `{"K": range(256)}`. The
+    result is that of the `best` ones, which make its key `minimize` least.
     """
 
     arguments: str

@@ -131,26 +131,30 @@ impl Sources {
             all.push(Function::from_cuda(context, &source)?);
         }
         for name in &self.preset {
-            all.push(self.parse(Preset::named(name)?.formula)?);
+            all.push(self.parse(Preset::named(name)?.formula, all.first())?);
         }
         all.extend(callables);
         for text in &self.expressions {
-            all.push(self.parse(text)?);
+            all.push(self.parse(text, all.first())?);
         }
         Ok(all.try_into().expect("they were counted"))
     }
 
-    /// The one reference of an error sweep, which may be the `callable`.
+    /// The one reference of an error sweep of `function`, which may be the `callable`.
     ///
     /// # Safety
     ///
     /// This runs the code that the sources name.
-    pub unsafe fn reference(&self, callable: Option<Function>) -> Result<Function> {
+    pub unsafe fn reference(
+        &self,
+        function: &Function,
+        callable: Option<Function>,
+    ) -> Result<Function> {
         let library = self.reference_library.as_ref().or(self.library.first());
         let is_plain = self.reference_library.is_none() && self.reference_signature.is_none();
         match (&self.reference, callable, &self.reference_symbol, library, self.c.first()) {
             (Some(text), None, None, ..) if is_plain => {
-                self.parse(text).map_err(|error| error.at(field("reference")))
+                self.parse(text, Some(function)).map_err(|error| error.at(field("reference")))
             }
             (None, Some(callable), None, ..) if is_plain => Ok(callable),
             (None, None, Some(symbol), Some(path), _) => {
@@ -226,9 +230,11 @@ impl Sources {
         source
     }
 
-    /// An expression, or the bare name of a preset.
-    fn parse(&self, text: &str) -> Result<Function> {
+    /// An expression, or the bare name of a preset. It takes the arguments of the `other` function
+    /// if `x` cannot stand for those.
+    fn parse(&self, text: &str, other: Option<&Function>) -> Result<Function> {
         let text = Preset::named(text).map_or(text, |preset| preset.formula);
-        Function::varying(text, self.arguments.as_ref(), &self.vary)
+        let wide = other.and_then(|other| other.arguments.as_ref()).filter(|all| all.are_wide());
+        Function::varying(text, self.arguments.as_ref().or(wide), &self.vary)
     }
 }

@@ -215,12 +215,10 @@ fn common_arguments(functions: &[&Function]) -> Result<Option<Arguments>> {
 fn refuse_bits_as_numbers(functions: &[&Function], arguments: Option<&Arguments>) -> Result<()> {
     let float = arguments.and_then(|all| all.all().iter().find(|argument| argument.ty.is_float()));
     let converting = functions.iter().find(|function| function.converts_input);
-    let Some((function, float)) = converting.zip(float) else { return Ok(()) };
-    let number = if float.name == "as_float" || !function.are_arguments_stated {
-        "as_float(x)"
-    } else {
-        &float.name
-    };
+    let are_floats = float.is_some() || functions.iter().any(|function| function.reads_floats);
+    let Some(function) = converting.filter(|_| are_floats) else { return Ok(()) };
+    let named = float.filter(|float| float.name != "as_float" && function.are_arguments_stated);
+    let number = named.map_or("as_float(x)", |float| &float.name);
     Err(Error::input(format!(
         "the inputs are floating-point numbers and `x` is their bits, which {function:?} converts to floating point"
     ))

@@ -2,6 +2,8 @@
 
 /// The fewest inputs worth handing to a thread: about a millisecond.
 pub const SMALLEST_PIECE: u64 = 1 << 20;
+/// Those of a sample, whose hard cases may each take a hundred microseconds.
+pub const SAMPLED_PIECE: u64 = 1 << 12;
 /// What a core takes for an input, for a job that must choose its device before it starts.
 pub const CPU_SECONDS_PER_INPUT: f64 = 3e-9;
 /// The inputs that a function of whole arrays gets at once. Its temporaries then stay in the

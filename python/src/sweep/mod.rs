@@ -136,7 +136,7 @@ impl Sweep for ErrorSweep {
         let [function] = code.functions(work)?;
         let callable = code.reference.take().map(|one| code.function_of(work, one));
         // SAFETY: running this code is what the user asked for.
-        let reference = unsafe { code.sources.reference(callable.transpose()?) }?;
+        let reference = unsafe { code.sources.reference(&function, callable.transpose()?) }?;
         Ok(self.with_function(function).with_reference(reference).with_inputs(code.inputs()))
     }
 }

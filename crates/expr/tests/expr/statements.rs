@@ -94,7 +94,7 @@ fn what_is_not_supported_is_pointed_at() {
         ("int f(int v) { return f(v); }", "nested more than 256"),
         ("int n = 0; int f(int v) { n += v; return n; }", "cannot change a global"),
         ("int f(int v) { static int n = 0; return n; }", "`static`"),
-        ("float f(float a, float b) { return a; }", "64 bits in all"),
+        ("float f(double a, double b, float c) { return a; }", "160 bits in all"),
         ("float v = x; *(long*)&v", "cannot be read as a int64_t"),
         ("float v; memcpy(&v, &x, 2); v", "another size"),
         (&format!("int f0(int v) {{ return 1; }} {doubling}"), "operations"),

@@ -60,6 +60,7 @@ fn number(field: &str) -> Option<f64> {
         .or_else(|| parse_number(&field.to_ascii_lowercase().replace("snan", "nan")))
 }
 
+/// A number is rounded to the argument's type, as `strtof` would.
 fn bits(field: &str, argument: &Argument) -> Option<u64> {
     let is_hexadecimal = field.contains(['x', 'X']);
     if !argument.ty.is_float() || is_hexadecimal && !field.contains(['.', 'p', 'P']) {
@@ -70,7 +71,7 @@ fn bits(field: &str, argument: &Argument) -> Option<u64> {
         return Some(bound.axis(argument).ok()?.bits(argument, 0));
     }
     let number = number(field)?;
-    let bits = match argument.ty {
+    Some(match argument.ty {
         CType::Full(Type::F64) => number.to_bits(),
         CType::Full(_) => field.parse().unwrap_or(number as f32).to_bits().into(),
         _ if number.is_nan() => {
@@ -80,7 +81,5 @@ fn bits(field: &str, argument: &Argument) -> Option<u64> {
             let axis = Between::from(number..=number).axis(argument);
             (!axis.is_empty()).then(|| axis.bits(argument, 0))?
         }
-    };
-    // Hexadecimal digits are meant exactly, and so would be those of another type.
-    (!is_hexadecimal || argument.value(bits).to_f64() == number).then_some(bits)
+    })
 }

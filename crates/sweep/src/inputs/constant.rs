@@ -42,8 +42,11 @@ impl FromStr for Constant {
 
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
-            Error::input(format!("{} is not a constant and its range", quote(text)))
-                .with_help("write K=0x100..0x200, C=1.4..1.6, or with a type 'uint64_t K=1..'")
+            let examples = "K=0x100..0x200, C=1.4..1.6 or 'uint64_t K=1..99'";
+            Error::input(format!(
+                "{} is not a constant with its range, like {examples}",
+                quote(text)
+            ))
         };
         let bound: Bound = text.parse().map_err(|_| malformed())?;
         let name = bound.name.as_deref().ok_or_else(malformed)?;

@@ -141,7 +141,7 @@ pub fn parse_bits(text: &str) -> Result<RangeInclusive<u32>> {
 
 fn not_a_range(text: &str) -> Error {
     Error::input(format!(
-        "{} is not a range of 32-bit inputs like 0..1000 or 0..=0xffff, or of floats like 1.0..2.0",
+        "{} is not a range of inputs like 0..1000, 0..=0xffff or 1.0..2.0",
         quote(text)
     ))
 }

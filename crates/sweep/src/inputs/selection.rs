@@ -112,7 +112,7 @@ impl Selection<'_> {
                 Ok(bits) => inputs = bits,
                 Err(error) if range.contains(['x', 'X']) || !are_stated && !range.contains('-') => {
                     return Err(error.with_help(format!(
-                        "{} takes wider numbers",
+                        "`x` has 32 bits, and {} takes wider numbers",
                         field("arguments").is("uint64_t n")
                     )));
                 }

@@ -128,6 +128,10 @@ impl<T: Reduction> CountingJob for Sweep<'_, T> {
     const UNIT: &'static str = "inputs";
     const SMALLEST_PIECE: u64 = tuning::SMALLEST_PIECE;
 
+    fn smallest_piece(&self) -> u64 {
+        self.subject.identity.sample().map_or(Self::SMALLEST_PIECE, |_| tuning::SAMPLED_PIECE)
+    }
+
     fn count_plainly(&self, indices: Range<u64>, monitor: Monitor) -> Result<T::Tally> {
         let mut values = Vec::new();
         self.over_pages(self.cpu_pager(), indices, |page| {

@@ -62,9 +62,7 @@ fn the_compiler_tells_the_signature() {
         let function = compile(name, "-O1", arguments).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(differences(&Context::new(), function, expression, inputs), 0, "{name}");
     }
-    for (name, expected) in
-        [("three", "none of the usual signatures"), ("ratio", "128 bits"), ("missing", "missing")]
-    {
+    for (name, expected) in [("three", "none of the usual signatures"), ("missing", "missing")] {
         let error = compile(name, "-O0", None).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }

@@ -166,7 +166,7 @@ fn ranges_of_numbers_have_the_values_between_their_ends() {
         );
         assert_eq!((answer.inputs, found), (count, (count, least, greatest)), "{inputs}");
     }
-    for inputs in ["2.0..1.0", "0..5e9", "0x10..1.0", "nan", "1.0..two", ""] {
+    for inputs in ["2.0..1.0", "0x10..1.0", "nan", "1.0..two", ""] {
         assert!(inputs.parse::<Inputs>().is_err(), "{inputs}");
     }
 }

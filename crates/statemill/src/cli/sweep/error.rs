@@ -63,9 +63,9 @@ impl Measure {
             reference_signature,
             ..self.code.sources(self.expression)
         };
-        // SAFETY: running this code is what the user asked for.
-        let reference = unsafe { sources.reference(None) }?;
         let [function] = super::functions(session, &sources)?;
+        // SAFETY: running this code is what the user asked for.
+        let reference = unsafe { sources.reference(&function, None) }?;
         let mut job = trying!(ErrorSweep::new(function, reference), self.tried, session)
             .with_rounding(self.rounding);
         job.exact = (self.exact || self.no_exact).then_some(self.exact);
