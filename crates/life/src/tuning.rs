@@ -147,15 +147,11 @@ pub mod hashlife {
     /// A step calls in the other threads after this many futures.
     pub const FUTURES_ALONE: usize = 1024;
     /// Squares are handed out from the level at which one stands for this many futures.
-    pub const FUTURES_PER_SHARED: u64 = 32;
+    pub const FUTURES_PER_SHARED: u64 = 8;
     /// A thread that finds no work spins for up to so many turns, and after so many tries it sleeps.
     pub const LONGEST_SPIN: u32 = 128;
     pub const SPINS_BEFORE_SLEEP: u32 = 64;
     pub const IDLE_MICROSECONDS: u64 = 50;
-}
-
-pub fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
 }
 
 // ---- The GPU ----
@@ -182,6 +178,8 @@ pub const PATCH_WORDS: [u32; 3] = [4, 8, 16];
 pub const MOST_PATCH_ROWS: u32 = 8;
 /// The registers that a thread may spend on its rows and on those that pass through its stage.
 pub const PATCH_REGISTERS: u32 = 192;
+/// Up to so many generations of a patch are written out, which saves moving rows between registers.
+pub const PATCH_GENERATIONS: u32 = 4;
 /// With more patches for each multiprocessor than this, streaming is quicker.
 pub const PATCH_WAVES: u64 = 8;
 /// An interpreted band of this many words hides a launch, and a few arrays of it stay in the
@@ -201,7 +199,8 @@ pub mod soups {
 
     /// A soup starts in the first window, and moves on when it outgrows one. Each has its side in
     /// units of 32 cells, and the live cells that it has room to list.
-    pub const WINDOWS: [(u32, u32); 4] = [(3, 768), (5, 1024), (8, 1536), (16, 3000)];
+    pub const WINDOWS: [(u32, u32); 6] =
+        [(2, 512), (3, 768), (4, 768), (6, 1024), (8, 1536), (16, 3000)];
     /// A window for larger soups lists so many more for each 32 columns or rows.
     pub const CELLS_PER_STRETCH: u32 = 128;
     /// The registers that a thread may spend on its cells, and those that it needs besides its rows.

@@ -30,7 +30,6 @@ use crate::tuning::hashlife::{
     CAPACITY_PER_THREAD, COLLECTIONS_TO_ABANDON, COLLECTIONS_TO_SHORTEN, FEW_SQUARES,
     FUTURES_ALONE, FUTURES_PER_SHARED, LONGEST_FIRST_STEP, SQUARES_PER_REVISITED,
 };
-use crate::tuning::knob;
 
 /// The root's grandchildren are always branches.
 const LOWEST_ROOT: Level = 6;
@@ -242,7 +241,7 @@ fn shared_level(workers: &mut [Worker]) -> Level {
             *own -= *own / 4;
         }
     }
-    let few = futures.iter().sum::<u64>() / u64::from(knob("SHARED", FUTURES_PER_SHARED as u32));
+    let few = futures.iter().sum::<u64>() / FUTURES_PER_SHARED;
     let is_high = |&level: &usize| futures[level..].iter().sum::<u64>() <= few;
     (LOWEST_ROOT as usize..).find(is_high).expect("none are above the last") as Level
 }
@@ -257,5 +256,5 @@ fn first_step(tree: &Quadtree) -> u128 {
     let few = FEW_SQUARES.max(tree.branches.len() / SQUARES_PER_REVISITED);
     let is_long_enough =
         |&log_step: &u32| revisited[log_step as usize..].iter().sum::<usize>() <= few;
-    1 << knob("FIRST", (0..LONGEST_FIRST_STEP).find(is_long_enough).unwrap_or(LONGEST_FIRST_STEP))
+    1 << (0..LONGEST_FIRST_STEP).find(is_long_enough).unwrap_or(LONGEST_FIRST_STEP)
 }

@@ -44,7 +44,7 @@ impl<'a> Scaled<'a> {
     /// An infinity is not known.
     pub fn exactly(number: Word<'a>) -> Self {
         let power = number.abs().gt(1.0).choose(LOUD, -LOUD);
-        let high = number * (-power).exp2() + (number - number);
+        let high = number * (-power).exp2() + number * 0.0;
         Self::new(Pair::of(high), 0.0.beside(number), power)
     }
 

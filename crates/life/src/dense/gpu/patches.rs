@@ -8,9 +8,9 @@ use super::window::plain_words;
 use crate::circuit::Circuit;
 use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};
-use crate::tuning::knob;
 use crate::tuning::{
-    LOOP_GATES, MOST_PATCH_ROWS, PATCH_REGISTERS, PATCH_WARPS, PATCH_WAVES, PATCH_WORDS,
+    LOOP_GATES, MOST_PATCH_ROWS, PATCH_GENERATIONS, PATCH_REGISTERS, PATCH_WARPS, PATCH_WAVES,
+    PATCH_WORDS,
 };
 
 /// The cells around a patch, and so the generations of a pass.
@@ -23,7 +23,6 @@ pub struct Shape {
     window: Window,
     words: u32,
     rows: u32,
-    warps: u32,
 }
 
 impl Shape {
@@ -39,14 +38,6 @@ impl Shape {
         {
             return None;
         }
-        if knob("WORDS", 0) > 0 {
-            return Some(Self {
-                window,
-                words: knob("WORDS", 0),
-                rows: knob("ROWS", 1),
-                warps: knob("WARPS", 4),
-            });
-        }
         let planes = circuit.planes() as u32;
         let passing = Schedule::new(circuit).registers() + planes;
         let fits = |shape: &Self| {
@@ -54,15 +45,12 @@ impl Shape {
                 && shape.words * shape.rows * circuit.gates() as u32 <= LOOP_GATES
         };
         let waves = |shape: &Self| shape.patches().div_ceil(multiprocessors.into());
-        let with_words = |words| {
-            (1..=MOST_PATCH_ROWS).map(move |rows| Self { window, words, rows, warps: PATCH_WARPS })
-        };
+        let with_words =
+            |words| (1..=MOST_PATCH_ROWS).map(move |rows| Self { window, words, rows });
         let shapes = PATCH_WORDS.into_iter().flat_map(with_words).filter(fits);
         // The rows above and below a thread's own cost about half of one.
         let cost = |shape: &Self| waves(shape) * u64::from(shape.words * (2 * shape.rows + 1));
-        shapes
-            .min_by_key(cost)
-            .filter(|shape| waves(shape) <= knob("WAVES", PATCH_WAVES as u32).into())
+        shapes.min_by_key(cost).filter(|shape| waves(shape) <= PATCH_WAVES)
     }
 
     fn patches_across(self) -> u64 {
@@ -70,17 +58,19 @@ impl Shape {
     }
 
     fn patches(self) -> u64 {
-        let own_rows = u64::from(self.rows * self.warps * WARP_SIZE) - 2 * DEPTH;
+        let own_rows = u64::from(self.rows * PATCH_WARPS * WARP_SIZE) - 2 * DEPTH;
         self.patches_across() * self.window.size[1].div_ceil(own_rows)
     }
 
     pub fn source(self, circuit: &Circuit) -> Source {
+        let gates = self.words * self.rows * circuit.gates().max(1) as u32;
+        let unroll = (LOOP_GATES / gates).clamp(1, PATCH_GENERATIONS);
         stage::resident(Source::new("patches.cu", include_str!("patches.cu")), circuit)
             .constant("u32 WORDS", self.words)
             .constant("u32 WORD_BITS", self.words.ilog2())
             .constant("u32 ROWS", self.rows)
-            .constant("u32 WARPS", self.warps)
-            .constant("u32 UNROLL", knob("UNROLL", 1))
+            .constant("u32 WARPS", PATCH_WARPS)
+            .constant("u32 UNROLL", 1 << unroll.ilog2())
             .constant("bool HAS_WALLS", self.window.walls[0])
             .constant("bool HAS_WHOLE_WORDS", self.window.size[0].is_multiple_of(32))
     }

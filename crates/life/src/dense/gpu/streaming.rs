@@ -52,8 +52,7 @@ impl Plan {
         };
         // More words need fewer shifts, but must leave registers for a deep pipeline.
         // A wide rule is quicker here than interpreted, even if its rows spill from the registers.
-        let narrowest =
-            if 2 * registers <= crate::tuning::knob("LONE", LONE_STAGE_REGISTERS) { 2 } else { 1 };
+        let narrowest = if 2 * registers <= LONE_STAGE_REGISTERS { 2 } else { 1 };
         let (words, _) = [(8, 6), (4, 1), (2, 1)]
             .into_iter()
             .find(|&(words, depth)| deepest(words) >= depth)

@@ -54,9 +54,7 @@ impl GpuSearch {
             Source::Unions { .. } => 1,
         };
         let multiprocessors = u64::from(gpu.info().multiprocessors);
-        let capacity = u64::from(crate::tuning::knob("LAUNCH", SOUPS_PER_MULTIPROCESSOR as u32))
-            * multiprocessors
-            / copies.max(1);
+        let capacity = SOUPS_PER_MULTIPROCESSOR * multiprocessors / copies.max(1);
         let soups = searcher.indices.end - searcher.indices.start;
         Ok(Self {
             launcher: Launcher::new(gpu, searcher, packing, soups.min(capacity).max(1))?,

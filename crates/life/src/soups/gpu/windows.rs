@@ -39,26 +39,17 @@ impl Window {
             let cells = cells + CELLS_PER_STRETCH * (wider + higher);
             Self::new(circuit, [side + wider, side + higher], most[1], cells)
         };
-        let sets: [&[(u32, u32)]; 5] = [
-            &WINDOWS,
-            &[(2, 512), (4, 768), (8, 1536), (16, 3000)],
-            &[(2, 512), (3, 768), (4, 768), (6, 1024), (8, 1536), (16, 3000)],
-            &[(3, 768), (4, 768), (6, 1024), (10, 2048), (16, 3000)],
-            &[(4, 768), (8, 1536), (16, 3000)],
-        ];
-        sets[crate::tuning::knob("SET", 0) as usize].iter().copied().map(window).collect()
+        WINDOWS.into_iter().map(window).collect()
     }
 
     /// About `height` times 32 rows, and no more than `most_height` times.
     fn new(circuit: &Circuit, [words, height]: [u32; 2], most_height: u32, cells: u32) -> Self {
         let planes = circuit.planes() as u32;
-        let most_rows = (crate::tuning::knob("WREGS", WINDOW_REGISTERS) / (words * planes)).max(1);
+        let most_rows = (WINDOW_REGISTERS / (words * planes)).max(1);
         let rows = height.div_ceil(height.div_ceil(most_rows));
         let warps = height.div_ceil(rows).min(most_height / rows);
         let passing = Schedule::new(circuit).registers() + 2 * planes;
-        let registers = (words * (rows * planes + passing)
-            + crate::tuning::knob("OREGS", OTHER_REGISTERS))
-        .clamp(64, 256);
+        let registers = (words * (rows * planes + passing) + OTHER_REGISTERS).clamp(64, 256);
         let resident = REGISTERS / (SCHEDULERS * WARP_SIZE * registers) * SCHEDULERS;
         Self { words, rows, planes, warps, cells, blocks: (resident / warps).max(1) }
     }
