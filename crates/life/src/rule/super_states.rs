@@ -69,7 +69,7 @@ impl Seen {
         self.is_triggered |= Some(neighbour) == self.next_label()
             || ([REMOVABLE, HIDDEN].contains(&self.state) && (is_alive || neighbour == VANISHING));
         let takes_a_colour =
-            self.state % 2 == 0 && !(MARKED_DEAD..=GATE_DEAD).contains(&self.state);
+            self.state.is_multiple_of(2) && !(MARKED_DEAD..=GATE_DEAD).contains(&self.state);
         if !is_alive || !takes_a_colour {
             return self;
         }

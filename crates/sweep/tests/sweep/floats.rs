@@ -224,7 +224,7 @@ fn a_job_knows_the_keys_of_its_answer_and_survives_serde() {
             &serde_json::from_str(&answer).unwrap(),
             "",
         ));
-        assert_eq!(found, job.keys().into_iter().map(String::from).collect());
+        assert_eq!(found, job.keys().into_iter().collect());
         assert!(
             Expectations::new(["onse == 0"]).unwrap().check_job(&Context::new(), &job).is_err()
         );

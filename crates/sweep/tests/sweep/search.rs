@@ -24,7 +24,8 @@ fn dropping_candidates_changes_no_answer(context: &Context) {
         let text = root.replace('K', &k.to_string()).replace('C', &c.to_string());
         ([k, c], sweep(text.parse().unwrap()).run(&Context::new(), ()).unwrap().answer)
     }));
-    let scores: [(&str, fn(&ErrorResult) -> f64); 3] = [
+    type Score = fn(&ErrorResult) -> f64;
+    let scores: [(&str, Score); 3] = [
         ("max_ulp.error", |answer| answer.max_ulp.unwrap().error),
         ("max_relative.error", |answer| answer.max_relative.unwrap().error),
         ("misrounded", |answer| answer.misrounded as f64),

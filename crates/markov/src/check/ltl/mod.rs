@@ -18,7 +18,7 @@ use self::steps::Steps;
 use super::checker::Checker;
 use super::operators::Asked;
 use crate::model::syntax::{Operation, Place};
-use crate::property::{Path, Window};
+use crate::property::Path;
 use crate::quantity::Quantity;
 use crate::solver::{Accuracy, Gathered, Query, Span, Until};
 use crate::space::State;
@@ -63,7 +63,7 @@ impl Checker<'_> {
                     && until.is_of_states()
                     && until.window.first.is_none() =>
             {
-                self.scope.window(&std::mem::replace(&mut until.window, Window::default()))?.1
+                self.scope.window(&std::mem::take(&mut until.window))?.1
             }
             _ => None,
         };

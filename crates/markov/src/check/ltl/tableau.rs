@@ -84,7 +84,7 @@ pub fn exists(checker: &Checker, ltl: &Ltl, root: Id, roots: &[State]) -> Result
     }
     let reading = |pair: State| {
         let letter = letters.of_states[pair as usize >> operators];
-        &readings[(letter << operators | pair % (1 << operators)) as usize]
+        &readings[((letter << operators) | (pair % (1 << operators))) as usize]
     };
     let mut sources = vec![Vec::new(); graph.len()];
     for state in graph.states() {

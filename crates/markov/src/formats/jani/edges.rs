@@ -4,6 +4,7 @@
 //! same step or both assign one variable. Then each way to pick their edges is a command of one
 //! more module.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -89,10 +90,10 @@ impl<'a> Reader<'a> {
                 classes.push(self.classify(ways, count, &mut bodies[count])?);
             } else {
                 for (part, own) in parts.into_iter().zip(options) {
-                    if !own_classes.contains_key(&part) {
+                    if let Entry::Vacant(class) = own_classes.entry(part) {
                         let module = own[0].0;
                         let ways = own.into_iter().map(|taken| vec![taken]).collect();
-                        own_classes.insert(part, self.classify(ways, module, &mut bodies[module])?);
+                        class.insert(self.classify(ways, module, &mut bodies[module])?);
                     }
                     classes.push(own_classes[&part].clone());
                 }

@@ -30,11 +30,11 @@ impl Traced {
         let scope = vocabulary.terms().scope;
         let (variables, Definitions { constants, formulas, labels }) =
             (&scope.model.variables, &scope.definitions);
-        let means_all = !variables.is_empty()
-            && !(variables.contains_key("all")
-                || constants.contains_key("all")
-                || formulas.contains_key("all")
-                || labels.contains_key("all"));
+        let is_declared = variables.contains_key("all")
+            || constants.contains_key("all")
+            || formulas.contains_key("all")
+            || labels.contains_key("all");
+        let means_all = !variables.is_empty() && !is_declared;
         // A reader's own variables start with an underscore.
         let all = || variables.keys().filter(|name| !name.starts_with('_')).cloned().collect();
         let pieces = |text: &String| match text.trim() {
