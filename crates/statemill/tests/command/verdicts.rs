@@ -132,7 +132,7 @@ fn what_is_not_exact_proves_only_what_its_margin_allows() {
     let few = "--arguments 'float v' --inputs 0.5..0.501 --device cpu";
     for (job, conditions, doubt) in [
         (
-            "'sinh(v)' --reference 'sinh(v)'",
+            "'sinh(v)' --reference 'sinh(v)' --no-exact",
             ["max_relative.error < 1e-12", "max_ulp.error <= 1"],
             "margins.max_ulp = 32",
         ),

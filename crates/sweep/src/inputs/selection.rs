@@ -112,7 +112,8 @@ impl Selection<'_> {
                 Ok(bits) => inputs = bits,
                 Err(error) if range.contains(['x', 'X']) || !are_stated && !range.contains('-') => {
                     return Err(error.with_help(format!(
-                        "`x` has 32 bits, and {} takes wider numbers",
+                        "{} counts the 32 bits of `x`, unless {} makes it wider",
+                        field("inputs"),
                         field("arguments").is("uint64_t n")
                     )));
                 }
