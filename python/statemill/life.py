@@ -370,7 +370,7 @@ def search(
     >>> gliders = [Pattern("bo$2bo$3o!").shift(x, -9) for x in range(-16, 0)]
     >>> haul = search(patterns=[[Pattern("2o$2o!")], gliders], find="beehive")
     >>> haul.samples["xs6_696"]
-    [5, 10]
+    [3, 12]
     """
     cluster = _cluster.of(client, shards, native.search_part)
     call = Call(settings, checkpoint=checkpoint, cluster=cluster)

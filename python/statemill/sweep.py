@@ -125,6 +125,12 @@ class _Swept(Report):
     arguments: str | None
     witnesses: Witnesses
 
+    def _shown(self) -> dict[str, Any]:
+        """What was found comes first."""
+        shown = super()._shown()
+        own = {name: shown.pop(name, None) for name in [*_Swept.__annotations__, "warnings"]}
+        return shown | {name: value for name, value in own.items() if value not in (None, {})}
+
 
 class Histogram(Plotted, Tabular, _Swept):
     """Every input is in a bin, or counts as `below`, `above` or `nan`."""

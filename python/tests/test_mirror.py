@@ -89,6 +89,9 @@ def test_every_flag_is_a_keyword(function: Callable[..., Any]) -> None:
     flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", run(*words_of(function), "--help"), re.MULTILINE)
     [settings] = typing.get_args(function.__annotations__["settings"])
     names = [*inspect.signature(function).parameters, *settings.__annotations__]
+    if "soup" in names:
+        # `Haul.soup` gives a soup of such a search.
+        names.append("patterns")
     assert "device" in flags
     assert set(flags) - NOT_IN_PYTHON <= {name.rstrip("_").replace("_", "-") for name in names}
 

@@ -137,7 +137,7 @@ fn what_is_not_exact_proves_only_what_its_margin_allows() {
             "margins.max_ulp = 32",
         ),
         (
-            "'v - sin(v)' --reference 'v - sin(v)'",
+            "'v - tgamma(v)' --reference 'v - tgamma(v)'",
             ["inputs > 0", "max_relative.error < 1e-6"],
             "margins.max_relative = inf",
         ),
