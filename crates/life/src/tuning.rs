@@ -180,6 +180,8 @@ pub const MOST_PATCH_ROWS: u32 = 8;
 pub const PATCH_REGISTERS: u32 = 192;
 /// Up to so many generations of a patch are written out, which saves moving rows between registers.
 pub const PATCH_GENERATIONS: u32 = 4;
+/// The gates of those generations together. A lone warp has no other to hide its wait for instructions.
+pub const PATCH_LOOP_GATES: u32 = 1000;
 /// With more patches for each multiprocessor than this, streaming is quicker.
 pub const PATCH_WAVES: u64 = 8;
 /// An interpreted band of this many words hides a launch, and a few arrays of it stay in the

@@ -9,8 +9,8 @@ use crate::circuit::Circuit;
 use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};
 use crate::tuning::{
-    LOOP_GATES, MOST_PATCH_ROWS, PATCH_GENERATIONS, PATCH_REGISTERS, PATCH_WARPS, PATCH_WAVES,
-    PATCH_WORDS,
+    LOOP_GATES, MOST_PATCH_ROWS, PATCH_GENERATIONS, PATCH_LOOP_GATES, PATCH_REGISTERS, PATCH_WARPS,
+    PATCH_WAVES, PATCH_WORDS,
 };
 
 /// The cells around a patch, and so the generations of a pass.
@@ -64,7 +64,7 @@ impl Shape {
 
     pub fn source(self, circuit: &Circuit) -> Source {
         let gates = self.words * self.rows * circuit.gates().max(1) as u32;
-        let unroll = (LOOP_GATES / gates).clamp(1, PATCH_GENERATIONS);
+        let unroll = (PATCH_LOOP_GATES / gates).clamp(1, PATCH_GENERATIONS);
         stage::resident(Source::new("patches.cu", include_str!("patches.cu")), circuit)
             .constant("u32 WORDS", self.words)
             .constant("u32 WORD_BITS", self.words.ilog2())
