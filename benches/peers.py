@@ -30,14 +30,18 @@ from timing import (
 HERE = Path(__file__).resolve().parent
 # Each of Golly's patterns with its quickest algorithm, and the power of two of its generations.
 GOLLY_PATTERNS = [
-    ("HashLife/metapixel-galaxy.mc.gz", "HashLife", 20),
-    ("HashLife/metacatacryst.mc", "HashLife", 30),
-    ("Life/Signal-Circuitry/Turing-Machine-3-state.rle", "HashLife", 24),
-    ("WireWorld/primes.mc", "RuleLoader", 20),
-    ("Loops/Langtons-Loops.rle", "RuleLoader", 16),
-    ("Self-Rep/Codd/Goucher-replicator.mc.gz", "RuleLoader", 20),
-    ("Self-Rep/Devore/Devore-rep.rle", "RuleLoader", 20),
-    ("Larger-than-Life/R500-alien-bug.rle", "Larger than Life", 5),
+    ("metapixel-galaxy.mc.gz", "HashLife", 20),
+    ("metacatacryst.mc", "HashLife", 30),
+    ("Turing-Machine-3-state.rle", "HashLife", 24),
+    ("gemini.mc.gz", "HashLife", 16),
+    ("pi.mc.gz", "HashLife", 26),
+    ("linear-propagator-p237228340.mc.gz", "HashLife", 22),
+    ("demonoid-c512-hashlife-friendly.mc.gz", "HashLife", 20),
+    ("primes.mc", "RuleLoader", 20),
+    ("Langtons-Loops.rle", "RuleLoader", 16),
+    ("Goucher-replicator.mc.gz", "RuleLoader", 20),
+    ("Devore-rep.rle", "RuleLoader", 20),
+    ("R500-alien-bug.rle", "Larger than Life", 5),
 ]
 PRISM_MODELS = [
     ("nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
@@ -138,7 +142,7 @@ class Contest:
         yield Row(job, "bgolly", seconds, ours.seconds)
 
     def counting(self) -> Iterator[Row]:
-        rabbits = self.options.golly_patterns / "Life/Methuselahs/rabbits.lif"
+        rabbits = next(self.options.golly_patterns.rglob("rabbits.*"))
         generations = 18_000
         theirs = timed(self.options.bgolly, "-m", generations, "-i", 1, rabbits)
         counts = self.scratch / "counts.csv"
@@ -149,10 +153,12 @@ class Contest:
 
     def patterns(self) -> Iterator[Row]:
         for name, algorithm, power in GOLLY_PATTERNS:
-            pattern = self.options.golly_patterns / name
+            pattern = next(self.options.golly_patterns.rglob(name), None)
+            if pattern is None:
+                print(f"left out: {name}, which is not among the patterns", file=sys.stderr)
+                continue
             seconds, population = self.bgolly(algorithm, pattern, 2**power)
-            engine = "dense" if algorithm == "Larger than Life" else "hashlife"
-            ours = self.statemill(f"life run --engine {engine} -g 2^{power}", pattern)
+            ours = self.statemill(f"life run -g 2^{power}", pattern)
             require_agreement(name, population, ours.answer["population"], 1e-5)
             job = f"{pattern.name.split('.')[0]}, 2^{power} generations"
             yield Row(job, f"bgolly, {algorithm}", seconds, ours.seconds)
