@@ -19,9 +19,9 @@ pub fn read(path: &Path, arguments: &Arguments) -> Result<Vec<u64>> {
     let name = path.display().to_string();
     let file = std::fs::File::open(path).map_err(|error| Error::from(error).at(&name))?;
     let text = Text::new(&name, file).read_to_string(MAX_BYTES)?;
-    let mut cases = Vec::new();
+    let (mut header, mut cases) = (None, Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
-        add_line(line, arguments, &mut cases)
+        add_line(line, arguments, &mut header, &mut cases)
             .map_err(|error| error.at(format_args!("{name}:{number}")))?;
         if cases.len() > MAX_CASES * arguments.all().len() {
             return Err(Error::limit(format!("it has more than {MAX_CASES} cases")).at(name));
@@ -30,13 +30,46 @@ pub fn read(path: &Path, arguments: &Arguments) -> Result<Vec<u64>> {
     if cases.is_empty() { Err(Error::input("it has no case").at(name)) } else { Ok(cases) }
 }
 
-fn add_line(line: &str, arguments: &Arguments, cases: &mut Vec<u64>) -> Result<()> {
+/// The columns that a line of titles gives the arguments, and how many it has in all.
+struct Header {
+    columns: Vec<usize>,
+    width: usize,
+}
+
+impl Header {
+    fn of(titles: &[&str], arguments: &Arguments) -> Option<Self> {
+        let column = |Argument { name, .. }: &Argument| {
+            let exact = titles.iter().position(|title| title == name);
+            exact.or_else(|| titles.iter().position(|title| title.eq_ignore_ascii_case(name)))
+        };
+        let columns = arguments.all().iter().map(column).collect::<Option<_>>()?;
+        Some(Self { columns, width: titles.len() })
+    }
+}
+
+fn add_line(
+    line: &str,
+    arguments: &Arguments,
+    header: &mut Option<Header>,
+    cases: &mut Vec<u64>,
+) -> Result<()> {
     let all = arguments.all();
     let fields = line.split('#').next().unwrap_or_default();
     let fields = fields.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
-    let fields = Vec::from_iter(fields.filter(|field| !field.is_empty()));
-    if fields.is_empty() || fields.iter().eq(all.iter().map(|argument| &argument.name)) {
+    let mut fields = Vec::from_iter(fields.filter(|field| !field.is_empty()));
+    if fields.is_empty() {
         return Ok(());
+    }
+    if let Some(titles) = Header::of(&fields, arguments) {
+        *header = Some(titles);
+        return Ok(());
+    }
+    if let Some(Header { columns, width }) = header {
+        if fields.len() != *width {
+            let line = quote(line.trim());
+            return Err(Error::input(format!("{line} does not have the header's {width} values")));
+        }
+        fields = columns.iter().map(|&column| fields[column]).collect();
     }
     // A word after the numbers is a remark, such as CORE-MATH's ERANGE.
     let has_more = fields.get(all.len()).is_some_and(|field| number(field).is_some());

@@ -114,6 +114,8 @@ fn a_sample_has_the_edges_and_the_listed_cases() {
     assert_eq!(differ("a == 0x1.234p+3f && b == 0.25f"), 1);
     assert_eq!(differ("a == -FLT_MAX && b == 0x1.000002p-70f"), 1);
     assert_eq!(differ("a == 0x1.236p+3f"), 0);
+    std::fs::write(&path, "id;B;A\r\n1;0.25;0x1.236p+3\r\n").unwrap();
+    assert_eq!(differ("a == 0x1.236p+3f && b == 0.25f"), 1);
 }
 
 #[test]
