@@ -111,6 +111,40 @@ mod a_cuda_function_gets_every_input {
     }
 }
 
+mod a_cuda_function_takes_wide_arguments {
+    use statemill_sweep::Inputs;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("mine.cu");
+        std::fs::write(&path, "__device__ double ratio(double a, float b) { return a / b; }")
+            .unwrap();
+        let context = Context::new().with_device(Device::Gpu(0));
+        let arguments = "double a, float b".parse().unwrap();
+        let near = Function::with_arguments("a * (1.0 / b)", &arguments).unwrap();
+        let same = Function::with_arguments("a / b", &arguments).unwrap();
+        let mut source = CudaSource::new(&path, "ratio");
+        source.arguments = Some(arguments);
+        let [theirs, ours] =
+            [Function::from_cuda(&context, &source).unwrap(), same].map(|function| {
+                let job = Comparison::new(function, near.clone());
+                let inputs = |text: &str| text.parse::<Inputs>().unwrap();
+                let whole =
+                    job.clone().with_inputs(inputs("a=3.0..3.00000000000001, b=1.5..1.5001"));
+                let sample = job
+                    .with_inputs(inputs("a=1.0..9.0, b=-5.0..-1.0"))
+                    .with_samples(3000)
+                    .with_seed(1);
+                [whole, sample].map(|job| job.run(&context, ()).unwrap().answer.differ)
+            });
+        assert!(theirs == ours && !ours.contains(&0), "{theirs:?} and {ours:?}");
+    }
+}
+
 mod a_cuda_function_of_halves_is_measured_in_halves {
     use statemill_sweep::ErrorSweep;
 
