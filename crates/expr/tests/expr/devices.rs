@@ -168,6 +168,8 @@ fn every_operator_matches_the_reference(context: &Context) {
     );
     check(context, "as_float(x) * 1.1f + 0.3f");
     check(context, "as_float(x) * 1.1 - as_float(x)");
+    check(context, "(x >> 5 << 5) * 3 + ((int)x >> 7 << 7) + (x >> 3 << 4) + (-1ll * x >> 9 << 9)");
+    check(context, "(float)(double)(float)(as_float(x) * 1.1) - (float)(double)as_float(x)");
 }
 
 /// The CPU has other loops for a comparison that is a condition than for one that is a number.

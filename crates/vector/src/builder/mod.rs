@@ -163,6 +163,10 @@ impl Builder {
         if count == 0 {
             return value;
         }
+        let Node { operation, inputs: [unshifted, ..], .. } = self.node(value);
+        if operation == Operation::ShiftRight(count) {
+            return self.with_constant(Binary::And, lane, unshifted, lane.ones() << count);
+        }
         self.add(Operation::ShiftLeft(count), lane.unsigned(), &[value])
     }
 
@@ -277,6 +281,11 @@ impl Builder {
                 self.add(Operation::Convert(from), Lane::U64, &[value])
             }
             _ if are_integers => value,
+            _ if (from, to) == (Lane::F64, Lane::F32)
+                && let Some(narrowed) = self.before_widening(value) =>
+            {
+                narrowed
+            }
             // Every processor converts signed 32-bit integers in one instruction.
             _ if !from.is_float() && !from.is_truth() && self.ceiling(value) >> 31 == 0 => {
                 let value = self.convert(from, Lane::I32, value);
@@ -284,6 +293,17 @@ impl Builder {
             }
             _ => self.add(Operation::Convert(from), to, &[value]),
         }
+    }
+
+    /// The float that was widened to `value`, if that came from a double and so is no signalling NaN.
+    fn before_widening(&self, value: Value) -> Option<Value> {
+        let input = |value, from, to| {
+            let node = self.node(value);
+            (node.operation == Operation::Convert(from) && node.lane == to)
+                .then_some(node.inputs[0])
+        };
+        input(value, Lane::F32, Lane::F64)
+            .filter(|&float| input(float, Lane::F64, Lane::F32).is_some())
     }
 
     /// The low 32 bits of a wide value, without going through 64 where that can be helped.
