@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 pub use self::job::{CountingJob, Tally, add_counts};
 use self::team::Team;
-use crate::backend::Backend;
+use crate::backend::{Backend, GPU_START_SECONDS};
 use crate::cpu::Cpu;
 use crate::monitor::{Monitor, Pace};
 use crate::offload::Offload;
@@ -38,6 +38,8 @@ pub struct Counter<'a, J: CountingJob> {
     pace: Pace,
     counted: u64,
     elapsed: Duration,
+    /// The seconds of an index in each of the last two batches.
+    latest_costs: [f64; 2],
 }
 
 impl<'a, J: CountingJob> Counter<'a, J> {
@@ -60,6 +62,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
             pace: Pace::new(job.smallest_piece() * threads as u64),
             counted: 0,
             elapsed: Duration::ZERO,
+            latest_costs: [0.0; 2],
         })
     }
 
@@ -85,6 +88,7 @@ impl<'a, J: CountingJob> Counter<'a, J> {
         self.team.record(size as f64, elapsed);
         self.elapsed += elapsed;
         self.counted += size;
+        self.latest_costs = [self.latest_costs[1], elapsed.as_secs_f64() / size as f64];
         monitor.report(self.counted.into(), self.total.map(u128::from), J::UNIT);
         Ok(range.start + size)
     }
@@ -120,9 +124,17 @@ impl<'a, J: CountingJob> Counter<'a, J> {
         if self.elapsed < PILOT || remaining < FEWEST_INDICES_FOR_GPU {
             return;
         }
-        let cpu_seconds = self.elapsed.as_secs_f64() * remaining as f64 / self.counted as f64;
+        let cost = index_cost(self.elapsed.as_secs_f64(), self.counted, self.latest_costs);
+        let cpu_seconds = cost * remaining as f64;
         self.team.move_if_faster(self.context, cpu_seconds, |gpu| Team::prepare(self.job, &[gpu]));
     }
+}
+
+/// The seconds to expect of an index, after `counted` have taken `seconds`. Early on, one batch
+/// that the system held up would make a short job look long, so two must agree.
+fn index_cost(seconds: f64, counted: u64, [earlier, later]: [f64; 2]) -> f64 {
+    let mean = seconds / counted as f64;
+    if seconds > GPU_START_SECONDS { mean } else { mean.min(earlier).min(later) }
 }
 
 fn count_on_threads<J: CountingJob>(
@@ -150,4 +162,17 @@ fn count_on_threads<J: CountingJob>(
                 Ok(earlier)
             })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_late_batch_does_not_make_a_job_long() {
+        assert_eq!(index_cost(0.02, 2, [0.0, 0.01]), 0.0);
+        assert_eq!(index_cost(0.02, 6, [0.01, 1e-6]), 1e-6);
+        assert_eq!(index_cost(0.25, 4, [0.0625, 0.0625]), 0.0625);
+        assert_eq!(index_cost(4.0, 2, [0.0, 2.0]), 2.0);
+    }
 }
