@@ -10,7 +10,6 @@ mod jobs;
 mod large;
 mod lengths;
 mod medium;
-mod pages;
 mod reference;
 mod sampling;
 mod sets;

@@ -1,8 +1,7 @@
 //! A list of sets of states, a bit a state.
 
 use rayon::prelude::*;
-
-use crate::pages;
+use statemill_runtime::memory::pages;
 
 #[derive(Clone)]
 pub struct Sets {

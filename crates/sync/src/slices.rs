@@ -7,9 +7,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use rayon::prelude::*;
 use statemill_runtime::cpu::Cpu;
+use statemill_runtime::memory::pages;
 use statemill_runtime::simd::SimdTask;
 
-use crate::pages;
 use crate::sets::Sets;
 
 const WORDS: usize = 8;

@@ -63,16 +63,3 @@ impl<T> Deref for Pages<T> {
         unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.len) }
     }
 }
-
-/// Starts to bring `item` into the cache.
-#[inline(always)]
-pub fn prefetch<T>(item: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it takes any address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(item.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = item;
-}

@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use rayon::prelude::*;
+use statemill_runtime::memory::pages::prefetch;
 
-use super::pages::{Pages, prefetch};
+use super::pages::Pages;
 use crate::cells::quadtree::Id;
 use crate::tuning::hashlife::{GROUPS_PER_CLAIM, GROUPS_PER_TASK, SLOTS_PER_ITEM};
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use statemill_runtime::memory::pages::huge;
 use statemill_runtime::{Result, memory};
 
 use crate::space::State;
@@ -150,7 +151,7 @@ impl Store {
         }
         // The old table goes before the new one takes its memory.
         self.slots = Vec::new();
-        self.slots = memory::zeroed((2 * states).next_power_of_two())?;
+        self.slots = huge(memory::zeroed((2 * states).next_power_of_two())?);
         let states = self.valuations.par_chunks_exact(self.words).enumerate().with_min_len(1 << 12);
         states.for_each(|(number, state)| {
             let hash = hash(state);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use statemill_runtime::memory::pages::huge;
 
 /// A state's number, from 0.
 pub type State = u32;
@@ -20,9 +21,10 @@ pub struct Rows<W> {
 
 impl<W: Clone> Rows<W> {
     pub fn with_capacity(rows: usize, entries: usize) -> Self {
-        let mut starts = Vec::with_capacity(rows + 1);
+        let mut starts = huge(Vec::with_capacity(rows + 1));
         starts.push(0);
-        Self { starts, targets: Vec::with_capacity(entries), weights: Vec::with_capacity(entries) }
+        let targets = huge(Vec::with_capacity(entries));
+        Self { starts, targets, weights: huge(Vec::with_capacity(entries)) }
     }
 
     pub fn len(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Refusing what does not fit before it is allocated.
 
 mod cgroup;
+pub mod pages;
 
 use std::fmt::Display;
 use std::sync::OnceLock;

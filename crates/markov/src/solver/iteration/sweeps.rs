@@ -11,6 +11,8 @@
 
 use std::array::from_fn;
 
+use statemill_runtime::memory::pages::read_ahead;
+
 use super::Iteration;
 use crate::number::Number;
 use crate::solver::resources::Effort;
@@ -97,6 +99,8 @@ impl<'a, N: Number, const PARTS: usize> Sweeps<'a, N, PARTS> {
             };
             let sources = &self.sources[rows.span(row as State)];
             let shares = &rows.weights[rows.span(row as State)];
+            read_ahead(sources.as_ptr());
+            read_ahead(shares.as_ptr());
             let mut sums = if sources.len() <= RUN {
                 run_sum(sources, shares)
             } else {

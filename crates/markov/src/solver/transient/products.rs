@@ -10,7 +10,7 @@ use statemill_runtime::gpu::Gpu;
 use statemill_runtime::offload::Offload;
 
 use super::gpu::OnGpu;
-use super::sliced::{Multiply, SLICE, Sliced};
+use super::sliced::{SLICE, Sliced};
 use crate::number::Number;
 use crate::solver::resources::{Effort, Resources};
 use crate::space::Rows;
@@ -148,13 +148,7 @@ impl<'a, N: Number> Products<'a, N> {
                 if let (Some(matrix), Some(vector), Some(products)) =
                     (&self.sliced, N::doubles(vector), N::doubles_mut(products))
                 {
-                    let products = products.as_chunks_mut().0;
-                    return self.effort.cpu.vectorized(Multiply {
-                        matrix,
-                        vector,
-                        first_slice: first / SLICE,
-                        products,
-                    });
+                    return matrix.multiply(vector, first / SLICE, products.as_chunks_mut().0);
                 }
                 for (row, product) in (first..self.rows.len()).zip(products) {
                     *product = N::of(0.0);

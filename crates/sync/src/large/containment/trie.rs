@@ -10,9 +10,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use rayon::prelude::*;
 use statemill_runtime::gpu::from_cuda;
+use statemill_runtime::memory::pages;
 use statemill_runtime::simd::SimdTask;
 
-use crate::pages;
 use crate::sets::Sets;
 use crate::slices::{Slice, is_empty};
 use crate::tuning::large::{FEWEST_SETS_PER_ROOT, LEAVES_AT_ONCE, MOST_ROOTS, SETS_PER_LEAF};
