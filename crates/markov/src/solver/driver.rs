@@ -316,7 +316,7 @@ impl<'a> Driver<'a> {
                 return Ok((values, plan));
             }
             log::info!("a narrower bound, since the last digit of a value is open");
-            aim = reached / 30.0;
+            aim /= 100.0;
         }
     }
 
