@@ -43,6 +43,8 @@ pub const STATES_ALWAYS_ELIMINATED: usize = 400;
 pub const STATES_WITHOUT_ORDERING: usize = 24;
 /// Nor does an order help once one entry in this many is filled.
 pub const DENSE_RATIO: usize = 8;
+/// A large component is ordered in growing parts, of which the first has at least this many states.
+pub const FEWEST_STATES_ORDERED: usize = 2048;
 /// A multiplication in a dense block costs about this much less than one in a sparse row.
 pub const DENSE_DISCOUNT: u64 = 8;
 /// The bounds take about as long as a sweep does.

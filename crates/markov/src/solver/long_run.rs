@@ -3,7 +3,7 @@
 use statemill_runtime::Result;
 
 use super::krylov;
-use super::strategy::{Equations, Patience, suits_krylov};
+use super::strategy::{Equations, suits_krylov};
 use super::system::System;
 use super::{Components, MAY_HIT, MAY_MISS, Solver, Values, certain};
 use crate::number::{Number, row_error, sum};
@@ -58,8 +58,7 @@ impl<N: Number> Solver<'_, N> {
         if suits_krylov::<N>(members.len()) {
             let system = System::of(self.matrix, &self.weights, members, places);
             let gains = system.gains(reward);
-            let mut patience = Patience::new(&self.effort, &system);
-            if let Some(mean) = krylov::host::mean(&self.effort, &system, &gains, &mut patience)? {
+            if let Some(mean) = krylov::host::mean(&self.effort, &system, &gains)? {
                 return Ok(mean);
             }
         }

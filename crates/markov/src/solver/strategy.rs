@@ -34,11 +34,12 @@ impl<N: Number> Equations<N> {
     /// What a walk from each member earns until it leaves, for one set of `gains` or for two in a row.
     pub fn values(&mut self, effort: &Effort, gains: &[N]) -> Result<Bounded<N>> {
         let Self { system, factors } = self;
-        if factors.is_none() && gains.len() == system.len() && suits_krylov::<N>(system.len()) {
-            let mut patience = Patience::new(effort, system);
-            if let Some(answer) = krylov::host::totals(effort, system, gains, &mut patience)? {
-                return Ok(answer);
-            }
+        if factors.is_none()
+            && gains.len() == system.len()
+            && suits_krylov::<N>(system.len())
+            && let Some(answer) = krylov::host::totals(effort, system, gains)?
+        {
+            return Ok(answer);
         }
         let iterated = match gains.len() / system.len() {
             1 => iterate_or_factor(effort, system, factors, || Sweeps::<N, 3>::new(system, gains))?,
@@ -66,42 +67,27 @@ pub fn suits_krylov<N: Number>(states: usize) -> bool {
     N::COST == 1 && states >= STATES_FOR_KRYLOV
 }
 
-/// Says for how long BiCGSTAB may go on with a system.
-pub struct Patience<'a, N> {
-    effort: &'a Effort<'a>,
-    system: &'a System<N>,
-    /// The sweeps that elimination would be worth, once that is known.
-    allowed: Option<f64>,
-}
-
-impl<'a, N: Number> Patience<'a, N> {
-    pub fn new(effort: &'a Effort<'a>, system: &'a System<N>) -> Self {
-        Self { effort, system, allowed: None }
-    }
-
-    /// Whether about so many more `sweeps` are the quickest way to an answer.
-    pub fn allows(&mut self, sweeps: f64) -> bool {
-        let Self { effort, system, allowed } = self;
-        let worth = || match system.ordering() {
-            own if obstacle::<N>(effort, own).is_some() => f64::INFINITY,
-            own => (own.operations / system.rows.size()) as f64,
-        };
-        let is_quick = sweeps <= (LOOKS_BEFORE_ORDERING * SWEEPS_PER_LOOK) as f64;
-        effort.can_afford(system.rows.size())
-            && (is_quick || sweeps <= *allowed.get_or_insert_with(worth))
-    }
+/// Whether about so many more `sweeps` of BiCGSTAB are the quickest way to an answer.
+pub fn allows_krylov<N: Number>(effort: &Effort, system: &System<N>, sweeps: f64) -> bool {
+    let costs_more = |ordering: &Ordering| {
+        sweeps <= (ordering.operations / system.rows.size()) as f64
+            || obstacle::<N>(effort, ordering).is_some()
+    };
+    let is_quick = sweeps <= (LOOKS_BEFORE_ORDERING * SWEEPS_PER_LOOK) as f64;
+    effort.can_afford(system.rows.size()) && (is_quick || system.orderings().any(costs_more))
 }
 
 /// What forbids elimination in this order, if anything does.
 fn obstacle<N: Number>(effort: &Effort, ordering: &Ordering) -> Option<String> {
     match ordering.bytes::<N>() {
         bytes if !effort.memory.allows(bytes) => Some(format!(
-            "elimination needs {}, which is past the memory limit",
+            "elimination needs at least {}, which is past the memory limit",
             statemill_runtime::memory::describe(bytes)
         )),
-        _ if !effort.can_afford(ordering.operations) => {
-            Some(format!("elimination needs {:.1e}", ordering.operations as f64 * N::COST as f64))
-        }
+        _ if !effort.can_afford(ordering.operations) => Some(format!(
+            "elimination needs at least {:.1e}",
+            ordering.operations as f64 * N::COST as f64
+        )),
         _ => None,
     }
 }
@@ -126,28 +112,34 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         log::info!("iteration on {} states, since its bounds closed at once", system.len());
         return Ok(race.best.take());
     }
-    let ordering = system.ordering();
-    let obstacle = obstacle::<N>(effort, ordering);
-    if let Some(race) = &mut race {
-        let looks = obstacle.is_none().then(|| race.looks + ordering.operations / race.per_look);
-        let is_done = race.run(effort, looks)?;
-        if let Some(best) =
-            race.best.take().filter(|best| is_done || looks.is_none() && best.1 < effort.promise)
-        {
-            let reason = obstacle.as_deref().unwrap_or("it ended before elimination would have");
-            log::info!("iteration on {} states, since {reason}", system.len());
-            return Ok(Some(best));
+    let looks_before = race.as_ref().map_or(0, |race| race.looks);
+    for ordering in system.orderings() {
+        let obstacle = obstacle::<N>(effort, ordering);
+        if let Some(race) = &mut race {
+            let looks =
+                obstacle.is_none().then(|| looks_before + ordering.operations / race.per_look);
+            let is_done = race.run(effort, looks)?;
+            if let Some(best) = race
+                .best
+                .take()
+                .filter(|best| is_done || looks.is_none() && best.1 < effort.promise)
+            {
+                let reason =
+                    obstacle.as_deref().unwrap_or("it ended before elimination would have");
+                log::info!("iteration on {} states, since {reason}", system.len());
+                return Ok(Some(best));
+            }
         }
-    }
-    if let Some(obstacle) = obstacle {
-        let tried = if race.is_some() {
-            "iteration has not converged"
-        } else {
-            "they depend on each other"
-        };
-        return Err(
-            effort.out_of_effort(format!("on {} states {tried}, and {obstacle}", system.len()))
-        );
+        if let Some(obstacle) = obstacle {
+            let tried = if race.is_some() {
+                "iteration has not converged"
+            } else {
+                "they depend on each other"
+            };
+            return Err(
+                effort.out_of_effort(format!("on {} states {tried}, and {obstacle}", system.len()))
+            );
+        }
     }
     // A large chain may have millions of small components.
     if system.len() > STATES_ALWAYS_ELIMINATED {
@@ -159,6 +151,7 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
         log::info!("elimination on {} states, since {reason}", system.len());
     }
     drop(race);
+    let ordering = system.orderings().last().expect("there is one of all the members");
     *factors = Some(Factors::new(effort, system, ordering)?);
     Ok(None)
 }

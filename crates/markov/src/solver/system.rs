@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::elimination::Ordering;
 use crate::number::{Number, row_error, sum};
 use crate::space::{Matrix, Rows, State};
-use crate::tuning::{ANCHOR_ENTRIES, ANCHOR_WALK};
+use crate::tuning::{ANCHOR_ENTRIES, ANCHOR_WALK, FEWEST_STATES_ORDERED};
 
 const OUTSIDE: u32 = u32::MAX;
 
@@ -25,7 +25,8 @@ pub struct System<N> {
     pub totals: Vec<N>,
     /// A bound on the relative error of any share, exit or gain.
     pub input_error: f64,
-    ordering: OnceLock<Ordering>,
+    /// Those of all the members, of a quarter of them, and so on.
+    orderings: Vec<OnceLock<Ordering>>,
 }
 
 impl<N: Number> System<N> {
@@ -96,12 +97,19 @@ impl<N: Number> System<N> {
             true => 2.0 * row_error::<N>(lengths().max().unwrap_or(0)),
             false => f64::INFINITY,
         };
-        Self { members, rows, exits, totals, input_error, ordering: OnceLock::new() }
+        let quarterings = (members.len() / FEWEST_STATES_ORDERED).max(1).ilog(4);
+        let orderings = (0..=quarterings).map(|_| OnceLock::new()).collect();
+        Self { members, rows, exits, totals, input_error, orderings }
     }
 
-    /// Its order of elimination, which takes a while to find.
-    pub fn ordering(&self) -> &Ordering {
-        self.ordering.get_or_init(|| Ordering::new(&self.rows))
+    /// Orders of elimination for more and more of the members, and last for all.
+    ///
+    /// An order that fills many entries can take far longer to find than iteration takes. A part
+    /// costs less to eliminate than the whole, and often shows that even that is too much.
+    pub fn orderings(&self) -> impl Iterator<Item = &Ordering> {
+        self.orderings.iter().enumerate().rev().map(|(quarterings, ordering)| {
+            ordering.get_or_init(|| Ordering::new(&self.rows, self.len() >> (2 * quarterings)))
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -170,4 +178,27 @@ pub fn common_state(matrix: &Matrix, members: &[State]) -> State {
         state = onward.clone().find(passes).map_or(state, |(to, _)| to);
     }
     state
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_bounds_the_cost_of_elimination_before_the_whole_is_ordered() {
+        let (side, states) = (21, 21 * 21 * 21);
+        let mut torus = Matrix::with_capacity(0, 0);
+        for state in 0..states {
+            let onward = [1, side, side * side].map(|step| (state + step) % states);
+            torus.push_merged(&onward, &[1.0; 3], &mut Vec::new());
+        }
+        let members = Vec::from_iter(torus.states());
+        let system = System::of(&torus, &torus.weights, &members, &mut Vec::new());
+        let part = system.orderings().next().unwrap();
+        assert!(system.orderings[0].get().is_none());
+        let whole = system.orderings().last().unwrap();
+        assert!(100 * system.rows.size() < part.operations && part.operations < whole.operations);
+        let fronts = whole.fronts(&system.rows, &system.rows.transposed());
+        assert_eq!(fronts.iter().map(|front| front.pivots).sum::<usize>(), system.len());
+    }
 }

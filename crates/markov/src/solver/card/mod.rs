@@ -157,7 +157,7 @@ impl<'a> Card<'a> {
         };
         let enough =
             |values: &_, steps: &_, factor| self.are_enough(&bounds(values, steps, factor)?);
-        let found = krylov::totals(&linear, enough, &mut |more| self.allows_krylov(more))?;
+        let found = krylov::totals(&linear, enough, &|more| self.allows_krylov(more))?;
         found.map(|own| bounds(&own.values, &own.steps, own.factor)).transpose()
     }
 
@@ -185,11 +185,10 @@ impl<'a> Card<'a> {
         let rewards = self.upload(rewards)?;
         let linear = OnCard::new(self, Equations::Mean(&rewards))?;
         let enough = |bounds| self.are_enough(&[bounds]).unwrap_or(true);
-        let mut bounds =
-            krylov::mean(&linear, anchor, &enough, &mut |more| self.allows_krylov(more))?;
+        let mut bounds = krylov::mean(&linear, anchor, &enough, &|more| self.allows_krylov(more))?;
         if bounds.is_none() {
             log::info!("plain sweeps on the GPU, since BiCGSTAB is slow");
-            bounds = krylov::mean_by_sweeps(&linear, anchor, LAZINESS, &enough, &mut |_| true)?;
+            bounds = krylov::mean_by_sweeps(&linear, anchor, LAZINESS, &enough, &|_| true)?;
         }
         match bounds {
             Some(bounds) if !is_share || bounds[1] < 1.0 => self.rounded(bounds, is_share),

@@ -23,11 +23,12 @@ pub struct Shape {
 }
 
 impl Ordering {
-    /// By approximate minimum degree (Amestoy, Davis and Duff, 1996).
-    pub fn new<N: Number>(rows: &Rows<N>) -> Self {
-        let states = rows.len();
+    /// That of the first `states` among themselves, by approximate minimum degree (Amestoy, Davis
+    /// and Duff, 1996).
+    pub fn new<N: Number>(rows: &Rows<N>, states: usize) -> Self {
+        let onward = |row| rows.successors(row).iter().filter(move |&&to| (to as usize) < states);
         let is_dense = states <= STATES_WITHOUT_ORDERING
-            || rows.targets.len() * DENSE_RATIO >= states * states;
+            || (0..states as State).flat_map(onward).count() * DENSE_RATIO >= states * states;
         let discount = if N::COST == 1 { DENSE_DISCOUNT } else { 1 };
         if is_dense {
             let size = states as u64;
@@ -37,9 +38,13 @@ impl Ordering {
                 operations: size.pow(3) / 3 / discount,
             };
         }
-        let starts = Vec::from_iter(rows.starts.iter().map(|&start| start as i64));
-        let mut targets = Vec::from_iter(rows.targets.iter().map(|&to| i64::from(to)));
-        (0..states).for_each(|row| targets[rows.span(row as State)].sort_unstable());
+        let (mut starts, mut targets) = (vec![0], Vec::new());
+        for row in 0..states as State {
+            let start = targets.len();
+            targets.extend(onward(row).map(|&to| i64::from(to)));
+            targets[start..].sort_unstable();
+            starts.push(targets.len() as i64);
+        }
         let (order, _, info) =
             amd::order(states as i64, &starts, &targets, &amd::Control::default())
                 .expect("the rows are a valid pattern");

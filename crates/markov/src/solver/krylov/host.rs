@@ -1,12 +1,13 @@
 //! A component's equations for BiCGSTAB on the CPU. No result depends on the number of threads.
 
 use rayon::prelude::*;
-use statemill_runtime::Result;
+use statemill_runtime::memory::pages::{huge, read_ahead};
+use statemill_runtime::{Result, memory};
 
 use super::{Linear, Pay};
 use crate::number::Number;
 use crate::solver::resources::Effort;
-use crate::solver::strategy::Patience;
+use crate::solver::strategy::allows_krylov;
 use crate::solver::system::{Bounded, System};
 use crate::tuning::{ROWS_PER_STAGE, ROWS_PER_THREAD, STAGES};
 
@@ -28,7 +29,6 @@ pub fn mean<N: Number>(
     effort: &Effort,
     system: &System<N>,
     gains: &[N],
-    patience: &mut Patience<N>,
 ) -> Result<Option<(N, f64)>> {
     let ticks = system.totals.iter().map(|total| 1.0 / total.to_double()).collect();
     let linear = OnHost::new(effort, system, gains, ticks);
@@ -42,7 +42,9 @@ pub fn mean<N: Number>(
         });
         low > 0.0 && error <= wanted && is_settled
     };
-    let run = || super::mean(&linear, system.len() - 1, &enough, &mut |more| patience.allows(more));
+    let run = || {
+        super::mean(&linear, system.len() - 1, &enough, &|more| allows_krylov(effort, system, more))
+    };
     let found = effort.cpu.in_parallel(run)?;
     report(system.len(), found.is_some());
     Ok(found.map(|bounds| (N::of((bounds[0] + bounds[1]) / 2.0), error(bounds))))
@@ -53,7 +55,6 @@ pub fn totals<N: Number>(
     effort: &Effort,
     system: &System<N>,
     gains: &[N],
-    patience: &mut Patience<N>,
 ) -> Result<Option<Bounded<N>>> {
     let linear = OnHost::new(effort, system, gains, vec![1.0; system.len()]);
     let error = |values: &[f64], steps: &[f64], factor: f64| {
@@ -66,9 +67,9 @@ pub fn totals<N: Number>(
     let wanted = 10.0 * effort.tolerance::<f64>();
     let enough =
         |values: &Vec<f64>, steps: &Vec<f64>, factor| Ok(error(values, steps, factor) <= wanted);
-    let found = effort
-        .cpu
-        .in_parallel(|| super::totals(&linear, enough, &mut |more| patience.allows(more)))?;
+    let found = effort.cpu.in_parallel(|| {
+        super::totals(&linear, enough, &|more| allows_krylov(effort, system, more))
+    })?;
     report(system.len(), found.is_some());
     Ok(found.map(|own| {
         let error = error(&own.values, &own.steps, own.factor);
@@ -110,7 +111,10 @@ impl<'a> OnHost<'a> {
         debug_assert!(values.len() == self.gains.len());
         // SAFETY: every target is a member, and each vector has an entry for each member.
         let value = move |&to: &u32| unsafe { *values.get_unchecked(to as usize) };
-        self.shares[span.clone()].iter().copied().zip(self.targets[span].iter().map(value))
+        let (shares, targets) = (&self.shares[span.clone()], &self.targets[span]);
+        read_ahead(shares.as_ptr());
+        read_ahead(targets.as_ptr());
+        shares.iter().copied().zip(targets.iter().map(value))
     }
 
     fn count_product(&self) -> Result<()> {
@@ -123,7 +127,7 @@ impl Linear for OnHost<'_> {
     type Vector = Vec<f64>;
 
     fn zeros(&self) -> Result<Vec<f64>> {
-        statemill_runtime::memory::zeroed(self.gains.len())
+        memory::zeroed(self.gains.len()).map(huge)
     }
 
     fn entry(&self, vector: &Vec<f64>, place: usize) -> Result<f64> {

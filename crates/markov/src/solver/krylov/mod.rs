@@ -57,7 +57,7 @@ pub trait Linear {
 }
 
 /// Says whether about so many more sweeps are worth their cost.
-pub type Allows<'a> = &'a mut dyn FnMut(f64) -> bool;
+pub type Allows<'a> = &'a dyn Fn(f64) -> bool;
 
 /// Bounds on the mean of a closed class that are `enough`. The `anchor` is any of its members.
 pub fn mean<L: Linear>(
