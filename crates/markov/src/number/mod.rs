@@ -211,14 +211,22 @@ pub fn plain_fraction(value: f64) -> Option<RBig> {
 }
 
 /// The sum of `term` over `places`, in halves, so that few roundings touch any term.
-#[inline]
-pub fn sum<N: Number>(places: Range<usize>, term: &impl Fn(usize) -> N) -> N {
-    if places.len() <= RUN {
-        return places
-            .map(term)
-            .reduce(|total, next| total.plus(&next))
-            .unwrap_or_else(|| N::of(0.0));
+#[inline(always)]
+pub fn sum<N: Number>(mut places: Range<usize>, term: &impl Fn(usize) -> N) -> N {
+    if places.len() > RUN {
+        return sum_of_halves(places, term);
     }
+    let Some(first) = places.next() else { return N::of(0.0) };
+    let mut total = term(first);
+    for place in places {
+        total = total.plus(&term(place));
+    }
+    total
+}
+
+/// The recursion is kept apart, so that the sum of a short row is inlined.
+#[inline(never)]
+fn sum_of_halves<N: Number>(places: Range<usize>, term: &impl Fn(usize) -> N) -> N {
     let middle = places.start + places.len() / 2;
     sum(places.start..middle, term).plus(&sum(middle..places.end, term))
 }

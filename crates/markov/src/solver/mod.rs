@@ -118,7 +118,7 @@ impl<'a, N: Number> Solver<'a, N> {
     }
 
     /// The weighted sum of `values` over the successors of `state`.
-    #[inline]
+    #[inline(always)]
     pub fn after_step(&self, state: State, values: &[N]) -> N {
         sum(self.matrix.span(state), &|entry| {
             self.weights[entry].times(&values[self.matrix.targets[entry] as usize])

@@ -152,9 +152,8 @@ impl<N: Number> Part<N> {
 
     /// By what share the policy's `values` miss their own equations, with the rounding.
     fn noise(&self, policy: &[Row], values: &[N]) -> f64 {
-        let residual = |state: usize| {
-            self.worth(policy[state] as usize, |to| &values[to]).distance(&values[state])
-        };
+        let residual =
+            |state: usize| self.worth(policy[state], |to| &values[to]).distance(&values[state]);
         self.error + largest_share(&Vec::from_iter((0..self.len()).map(residual)), values)
     }
 
@@ -165,9 +164,8 @@ impl<N: Number> Part<N> {
         let mut has_changed = false;
         for _ in 0..if N::TOLERANCE.is_some() { 4 * SWEEPS_PER_LOOK } else { 1 } {
             for state in 0..self.len() {
-                let worth = |row| self.worth(row, |to| &values[to]);
-                let ((row, best), own) =
-                    (self.best(state, optimum, worth), worth(policy[state] as usize));
+                let (row, best) = self.best(state, optimum, |to| &values[to]);
+                let own = self.worth(policy[state], |to| &values[to]);
                 let is_better = optimum.prefers(&best, &own.times(&factor));
                 if is_better {
                     policy[state] = row;
@@ -193,7 +191,7 @@ impl<N: Number> Part<N> {
         let error = N::of(self.error);
         let mut holds = true;
         for state in 0..self.len() {
-            let (row, best) = self.best(state, optimum, |row| self.worth(row, |to| &bounds[to]));
+            let (row, best) = self.best(state, optimum, |to| &bounds[to]);
             if optimum.prefers(&better(&best, &best.times(&error)), &bounds[state]) {
                 policy[state] = row;
                 holds = false;

@@ -1,5 +1,7 @@
 //! One strongly connected part of a process, and value iteration on it.
 
+use std::hint::select_unpredictable;
+
 use statemill_runtime::Result;
 
 use super::backward::NOWHERE;
@@ -129,23 +131,33 @@ impl<N: Number> Part<N> {
 
     /// What `row` is worth, if each state is worth its `value`.
     #[inline(always)]
-    pub fn worth<'v>(&self, row: usize, value: impl Fn(usize) -> &'v N) -> N
+    pub fn worth<'v>(&self, row: Row, value: impl Fn(usize) -> &'v N) -> N
     where
         N: 'v,
     {
         let Rows { targets, weights, .. } = &self.rows;
         let term = |entry: usize| weights[entry].times(value(targets[entry] as usize));
-        self.gains[row].plus(&sum(self.rows.span(row as Row), &term))
+        self.gains[row as usize].plus(&sum(self.rows.span(row), &term))
     }
 
-    /// The first of the best rows of `state`, and what `worth` says of it.
+    /// The first of the best rows of `state`, and its worth.
     #[inline(always)]
-    pub fn best(&self, state: usize, optimum: Optimum, worth: impl Fn(usize) -> N) -> (Row, N) {
-        let rows = self.graph().rows(state as State).map(|row| (row as Row, worth(row)));
-        let better = |best: (Row, N), next: (Row, N)| {
-            if optimum.prefers(&next.1, &best.1) { next } else { best }
-        };
-        rows.reduce(better).expect("a state has a row")
+    pub fn best<'v>(
+        &self,
+        state: usize,
+        optimum: Optimum,
+        value: impl Fn(usize) -> &'v N + Copy,
+    ) -> (Row, N)
+    where
+        N: 'v,
+    {
+        let first = self.choices[state];
+        let mut best = (first, self.worth(first, value));
+        for row in first + 1..self.choices[state + 1] {
+            let own = self.worth(row, value);
+            best = select_unpredictable(optimum.prefers(&own, &best.1), (row, own), best);
+        }
+        best
     }
 
     pub fn solve(&self, effort: &Effort, optimum: Optimum) -> Result<Solved<N>> {
@@ -153,8 +165,7 @@ impl<N: Number> Part<N> {
         let error = if N::COST == 1 { self.enclose(effort, optimum, &mut bounds)? } else { None };
         // A policy that is greedy for the bound on its own side achieves that bound.
         let side = usize::from(optimum == Optimum::Min);
-        let greedy =
-            |state| self.best(state, optimum, |row| self.worth(row, |to| &bounds[to][side])).0;
+        let greedy = |state| self.best(state, optimum, |to| &bounds[to][side]).0;
         let policy = Vec::from_iter((0..self.len()).map(greedy));
         match error {
             Some(error) => {
@@ -202,10 +213,8 @@ impl<N: Number> Part<N> {
     fn sweep(&self, optimum: Optimum, factors: [N; 2], bounds: &mut [[N; 2]]) -> [f64; 2] {
         let [mut rise, mut gap] = [0f64; 2];
         for state in 0..self.len() {
-            let [low, high] = [0, 1].map(|side| {
-                let worth = |row| self.worth(row, |to| &bounds[to][side]);
-                self.best(state, optimum, worth).1.times(&factors[side])
-            });
+            let low = self.best(state, optimum, |to| &bounds[to][0]).1.times(&factors[0]);
+            let high = self.best(state, optimum, |to| &bounds[to][1]).1.times(&factors[1]);
             let share = |of: &N| share_of(&high.minus(of), of);
             rise = rise.max(share(&bounds[state][1]));
             gap = gap.max(share(&low));

@@ -4,7 +4,6 @@ use statemill_runtime::{Error, Result};
 
 use super::Optimizer;
 use crate::number::{Number, row_error};
-use crate::property::Optimum;
 use crate::quantity::Quantity;
 use crate::solver::transient::MAX_EXACT_STEPS;
 use crate::solver::{EITHER, MAY_HIT, MAY_MISS, Span, Until, Values, certain};
@@ -110,7 +109,7 @@ impl<N: Number> Optimizer<'_, N> {
     }
 
     /// The flags decide first, since a value that is not 0 or 1 may round to it.
-    #[inline]
+    #[inline(always)]
     fn best_step(
         &self,
         state: State,
@@ -118,26 +117,24 @@ impl<N: Number> Optimizer<'_, N> {
         values: &[N],
         flags: &[u8],
     ) -> (N, u8, Row) {
-        let of_row = |row: usize| {
-            let reached =
-                self.graph.targets(row).iter().fold(0, |all, &to| all | flags[to as usize]);
-            let gain = gains.map(|gains| &gains[row]).filter(|gain| !gain.is_zero());
-            let later = if reached == MAY_HIT {
-                N::of(1.0)
-            } else {
-                self.solver.after_step(row as Row, values)
-            };
-            match gain {
-                Some(gain) => (later.plus(gain), EITHER, row as Row),
-                None => (later, reached, row as Row),
-            }
-        };
         let rank = |flags: u8| [0, 2, 0, 1][flags as usize];
-        let better = |best: (N, u8, Row), next: (N, u8, Row)| {
-            let is_better =
-                Optimum::prefers(self.optimum, &(rank(next.1), &next.0), &(rank(best.1), &best.0));
-            if is_better { next } else { best }
-        };
-        self.graph.rows(state).map(of_row).reduce(better).expect("a state has a row")
+        let mut best: Option<(N, u8, Row)> = None;
+        for row in self.graph.rows(state) {
+            let mut reached =
+                self.graph.targets(row).iter().fold(0, |all, &to| all | flags[to as usize]);
+            let mut value = match reached {
+                MAY_HIT => N::of(1.0),
+                _ => self.solver.after_step(row as Row, values),
+            };
+            if let Some(gain) = gains.map(|gains| &gains[row]).filter(|gain| !gain.is_zero()) {
+                (value, reached) = (value.plus(gain), EITHER);
+            }
+            if best.as_ref().is_none_or(|best| {
+                self.optimum.prefers(&(rank(reached), &value), &(rank(best.1), &best.0))
+            }) {
+                best = Some((value, reached, row as Row));
+            }
+        }
+        best.expect("a state has a row")
     }
 }
