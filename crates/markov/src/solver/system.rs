@@ -16,7 +16,8 @@ pub type Bounded<N> = (Vec<N>, f64);
 ///
 /// Each member's value is its gain, plus its row times the members' values.
 pub struct System<N> {
-    /// By their numbers, from the end that is nearer to the exits, or else from the last.
+    /// By their numbers from the last, since most transitions lead to later states and a sweep
+    /// should come to those first. Only if most exits are among the early ones do those lead.
     pub members: Vec<State>,
     pub rows: Rows<N>,
     /// The probability of leaving.
@@ -67,7 +68,7 @@ impl<N: Number> System<N> {
         };
         let (early, late) = members.split_at(members.len() / 2);
         let [early, late] = [early, late].map(|half| half.iter().filter(has_exit).count());
-        if early < late || early == 0 {
+        if early <= 2 * late {
             members.reverse();
         }
         (0..).zip(&members).for_each(|(place, &member)| places[member as usize] = place);
