@@ -205,6 +205,28 @@ fn an_event_happens_at_its_time(context: &Context) {
 on_every_device!(networks_match_the_reference, an_event_happens_at_its_time);
 
 #[test]
+fn time_may_be_compared_in_a_sum_or_a_difference() {
+    let means = |trigger: String| -> Result<_> {
+        let refill = source(&decay(&event(&trigger, "X", 2.0)))?;
+        let trace = traced("all", 100.0, 2).run(&Context::new(), &refill)?.answer.trace.unwrap();
+        Ok(trace.series[0].mean[2..4].to_vec())
+    };
+    let before = format!("<apply><minus/><cn>80</cn>{TIME}</apply>");
+    for trigger in [
+        format!("<geq/><apply><minus/>{TIME}<cn>75</cn></apply><cn>0</cn>"),
+        format!("<leq/><cn>80</cn><apply><plus/><cn>5</cn>{TIME}</apply>"),
+        format!("<leq/>{before}<cn>5</cn>"),
+        format!("<geq/><apply><minus/><cn>7</cn>{before}</apply><cn>2</cn>"),
+    ] {
+        assert_eq!(means(trigger).unwrap(), [0.0, 8.0]);
+    }
+    let twice = means(format!("<geq/><apply><plus/>{TIME}{TIME}</apply><cn>150</cn>"));
+    assert!(twice.unwrap_err().to_string().contains("depends on time"));
+    let deep = ["<apply><minus/>".repeat(1900), "<cn>0</cn></apply>".repeat(1900)].join(TIME);
+    assert!(means(format!("<geq/>{deep}<cn>75</cn>")).unwrap_err().to_string().contains("nested"));
+}
+
+#[test]
 fn shards_keep_their_paths_in_order() {
     let (context, source, job) = (Context::new(), large(110), traced("x0", 0.2, 7));
     let part = |number| {

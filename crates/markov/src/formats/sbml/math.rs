@@ -28,6 +28,16 @@ fn meaning(symbol: &Element) -> &str {
     address.and_then(|address| address.rsplit('/').next()).unwrap_or(&symbol.name)
 }
 
+/// Whether `math` is time, perhaps in sums and differences.
+fn follows_time(math: &Element) -> bool {
+    match (meaning(math), &math.children[..]) {
+        ("apply", [operator, first, second]) if ["plus", "minus"].contains(&&*operator.name) => {
+            follows_time(first) || follows_time(second)
+        }
+        (name, children) => name == "time" && children.is_empty(),
+    }
+}
+
 fn unsupported(element: &Element) -> Error {
     match meaning(element) {
         "time" => element
@@ -113,10 +123,11 @@ impl<'a> Reader<'a> {
         let (at, name) = (&operator.place, &*operator.name);
         let sign = RELATIONS.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
         if let (Some(sign), [left, right]) = (sign, operands)
-            && let Some(place) = operands.iter().position(|side| meaning(side) == "time")
+            && let Some(place) = operands.iter().position(follows_time)
         {
             let moment = self.expression([right, left][place], locals)?;
-            return Ok(self.compare_time(sign, moment, place == 0));
+            let (moment, rises) = self.solve_for_time(&operands[place], moment, locals)?;
+            return Ok(self.compare_time(sign, moment, (place == 0) == rises));
         }
         // A sum that is nested to the left becomes one row.
         let mut later = Vec::new();
@@ -139,6 +150,28 @@ impl<'a> Reader<'a> {
             }
             None => self.operation(at, name, operands).ok_or_else(|| unsupported(operator)),
         }
+    }
+
+    /// When `math`, which follows time, has this `value`; and whether it rises with time.
+    fn solve_for_time(
+        &mut self,
+        math: &'a Element,
+        value: Expr,
+        locals: &Locals,
+    ) -> Result<(Expr, bool)> {
+        let [operator, first, second] = &math.children[..] else { return Ok((value, true)) };
+        self.translation.enter(&math.place)?;
+        let is_first = follows_time(first);
+        let (inner, offset) = if is_first { (first, second) } else { (second, first) };
+        let (at, offset) = (&math.place, self.expression(offset, locals)?);
+        let (value, keeps_sign) = match &*operator.name {
+            "plus" => (at.row("-", [value, offset]), true),
+            _ if is_first => (at.row("+", [value, offset]), true),
+            _ => (at.row("-", [offset, value]), false),
+        };
+        let (moment, rises) = self.solve_for_time(inner, value, locals)?;
+        self.translation.leave();
+        Ok((moment, rises == keeps_sign))
     }
 
     fn operation(&mut self, at: &Place, name: &str, mut operands: Vec<Expr>) -> Option<Expr> {
