@@ -52,7 +52,7 @@ impl CardRows {
             rows: matrix.len(),
             entries: matrix.targets.len(),
             widest: matrix.widest(),
-            level_ends: level_ends(space),
+            level_ends: space.graph().level_ends(1),
         })
     }
 
@@ -101,19 +101,4 @@ impl CardRows {
         let ends = &self.level_ends;
         (0..ends.len()).map(|level| level.checked_sub(1).map_or(0, |own| ends[own])..ends[level])
     }
-}
-
-/// A level ends after the last state that the one before leads to. Where the states are in another
-/// order, the last level has the rest.
-fn level_ends(space: &Space) -> Vec<usize> {
-    let graph = space.graph();
-    let (mut first, mut ends) = (0, vec![1]);
-    while let Some(&end) = ends.last().filter(|&&end| end < graph.len()) {
-        let rows = graph.rows(first as State).start..graph.rows(end as State - 1).end;
-        let farthest = rows.filter_map(|row| graph.targets(row).last()).max();
-        let next = farthest.map(|&state| state as usize + 1).filter(|&next| next > end);
-        ends.push(next.unwrap_or(graph.len()));
-        first = end;
-    }
-    ends
 }

@@ -93,4 +93,18 @@ impl<'a> Graph<'a> {
         let rows = self.rows(state);
         &self.targets[self.starts[rows.start]..self.starts[rows.end]]
     }
+
+    /// Where each level of a search from the first `roots` states ends, which is after the last state
+    /// that the one before leads to. Where the states are in another order, the last level has the rest.
+    pub fn level_ends(self, roots: usize) -> Vec<usize> {
+        let (mut first, mut ends) = (0, vec![roots]);
+        while let Some(&end) = ends.last().filter(|&&end| end < self.len()) {
+            let rows = self.rows(first as State).start..self.rows(end as State - 1).end;
+            let farthest = rows.filter_map(|row| self.targets(row).last()).max();
+            let next = farthest.map(|&state| state as usize + 1).filter(|&next| next > end);
+            ends.push(next.unwrap_or(self.len()));
+            first = end;
+        }
+        ends
+    }
 }

@@ -177,6 +177,29 @@ fn a_bounded_optimum_is_that_of_backward_induction() {
     });
 }
 
+/// From one state, the solver leaves out those that a walk cannot have reached.
+#[test]
+fn a_bounded_optimum_from_one_state_is_the_same_as_from_all() {
+    let context = Context::new();
+    for_all(60, (processes(), 0..3u8, 0..4u8), |(process, first, more)| {
+        let text = model(&process);
+        let whole = source("random.nm", &text);
+        let from_one = source("random.nm", &text.replace("init true", "init s=0"));
+        let last = first + more;
+        for property in [
+            format!("Pmax=? [ F<={last} s=1 ]"),
+            format!("Pmin=? [ s!=2 U[{first},{last}] s=1 ]"),
+            format!("Pmax=? [ s!=2 U>={first} s=1 ]"),
+            format!("Rmin=? [ C<={last} ]"),
+            "Pmax=? [ X s=1 ]".into(),
+        ] {
+            let truth = values(&everywhere(&context, &whole, &property, false))[0];
+            let found = [value(&from_one, &property).unwrap(), 1e-12];
+            assert_same(&[found], &[truth], &format!("{property} of {text}"));
+        }
+    });
+}
+
 fn value(source: &Source, property: &str) -> Result<f64> {
     Ok(Check::new(property).run(&Context::new(), source)?.answer.remove(0).value.unwrap().to_f64())
 }

@@ -11,10 +11,13 @@ mod part;
 mod steps;
 mod totals;
 
+use std::sync::OnceLock;
+
 use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use self::backward::{Backward, Restricted};
+use self::steps::count;
 use self::totals::Totals;
 use super::qualitative::{Attracting, Joins, both, not};
 use super::query::{Gathered, Query, Wanted};
@@ -32,6 +35,8 @@ pub struct Optimizer<'a, N: Number> {
     plan: Option<Plan>,
     /// The states whose values are wanted.
     roots: &'a [State],
+    /// After each number of steps, a walk from the roots is among so many first states.
+    level_ends: OnceLock<Vec<usize>>,
 }
 
 /// What the graph says of `path` in each state.
@@ -44,7 +49,8 @@ impl<'a, N: Number> Optimizer<'a, N> {
         solver: &'a Solver<'a, N>,
         Wanted { roots, optimum, wants_plan }: Wanted<'a>,
     ) -> Self {
-        Self { solver, graph: solver.graph(), optimum, plan: wants_plan.then(Vec::new), roots }
+        let plan = wants_plan.then(Vec::new);
+        Self { solver, graph: solver.graph(), optimum, plan, roots, level_ends: OnceLock::new() }
     }
 
     pub fn solve(mut self, query: &Query) -> Result<(Vec<Quantity>, Option<Plan>)> {
@@ -107,7 +113,7 @@ impl<'a, N: Number> Optimizer<'a, N> {
                 self.step_back(
                     &path.undecided(),
                     None,
-                    last.after(path.first),
+                    count(path.first)..count(last),
                     &mut values,
                     &mut flags,
                 )?;
@@ -115,9 +121,9 @@ impl<'a, N: Number> Optimizer<'a, N> {
             }
         };
         if let Span::Steps(first @ 1..) = path.first {
-            self.step_back(&path.hold, None, Span::Steps(1), &mut values, &mut flags)?;
+            self.step_back(&path.hold, None, first - 1..first, &mut values, &mut flags)?;
             path.fail_unless_held(&mut values, &mut flags);
-            self.step_back(&path.hold, None, Span::Steps(first - 1), &mut values, &mut flags)?;
+            self.step_back(&path.hold, None, 0..first - 1, &mut values, &mut flags)?;
         }
         Ok(values.probabilities(&flags, self.roots))
     }

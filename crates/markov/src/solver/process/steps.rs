@@ -1,5 +1,7 @@
 //! Optimal values over a given number of steps.
 
+use std::ops::Range;
+
 use statemill_runtime::{Error, Result};
 
 use super::Optimizer;
@@ -10,18 +12,36 @@ use crate::solver::{EITHER, MAY_HIT, MAY_MISS, Span, Until, Values, certain};
 use crate::space::{MAX_PLAN_ROWS, Row, State};
 use crate::tuning::ROWS_PER_SWEEP_BLOCK;
 
+pub fn count(span: Span) -> u64 {
+    let Span::Steps(steps) = span else { unreachable!("a process has discrete time") };
+    steps
+}
+
+/// [`Span::in_order`], with the stretch of the longest walk that each visit has to go back through.
+fn in_stretches<T>(
+    spans: &[Span],
+    mut visit: impl FnMut(Range<u64>) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let mut start = spans.iter().copied().map(count).max().unwrap_or(0);
+    Span::in_order(spans, |_, span| {
+        let end = start;
+        start -= count(span);
+        visit(start..end)
+    })
+}
+
 impl<N: Number> Optimizer<'_, N> {
     pub(super) fn next(&mut self, goal: &[bool]) -> Result<Vec<Quantity>> {
         let (mut values, mut flags) = Until::eventually(goal.into()).at_end();
-        self.step_back(&vec![true; goal.len()], None, Span::Steps(1), &mut values, &mut flags)?;
+        self.step_back(&vec![true; goal.len()], None, 0..1, &mut values, &mut flags)?;
         Ok(values.probabilities(&flags, self.roots))
     }
 
     pub(super) fn within(&mut self, path: &Until, spans: &[Span]) -> Result<Vec<Quantity>> {
         let (mut values, mut flags) = path.at_end();
         let open = path.undecided();
-        Span::in_order(spans, |_, span| {
-            self.step_back(&open, None, span, &mut values, &mut flags)?;
+        in_stretches(spans, |stretch| {
+            self.step_back(&open, None, stretch, &mut values, &mut flags)?;
             Ok(values.probabilities(&flags, self.roots))
         })
     }
@@ -41,8 +61,8 @@ impl<N: Number> Optimizer<'_, N> {
             Vec::from_iter(values.iter().map(|own| if own.is_zero() { MAY_MISS } else { EITHER }));
         let mut values = Values { errors: vec![N::ROUNDING; values.len()], values, slack: 0.0 };
         let all = vec![true; flags.len()];
-        Span::in_order(spans, |_, span| {
-            self.step_back(&all, (!only_last).then_some(gains), span, &mut values, &mut flags)?;
+        in_stretches(spans, |stretch| {
+            self.step_back(&all, (!only_last).then_some(gains), stretch, &mut values, &mut flags)?;
             let value = |&root: &State| match flags[root as usize] {
                 MAY_MISS => certain::<N>(0.0),
                 _ => values.positive(root),
@@ -51,16 +71,26 @@ impl<N: Number> Optimizer<'_, N> {
         })
     }
 
-    /// Takes `values` and their `flags` a `span` back, in which each row of an `open` state earns its gain.
+    /// How many first states matter after so many `steps` from the roots. A policy is for all.
+    fn states_within(&self, steps: u64) -> usize {
+        let Some(&last) = self.roots.iter().max().filter(|_| self.plan.is_none()) else {
+            return self.graph.len();
+        };
+        let ends = self.level_ends.get_or_init(|| self.graph.level_ends(last as usize + 1));
+        ends[steps.min(ends.len() as u64 - 1) as usize]
+    }
+
+    /// Takes `values` and their `flags` back through a `stretch` of a walk's steps, in which each row of
+    /// an `open` state earns its gain. The states where the walk cannot be by then are left out.
     pub(super) fn step_back(
         &mut self,
         open: &[bool],
         gains: Option<&[N]>,
-        span: Span,
+        stretch: Range<u64>,
         values: &mut Values<N>,
         flags: &mut Vec<u8>,
     ) -> Result<()> {
-        let Span::Steps(steps) = span else { unreachable!("a process has discrete time") };
+        let steps = stretch.end.saturating_sub(stretch.start);
         let (effort, matrix) = (&self.solver.effort, self.solver.matrix);
         if N::TOLERANCE.is_none() && steps > MAX_EXACT_STEPS {
             return Err(Error::limit(format!("fractions are for at most {MAX_EXACT_STEPS} steps")));
@@ -83,14 +113,15 @@ impl<N: Number> Optimizer<'_, N> {
                 );
             }
             effort.spend(matrix.size());
-            effort.for_chunks(&mut best, ROWS_PER_SWEEP_BLOCK, |first, block| {
+            let best = &mut best[..self.states_within(stretch.end - 1 - step)];
+            effort.for_chunks(best, ROWS_PER_SWEEP_BLOCK, |first, block| {
                 for (state, best) in (first..).zip(block).filter(|(state, _)| open[*state]) {
                     *best = self.best_step(state as State, gains, &values.values, flags);
                 }
             });
             let mut has_changed = false;
             for ((value, flags), (new, new_flags, _)) in
-                values.values.iter_mut().zip(&mut *flags).zip(&best)
+                values.values.iter_mut().zip(&mut *flags).zip(&*best)
             {
                 has_changed |= value != new || flags != new_flags;
                 value.clone_from(new);
