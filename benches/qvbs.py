@@ -17,31 +17,43 @@ from timing import (
     timed,
 )
 
-# A file, its constants and a property. Storm takes some seconds for each, or it is the largest.
+# A file, its constants and a property. Most are the largest of their families, or take Storm up
+# to three minutes. All fit in 16 GB.
 INSTANCES = [
     ("dtmc/brp/brp.prism", "N=64,MAX=5", "P=? [ F s=5 ]"),
-    ("dtmc/crowds/crowds.prism", "TotalRuns=5,CrowdSize=15", "P=? [ F observe0>1 ]"),
+    ("dtmc/coupon/coupon.9-4.jani", "B=5", "exp_draws"),
+    ("dtmc/crowds/crowds.prism", "TotalRuns=6,CrowdSize=20", "P=? [ F observe0>1 ]"),
     ("dtmc/egl/egl.prism", "N=5,L=8", 'P=? [ F !"knowA" & "knowB" ]'),
-    ("dtmc/herman/herman.13.prism", "", 'filter(max, R=? [ F "stable" ], "init")'),
+    ("dtmc/haddad-monmege/haddad-monmege.jani", "N=20,p=0.7", "target"),
+    ("dtmc/herman/herman.17.prism", "", 'filter(max, R=? [ F "stable" ], "init")'),
     ("dtmc/leader_sync/leader_sync.5-4.prism", "", 'R{"num_rounds"}=? [ F "elected" ]'),
-    ("dtmc/nand/nand.prism", "N=40,K=1", "P=? [ F s=4 & z/N<0.1 ]"),
+    ("dtmc/nand/nand.prism", "N=60,K=4", "P=? [ F s=4 & z/N<0.1 ]"),
     (
-        "dtmc/oscillators/oscillators.6-6-0.1-1.prism",
+        "dtmc/oscillators/oscillators.8-8-0.1-1.prism",
         "mu=0.1,lambda=1.0",
         'R{"time_to_synch"}=? [ F order_parameter>=lambda ]',
     ),
-    ("ctmc/cluster/cluster.prism", "N=64", 'S=? [ "premium" ]'),
+    ("ctmc/cluster/cluster.prism", "N=128", 'S=? [ "premium" ]'),
+    ("ctmc/cluster/cluster.prism", "N=512", 'R{"percent_op"}=? [ I=20 ]'),
     ("ctmc/embedded/embedded.prism", "MAX_COUNT=8", 'R{"up"}=? [ F "down" ]'),
-    ("ctmc/fms/fms.prism", "n=5", 'R{"productivity"}=? [ S ]'),
+    ("ctmc/fms/fms.prism", "n=6", 'R{"productivity"}=? [ S ]'),
     ("ctmc/kanban/kanban.prism", "t=4", 'R{"throughput"}=? [ S ]'),
-    ("ctmc/majority/majority.prism", "", "P=? [ F<=210 EE>40 & CC<20 ]"),
-    ("ctmc/mapk_cascade/mapk_cascade.prism", "N=4", 'R{"time"}=? [ F kpp=N ]'),
-    ("ctmc/polling/polling.14.prism", "", "S=? [ s1=1 & !(s=1 & a=1) ]"),
-    ("ctmc/speed-ind/speed-ind.prism", "", "P=? [ F<=21 S2>80 & S3<20 ]"),
+    ("ctmc/kanban/kanban.prism", "t=5", 'R{"throughput"}=? [ S ]'),
+    ("ctmc/majority/majority.prism", "", "P=? [ F<=2100 EE>40 & CC<20 ]"),
+    ("ctmc/mapk_cascade/mapk_cascade.prism", "N=7", 'R{"time"}=? [ F kpp=N ]'),
+    ("ctmc/philosophers/philosophers.16.jani", "TIME_BOUND=1", "MinExpTimeDeadlock"),
+    ("ctmc/polling/polling.19.prism", "", "P=? [ !(s=2 & a=1) U s=1 & a=1 ]"),
+    ("ctmc/speed-ind/speed-ind.prism", "", "P=? [ F<=2100 S2>80 & S3<20 ]"),
     ("ctmc/tandem/tandem.prism", "c=255", 'R{"customers"}=? [ S ]'),
+    ("ctmc/tandem/tandem.prism", "c=2047", 'R{"customers"}=? [ I=0.2 ]'),
     ("ctmc/toggle-switch/toggle-switch.prism", "", "P=? [ F<=2100 TetR>40 & LacI<20 ]"),
-    ("mdp/consensus/consensus.4.prism", "K=4", 'R{"steps"}max=? [ F "finished" ]'),
+    ("mdp/consensus/consensus.6.prism", "K=2", 'R{"steps"}max=? [ F "finished" ]'),
     ("mdp/csma/csma.3-4.prism", "", 'R{"time"}min=? [ F "all_delivered" ]'),
+    (
+        "mdp/resource-gathering/resource-gathering.jani",
+        "B=1300,GOLD_TO_COLLECT=100,GEM_TO_COLLECT=100",
+        "expgold",
+    ),
     ("mdp/wlan/wlan.4.prism", "COL=0", 'R{"time"}min=? [ F s1=12 & s2=12 ]'),
 ]
 
