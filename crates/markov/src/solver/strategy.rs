@@ -119,10 +119,8 @@ fn iterate_or_factor<N: Number, I: Iteration<N>>(
             let looks =
                 obstacle.is_none().then(|| looks_before + ordering.operations / race.per_look);
             let is_done = race.run(effort, looks)?;
-            if let Some(best) = race
-                .best
-                .take()
-                .filter(|best| is_done || looks.is_none() && best.1 < effort.promise)
+            if let Some(best) =
+                race.best.take_if(|best| is_done || looks.is_none() && best.1 < effort.promise)
             {
                 let reason =
                     obstacle.as_deref().unwrap_or("it ended before elimination would have");
