@@ -214,7 +214,7 @@ impl<'a> Driver<'a> {
             // What all steps earn alike does not change which policy is the best.
             let steps = match gathered {
                 Gathered::During(spans) => {
-                    Vec::from_iter(spans.iter().map(|own| RBig::from(own.to_f64() as u64)))
+                    Vec::from_iter(spans.iter().map(|own| RBig::from(own.steps())))
                 }
                 Gathered::At(spans) => vec![RBig::ONE; spans.len()],
                 Gathered::Discounted(factor) => vec![RBig::ONE / (RBig::ONE - factor)],

@@ -17,7 +17,6 @@ use statemill_runtime::monitor::Monitor;
 use statemill_runtime::{Error, Result};
 
 use self::backward::{Backward, Restricted};
-use self::steps::count;
 use self::totals::Totals;
 use super::qualitative::{Attracting, Joins, both, not};
 use super::query::{Gathered, Query, Wanted};
@@ -113,7 +112,7 @@ impl<'a, N: Number> Optimizer<'a, N> {
                 self.step_back(
                     &path.undecided(),
                     None,
-                    count(path.first)..count(last),
+                    path.first.steps()..last.steps(),
                     &mut values,
                     &mut flags,
                 )?;

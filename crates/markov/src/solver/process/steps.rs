@@ -12,20 +12,15 @@ use crate::solver::{EITHER, MAY_HIT, MAY_MISS, Span, Until, Values, certain};
 use crate::space::{MAX_PLAN_ROWS, Row, State};
 use crate::tuning::ROWS_PER_SWEEP_BLOCK;
 
-pub fn count(span: Span) -> u64 {
-    let Span::Steps(steps) = span else { unreachable!("a process has discrete time") };
-    steps
-}
-
 /// [`Span::in_order`], with the stretch of the longest walk that each visit has to go back through.
 fn in_stretches<T>(
     spans: &[Span],
     mut visit: impl FnMut(Range<u64>) -> Result<Vec<T>>,
 ) -> Result<Vec<T>> {
-    let mut start = spans.iter().copied().map(count).max().unwrap_or(0);
+    let mut start = spans.iter().copied().map(Span::steps).max().unwrap_or(0);
     Span::in_order(spans, |_, span| {
         let end = start;
-        start -= count(span);
+        start -= span.steps();
         visit(start..end)
     })
 }

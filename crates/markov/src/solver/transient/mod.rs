@@ -46,6 +46,12 @@ impl Span {
         }
     }
 
+    /// Its length, where time is known to be discrete.
+    pub fn steps(self) -> u64 {
+        let Self::Steps(steps) = self else { unreachable!("continuous time has no steps") };
+        steps
+    }
+
     pub fn is_zero(self) -> bool {
         self.to_f64() == 0.0
     }

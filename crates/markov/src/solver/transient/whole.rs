@@ -41,7 +41,7 @@ impl<N: Number> Solver<'_, N> {
         let (mut denominator, mut vector) = over_one_denominator(kept.iter());
         let mut taken = 0;
         let values = Span::in_order(spans, |_, more| {
-            for _ in 0..more.to_f64() as u64 {
+            for _ in 0..more.steps() {
                 let words = (denominator.as_words().len() * scale.as_words().len()) as u64;
                 let operations = rows.size() * (1 + words / WORDS_PER_OPERATION);
                 if !effort.can_afford(operations) {
