@@ -219,3 +219,42 @@ fn dot(one: &[f64], other: &[f64]) -> f64 {
     }
     sums.iter().sum::<f64>() + rest.iter().zip(more).map(|(a, b)| a * b).sum::<f64>()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::OnceLock;
+
+    use statemill_runtime::Context;
+    use statemill_runtime::backend::Backend;
+
+    use super::*;
+    use crate::solver::Limits;
+    use crate::solver::resources::Resources;
+    use crate::space::Matrix;
+
+    /// The residual of a fair walk on a line hardly falls until the sweeps have crossed it.
+    #[test]
+    fn a_plateau_is_waited_out_if_the_allowance_is_large() {
+        let (context, last) = (&Context::new(), 149);
+        let mut line = Matrix::with_capacity(0, 0);
+        for state in 0..=last {
+            let onward = [state.max(1) - 1, last.min(state + 1)];
+            line.push_merged(&onward, &[1.0; 2], &mut Vec::new());
+        }
+        let members = Vec::from_iter(line.states());
+        let system = System::of(&line, &line.weights, &members, &mut Vec::new());
+        let (limits, used_gpu) = (Limits::default(), OnceLock::new());
+        let resources = Resources { context, limits, backend: Backend::Reference, used_gpu };
+        let effort = Effort::new(&resources, 1, 1e-6).unwrap();
+        let gains = system.gains(f64::from);
+        let linear = OnHost::new(&effort, &system, &gains, system.gains(|_| 1.0));
+        let within = |most: f64| {
+            let enough = |[low, high]: [f64; 2]| high - low < 1e-6;
+            super::super::mean(&linear, 0, &enough, &|more| more < most).unwrap()
+        };
+        // By its pace alone, the forecast passes 900 sweeps. It needs about 330.
+        let [low, high] = within(880.0).unwrap();
+        assert!(low <= 74.5 && 74.5 <= high);
+        assert_eq!(within(300.0), None);
+    }
+}

@@ -20,7 +20,9 @@ const TICKS: Pay = [0.0, 1.0];
 /// The steps between two looks at the residuals.
 const STEPS_PER_LOOK: usize = 3;
 /// The residual is erratic at first, and says nothing of the steps to come.
-const STEPS_OF_GRACE: usize = 18;
+const STEPS_OF_GRACE: usize = 36;
+/// It may also stand still for up to about this many steps, and then fall quickly.
+const LONGEST_PLATEAU: usize = 200;
 /// The residual must usually fall by this much for a proof.
 const USUAL_FALL: f64 = 1e-10;
 /// Below this the updated residual has parted from the true one.
@@ -248,11 +250,13 @@ impl<L: Linear> Bicgstab<'_, L> {
 /// The sweeps that are still needed, at the pace of the later half of the steps.
 fn forecast(history: &[f64], near: f64) -> f64 {
     let steps = history.len();
-    if steps < 2 * STEPS_OF_GRACE {
+    if steps < STEPS_OF_GRACE {
         return 2.0;
     }
     let [first, earlier, latest] =
         [0, steps / 2, steps - 1].map(|step| libm::log(history[step]) / 2.0);
     let left = (latest - first - libm::log(USUAL_FALL.max(near * 1e-5))).max(1.0);
-    left / (earlier - latest) * steps as f64
+    let sweeps = left / (earlier - latest) * steps as f64;
+    // So a plateau gets an eighth of what is allowed on trust, at two sweeps a step.
+    if steps < LONGEST_PLATEAU { sweeps.min(16.0 * steps as f64) } else { sweeps }
 }
