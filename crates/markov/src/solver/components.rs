@@ -100,7 +100,8 @@ impl Components {
                     .iter()
                     .fold(flags[member as usize], |all, &to| all | flags[to as usize])
             };
-            let all = members.iter().map(reached).fold(0, |all, more| all | more);
+            let more = |all, more| Some(all | more).filter(|&all| all != EITHER);
+            let all = members.iter().map(reached).try_fold(0, more).unwrap_or(EITHER);
             members
                 .iter()
                 .for_each(|&member| flags[member as usize] = if all == 0 { trapped } else { all });
@@ -111,6 +112,9 @@ impl Components {
     pub fn closed<'a>(&'a self, matrix: &'a Matrix) -> impl Iterator<Item = &'a [State]> {
         let mut is_inside = vec![false; matrix.len()];
         self.iter().filter(move |members| {
+            if members.len() == matrix.len() {
+                return true;
+            }
             members.iter().for_each(|&member| is_inside[member as usize] = true);
             let is_closed = members
                 .iter()
