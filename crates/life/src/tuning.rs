@@ -112,8 +112,8 @@ pub const STEPPED_PER_LIVE_CELL: f64 = 512.0;
 // ---- HashLife ----
 
 pub mod hashlife {
-    /// The squares that go through the recursion together. They have as many misses as a core can await.
-    pub const BATCH: usize = 16;
+    /// The squares that go through the recursion together. With fewer, a core waits for more of its misses.
+    pub const BATCH: usize = 64;
     /// The futures to work out between two looks at the clock and the cancel flag.
     pub const FUTURES_PER_CHECK: usize = 128;
     /// The first step leaves this share of the squares to be visited again, or so few that it does not
@@ -129,6 +129,8 @@ pub mod hashlife {
     pub const QUICK_GROWTH_BYTES: usize = 16 << 20;
     /// An index that is at most half full has short probes.
     pub const SLOTS_PER_ITEM: usize = 2;
+    /// Nearly every item is in one of the first so many slots of its probe.
+    pub const LIKELY_SLOTS: usize = 2;
     /// A thread claims up to this many groups of 64 squares at once, and sweeps that many.
     pub const GROUPS_PER_CLAIM: usize = 16;
     pub const GROUPS_PER_TASK: usize = 256;

@@ -8,6 +8,7 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use bytemuck::Zeroable;
 use statemill_runtime::Result;
 use statemill_runtime::cpu::Cpu;
 
@@ -21,8 +22,6 @@ use crate::setup::Setup;
 use crate::tuning::hashlife::{BATCH, FUTURES_PER_CHECK};
 
 const _: () = assert!(5 * BATCH <= MOST_KEYS);
-/// No square has this number.
-const UNKNOWN: Id = Id::MAX;
 
 /// One attempt at a step of 2^`log_step` generations.
 pub struct Step<'a> {
@@ -57,9 +56,20 @@ pub struct Worker {
     pub in_progress: Vec<Id>,
     /// The futures that it has worked out at each level.
     pub futures_by_level: Vec<u64>,
+    /// Those that no level is using.
+    #[expect(clippy::vec_box, reason = "a level takes one out, which should not copy it")]
+    frames: Vec<Box<Frame>>,
     /// Room for what is about to be added to the store.
     blocks: [[Id; 4]; 5 * BATCH],
     leaves: [u64; MAX_LEAF_WORDS * BATCH],
+}
+
+/// What a batch keeps while the level below works: its parts, and their futures. A hundred levels
+/// of these would not fit on every stack.
+#[derive(Zeroable)]
+struct Frame {
+    ninths: [[[Id; 9]; BATCH]; 2],
+    quarters: [[[Id; 4]; BATCH]; 2],
 }
 
 impl Worker {
@@ -70,6 +80,7 @@ impl Worker {
             claims: Claims::default(),
             in_progress: Vec::new(),
             futures_by_level: vec![0; u128::BITS as usize],
+            frames: Vec::new(),
             blocks: [[0; 4]; _],
             leaves: [0; _],
         })
@@ -108,20 +119,24 @@ impl<'a> Recursion<'a> {
         level <= self.distant_level
     }
 
+    /// Which of a square's two futures this step needs, and with what stamp.
+    #[inline(always)]
+    fn kind(&self, level: Level) -> (usize, Stamp) {
+        if self.is_distant(level) { (0, 1) } else { (1, self.near_stamp) }
+    }
+
     /// Where a square has the future that this step needs, and that future's stamp.
     #[inline(always)]
     pub fn place(&self, id: Id, level: Level) -> (Future<'a>, Stamp) {
-        let [distant, near] = self.store.futures(id);
-        if self.is_distant(level) { (distant, 1) } else { (near, self.near_stamp) }
+        let (which, stamp) = self.kind(level);
+        (self.store.futures(id)[which], stamp)
     }
 
     #[inline(always)]
     pub fn known(&self, id: Id, level: Level) -> Option<Id> {
-        if id == 0 {
-            return Some(0);
-        }
         let (future, stamp) = self.place(id, level);
-        future.get(stamp)
+        let (square, is_known) = future.look(stamp);
+        (is_known || id == 0).then_some(square)
     }
 
     /// The centre of a square after the step, or after a quarter of its side if that is sooner.
@@ -131,32 +146,32 @@ impl<'a> Recursion<'a> {
     }
 
     fn futures_of(&mut self, ids: &[Id], level: Level, futures: &mut [Id]) -> Result<(), Paused> {
+        let (branches, (which, stamp)) = (self.store.branches(), self.kind(level));
+        // No processor could foresee which are known, so they are sorted out without a branch.
+        let mut unknown = [0u16; 9 * BATCH];
+        let mut count = 0;
+        for (place, (future, &id)) in (0..).zip(futures.iter_mut().zip(ids)) {
+            let (square, is_known) = branches.futures(id)[which].look(stamp);
+            (*future, unknown[count]) = (square, place);
+            count += usize::from(!is_known & (id != 0));
+        }
+        let unknown = unknown[..count].iter().map(|&place| usize::from(place));
         let mut batch = [0; BATCH];
         let mut len = 0;
-        let mut is_complete = true;
-        for (future, &id) in futures.iter_mut().zip(ids) {
-            *future = self.known(id, level).unwrap_or(UNKNOWN);
-            if *future == UNKNOWN && !batch.contains(&id) {
+        for (turn, place) in unknown.clone().enumerate() {
+            let id = ids[place];
+            // An earlier batch may have met it too.
+            if !(batch.contains(&id) | branches.futures(id)[which].look(stamp).1) {
                 self.store.children(id).into_iter().for_each(|child| self.store.prefetch(child));
-                is_complete = false;
                 batch[len] = id;
-                len = (len + 1) % BATCH;
-                if len == 0 {
-                    self.work_out(&batch, level)
-                        .inspect_err(|_| self.worker.in_progress.extend(ids))?;
-                }
+                len += 1;
+            }
+            if len == BATCH || len > 0 && turn + 1 == count {
+                self.work_out(&batch[..std::mem::take(&mut len)], level)
+                    .inspect_err(|_| self.worker.in_progress.extend(ids))?;
             }
         }
-        if is_complete {
-            return Ok(());
-        }
-        if len > 0 {
-            self.work_out(&batch[..len], level)
-                .inspect_err(|_| self.worker.in_progress.extend(ids))?;
-        }
-        for (future, &id) in futures.iter_mut().zip(ids).filter(|(future, _)| **future == UNKNOWN) {
-            *future = self.place(id, level).0.square();
-        }
+        unknown.for_each(|place| futures[place] = branches.futures(ids[place])[which].square());
         Ok(())
     }
 
@@ -170,12 +185,14 @@ impl<'a> Recursion<'a> {
             }
             self.step_leaves(0, 1 << (self.distant_level.min(level) - 2), squares)?;
         } else {
-            let ninths = &mut [[0; 9]; BATCH][..batch.len()];
-            let futures = &mut [[0; 9]; BATCH][..batch.len()];
+            let mut frame = self.worker.frames.pop().unwrap_or_else(bytemuck::zeroed_box);
+            let [ninths, futures] = frame.ninths.each_mut().map(|own| &mut own[..batch.len()]);
+            let quarters = frame.quarters.each_mut().map(|own| &mut own[..batch.len()]);
             self.ninths(batch, ninths)?;
             self.futures_of(ninths.as_flattened(), level - 1, futures.as_flattened_mut())?;
-            self.finish(futures, level, squares)
+            self.finish(futures, level, quarters, squares)
                 .inspect_err(|_| self.worker.in_progress.extend(ninths.as_flattened()))?;
+            self.worker.frames.push(frame);
         }
         for (&id, &square) in batch.iter().zip(&*squares) {
             self.remember(id, level, square);
@@ -192,11 +209,9 @@ impl<'a> Recursion<'a> {
     /// For each of `batch`, the overlapping squares of half the side, row by row.
     #[inline(always)]
     pub fn ninths(&mut self, batch: &[Id], ninths: &mut [[Id; 9]]) -> Result<(), Paused> {
-        let store = self.store;
+        let branches = self.store.branches();
         for (blocks, &id) in self.worker.blocks.as_chunks_mut().0.iter_mut().zip(batch) {
-            let [nw, ne, sw, se] = store.children(id);
-            let [nw, ne, sw, se] =
-                [store.children(nw), store.children(ne), store.children(sw), store.children(se)];
+            let [nw, ne, sw, se] = branches.children(id).map(|child| branches.children(child));
             *blocks = [
                 [nw[1], ne[0], nw[3], ne[2]],
                 [nw[2], nw[3], sw[0], sw[1]],
@@ -209,27 +224,28 @@ impl<'a> Recursion<'a> {
         self.join_blocks(between.as_flattened_mut())?;
         for ((ninths, &id), between) in ninths.iter_mut().zip(batch).zip(between) {
             let ([nw, ne, sw, se], [north, west, middle, east, south]) =
-                (store.children(id), *between);
+                (branches.children(id), *between);
             *ninths = [nw, north, ne, west, middle, east, sw, south, se];
         }
         Ok(())
     }
 
     /// Fills `squares` with the futures of some squares of `level`, from the `futures` of their ninths.
+    /// It needs room for the quarters of each, at two times.
     #[inline(always)]
     pub fn finish(
         &mut self,
         futures: &[[Id; 9]],
         level: Level,
+        [half_way, quarters]: [&mut [[Id; 4]]; 2],
         squares: &mut [Id],
     ) -> Result<(), Paused> {
         let store = self.store;
         for (blocks, &futures) in self.worker.blocks.as_chunks_mut().0.iter_mut().zip(futures) {
             *blocks = blocks_of(futures);
         }
-        let quarters = &mut [[0; 4]; BATCH][..squares.len()];
         if self.is_distant(level) {
-            let half_way = &mut [0; 4 * BATCH][..4 * squares.len()];
+            let half_way = half_way.as_flattened_mut();
             self.join_blocks(half_way)?;
             self.futures_of(half_way, level - 1, quarters.as_flattened_mut())?;
         } else if level - 2 == self.leaf_level {

@@ -46,16 +46,18 @@ impl Store {
     }
 
     #[inline(always)]
-    pub fn children(&self, id: Id) -> [Id; 4] {
-        let words = self.tables[BRANCHES].words(id, 2);
-        bytemuck::cast([words[0].load(Relaxed), words[1].load(Relaxed)])
+    pub fn branches(&self) -> Branches<'_> {
+        Branches(self.tables[BRANCHES].items().as_chunks().0)
     }
 
-    /// The centre after a quarter of the side's generations, and after some shorter step.
+    #[inline(always)]
+    pub fn children(&self, id: Id) -> [Id; 4] {
+        self.branches().children(id)
+    }
+
     #[inline(always)]
     pub fn futures(&self, id: Id) -> [Future<'_>; 2] {
-        let words = self.tables[BRANCHES].words(id, 4);
-        [Future(&words[2]), Future(&words[3])]
+        self.branches().futures(id)
     }
 
     /// The first `len` words of a leaf.
@@ -141,6 +143,25 @@ impl Store {
     }
 }
 
+/// A loop keeps this in registers, where it would read the store's fields again after each atomic load.
+#[derive(Clone, Copy)]
+pub struct Branches<'a>(&'a [[AtomicU64; 4]]);
+
+impl<'a> Branches<'a> {
+    #[inline(always)]
+    pub fn children(self, id: Id) -> [Id; 4] {
+        let [north, south, ..] = &self.0[id as usize];
+        bytemuck::cast([north.load(Relaxed), south.load(Relaxed)])
+    }
+
+    /// The centre after a quarter of the side's generations, and after some shorter step.
+    #[inline(always)]
+    pub fn futures(self, id: Id) -> [Future<'a>; 2] {
+        let [.., distant, near] = &self.0[id as usize];
+        [Future(distant), Future(near)]
+    }
+}
+
 /// Says which step a future is the result of.
 pub type Stamp = u16;
 
@@ -154,16 +175,15 @@ impl Future<'_> {
     /// The word while a thread is working it out. No step has this stamp, or 0.
     const BUSY: u64 = (Stamp::MAX as u64) << 32;
 
+    /// Its square at whatever step, and whether that is the step with this `stamp`. That counts as a use.
     #[inline(always)]
-    pub fn get(self, stamp: Stamp) -> Option<Id> {
+    pub fn look(self, stamp: Stamp) -> (Id, bool) {
         let word = self.0.load(Acquire);
-        if (word >> 32) as Stamp != stamp {
-            return None;
-        }
-        if word < Self::MOST_USES * Self::USE {
+        let is_known = (word >> 32) as Stamp == stamp;
+        if is_known & (word < Self::MOST_USES * Self::USE) {
             self.0.store(word + Self::USE, Release);
         }
-        Some(word as Id)
+        (word as Id, is_known)
     }
 
     /// All threads that work a future out find the same square, so it does not matter which is last.

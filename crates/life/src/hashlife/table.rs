@@ -2,6 +2,7 @@
 //!
 //! Items lie in the order of their making, and an index with linear probing finds them by their keys.
 
+use std::hint::select_unpredictable;
 use std::io;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
@@ -11,24 +12,39 @@ use statemill_runtime::memory::pages::prefetch;
 
 use super::pages::Pages;
 use crate::cells::quadtree::Id;
-use crate::tuning::hashlife::{GROUPS_PER_CLAIM, GROUPS_PER_TASK, SLOTS_PER_ITEM};
+use crate::tuning::hashlife::{GROUPS_PER_CLAIM, GROUPS_PER_TASK, LIKELY_SLOTS, SLOTS_PER_ITEM};
 
 /// The numbers that share a word of a bitmap. A capacity is a multiple of it.
 pub const GROUP: usize = 64;
 
 /// The keys that can be added at once.
-pub const MOST_KEYS: usize = 128;
+pub const MOST_KEYS: usize = 512;
 
 /// The table has no free number.
 pub struct Full;
 
-/// The free numbers that one thread has claimed.
+/// The free numbers that one thread has claimed, and its room to work in.
 #[derive(Default)]
 pub struct Claim {
     /// Those of the group before `next_group`.
     free: u64,
     next_group: usize,
     end: usize,
+    room: Box<Room>,
+}
+
+/// What the passes of [`Table::add_all`] leave for each other.
+struct Room {
+    places: [u16; MOST_KEYS],
+    hashes: [u64; MOST_KEYS],
+    /// The item that the first slots suggest.
+    likely: [Id; MOST_KEYS],
+}
+
+impl Default for Room {
+    fn default() -> Self {
+        Self { places: [0; _], hashes: [0; _], likely: [0; _] }
+    }
 }
 
 /// It is written often, so it keeps out of the lines of the cache that are read.
@@ -86,6 +102,12 @@ impl Table {
         size_of::<u64>() * self.item_words + size_of::<u32>() * SLOTS_PER_ITEM + 1
     }
 
+    /// The words of all items, one after another.
+    #[inline(always)]
+    pub fn items(&self) -> &[AtomicU64] {
+        &self.items
+    }
+
     /// The first `len` words of an item.
     #[inline(always)]
     pub fn words(&self, number: Id, len: usize) -> &[AtomicU64] {
@@ -93,28 +115,8 @@ impl Table {
     }
 
     #[inline(always)]
-    fn first_slot(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.index.len() as u64) >> 32) as usize
-    }
-
-    #[inline(always)]
     fn next_slot(&self, slot: usize) -> usize {
         if slot + 1 == self.index.len() { 0 } else { slot + 1 }
-    }
-
-    #[inline(always)]
-    fn prefetch_slot(&self, hash: u64) {
-        prefetch(self.index.as_ptr().wrapping_add(self.first_slot(hash)));
-    }
-
-    /// Prefetches the item with `hash`, if it is in one of its first two slots.
-    #[inline(always)]
-    fn prefetch_match(&self, hash: u64) {
-        let first = self.first_slot(hash);
-        let number_in =
-            |slot: usize| self.index[slot].load(Relaxed) ^ hash as u32 & !self.number_mask;
-        let number = number_in(first).min(number_in(self.next_slot(first)));
-        self.prefetch_item(std::hint::select_unpredictable(number > self.number_mask, 0, number));
     }
 
     #[inline(always)]
@@ -124,7 +126,8 @@ impl Table {
 
     /// Fills `numbers` with those of the items with each `key`, plus `mark`, or 0 for a key of zeros.
     ///
-    /// It goes through the keys three times, so that all their cache misses overlap.
+    /// It goes through the keys in passes, so that their cache misses overlap. Only the last pass has
+    /// branches, since no processor could foresee which keys are zeros, or new.
     #[inline(always)]
     pub fn add_all<K: AsRef<[u64]>>(
         &self,
@@ -133,25 +136,39 @@ impl Table {
         numbers: &mut [Id],
         claim: &mut Claim,
     ) -> Result<(), Full> {
-        let hash = |key: &K| hash_of(key.as_ref().as_chunks().0.iter().copied());
-        // Many keys are zeros, in no order that a processor could foresee.
-        let mut places = [0u8; MOST_KEYS];
+        let Room { places, hashes, likely } = &mut *claim.room;
+        let (index, items, item_words, number_mask) =
+            (&*self.index, &*self.items, self.item_words, self.number_mask);
         let mut count = 0;
         for (place, number) in numbers.iter_mut().enumerate() {
             *number = 0;
-            places[count] = place as u8;
+            places[count % MOST_KEYS] = place as u16;
             count += usize::from(key(place).as_ref().iter().fold(0, |bits, word| bits | word) != 0);
         }
-        let places = places[..count].iter().map(|&place| usize::from(place));
-        for place in places.clone() {
-            self.prefetch_slot(hash(&key(place)));
+        for (hash, &place) in hashes.iter_mut().zip(&places[..count]) {
+            *hash = hash_of(key(place.into()).as_ref().as_chunks().0.iter().copied());
+            prefetch(index.as_ptr().wrapping_add(first_slot(*hash, index.len())));
         }
-        for place in places.clone() {
-            self.prefetch_match(hash(&key(place)));
+        for (likely, &hash) in likely.iter_mut().zip(&hashes[..count]) {
+            let first = first_slot(hash, index.len()).min(index.len() - LIKELY_SLOTS);
+            let slots = index[first..][..LIKELY_SLOTS].iter();
+            let untagged = slots.map(|slot| slot.load(Acquire) ^ hash as u32 & !number_mask);
+            let least = untagged.fold(u32::MAX, u32::min);
+            *likely = select_unpredictable(least > number_mask, 0, least);
+            prefetch(items.as_ptr().wrapping_add(*likely as usize * item_words));
         }
-        for place in places {
-            let key = key(place);
-            numbers[place] = mark | self.add(key.as_ref(), hash(&key), claim)?;
+        let mut missed = 0;
+        for turn in 0..count {
+            let (place, hash, number) = (places[turn], hashes[turn], likely[turn]);
+            numbers[usize::from(place)] = mark | number;
+            (places[missed % MOST_KEYS], hashes[missed % MOST_KEYS]) = (place, hash);
+            let item = &items[number as usize * item_words..];
+            missed += usize::from(!starts_with(item, key(place.into()).as_ref()));
+        }
+        for turn in 0..missed {
+            let (place, hash) = (claim.room.places[turn], claim.room.hashes[turn]);
+            numbers[usize::from(place)] =
+                mark | self.add(key(place.into()).as_ref(), hash, claim)?;
         }
         Ok(())
     }
@@ -160,32 +177,35 @@ impl Table {
     #[inline(always)]
     fn add(&self, key: &[u64], hash: u64, claim: &mut Claim) -> Result<Id, Full> {
         let tag = hash as u32 & !self.number_mask;
-        let mut slot = self.first_slot(hash);
+        let mut slot = first_slot(hash, self.index.len());
         loop {
             let mut entry = self.index[slot].load(Acquire);
             if entry == 0 {
                 let number = self.write_item(key, claim)?;
-                // A locked instruction would make a lone thread wait for all its cache misses.
-                if self.is_shared {
-                    let swap = self.index[slot].compare_exchange(0, tag | number, AcqRel, Acquire);
-                    entry = swap.unwrap_or_else(|rival| rival);
-                } else {
-                    self.index[slot].store(tag | number, Relaxed);
-                }
+                entry = self.fill(slot, tag | number);
                 if entry == 0 {
                     claim.free &= claim.free - 1;
                     return Ok(number);
                 }
             }
             let number = entry & self.number_mask;
-            if entry ^ number == tag {
-                let pairs = self.words(number, key.len()).iter().zip(key);
-                if pairs.fold(0, |bits, (own, wanted)| bits | own.load(Relaxed) ^ wanted) == 0 {
-                    return Ok(number);
-                }
+            if entry ^ number == tag && starts_with(self.words(number, key.len()), key) {
+                return Ok(number);
             }
             slot = self.next_slot(slot);
         }
+    }
+
+    /// Puts `entry` in a slot that was empty. Returns 0, or what another thread has put there first.
+    #[inline(always)]
+    fn fill(&self, slot: usize, entry: u32) -> u32 {
+        if self.is_shared {
+            let swap = self.index[slot].compare_exchange(0, entry, AcqRel, Acquire);
+            return swap.unwrap_or_else(|rival| rival);
+        }
+        // A locked instruction would make a lone thread wait for all its cache misses.
+        self.index[slot].store(entry, Relaxed);
+        0
     }
 
     /// Fills the first free item of `claim`, which stays free.
@@ -253,7 +273,7 @@ impl Table {
     }
 
     fn rebuild_index(&mut self, used_slots: usize) {
-        self.unclaimed = Cursor::default();
+        (self.unclaimed, self.is_shared) = (Cursor::default(), rayon::current_num_threads() > 1);
         let stretches = self.index[..used_slots].par_chunks(GROUP * GROUPS_PER_TASK);
         stretches.for_each(|slots| slots.iter().for_each(|slot| slot.store(0, Relaxed)));
         self.groups().for_each(|numbers| {
@@ -261,14 +281,12 @@ impl Table {
             for (hash, number) in hashes.iter_mut().zip(numbers.clone()) {
                 let key = self.words(number, self.key_words).as_chunks().0.iter();
                 *hash = hash_of(key.map(|pair| pair.each_ref().map(|word| word.load(Relaxed))));
-                self.prefetch_slot(*hash);
+                prefetch(&self.index[first_slot(*hash, self.index.len())]);
             }
             for (hash, number) in hashes.into_iter().zip(numbers) {
                 let entry = hash as u32 & !self.number_mask | number;
-                let mut slot = self.first_slot(hash);
-                while self.index[slot].load(Relaxed) != 0
-                    || self.index[slot].compare_exchange(0, entry, Relaxed, Relaxed).is_err()
-                {
+                let mut slot = first_slot(hash, self.index.len());
+                while self.index[slot].load(Relaxed) != 0 || self.fill(slot, entry) != 0 {
                     slot = self.next_slot(slot);
                 }
             }
@@ -295,6 +313,17 @@ impl Marks {
         let bit = 1 << (number as usize % GROUP);
         !self.has(number) && self.0[number as usize / GROUP].fetch_or(bit, Relaxed) & bit == 0
     }
+}
+
+#[inline(always)]
+fn first_slot(hash: u64, slots: usize) -> usize {
+    (((hash >> 32) * slots as u64) >> 32) as usize
+}
+
+#[inline(always)]
+fn starts_with(item: &[AtomicU64], key: &[u64]) -> bool {
+    let pairs = item[..key.len()].iter().zip(key);
+    pairs.fold(0, |bits, (own, wanted)| bits | own.load(Relaxed) ^ wanted) == 0
 }
 
 /// The hash of a key, from its words in pairs.

@@ -85,7 +85,12 @@ impl<'a> Member<'a> {
         }
         if let (Some(futures), None) = (all(futures), look.busy) {
             let mut square = [0];
-            self.recursion.finish(&[futures], level, &mut square)?;
+            self.recursion.finish(
+                &[futures],
+                level,
+                [&mut [[0; 4]], &mut [[0; 4]]],
+                &mut square,
+            )?;
             self.recursion.remember(id, level, square[0]);
             return self.recursion.count(1, level).map(|()| true);
         }
