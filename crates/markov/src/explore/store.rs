@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use statemill_runtime::memory::pages::huge;
+use statemill_runtime::memory::pages::{huge, prefetch};
 use statemill_runtime::{Result, memory};
 
 use crate::space::State;
@@ -95,12 +95,10 @@ impl Store {
         let mut pending = Vec::new();
         for group in outcomes.chunks(GROUP * words) {
             let mut hashes = [0; GROUP];
-            let mut fetched = 0;
             for (own, state) in hashes.iter_mut().zip(group.chunks_exact(words)) {
                 *own = hash(state);
-                fetched |= self.slots[*own as usize & mask].load(Relaxed);
+                prefetch(&self.slots[*own as usize & mask]);
             }
-            std::hint::black_box(fetched);
             for (hash, state) in hashes.into_iter().zip(group.chunks_exact(words)) {
                 let own = entry(hash, first + numbers.len() as State);
                 let is_same = |other: u64| {
