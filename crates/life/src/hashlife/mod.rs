@@ -122,13 +122,13 @@ impl HashLife {
         let in_progress = Vec::from_iter(workers.iter().flat_map(|it| &it.in_progress).copied());
         let has_room = cpu.in_parallel(|| garbage::collect(store, *root, &in_progress));
         self.collections += 1;
-        if log_step > 0 && (!has_room || self.collections >= COLLECTIONS_TO_ABANDON) {
-            self.longest_step = 1 << log_step.saturating_sub(2);
-            self.collections = 0;
-        } else if !has_room {
-            return Err(Halt::Full);
+        // What is free may be too little for even one batch, so no step is tried for ever.
+        if has_room && self.collections < COLLECTIONS_TO_ABANDON {
+            return Ok(());
         }
-        Ok(())
+        self.collections = 0;
+        self.longest_step = 1 << log_step.saturating_sub(2);
+        if log_step > 0 { Ok(()) } else { Err(Halt::Full) }
     }
 
     /// Says whether the store has room again.

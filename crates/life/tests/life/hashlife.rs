@@ -135,11 +135,14 @@ fn a_stated_period_is_checked_and_reduced_to_the_least() {
 
 #[test]
 fn running_out_of_memory_stops_at_a_whole_generation() {
-    for engine in [Engine::Dense, Engine::HashLife, Engine::Auto] {
+    let engines = [Engine::Dense, Engine::HashLife, Engine::Auto];
+    for (engine, bytes) in
+        engines.into_iter().flat_map(|it| [30_000, 47_000, 80_000].map(|bytes| (it, bytes)))
+    {
         let mut job = with_engine(&soup("B2/S", 0.3, 1, 1 << 40), engine);
         job.size = Some([20, 20]);
         job.edges = Some(Edges::Unbounded);
-        job.max_memory = Some(30_000);
+        job.max_memory = Some(bytes);
         let stopped = job.run(&cpu(), ()).unwrap().answer;
         assert_eq!(stopped.stopped, Some(Stop::MaxMemory));
         assert!(stopped.generations > 20);
