@@ -49,7 +49,8 @@ pub fn outputs(expression: &Expression) -> usize {
 
 /// Roughly how many instructions one evaluation takes.
 pub fn cost(expression: &Expression) -> u64 {
-    expression.nodes.iter().map(cost_of).sum()
+    let nodes = &expression.nodes;
+    nodes.iter().map(|node| digit_of_input(nodes, node).map_or(cost_of(node), |_| 1)).sum()
 }
 
 fn cost_of(node: &Node) -> u64 {
@@ -83,10 +84,27 @@ fn input_mask(nodes: &[Node], node: &Node) -> Option<u64> {
     }
 }
 
+/// The text of `node` if it divides the input by a radix into which `low` cannot carry.
+fn digit_of_input(nodes: &[Node], node: &Node) -> Option<String> {
+    let &[input, radix] = &node.operands[..] else { return None };
+    let (Operator::Input, Operator::Constant(radix @ 1..)) =
+        (nodes[input].operator, nodes[radix].operator)
+    else {
+        return None;
+    };
+    match node.operator {
+        _ if node.ty != Type::U32 || !radix.is_multiple_of(LOW_VALUES) => None,
+        Operator::Arithmetic(Arithmetic::Divide) => Some(format!("high / {radix}u")),
+        Operator::Arithmetic(Arithmetic::Remainder) => Some(format!("high % {radix}u + low")),
+        _ => None,
+    }
+}
+
 fn operation(nodes: &[Node], node: &Node, column: &dyn Fn(usize) -> String) -> String {
     let ty = type_name(node.ty);
     let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
     let function = match node.operator {
+        _ if let Some(digit) = digit_of_input(nodes, node) => return digit,
         Operator::Column(number) => return column(number),
         Operator::Parameter(number) => return format!("from_bits<{ty}>(parameters[{number}])"),
         Operator::Lookup(Table { start, last }) => {

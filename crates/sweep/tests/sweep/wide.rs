@@ -27,11 +27,17 @@ where
 }
 
 /// Arguments, ranges that cross binades and signs, a function, and one that is nearly the same.
-const SPACES: [[&str; 4]; 5] = [
+const SPACES: [[&str; 4]; 6] = [
     ["float a, float b", "a=0.999998..1.000002, b=-1e-43..1e-43", "a * b + a", "a * (b + 1)"],
     ["uint64_t n", "0xfffff000..0x100001000", "(uint32_t)(n / 7)", "n * 0x24924925 >> 32"],
     ["int64_t n, bool b", "n=-700..700", "(float)n / 3 + b", "n * (1 / 3.0f) + b"],
     ["half a, e2m1 b, float c", "a=1.9..2.1, c=3.0", "f16(a * b + c)", "a * b + c"],
+    [
+        "uint32_t n, uint16_t k",
+        "n=5..9, k=3..771",
+        "(float)(n * 800 + k) / 7500",
+        "(n * 800 + k) / 7500.0",
+    ],
     ["double v", "0x3feffffffffffe00..0x3ff0000000000200", "v * (1.0 / 3)", "v / 3"],
 ];
 
