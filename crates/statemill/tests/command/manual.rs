@@ -1,4 +1,4 @@
-//! Every `console` example of the README and of docs/ prints what its page shows.
+//! Every `console` example of the README and of docs/ prints what its page shows, and every link holds.
 //!
 //! The `$ ` lines of a page are run in order by `sh`, in a scratch folder that has examples/. A
 //! page shows standard error and then standard output, without the `time` line. A line `...` stands
@@ -82,10 +82,35 @@ fn rerun(page: &str) -> String {
     fresh
 }
 
+fn pages() -> Vec<PathBuf> {
+    let pages = files_in("docs").filter(|path| path.extension().is_some_and(|end| end == "md"));
+    pages.chain([root().join("README.md")]).collect()
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let anchor_of = |line: &str| {
+        let heading = line.strip_prefix('#')?.trim_start_matches('#').trim().replace(' ', "-");
+        Some(heading.to_lowercase().replace(|it: char| it != '-' && !it.is_alphanumeric(), ""))
+    };
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (name, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if name.is_empty() { page.clone() } else { page.with_file_name(name) };
+            let has_anchor = || {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines().filter_map(anchor_of).any(|own| own == anchor)
+            };
+            assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{page:?}: {link}");
+        }
+    }
+}
+
 #[test]
 fn the_examples_print_what_the_pages_show() {
-    let pages = files_in("docs").filter(|path| path.extension().is_some_and(|end| end == "md"));
-    let pages: Vec<_> = pages.chain([root().join("README.md")]).collect();
+    let pages = pages();
     let differences = pages.par_iter().with_max_len(1).filter_map(|path| {
         let fresh = rerun(&fs::read_to_string(path).unwrap());
         let compare = Assert::new().action_env(snapbox::assert::DEFAULT_ACTION_ENV);
