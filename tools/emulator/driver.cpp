@@ -373,9 +373,14 @@ Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Functio
     return SUCCESS;
 }
 
-Status cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                      unsigned block_size, unsigned block_y, unsigned block_z,
-                      unsigned dynamic_shared_bytes, void*, void** arguments, void**) {
+// Its stream and its attributes follow, but kernels run one after another here anyway.
+struct LaunchConfig {
+    unsigned blocks, grid_y, grid_z, block_size, block_y, block_z, dynamic_shared_bytes;
+};
+
+Status cuLaunchKernelEx(const LaunchConfig* config, Function* function, void** arguments, void**) {
+    const auto [blocks, grid_y, grid_z, block_size, block_y, block_z, dynamic_shared_bytes] =
+        *config;
     const emulator::Kernel& kernel = *function->kernel;
     const bool is_flat = grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1;
     if (!is_flat || blocks == 0 || block_size > kernel.block_size || dynamic_shared_bytes > 0)

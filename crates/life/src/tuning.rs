@@ -184,7 +184,9 @@ pub const PATCH_REGISTERS: u32 = 192;
 pub const PATCH_GENERATIONS: u32 = 4;
 /// The gates of those generations together. A lone warp has no other to hide its wait for instructions.
 pub const PATCH_LOOP_GATES: u32 = 1000;
-/// With more patches for each multiprocessor than this, streaming is quicker.
+/// Streaming is quicker with more cells than this for each multiprocessor, as from 11,000² on an H100...
+pub const PATCHED_CELLS: u128 = 900_000;
+/// ...or with more patches, as a thin grid has.
 pub const PATCH_WAVES: u64 = 8;
 /// An interpreted band of this many words hides a launch, and a few arrays of it stay in the
 /// second-level cache.

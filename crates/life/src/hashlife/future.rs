@@ -57,7 +57,6 @@ pub struct Worker {
     /// The futures that it has worked out at each level.
     pub futures_by_level: Vec<u64>,
     /// Those that no level is using.
-    #[expect(clippy::vec_box, reason = "a level takes one out, which should not copy it")]
     frames: Vec<Box<Frame>>,
     /// Room for what is about to be added to the store.
     blocks: [[Id; 4]; 5 * BATCH],

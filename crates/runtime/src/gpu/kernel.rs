@@ -1,12 +1,14 @@
 //! Launching compiled kernels.
 
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-use cudarc::driver::sys::cuFuncGetParamInfo;
-use cudarc::driver::{
-    CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg,
+use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+use cudarc::driver::sys::{
+    CUlaunchAttribute, CUlaunchAttributeValue, CUlaunchConfig, cuFuncGetParamInfo, cuLaunchKernelEx,
 };
+use cudarc::driver::{CudaFunction, CudaModule, CudaStream};
 
 use super::{CudaVersion, driver_error, driver_version};
 use crate::{Error, Result};
@@ -23,6 +25,13 @@ pub struct Module {
 }
 
 impl Module {
+    /// As [`Self::kernel`], for one that first calls `await_earlier_kernels`. From Hopper on, its
+    /// launch then overlaps the end of the kernel before it, which saves a microsecond.
+    pub fn early_kernel(&self, name: &str) -> Result<Kernel> {
+        let (major, _) = self.stream.context().compute_capability().map_err(driver_error)?;
+        Ok(Kernel { starts_early: major >= 9, ..self.kernel(name)? })
+    }
+
     /// The `extern "C"` kernel `name`. Its `__launch_bounds__` give the size of its blocks.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.stream.context().bind_to_thread().map_err(driver_error)?;
@@ -49,6 +58,7 @@ impl Module {
             stream: self.stream.clone(),
             block_size: block_size as u32,
             resident_blocks: per_multiprocessor * self.multiprocessors,
+            starts_early: false,
         })
     }
 }
@@ -61,6 +71,7 @@ pub struct Kernel {
     stream: Arc<CudaStream>,
     block_size: u32,
     resident_blocks: u32,
+    starts_early: bool,
 }
 
 impl Kernel {
@@ -92,22 +103,30 @@ impl Kernel {
                 "the kernel {name} takes {bytes} bytes, not {given}"
             )));
         }
-        let arguments = ByValue(arguments);
-        let mut launch = self.stream.launch_builder(&self.function);
-        launch.arg(&arguments);
-        let config = LaunchConfig {
-            grid_dim: (blocks, 1, 1),
-            block_dim: (self.block_size, 1, 1),
-            shared_mem_bytes: 0,
+        // SAFETY: zeros are a valid value of this union.
+        let mut value: CUlaunchAttributeValue = unsafe { std::mem::zeroed() };
+        value.programmaticStreamSerializationAllowed = 1;
+        let id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        let mut attribute = CUlaunchAttribute { id, pad: [0; _], value };
+        let config = CUlaunchConfig {
+            gridDimX: blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: self.block_size,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: 0,
+            hStream: self.stream.cu_stream(),
+            attrs: &mut attribute,
+            numAttrs: self.starts_early.into(),
         };
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { launch.launch(config) }.map(drop).map_err(driver_error)
+        let mut parameter = (&raw const arguments).cast_mut().cast();
+        self.stream.context().bind_to_thread().map_err(driver_error)?;
+        // SAFETY: the driver copies the arguments at once, and the caller vouches for them.
+        unsafe {
+            cuLaunchKernelEx(&config, self.function.cu_function(), &mut parameter, null_mut())
+        }
+        .result()
+        .map_err(driver_error)
     }
 }
-
-/// A struct that the driver copies byte for byte.
-#[repr(transparent)]
-struct ByValue<A>(A);
-
-// SAFETY: only `Kernel::enqueue` makes one, and its caller vouches for the layout.
-unsafe impl<A: Copy> DeviceRepr for ByValue<A> {}

@@ -44,6 +44,14 @@ __device__ inline u32 lop3(u32 a, u32 b, u32 c) {
 #endif
 }
 
+// An early kernel may touch global memory only after this. None of its pointers may be
+// `__restrict__`, since that lets the compiler move loads ahead.
+__device__ inline void await_earlier_kernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 __device__ inline void prefetch_to_l2(const void* address) {
 #ifdef __CUDA_ARCH__
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -228,6 +228,17 @@ mod tests {
     use crate::rule::dynamics::block_offsets;
 
     #[test]
+    fn only_a_grid_that_gains_by_it_is_cut_into_patches() {
+        for (rule, is_patched) in [("B3/S23:T8192,8192", true), ("B3/S23:P16364,16364", false)] {
+            let rule: Rule = rule.parse().unwrap();
+            let topology = rule.topology.unwrap();
+            let shape =
+                Shape::new(&Circuit::new(&rule.dynamics), topology.window(topology.size), 132);
+            assert_eq!(shape.is_some(), is_patched);
+        }
+    }
+
+    #[test]
     #[ignore = "needs NVRTC"]
     fn nvrtc_compiles_every_kind_of_step() {
         assert_compiles(&grid_source());

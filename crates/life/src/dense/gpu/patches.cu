@@ -223,6 +223,7 @@ class Patch {
 
 extern "C" __global__ void __launch_bounds__(THREADS) step_patches(const Patches job) {
     Patch patch(job);
+    await_earlier_kernels();
     patch.load();
     patch.run();
     patch.store();

@@ -10,7 +10,7 @@ use crate::circuit::schedule::Schedule;
 use crate::topology::{Surface, Window};
 use crate::tuning::{
     LOOP_GATES, MOST_PATCH_ROWS, PATCH_GENERATIONS, PATCH_LOOP_GATES, PATCH_REGISTERS, PATCH_WARPS,
-    PATCH_WAVES, PATCH_WORDS,
+    PATCH_WAVES, PATCH_WORDS, PATCHED_CELLS,
 };
 
 /// The cells around a patch, and so the generations of a pass.
@@ -34,7 +34,7 @@ impl Shape {
             || circuit.range > 1
             || !is_plain
             || window.size.iter().any(|&side| side < DEPTH)
-            || window.cells() > MAX_CELLS
+            || window.cells() > MAX_CELLS.min(PATCHED_CELLS * u128::from(multiprocessors))
         {
             return None;
         }
@@ -90,7 +90,7 @@ pub struct PatchStepper {
 
 impl PatchStepper {
     pub fn new(gpu: &Gpu, circuit: &Circuit, shape: Shape) -> Result<Self> {
-        Ok(Self { shape, kernel: gpu.load(&shape.source(circuit))?.kernel("step_patches")? })
+        Ok(Self { shape, kernel: gpu.load(&shape.source(circuit))?.early_kernel("step_patches")? })
     }
 
     /// Takes up to [`DEPTH`] `generations` from `source` to `target`.
